@@ -1,0 +1,20 @@
+//! The one message model that every protocol shares. Internal to Trunkline: no API stability is promised.
+//!
+//! A [`Message`] keeps the bytes it arrived in. Its [`Format`] decodes them into the common model ([`Headers`] and
+//! [`Body`]) only when a selector or a consumer of another protocol asks.
+
+mod address;
+mod content;
+mod format;
+mod message;
+mod native;
+mod stored;
+mod value;
+pub mod wire;
+
+pub use address::{Address, AddressKind};
+pub use content::{Body, Headers, Notice, Subject};
+pub use format::{Format, FormatId, Formats};
+pub use message::{Amendments, DEFAULT_PRIORITY, Envelope, Group, Message, Serial};
+pub use value::{NESTING_MAX, Properties, Value};
+pub use wire::{DecodeError, Reader, Writer};

@@ -1,0 +1,61 @@
+//! A message on disk: a prefix with the envelope and amendments, then the sender's bytes.
+
+use std::num::NonZeroU64;
+
+use crate::{
+    Address, Amendments, DecodeError, Envelope, FormatId, Formats, Group, Message, Properties, Reader, Serial, Writer,
+};
+
+const PERSISTENT: u8 = 1;
+const HAS_DIRECTIVES: u8 = 2;
+
+impl Message {
+    /// Writes all that precedes [`Message::bytes`], so that a large body need not be copied to be stored.
+    pub fn encode_prefix(&self, out: &mut Vec<u8>) {
+        let envelope = &self.envelope;
+        let flags = u8::from(envelope.persistent) * PERSISTENT + u8::from(envelope.has_directives) * HAS_DIRECTIVES;
+        out.extend_from_slice(&[self.format().0, flags, envelope.priority]);
+        envelope.destination.encode(out);
+        out.put_varint(envelope.serial.source);
+        out.put_varint(envelope.serial.sequence);
+        out.put_varint(envelope.received_ms);
+        out.put_signed_varint(envelope.timestamp_ms.wrapping_sub(envelope.received_ms).cast_signed());
+        out.put_varint(envelope.expires_ms);
+        out.put_varint(envelope.group.map_or(0, |group| group.0.get()));
+        out.put_optional(self.amendments(), |out, amendments| {
+            out.put_optional(amendments.original_destination.as_ref(), |out, address| address.encode(out));
+            out.push(amendments.renamed.into());
+            amendments.properties.encode(out);
+        });
+    }
+
+    /// Reads a prefix and the bytes behind it.
+    pub fn decode(stored: &[u8], formats: Formats) -> Result<Self, DecodeError> {
+        let mut reader = Reader::new(stored);
+        let [format, flags, priority] = reader.array("message flags")?;
+        let destination = Address::decode(&mut reader)?;
+        let serial = Serial { source: reader.varint("source")?, sequence: reader.varint("sequence")? };
+        let received_ms = reader.varint("time of receipt")?;
+        let envelope = Envelope {
+            destination,
+            serial,
+            persistent: flags & PERSISTENT != 0,
+            priority,
+            received_ms,
+            timestamp_ms: received_ms.wrapping_add_signed(reader.signed_varint("timestamp")?),
+            expires_ms: reader.varint("expiry")?,
+            group: NonZeroU64::new(reader.varint("group")?).map(Group),
+            has_directives: flags & HAS_DIRECTIVES != 0,
+        };
+        let amendments = reader.optional("amendments", |reader| {
+            Ok(Box::new(Amendments {
+                original_destination: reader.optional("original destination", Address::decode)?,
+                renamed: reader.u8("renamed")? != 0,
+                properties: Properties::decode(reader, 0)?,
+            }))
+        })?;
+        let mut message = Self::new(envelope, formats.find(FormatId(format))?, reader.rest().into());
+        message.amendments = amendments;
+        Ok(message)
+    }
+}
