@@ -1,0 +1,149 @@
+//! Writes MESSAGE frames.
+
+use trunkline_message::{Address, DecodeError, FormatId, Message, Serial};
+
+use crate::escape::{put_line, unescape};
+use crate::frame::split_line;
+use crate::render::render;
+use crate::stored::{ESCAPES, MESSAGE_ID, Stored};
+use crate::writer::FRAME_END;
+use crate::{NoTemporaries, TemporaryNames, Version, spell_destination};
+
+/// Room for the headers that are not copied from elsewhere, so that the output grows at most once for most frames.
+const OWN_HEADERS_BYTES: usize = 256;
+
+/// What differs between deliveries of one message.
+#[derive(Clone, Copy)]
+pub struct Delivery<'a> {
+    pub version: Version,
+    /// Already [`escaped`](crate::escaped).
+    pub destination: &'a [u8],
+    /// Already [`escaped`](crate::escaped). Under 1.0 a subscription may have no id.
+    pub subscription: Option<&'a [u8]>,
+    /// The `ack` header, which a 1.2 client returns as the `id` of its ACK or NACK.
+    pub ack: Option<u64>,
+    /// Takes the place of the one in the message's amendments.
+    pub original_destination: Option<&'a Address>,
+    pub redelivered: bool,
+    /// Whether the message's group has just been handed to this consumer.
+    pub first_for_consumer: bool,
+    pub temporaries: &'a dyn TemporaryNames,
+}
+
+impl<'a> Delivery<'a> {
+    /// A first delivery that needs no acknowledgement.
+    #[inline]
+    pub fn new(version: Version, destination: &'a [u8], subscription: Option<&'a [u8]>) -> Self {
+        Self {
+            version,
+            destination,
+            subscription,
+            ack: None,
+            original_destination: None,
+            redelivered: false,
+            first_for_consumer: false,
+            temporaries: &NoTemporaries,
+        }
+    }
+
+    #[inline]
+    fn begin(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(b"MESSAGE\ndestination:");
+        out.extend_from_slice(self.destination);
+        if let Some(subscription) = self.subscription {
+            out.extend_from_slice(b"\nsubscription:");
+            out.extend_from_slice(subscription);
+        }
+    }
+
+    fn put_address(&self, out: &mut Vec<u8>, name: &[u8], address: &Address) {
+        put_line(out, self.version, name, spell_destination(address, self.temporaries).as_bytes());
+    }
+}
+
+/// Appends a MESSAGE frame whose `message-id` is [`Message::id`]. Writes nothing if the message cannot be decoded.
+#[inline]
+pub fn write_message(out: &mut Vec<u8>, message: &Message, delivery: &Delivery<'_>) -> Result<(), DecodeError> {
+    let (envelope, amendments) = (&message.envelope, message.amendments());
+    let is_ready =
+        message.format() == FormatId::STOMP && amendments.is_none_or(|changes| changes.properties.is_empty());
+    let bytes = if is_ready { message.bytes() } else { message.converted(FormatId::STOMP, || render(message))? };
+    let stored = Stored::read(bytes)?;
+
+    out.reserve(OWN_HEADERS_BYTES + delivery.destination.len() + stored.tail.len());
+    delivery.begin(out);
+    if !stored.has(MESSAGE_ID) {
+        put_serial(out, delivery.version, envelope.serial);
+    }
+    if let Some(ack) = delivery.ack {
+        out.extend_from_slice(b"\nack:");
+        put_number(out, ack);
+    }
+    if envelope.expires_ms == 0 {
+        out.extend_from_slice(b"\nexpires:0");
+    } else {
+        out.extend_from_slice(b"\nexpires:");
+        put_number(out, envelope.expires_ms);
+    }
+    out.extend_from_slice(b"\npriority:");
+    out.push(b'0' + envelope.priority.min(9));
+    out.extend_from_slice(b"\ntimestamp:");
+    put_number(out, envelope.timestamp_ms);
+    out.push(b'\n');
+    if envelope.persistent {
+        out.extend_from_slice(b"persistent:true\n");
+    }
+    if delivery.redelivered {
+        out.extend_from_slice(b"redelivered:true\n");
+    }
+    if delivery.first_for_consumer {
+        out.extend_from_slice(b"JMSXGroupFirstForConsumer:true\n");
+    }
+    if let Some(address) = delivery.original_destination.or_else(|| amendments?.original_destination.as_ref()) {
+        delivery.put_address(out, b"original-destination", address);
+    }
+    if let Some(address) = &stored.reply_to {
+        delivery.put_address(out, b"reply-to", address);
+    }
+    if stored.has(ESCAPES) && delivery.version != Version::V1_2 {
+        put_escaped_anew(out, delivery.version, &stored);
+    } else {
+        out.extend_from_slice(stored.tail);
+    }
+    out.extend_from_slice(FRAME_END);
+    Ok(())
+}
+
+/// Appends the empty MESSAGE that tells a browser that it has seen everything.
+pub fn write_browse_end(out: &mut Vec<u8>, delivery: &Delivery<'_>) {
+    delivery.begin(out);
+    out.extend_from_slice(b"\nmessage-id:0\nbrowser:end\n\n");
+    out.extend_from_slice(FRAME_END);
+}
+
+#[inline]
+fn put_number(out: &mut Vec<u8>, number: u64) {
+    out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+}
+
+/// [`Serial::write`] with its colons escaped in advance.
+#[inline]
+fn put_serial(out: &mut Vec<u8>, version: Version, serial: Serial) {
+    if version == Version::V1_0 {
+        out.extend_from_slice(b"\nmessage-id:");
+        return serial.write(out);
+    }
+    out.extend_from_slice(b"\nmessage-id:ID\\ctl-");
+    put_number(out, serial.source);
+    out.extend_from_slice(b"\\c1\\c1\\c");
+    put_number(out, serial.sequence);
+}
+
+fn put_escaped_anew(out: &mut Vec<u8>, version: Version, stored: &Stored<'_>) {
+    let mut lines = stored.lines();
+    for (name, value) in lines.by_ref().map(split_line) {
+        put_line(out, version, &unescape(Version::V1_2, name), &unescape(Version::V1_2, value));
+    }
+    out.push(b'\n');
+    out.extend_from_slice(lines.rest);
+}
