@@ -1,0 +1,163 @@
+//! Comparison and arithmetic on values, with Java's numeric promotion.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+
+use crate::Operand::{self, Bool, Double, Float, Long, Null, Opaque, Text};
+use crate::tree::{Arithmetic, Coercion, Comparison};
+
+/// A longer result of `+` or REPLACE is unknown, so that a short selector cannot multiply a text without bound.
+pub(crate) const BUILT_TEXT_BYTES_MAX: usize = 1 << 20;
+
+#[inline]
+pub(crate) fn compare(test: Comparison, coercion: Coercion, left: &Operand<'_>, right: &Operand<'_>) -> Option<bool> {
+    let order = match (left, right) {
+        (Null, _) | (_, Null) => return None,
+        (Text(left), Text(right)) if matches!(test, Comparison::Equal | Comparison::NotEqual) => {
+            return Some((left == right) == (test == Comparison::Equal));
+        }
+        (Text(a), Text(b)) => match both_numbers(coercion, left, right) {
+            Some((left, right)) => order_numbers(&left, &right),
+            None => Some(a.encode_utf16().cmp(b.encode_utf16())),
+        },
+        (Text(text), other) if coercion != Coercion::Strict => {
+            return compare_converted(test, &convert(text, other), other);
+        }
+        (other, Text(text)) if coercion != Coercion::Strict => {
+            return compare_converted(test, other, &convert(text, other));
+        }
+        (Bool(left), Bool(right)) => Some(left.cmp(right)),
+        (Long(_) | Float(_) | Double(_), Long(_) | Float(_) | Double(_)) => order_numbers(left, right),
+        // JMS makes every comparison of unlike types false, even `<>`.
+        _ => return Some(test == Comparison::NotEqual && coercion != Coercion::Strict),
+    };
+    Some(match test {
+        Comparison::Equal => order == Some(Ordering::Equal),
+        Comparison::NotEqual => order != Some(Ordering::Equal),
+        Comparison::Less => order.is_some_and(Ordering::is_lt),
+        Comparison::LessOrEqual => order.is_some_and(Ordering::is_le),
+        Comparison::Greater => order.is_some_and(Ordering::is_gt),
+        Comparison::GreaterOrEqual => order.is_some_and(Ordering::is_ge),
+    })
+}
+
+#[inline(never)]
+fn compare_converted(test: Comparison, left: &Operand<'_>, right: &Operand<'_>) -> Option<bool> {
+    compare(test, Coercion::Strings, left, right)
+}
+
+/// Reads text as the type of `other`.
+fn convert(text: &str, other: &Operand<'_>) -> Operand<'static> {
+    match (other, parse_number(text)) {
+        (Bool(_), _) => Bool(parse_bool(text)),
+        (Float(_), Some(Double(number))) => Float(number as f32),
+        (_, number) => number.unwrap_or(Opaque),
+    }
+}
+
+pub(crate) fn parse_bool(text: &str) -> bool {
+    text.eq_ignore_ascii_case("true")
+}
+
+/// Gives a `Long` or a finite `Double`.
+pub(crate) fn parse_number(text: &str) -> Option<Operand<'static>> {
+    let text = text.trim_ascii();
+    text.parse().map(Long).ok().or_else(|| text.parse().ok().filter(|number: &f64| number.is_finite()).map(Double))
+}
+
+pub(crate) fn to_double(value: &Operand<'_>) -> Option<f64> {
+    match *value {
+        Long(number) => Some(number as f64),
+        Float(number) => Some(number.into()),
+        Double(number) => Some(number),
+        _ => None,
+    }
+}
+
+#[inline]
+fn order_numbers(left: &Operand<'_>, right: &Operand<'_>) -> Option<Ordering> {
+    match (left, right) {
+        (Long(left), Long(right)) => Some(left.cmp(right)),
+        (Long(left), Float(right)) => (*left as f32).partial_cmp(right),
+        (Float(left), Long(right)) => left.partial_cmp(&(*right as f32)),
+        _ => to_double(left)?.partial_cmp(&to_double(right)?),
+    }
+}
+
+fn number(coercion: Coercion, value: &Operand<'_>) -> Option<Operand<'static>> {
+    match value {
+        Long(_) | Float(_) | Double(_) => Some(value.clone().into_owned()),
+        Text(text) if coercion != Coercion::Strict => parse_number(text),
+        _ => None,
+    }
+}
+
+fn both_numbers(
+    coercion: Coercion,
+    left: &Operand<'_>,
+    right: &Operand<'_>,
+) -> Option<(Operand<'static>, Operand<'static>)> {
+    if coercion == Coercion::Content { number(coercion, left).zip(number(coercion, right)) } else { None }
+}
+
+pub(crate) fn negate(coercion: Coercion, value: &Operand<'_>) -> Operand<'static> {
+    match number(coercion, value) {
+        Some(Long(number)) => Long(number.wrapping_neg()),
+        Some(Float(number)) => Float(-number),
+        Some(Double(number)) => Double(-number),
+        _ => Null,
+    }
+}
+
+/// Arithmetic on what is not a number is unknown, except that `+` appends anything to a text.
+pub(crate) fn calculate<'a>(op: Arithmetic, coercion: Coercion, left: Operand<'a>, right: &Operand<'_>) -> Operand<'a> {
+    let joins = op == Arithmetic::Add && matches!(left, Text(_)) && both_numbers(coercion, &left, right).is_none();
+    match left {
+        Text(text) if joins => match to_text(right.borrowed()) {
+            Some(tail) if text.len() + tail.len() <= BUILT_TEXT_BYTES_MAX => (text.into_owned() + &tail).into(),
+            _ => Null,
+        },
+        left => number(coercion, &left).zip(number(coercion, right)).and_then(|(a, b)| on_numbers(op, &a, &b)).into(),
+    }
+}
+
+fn on_numbers(op: Arithmetic, left: &Operand<'_>, right: &Operand<'_>) -> Option<Operand<'static>> {
+    if let (&Long(left), &Long(right)) = (left, right) {
+        match op {
+            Arithmetic::Add => return Some(Long(left.wrapping_add(right))),
+            Arithmetic::Subtract => return Some(Long(left.wrapping_sub(right))),
+            Arithmetic::Multiply => return Some(Long(left.wrapping_mul(right))),
+            Arithmetic::Remainder if right != 0 => return Some(Long(left.wrapping_rem(right))),
+            // As in ActiveMQ, 5/2 is 2.5.
+            Arithmetic::Divide | Arithmetic::Remainder => {}
+        }
+    }
+    let (left, right) = (to_double(left)?, to_double(right)?);
+    Some(Double(match op {
+        Arithmetic::Add => left + right,
+        Arithmetic::Subtract => left - right,
+        Arithmetic::Multiply => left * right,
+        Arithmetic::Divide => left / right,
+        Arithmetic::Remainder => left % right,
+    }))
+}
+
+/// The value as Java's `toString` gives it.
+pub(crate) fn to_text(value: Operand<'_>) -> Option<Cow<'_, str>> {
+    Some(match value {
+        Null | Opaque => return None,
+        Text(text) => text,
+        Bool(value) => if value { "true" } else { "false" }.into(),
+        Long(number) => number.to_string().into(),
+        Float(number) => java_notation(format!("{number:?}"), &format!("{number:e}")).into(),
+        Double(number) => java_notation(format!("{number:?}"), &format!("{number:e}")).into(),
+    })
+}
+
+fn java_notation(plain: String, scientific: &str) -> String {
+    match scientific.split_once('e') {
+        None => plain.replace("inf", "Infinity"),
+        Some((_, exponent)) if matches!(exponent.parse(), Ok(-3..7)) => plain,
+        Some((digits, exponent)) => format!("{digits}{}E{exponent}", if digits.contains('.') { "" } else { ".0" }),
+    }
+}
