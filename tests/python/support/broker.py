@@ -1,0 +1,99 @@
+"""Starts and stops the broker under test. Each has a loopback address of its own, and the standard ports."""
+
+import ipaddress
+import os
+import signal
+import socket
+import subprocess
+from pathlib import Path
+
+from support.waiting import PATIENCE_SECONDS, wait_until
+
+ROOT = Path(__file__).resolve().parents[3]
+KIND = os.environ.get("BROKER", "trunkline")
+TRUNKLINE = Path(os.environ.get("TRUNKLINE_BIN", ROOT / "target/debug/trunkline")).resolve()
+OPENWIRE_PORT = 61616
+STOMP_PORT = 61613
+PORTS = (OPENWIRE_PORT, STOMP_PORT)
+
+# 127.0.0.1 is left for the tests of the defaults.
+_hosts = (str(host) for host in ipaddress.ip_network("127.0.0.0/16").hosts() if str(host) != "127.0.0.1")
+
+
+def unused_host():
+    return next(_hosts)
+
+
+def is_listening(host, port):
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
+
+
+def require_free_ports(host):
+    """Keeps a test from talking to a broker that it did not start."""
+    for port in PORTS:
+        try:
+            socket.create_server((host, port)).close()
+        except OSError as error:
+            raise RuntimeError(f"{host}:{port} is taken; run the tests under scripts/isolated") from error
+
+
+def trunkline(*arguments, cwd=None):
+    """Runs the program to its end."""
+    command = [TRUNKLINE, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", timeout=PATIENCE_SECONDS)
+
+
+class Broker:
+    """One broker, which can be stopped and started again on the same address and data."""
+
+    def __init__(self, directory, options=(), *, arguments=None, host=None, data=None, prefix=(), environment=None):
+        """`options` are added to Trunkline's usual arguments; `arguments` replace them all."""
+        self.directory = directory
+        self.host = host or unused_host()
+        self.data = data or directory / "data"
+        self.url = f"tcp://{self.host}:{OPENWIRE_PORT}"
+        self.process = None
+        self._log = directory / "output.log"
+        self._environment = os.environ | (environment or {})
+        if KIND == "activemq":
+            command = [ROOT / "scripts/peers/activemq", self.data, "--bind", self.host]
+        elif arguments is None:
+            command = [TRUNKLINE, "serve", "--data", self.data, "--bind", self.host, *options]
+        else:
+            command = [TRUNKLINE, "serve", *arguments]
+        self._command = [*prefix, *command]
+
+    def start(self):
+        require_free_ports(self.host)
+        with self._log.open("ab") as log:
+            self.process = subprocess.Popen(
+                self._command,
+                cwd=self.directory,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        wait_until(self._is_ready, f"the broker to listen on {self.host}")
+
+    def _is_ready(self):
+        assert self.process.poll() is None, f"the broker exited with {self.process.returncode}:\n{self.output()}"
+        return all(is_listening(self.host, port) for port in PORTS)
+
+    def output(self):
+        return self._log.read_text(errors="replace")
+
+    def stop(self, signal_number=signal.SIGTERM):
+        """Returns the exit status."""
+        self.process.send_signal(signal_number)
+        return self.process.wait(PATIENCE_SECONDS)
+
+    def restart(self, signal_number=signal.SIGKILL):
+        self.stop(signal_number)
+        self.start()
+
+    def close(self):
+        if self.process is not None:
+            self.stop(signal.SIGKILL)
+            assert "panicked at" not in self.output()

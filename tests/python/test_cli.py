@@ -1,0 +1,82 @@
+"""`trunkline send`, `receive` and `bench`. They speak OpenWire, so these also exchange messages with STOMP."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support.broker import OPENWIRE_PORT, require_free_ports, trunkline, unused_host
+from support.client import texts
+from support.versions import latest
+from support.waiting import wait_until
+
+
+@pytest.fixture
+def cli(broker):
+    def run(*arguments):
+        result = trunkline(*arguments, "--url", broker.url)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    return run
+
+
+def test_receive_prints_what_send_sent(cli, name):
+    for body in ("first", "zweite Größe 🚂"):
+        cli("send", name, body)
+    assert cli("receive", f"queue://{name}", "--count", 2) == "first\nzweite Größe 🚂\n"
+
+
+@pytest.mark.parametrize("prefix", ["", "queue://"])
+def test_sent_text_reaches_a_stomp_consumer(cli, client, name, queue, prefix):
+    cli("send", prefix + name, "naïve 🚂")
+    [message] = client.drain(queue, persistent="true")
+    assert message.body.decode() == "naïve 🚂"
+    assert message.headers["persistent"] == "true"
+    assert "content-length" not in message.headers
+
+
+@latest
+def test_send_to_a_topic(cli, client, name, topic):
+    client.subscribe(topic)
+    cli("send", f"topic://{name}", "news")
+    assert client.receive().body == b"news"
+
+
+@latest
+def test_receive_takes_its_count_and_leaves_the_rest_untouched(cli, client, name, queue):
+    client.send(queue, "text")
+    client.send(queue, "bytes", {"content-length": 5})
+    client.send(queue, "left")
+    assert cli("receive", name, "--count", 2) == "text\nbytes\n"
+    left = client.drain(queue)
+    assert texts(left) == ["left"]
+    assert "redelivered" not in left[0].headers
+
+
+@latest
+def test_receive_waits_on_a_topic(cli, client, name, topic):
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(cli, "receive", f"topic://{name}", "--count", 1)
+        # Nothing tells when it has subscribed, so the news is repeated until it is heard.
+        wait_until(lambda: client.send(topic, "news") or received.done(), "`receive` to finish")
+    assert received.result() == "news\n"
+
+
+def test_bench_reports_a_rate(cli):
+    assert re.search(r"[1-9][\d,]* (messages|msg)?\s?(/s|a second|per second)", cli("bench", "--count", 500))
+
+
+@pytest.mark.parametrize("command", [["send", "orders", "body"], ["receive", "orders", "--count", 1]], ids=str)
+def test_absent_broker_is_named(command):
+    host = unused_host()
+    require_free_ports(host)
+    result = trunkline(*command, "--url", f"tcp://{host}:{OPENWIRE_PORT}")
+    assert result.returncode > 0
+    assert f"{host}:{OPENWIRE_PORT}" in result.stderr
+
+
+def test_unknown_kind_of_destination_is_refused_with_the_known_ones(broker):
+    result = trunkline("send", "pipe://orders", "body", "--url", broker.url)
+    assert result.returncode > 0
+    assert "queue://" in result.stderr
