@@ -1,0 +1,55 @@
+"""Runs the load generators, bench/load and bench/jms, which take the same commands and print the same lines."""
+
+import subprocess
+import tempfile
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.broker import Broker
+from harness.workspace import RELEASE, ROOT, SCRATCH, BenchError, build_release, install, run
+
+Figures = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    # When the generator began to measure, by `time.monotonic`.
+    began_at: float
+    figures: Figures
+
+
+def prepare(protocols: Collection[str]) -> None:
+    if "jms" in protocols:
+        install("activemq")
+        run(ROOT / "bench/jms/build")
+    if any(protocol != "jms" for protocol in protocols):
+        build_release("trunkline-load")
+
+
+def _program(protocol: str) -> list[str | Path]:
+    if protocol == "jms":
+        return ["java", "-cp", f"{SCRATCH / 'classes'}:/usr/share/activemq/lib/*", "JmsLoad"]
+    return [RELEASE / "trunkline-load", protocol]
+
+
+def generate(broker: Broker, protocol: str, *arguments: object) -> Outcome:
+    """Runs one load, and adds the broker's own costs over the measured part."""
+    command = [*_program(protocol), *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as errors:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as generator:
+            assert generator.stdout is not None
+            generator.stdout.readline()
+            began_at, cpu_before = time.monotonic(), broker.cpu_seconds()
+            line = generator.stdout.readline()
+            cpu_seconds = broker.cpu_seconds() - cpu_before
+        if generator.returncode != 0:
+            errors.seek(0)
+            raise BenchError(f"the load generator failed:\n{errors.read().strip()}")
+
+    figures = {name: float(value) for name, value in (pair.split("=") for pair in line.split())}
+    messages, seconds = figures.pop("messages"), figures.pop("seconds")
+    if messages == 0:
+        raise BenchError("no message got through in the time given")
+    return Outcome(began_at, {"per_s": messages / seconds, "cpu_us": cpu_seconds * 1e6 / messages} | figures)

@@ -1,0 +1,85 @@
+"""The brokers that can be measured."""
+
+import os
+import shutil
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.workspace import RELEASE, ROOT, SCRATCH, BenchError, build_release, install, output, run
+
+TRUNKLINE = Path(os.environ.get("TRUNKLINE_BIN", RELEASE / "trunkline")).resolve()
+NATS_FROM_GO = SCRATCH / "nats-server"
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    # Targets compare with the best peer of a product.
+    product: str
+    # The port of each protocol that it speaks.
+    ports: dict[str, int]
+    # Installs or builds it.
+    prepare: Callable[[], None]
+    # Runs it in the foreground, as one process, given a data directory.
+    command: Callable[[Path], Sequence[str | Path]]
+    # None if it is not there after `prepare`.
+    version: Callable[[], str | None]
+    backlog_options: tuple[str, ...] = ()
+    # It sits out a backlog that is larger.
+    backlog_messages_max: int = sys.maxsize
+
+
+def _build_trunkline() -> None:
+    if "TRUNKLINE_BIN" not in os.environ:
+        build_release("trunkline")
+
+
+def _build_current_nats() -> None:
+    if NATS_FROM_GO.exists() or not shutil.which("go"):
+        return
+    try:
+        run("env", f"GOBIN={SCRATCH}", "go", "install", "github.com/nats-io/nats-server/v2@latest")
+    except BenchError as error:
+        print(f"warning: {error}", file=sys.stderr)
+
+
+def _version_of(program: str | Path) -> str | None:
+    return output(program, "--version").split()[-1] if shutil.which(program) else None
+
+
+def _nats(name: str, program: str | Path, prepare: Callable[[], None]) -> Peer:
+    return Peer(
+        name=name,
+        product="nats",
+        ports={"nats": 4222},
+        prepare=prepare,
+        command=lambda _: [program, "--addr", "127.0.0.1"],
+        version=lambda: _version_of(program),
+    )
+
+
+PEERS = [
+    Peer(
+        name="trunkline",
+        product="trunkline",
+        ports={"stomp": 61613, "jms": 61616},
+        prepare=_build_trunkline,
+        command=lambda data: [TRUNKLINE, "serve", "--data", data],
+        version=lambda: _version_of(TRUNKLINE),
+        backlog_options=("--memory-limit", "128MB"),
+    ),
+    Peer(
+        name="activemq",
+        product="activemq",
+        ports={"stomp": 61613, "jms": 61616},
+        prepare=lambda: install("activemq"),
+        command=lambda data: [ROOT / "scripts/peers/activemq", data],
+        version=lambda: output("dpkg-query", "--show", "--showformat=${Version}", "activemq"),
+        # It stores a few thousand messages a second, so the full backlog would take it hours.
+        backlog_messages_max=200_000,
+    ),
+    _nats("nats-debian", "nats-server", lambda: install("nats")),
+    _nats("nats-current", NATS_FROM_GO, _build_current_nats),
+]

@@ -1,0 +1,104 @@
+"""Prints the results as Markdown, ready for the docs."""
+
+import os
+import platform
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.peers import Peer
+from harness.rounds import Results
+from harness.scenarios import Scenario, Settings
+from harness.targets import TARGETS, Target
+from harness.workspace import SCRATCH, output
+
+_LABELS = {
+    "per_s": "messages/s",
+    "cpu_us": "broker CPU µs each",
+    "rss_mb": "resident MB",
+    "p50_us": "p50 µs",
+    "p99_us": "p99 µs",
+    "start_ms": "start ms",
+    "fill_per_s": "filled/s",
+    "drain_per_s": "drained/s",
+    "peak_mb": "peak resident MB",
+    "recovery_s": "s to serve after SIGKILL",
+}
+
+
+def print_report(
+    peers: Sequence[Peer], scenarios: Sequence[Scenario], settings: Settings, rounds: int, results: Results
+) -> None:
+    print(f"\nHardware: {_hardware()}.")
+    print(f"Brokers: {', '.join(f'{peer.name} {peer.version()}' for peer in peers)}.")
+    print(
+        f"Medians (and ranges) of {rounds} alternating round(s): {settings.seconds:g} s after a warm-up of "
+        f"{settings.warm_up_seconds:g} s, 128-byte bodies, load generator on the same cores."
+    )
+    if any(scenario.is_backlog for scenario in scenarios):
+        print(f"The backlog has {settings.backlog_messages:,} messages.")
+
+    measured = dict.fromkeys(key[:2] for scenario in scenarios for key in results.samples if key[0] == scenario.name)
+    _print_table(
+        ["scenario", "figure", *(peer.name for peer in peers)],
+        [
+            [scenario, _LABELS[figure], *(_summary(results, scenario, figure, peer.name) for peer in peers)]
+            for scenario, figure in measured
+        ],
+    )
+    verdicts = [row for target in TARGETS if (row := _verdict(target, peers, results))]
+    _print_table(["scenario", "figure", "trunkline", "target", "verdict"], verdicts)
+    if results.failures:
+        print(f"\nFailed runs, left out of the medians: {', '.join(results.failures)}.")
+
+
+def _hardware() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    file_system = output("df", "--output=fstype", SCRATCH).split()[-1]
+    return (
+        f"{len(os.sched_getaffinity(0))} cores of {model[1] if model else platform.machine()}, "
+        f"{memory_gib:.0f} GiB, data on {file_system}, Linux {platform.release()}"
+    )
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def _summary(results: Results, scenario: str, figure: str, peer: str) -> str:
+    median = results.median(scenario, figure, peer)
+    if median is None:
+        return ""
+    values = results.samples[scenario, figure, peer]
+    return _number(median) + (f" ({_number(min(values))} to {_number(max(values))})" if len(values) > 1 else "")
+
+
+def _verdict(target: Target, peers: Sequence[Peer], results: Results) -> list[str] | None:
+    value = results.median(target.scenario, target.figure, "trunkline")
+    if value is None:
+        return None
+    unit = ""
+    if target.rival:
+        rivals = {
+            peer.name: median
+            for peer in peers
+            if peer.product == target.rival
+            and (median := results.median(target.rival_scenario or target.scenario, target.figure, peer.name))
+        }
+        if not rivals:
+            return None
+        best = (max if target.more_is_better else min)(rivals, key=rivals.__getitem__)
+        value, unit = value / rivals[best], f" times {best}"
+    goal = f"{target.relation} {_number(target.bound)}"
+    verdict = "met" if target.is_met_by(value) else "MISSED"
+    return [target.scenario, _LABELS[target.figure], _number(value) + unit, goal, verdict]
+
+
+def _print_table(heading: list[str], rows: list[list[str]]) -> None:
+    if not rows:
+        return
+    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
+    print()
+    for row in (heading, ["-" * width for width in widths], *rows):
+        print("|", " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)), "|")

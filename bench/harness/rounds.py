@@ -1,0 +1,52 @@
+"""Runs the peers in turn. Machines drift, so only figures from alternating rounds can be compared."""
+
+import statistics
+import sys
+from collections import defaultdict
+from collections.abc import Sequence
+
+from harness.broker import running
+from harness.peers import Peer
+from harness.scenarios import Scenario, Settings
+from harness.workspace import BenchError
+
+
+class Results:
+    def __init__(self) -> None:
+        # Each round's value, by scenario, figure and peer.
+        self.samples: dict[tuple[str, str, str], list[float]] = defaultdict(list)
+        self.failures: list[str] = []
+
+    def median(self, scenario: str, figure: str, peer: str) -> float | None:
+        values = self.samples.get((scenario, figure, peer))
+        return statistics.median(values) if values else None
+
+
+def run_rounds(peers: Sequence[Peer], scenarios: Sequence[Scenario], settings: Settings, rounds: int) -> Results:
+    results = Results()
+    for number in range(1, rounds + 1):
+        print(f"Round {number} of {rounds}", file=sys.stderr)
+        for peer in peers if number % 2 else reversed(peers):
+            suited = [scenario for scenario in scenarios if scenario.suits(peer, settings)]
+            if shared := [scenario for scenario in suited if not scenario.is_backlog]:
+                _run_on_one_broker(peer, (), shared, settings, results)
+            for backlog in (scenario for scenario in suited if scenario.is_backlog):
+                _run_on_one_broker(peer, peer.backlog_options, [backlog], settings, results)
+    return results
+
+
+def _run_on_one_broker(
+    peer: Peer, options: Sequence[str], scenarios: Sequence[Scenario], settings: Settings, results: Results
+) -> None:
+    with running(peer, options) as broker:
+        for scenario in scenarios:
+            label = f"{peer.name} {scenario.name}"
+            try:
+                figures = scenario.measure(broker, settings)
+            except BenchError as error:
+                results.failures.append(label)
+                print(f"  {label} failed: {error}", file=sys.stderr)
+                continue
+            print(f"  {label}:", *(f"{name}={value:.2f}" for name, value in figures.items()), file=sys.stderr)
+            for name, value in figures.items():
+                results.samples[scenario.name, name, peer.name].append(value)

@@ -1,0 +1,80 @@
+"""What is measured. Every body has 128 bytes."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from harness.broker import Broker
+from harness.generators import Figures, generate
+from harness.peers import Peer
+
+
+@dataclass(frozen=True)
+class Settings:
+    warm_up_seconds: float
+    seconds: float
+    backlog_messages: int
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    description: str
+    # None if it sends nothing.
+    protocol: str | None
+    measure: Callable[[Broker, Settings], Figures]
+    # A backlog gets a broker of its own, started with the peer's `backlog_options`. The others share one, in order.
+    is_backlog: bool = False
+
+    def suits(self, peer: Peer, settings: Settings) -> bool:
+        if self.is_backlog and settings.backlog_messages > peer.backlog_messages_max:
+            return False
+        return self.protocol is None or self.protocol in peer.ports
+
+
+# For each timed load: its description, the generator's command, and that command's last arguments.
+_LOADS = {
+    "stream": ("one producer to one consumer, not persistent", "flow", "1 1 transient"),
+    "fanout": ("one producer to ten subscribers; counts deliveries", "flow", "1 10 transient"),
+    "durable1": ("one producer that waits for each confirmation", "flow", "1 1 durable"),
+    "durable16": ("sixteen producers that wait for each confirmation", "flow", "16 1 durable"),
+    "rtt": ("one message at a time, from producer to consumer", "rtt", ""),
+}
+
+
+def _timed(protocol: str, load: str) -> Scenario:
+    description, command, shape = _LOADS[load]
+
+    def measure(broker: Broker, settings: Settings) -> Figures:
+        outcome = generate(broker, protocol, command, settings.warm_up_seconds, settings.seconds, *shape.split())
+        return outcome.figures | {"rss_mb": broker.resident_mb()}
+
+    return Scenario(f"{protocol}:{load}", description, protocol, measure)
+
+
+def _idle(broker: Broker, _: Settings) -> Figures:
+    time.sleep(1)  # What a broker allocates just after it listens counts too.
+    return {"start_ms": broker.start_seconds * 1000, "rss_mb": broker.resident_mb()}
+
+
+def _backlog(broker: Broker, settings: Settings) -> Figures:
+    fill = generate(broker, "stomp", "fill", settings.backlog_messages)
+    peak_while_filling_mb = broker.peak_resident_mb()
+    broker.kill()
+    broker.launch()
+    broker.wait_until_listening()
+    drain = generate(broker, "stomp", "drain", settings.backlog_messages)
+    return {
+        "fill_per_s": fill.figures["per_s"],
+        "drain_per_s": drain.figures["per_s"],
+        "peak_mb": max(peak_while_filling_mb, broker.peak_resident_mb()),
+        "recovery_s": drain.began_at - broker.launched_at,
+    }
+
+
+SCENARIOS = [
+    Scenario("idle", "time until it listens, and memory a second later", None, _idle),
+    *(_timed(protocol, load) for protocol in ("stomp", "jms") for load in _LOADS),
+    *(_timed("nats", load) for load in ("stream", "fanout", "rtt")),
+    Scenario("backlog", "fill a queue, SIGKILL, restart, drain in order", "stomp", _backlog, is_backlog=True),
+]

@@ -1,0 +1,47 @@
+"""The figures that Trunkline is meant to reach."""
+
+import operator
+from dataclasses import dataclass
+from typing import Literal
+
+_RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+
+
+@dataclass(frozen=True)
+class Target:
+    scenario: str
+    figure: str
+    relation: Literal["<", "<=", ">", ">="]
+    bound: float
+    # With a rival product, the bound is on the ratio of Trunkline's figure to the rival's.
+    rival: str | None = None
+    # Given where the rival speaks another protocol.
+    rival_scenario: str | None = None
+
+    @property
+    def more_is_better(self) -> bool:
+        return self.relation.startswith(">")
+
+    def is_met_by(self, value: float) -> bool:
+        return bool(_RELATIONS[self.relation](value, self.bound))
+
+
+TARGETS = [
+    Target("idle", "rss_mb", "<", 15),
+    Target("idle", "start_ms", "<=", 50),
+    Target("stomp:stream", "per_s", ">=", 10, "activemq"),
+    Target("stomp:stream", "per_s", ">=", 1, "nats", "nats:stream"),
+    Target("stomp:fanout", "per_s", ">=", 10, "activemq"),
+    Target("stomp:fanout", "per_s", ">=", 1, "nats", "nats:fanout"),
+    Target("stomp:durable1", "per_s", ">=", 1.5, "activemq"),
+    Target("stomp:durable16", "per_s", ">=", 5, "activemq"),
+    Target("stomp:rtt", "p50_us", "<=", 0.6, "activemq"),
+    Target("stomp:rtt", "p99_us", "<=", 0.8, "activemq"),
+    Target("jms:stream", "per_s", ">", 1, "activemq"),
+    Target("jms:stream", "cpu_us", "<=", 0.2, "activemq"),
+    Target("jms:durable16", "per_s", ">=", 3, "activemq"),
+    Target("backlog", "peak_mb", "<", 256),
+    Target("backlog", "fill_per_s", ">", 100_000),
+    Target("backlog", "drain_per_s", ">", 100_000),
+    Target("backlog", "recovery_s", "<=", 10),
+]

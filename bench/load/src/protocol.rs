@@ -1,0 +1,85 @@
+//! What the loads need from a wire protocol. Implement [`Protocol`] to add one.
+
+use anyhow::Result;
+
+pub const BODY_BYTES: usize = 128;
+
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
+    pub name: &'a str,
+    pub is_topic: bool,
+}
+
+impl<'a> Destination<'a> {
+    pub fn queue(name: &'a str) -> Self {
+        Self { name, is_topic: false }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Guarantee {
+    Transient,
+    Persistent,
+    /// Persistent, and answered with a [`Frame::Reply`].
+    Confirmed,
+}
+
+/// The start of every body: who sent it, and its place in that producer's sequence.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stamp {
+    pub producer: u8,
+    pub sequence: u64,
+}
+
+impl Stamp {
+    fn read(body: &[u8; BODY_BYTES]) -> Self {
+        Self { producer: body[0], sequence: u64::from_le_bytes(std::array::from_fn(|index| body[1 + index])) }
+    }
+
+    pub fn write(self, body: &mut [u8]) {
+        body[0] = self.producer;
+        body[1..9].copy_from_slice(&self.sequence.to_le_bytes());
+    }
+}
+
+/// The bytes around the body of a message to send.
+pub struct Envelope {
+    pub head: String,
+    pub tail: &'static [u8],
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Frame {
+    Message(Stamp),
+    /// The answer to a request.
+    Reply,
+    /// The broker wants these bytes back.
+    Ping(&'static [u8]),
+    Ignored,
+}
+
+/// A frame and its length, or `None` while it is incomplete.
+pub type Parsed = Option<(Frame, usize)>;
+
+/// Parses the message whose body begins at `body_start` and is followed by `tail`.
+pub fn message(input: &[u8], body_start: usize, tail: &[u8]) -> Result<Parsed> {
+    let Some((body, rest)) = input[body_start..].split_first_chunk().filter(|(_, rest)| rest.len() >= tail.len())
+    else {
+        return Ok(None);
+    };
+    anyhow::ensure!(rest.starts_with(tail), "a body does not have the {BODY_BYTES} bytes that were sent");
+    Ok(Some((Frame::Message(Stamp::read(body)), body_start + BODY_BYTES + tail.len())))
+}
+
+pub trait Protocol: Default + Send {
+    const PORT: u16;
+    /// The request that opens a connection.
+    const HELLO: &str;
+
+    /// The request that subscribes.
+    fn subscribe(destination: Destination, acknowledged: bool) -> String;
+    fn envelope(destination: Destination, guarantee: Guarantee) -> Result<Envelope>;
+    /// Acknowledges the message in `frame` and all before it; a confirmed one is answered with a reply.
+    fn acknowledge(frame: &[u8], confirmed: bool) -> Result<Vec<u8>>;
+    fn parse(&self, input: &[u8]) -> Result<Parsed>;
+}
