@@ -110,6 +110,7 @@ pub trait Log: Send + Sync {
     fn read(&self, index: Index, record: &mut Vec<u8>) -> Result<(), LogError>;
 
     /// Visits each record from `first` to the last appended one. `first` is not before the checkpoint's `replay_from`.
+    #[expect(clippy::type_complexity, reason = "an alias would hide what the visitor gets")]
     fn replay(&self, first: Index, visit: &mut dyn FnMut(Index, &[u8]) -> Result<(), LogError>)
     -> Result<(), LogError>;
 

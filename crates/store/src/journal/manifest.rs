@@ -1,0 +1,165 @@
+//! The manifest says which segments and which checkpoint make up the log. Saving it is the one atomic step of a
+//! roll, a checkpoint, a compaction, a dropped suffix and a vote.
+//!
+//! It has two copies, overwritten in place one after the other. So saving needs no new space on a full disk, a
+//! crash can tear only one, and damage to one never brings back an older state that was acted upon.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use super::segment::{Extent, Identity, Segment, Tally};
+use crate::disk::{self, NamedFile, PAGE_BYTES};
+use crate::preamble::{Kind, PREAMBLE_BYTES, checksum, u32_at, u64_at};
+use crate::{Disk, Index, LogError, Vote};
+
+const NAMES: [&str; 2] = ["manifest-a", "manifest-b"];
+/// The preamble, then the body's length and checksum.
+const BODY_OFFSET: usize = PREAMBLE_BYTES + 8;
+const HEAD_WORDS: usize = 7;
+const ENTRY_WORDS: usize = 10;
+
+#[derive(Clone, Copy)]
+pub struct CheckpointEntry {
+    pub generation: u64,
+    pub replay_from: Index,
+    pub file_bytes: u64,
+}
+
+pub struct Manifest {
+    /// In the order of writing: a copy that is stale or torn goes first, so that the good one survives a crash.
+    copies: Vec<NamedFile>,
+    allocated_bytes: u64,
+    sequence: u64,
+    next_generation: u64,
+    pub vote: Vote,
+    pub checkpoint: Option<CheckpointEntry>,
+}
+
+impl Manifest {
+    /// Reads the newest whole copy, and writes nothing. `has_data` tells a lost manifest from one never finished.
+    pub fn load(disk: &dyn Disk, has_data: bool) -> Result<(Self, Vec<Arc<Segment>>), LogError> {
+        let mut manifest = Self {
+            copies: Vec::new(),
+            allocated_bytes: 0,
+            sequence: 0,
+            // Unpredictable, so that no message body left in a recycled file can pass for a frame.
+            next_generation: RandomState::new().hash_one(0) >> 1,
+            vote: Vote::default(),
+            checkpoint: None,
+        };
+        let mut segments = Vec::new();
+        let mut fault = None;
+        for name in NAMES {
+            match read_copy(disk, name) {
+                Ok((file, sequence, words)) if sequence > manifest.sequence => {
+                    segments = manifest.decode(&words);
+                    manifest.sequence = sequence;
+                    manifest.copies = vec![file];
+                }
+                Ok(_) => {}
+                Err(error @ LogError::Damaged { .. }) => fault = fault.or(Some(error)),
+                Err(error) => return Err(error),
+            }
+        }
+        match fault {
+            Some(error) if manifest.copies.is_empty() && has_data => return Err(error),
+            Some(error) if has_data => tracing::warn!("{error}; its other copy is used"),
+            _ => {}
+        }
+        Ok((manifest, segments))
+    }
+
+    /// Opens or creates the copies that `load` did not use. It comes before the first `save`.
+    pub fn complete(&mut self, disk: &dyn Disk) -> Result<(), LogError> {
+        for name in NAMES {
+            if self.copies.iter().all(|copy| copy.place != disk.place(name)) {
+                self.copies.insert(0, NamedFile::open(disk, name).or_else(|_| NamedFile::create(disk, name))?);
+            }
+        }
+        disk::sync_directory(disk)
+    }
+
+    pub fn replay_from(&self) -> Index {
+        self.checkpoint.map_or(1, |checkpoint| checkpoint.replay_from)
+    }
+
+    pub fn new_generation(&mut self) -> u64 {
+        self.next_generation += 1;
+        self.next_generation - 1
+    }
+
+    /// Secures the space to list that many segments.
+    pub fn make_room(&mut self, segments: usize) -> Result<(), LogError> {
+        let bytes = (BODY_OFFSET + 8 * (HEAD_WORDS + segments * ENTRY_WORDS)).next_multiple_of(PAGE_BYTES) as u64;
+        if bytes > self.allocated_bytes {
+            self.copies.iter().try_for_each(|copy| copy.allocate(bytes))?;
+            self.allocated_bytes = bytes;
+        }
+        Ok(())
+    }
+
+    pub fn save(&mut self, segments: &[Arc<Segment>]) -> Result<(), LogError> {
+        self.sequence += 1;
+        let body: Vec<u8> = self.encode(segments).into_iter().flat_map(u64::to_le_bytes).collect();
+        let head = [(body.len() as u32).to_le_bytes(), checksum(self.sequence, 0, &body).to_le_bytes()];
+        let bytes = [&Kind::Manifest.preamble(self.sequence)[..], head.as_flattened(), &body].concat();
+        self.copies.iter().try_for_each(|copy| copy.write_synced(0, &bytes))
+    }
+
+    fn encode(&self, segments: &[Arc<Segment>]) -> Vec<u64> {
+        let Vote { term, voted_for } = self.vote;
+        let mut words = vec![self.next_generation, term, voted_for.is_some().into(), voted_for.unwrap_or(0)];
+        words.extend(self.checkpoint.map_or([0; 3], |entry| [entry.generation, entry.replay_from, entry.file_bytes]));
+        for segment in segments {
+            let Identity { file, generation, first, alignment, packed } = segment.identity;
+            let Extent { next, end, tally, largest_bytes, sealed } = segment.extent();
+            let flags = u64::from(sealed) | u64::from(packed) << 1;
+            words.extend([
+                file,
+                generation,
+                first,
+                alignment,
+                flags,
+                next,
+                end,
+                tally.records,
+                tally.bytes,
+                largest_bytes,
+            ]);
+        }
+        words
+    }
+
+    fn decode(&mut self, words: &[u64]) -> Vec<Arc<Segment>> {
+        let (head, entries) = words.split_first_chunk::<HEAD_WORDS>().expect("read_copy checked the length");
+        let [next_generation, term, has_voted, voted_for, generation, replay_from, file_bytes] = *head;
+        self.next_generation = next_generation;
+        self.vote = Vote { term, voted_for: (has_voted != 0).then_some(voted_for) };
+        self.checkpoint = (replay_from != 0).then_some(CheckpointEntry { generation, replay_from, file_bytes });
+        let decode_entry = |entry: &[u64; ENTRY_WORDS]| {
+            let [file, generation, first, alignment, flags, next, end, records, bytes, largest_bytes] = *entry;
+            Segment::new(
+                Identity { file, generation, first, alignment, packed: flags & 2 != 0 },
+                Extent { next, end, tally: Tally { records, bytes }, largest_bytes, sealed: flags & 1 != 0 },
+            )
+        };
+        entries.as_chunks().0.iter().map(decode_entry).collect()
+    }
+}
+
+fn read_copy(disk: &dyn Disk, name: &str) -> Result<(NamedFile, u64, Vec<u64>), LogError> {
+    let file = NamedFile::open(disk, name)?;
+    let sequence = Kind::Manifest.read_tag(&file)?;
+    let mut head = [0; 8];
+    file.read_at(PREAMBLE_BYTES as u64, &mut head)?;
+    let body_bytes = u32_at(&head, 0) as usize;
+    if body_bytes < 8 * HEAD_WORDS || (BODY_OFFSET + body_bytes) as u64 > file.size()? {
+        return Err(file.damaged(PREAMBLE_BYTES as u64, "an impossible length"));
+    }
+    let mut body = vec![0; body_bytes];
+    file.read_at(BODY_OFFSET as u64, &mut body)?;
+    if checksum(sequence, 0, &body) != u32_at(&head, 4) {
+        return Err(file.damaged(BODY_OFFSET as u64, "the list of segments fails its checksum"));
+    }
+    Ok((file, sequence, body.chunks_exact(8).map(|word| u64_at(word, 0)).collect()))
+}

@@ -1,0 +1,4 @@
+//! The store's tests, as one program so that they link once.
+
+mod conformance;
+mod support;
