@@ -1,0 +1,34 @@
+package trunkline.support;
+
+/** Every point on which these suites expect Trunkline to differ from ActiveMQ. */
+public enum Difference {
+    /** Trunkline exits with 0 after SIGTERM; ActiveMQ's JVM exits with 143. */
+    EXIT_STATUS_AFTER_SIGTERM,
+    /** Trunkline keeps redelivered flags and counts across a restart; ActiveMQ presents the messages as new. */
+    REDELIVERY_SURVIVES_RESTART,
+    /**
+     * On close Trunkline flags all that was delivered. ActiveMQ flags nothing for a consumer unless it still holds
+     * the very last message that its session delivered.
+     */
+    EVERY_DELIVERY_IS_FLAGGED_ON_CLOSE,
+    /** Trunkline returns messages to the front; with priority on, ActiveMQ puts them behind those it has paged in. */
+    RETURNED_MESSAGES_GO_FIRST,
+    /** Trunkline keeps a producer's order across delivery modes; ActiveMQ keeps it within each mode. */
+    ORDER_SPANS_DELIVERY_MODES,
+    /** Trunkline converts characters beyond U+FFFF between JMS and STOMP; ActiveMQ 5.17 garbles them. */
+    ALL_OF_UNICODE_CROSSES_PROTOCOLS,
+    /** A selective consumer searches all of a Trunkline queue; ActiveMQ looks at the first 200 messages. */
+    SELECTORS_SEE_THE_WHOLE_QUEUE,
+    /** Trunkline sends a ConnectionError before it closes on a bad frame; ActiveMQ only closes. */
+    ERROR_BEFORE_CLOSE;
+
+    /** Returns the value for the broker under test. */
+    public <T> T choose(T trunkline, T activeMq) {
+        return Broker.isActiveMq() ? activeMq : trunkline;
+    }
+
+    /** Whether the broker under test is held to Trunkline's behaviour. */
+    public boolean applies() {
+        return choose(true, false);
+    }
+}
