@@ -1,0 +1,216 @@
+//! A connection's consumers.
+
+use std::sync::Arc;
+
+use trunkline_filter::Selector;
+use trunkline_message::Address;
+
+use super::Client;
+use crate::consumer::Consumer;
+use crate::dead_letter::{Cause, is_last_resort};
+use crate::error::check_limit;
+use crate::limits::{CONSUMERS_PER_CLIENT_MAX, NAME_BYTES_MAX};
+use crate::queue::{Interest, QueueCell};
+use crate::{BrokerError, ConsumerId, Receipt, SubscriptionName, pattern};
+
+/// A request for a consumer.
+#[derive(Debug, Clone)]
+pub struct Subscribe {
+    pub destination: Address,
+    pub selector: Option<String>,
+    /// For a topic: a subscription that has a name, rather than one of the consumer's own.
+    pub subscription: Option<Subscription>,
+    /// For a topic: leave out what this client sends.
+    pub no_local: bool,
+    pub browser: bool,
+    pub exclusive: bool,
+    /// Higher goes first, while it has credit.
+    pub priority: i32,
+    /// How many deliveries it takes before it grants more.
+    pub credit: u32,
+}
+
+impl Subscribe {
+    pub fn new(destination: Address, credit: u32) -> Self {
+        Self {
+            destination,
+            selector: None,
+            subscription: None,
+            no_local: false,
+            browser: false,
+            exclusive: false,
+            priority: 0,
+            credit,
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Subscription {
+    pub name: SubscriptionName,
+    /// It collects messages while it has no consumer, and across restarts.
+    pub durable: bool,
+    /// Several consumers may divide its messages.
+    pub shared: bool,
+}
+
+/// What a consumer says of a delivery.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    Accepted,
+    /// Dead-letter it, for this reason.
+    Rejected(Arc<str>),
+    /// The client found it expired.
+    Expired,
+    /// Put it back. It counts as delivered if the application has `seen` it.
+    Released {
+        seen: bool,
+    },
+    /// The client keeps it and delivers it again itself.
+    Replayed,
+}
+
+pub(super) struct Consuming {
+    consumer: Arc<Consumer>,
+    queues: Vec<Address>,
+}
+
+impl Client {
+    pub fn subscribe(&mut self, request: &Subscribe) -> Result<ConsumerId, BrokerError> {
+        self.apply_gathered();
+        check_limit("the number of consumers on a connection", self.consumers.len() + 1, CONSUMERS_PER_CLIENT_MAX)?;
+        let selector = request.selector.as_deref().map(str::trim).filter(|text| !text.is_empty());
+        let (topics, queues): (Vec<_>, Vec<_>) =
+            pattern::members(&request.destination)?.into_iter().partition(|member| member.kind.is_topic());
+        let interest = self.interest(request, &topics, selector)?;
+        let selector = selector.filter(|_| !queues.is_empty()).map(Selector::parse).transpose()?;
+        let id = ConsumerId(self.broker.next_number());
+        let consumer = Arc::new(Consumer::new(id, self.outbox.clone(), request, selector));
+        self.broker.attach(&consumer, &queues, interest, self.owner.source, &mut self.turn)?;
+        self.consumers.insert(id, Consuming { consumer, queues });
+        Ok(id)
+    }
+
+    /// Closes a consumer and returns what it holds. That counts as delivered, except for `unseen`.
+    pub fn close_consumer(&mut self, id: ConsumerId, unseen: Vec<Receipt>) {
+        self.apply_gathered();
+        if let Some(closing) = self.consumers.remove(&id) {
+            self.broker.detach(&closing.consumer, &closing.queues, unseen, &mut self.turn);
+        }
+    }
+
+    pub fn unsubscribe(&mut self, name: &SubscriptionName) -> Result<(), BrokerError> {
+        self.apply_gathered();
+        self.broker.unsubscribe(name, &mut self.turn)
+    }
+
+    /// Lets a consumer take `count` more deliveries, from the next [`Self::flush`] on.
+    pub fn grant(&mut self, id: ConsumerId, count: u32) {
+        if let Some(consuming) = self.consumers.get(&id).filter(|_| count > 0) {
+            consuming.consumer.add_credit(count);
+            if self.credited.last() != Some(&id) {
+                self.credited.push(id);
+            }
+        }
+    }
+
+    /// Takes back a consumer's unused credit and returns how much there was. The rest is on its way as deliveries.
+    pub fn revoke(&mut self, id: ConsumerId) -> u32 {
+        self.consumers.get(&id).map_or(0, |consuming| consuming.consumer.revoke_credit())
+    }
+
+    /// Settles deliveries. It grants no credit: protocols differ on when that returns.
+    pub fn settle(&mut self, receipts: &[Receipt], outcome: &Outcome) {
+        if *outcome == Outcome::Accepted {
+            return self.acknowledged.extend(receipts);
+        }
+        for run in receipts.chunk_by(|left, right| left.queue == right.queue) {
+            let Some(cell) = self.queue_of(run[0]) else { continue };
+            let (mut queue, turn) = (cell.lock(&self.broker.storage), &mut self.turn);
+            match outcome {
+                // Rejected from the dead-letter queue, a message stays held until its consumer closes:
+                // it is neither lost nor sent round in a tight loop.
+                Outcome::Rejected(_) if is_last_resort(&cell) => {}
+                Outcome::Rejected(reason) => queue.reject(run, &Cause::Rejected(reason.clone()), turn),
+                Outcome::Expired => queue.reject(run, &Cause::Expired, turn),
+                Outcome::Released { seen } => {
+                    if !seen {
+                        queue.recount(run, -1, turn);
+                    }
+                    queue.requeue(run, turn);
+                }
+                Outcome::Replayed => queue.recount(run, 1, turn),
+                Outcome::Accepted => unreachable!("acknowledgements are gathered"),
+            }
+        }
+    }
+
+    pub(super) fn apply_acknowledged(&mut self) {
+        if self.acknowledged.is_empty() {
+            return;
+        }
+        let mut receipts = std::mem::take(&mut self.acknowledged);
+        for run in receipts.chunk_by(|left, right| left.queue == right.queue) {
+            let Some(queue) = self.queue_of(run[0]) else { continue };
+            if let Err(error) = queue.lock(&self.broker.storage).acknowledge(run, &mut self.turn) {
+                self.deferred_error = Some(error.into());
+            }
+        }
+        if receipts.capacity() <= 1024 {
+            receipts.clear();
+            self.acknowledged = receipts;
+        }
+    }
+
+    pub(super) fn resume_credited(&mut self) {
+        while let Some(id) = self.credited.pop() {
+            while let Some(queue) = self.consumers.get(&id).and_then(|consuming| consuming.consumer.next_starved()) {
+                queue.lock(&self.broker.storage).resume(id, &mut self.turn);
+            }
+        }
+    }
+
+    /// `None` if the queue has been deleted. The last one is remembered, which keeps acknowledgements off the
+    /// registry's lock.
+    pub(super) fn queue_of(&mut self, receipt: Receipt) -> Option<Arc<QueueCell>> {
+        if self.settled_queue.as_ref().is_none_or(|queue| queue.id != receipt.queue) {
+            self.settled_queue = self.broker.registry.read().queue_by_id(receipt.queue);
+        }
+        self.settled_queue.clone()
+    }
+
+    fn interest(
+        &self,
+        request: &Subscribe,
+        topics: &[Address],
+        selector: Option<&str>,
+    ) -> Result<Option<Interest>, BrokerError> {
+        let topic = match topics {
+            [] => return Ok(None),
+            [topic] => topic.clone(),
+            [first, ..] => {
+                let names: Vec<_> = topics.iter().map(Address::to_string).collect();
+                Address::new(first.kind, names.join(","))
+            }
+        };
+        let named = request.subscription.as_ref();
+        check_limit(
+            "the length of a subscription name",
+            named.map_or(0, |named| named.name.name.len()),
+            NAME_BYTES_MAX,
+        )?;
+        let durable = named.is_some_and(|named| named.durable);
+        if durable && topics.iter().any(|topic| topic.kind.is_temporary()) {
+            let reason = "a temporary topic cannot have a durable subscription";
+            return Err(BrokerError::InvalidDestination { name: topic.name.to_string(), reason });
+        }
+        Ok(Some(Interest {
+            name: named.map(|named| named.name.clone()),
+            durable,
+            shared: named.is_some_and(|named| named.shared),
+            topic,
+            selector: selector.map(str::to_owned),
+            not_from: request.no_local.then(|| self.client_id().unwrap_or(self.connection_id()).to_owned()),
+        }))
+    }
+}

@@ -1,0 +1,203 @@
+//! One connection's view of the broker: all that a protocol session calls.
+//!
+//! A session calls [`Client::begin_turn`], then whatever its input asks for, then [`Client::flush`]. Sends and
+//! acknowledgements gather in between, so that a queue is locked once for all that one socket read brought.
+
+mod consuming;
+mod identity;
+mod sending;
+mod transacting;
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::task::Waker;
+
+use rustc_hash::FxHashMap;
+use trunkline_message::{Address, Message, Serial};
+use trunkline_store::Index;
+
+use self::consuming::Consuming;
+pub use self::consuming::{Outcome, Subscribe, Subscription};
+pub(crate) use self::identity::Identities;
+pub use self::identity::Identity;
+pub use self::sending::Outgoing;
+use crate::limits::LOG_BUFFERED_BYTES_MAX;
+use crate::outbox::{Event, Item, Outbox};
+use crate::queue::QueueCell;
+use crate::registry::{Owner, Route};
+use crate::transaction::Transaction;
+use crate::turn::Turn;
+use crate::{Broker, BrokerError, ConsumerId, Receipt, TransactionId};
+
+/// A point in the log. Once it is passed, all that the connection did before taking it is safe on disk.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Barrier(Index);
+
+pub struct Client {
+    broker: Arc<Broker>,
+    outbox: Arc<Outbox>,
+    turn: Turn,
+    owner: Owner,
+    /// Set by [`Client::identify`].
+    client_id: Option<String>,
+    last_sequence: u64,
+    routes: HashMap<Address, Arc<Route>>,
+    /// The route used last, and the non-persistent messages gathered for it.
+    current_route: Option<(Address, Arc<Route>)>,
+    batch: Vec<Arc<Message>>,
+    consumers: FxHashMap<ConsumerId, Consuming>,
+    acknowledged: Vec<Receipt>,
+    settled_queue: Option<Arc<QueueCell>>,
+    credited: Vec<ConsumerId>,
+    /// Why a gathered acknowledgement failed. The next confirmation reports it.
+    deferred_error: Option<BrokerError>,
+    transactions: FxHashMap<TransactionId, Transaction>,
+    temporaries: HashSet<Address>,
+}
+
+impl Client {
+    pub(crate) fn new(broker: Arc<Broker>, waker: Waker, now_ms: u64) -> Self {
+        let source = broker.next_number();
+        Self {
+            outbox: Arc::new(Outbox::new(waker)),
+            turn: Turn::new(broker.storage.clone(), now_ms),
+            broker,
+            owner: Owner { source, connection_id: format!("ID:tl-{source}") },
+            client_id: None,
+            last_sequence: 0,
+            routes: HashMap::new(),
+            current_route: None,
+            batch: Vec::new(),
+            consumers: FxHashMap::default(),
+            acknowledged: Vec::new(),
+            settled_queue: None,
+            credited: Vec::new(),
+            deferred_error: None,
+            transactions: FxHashMap::default(),
+            temporaries: HashSet::new(),
+        }
+    }
+
+    /// The id that its protocol gave the connection, or else one of the broker's making.
+    pub fn connection_id(&self) -> &str {
+        &self.owner.connection_id
+    }
+
+    /// The broker's id for the next message that this connection sends.
+    pub fn next_serial(&mut self) -> Serial {
+        self.last_sequence += 1;
+        Serial { source: self.owner.source, sequence: self.last_sequence }
+    }
+
+    /// The wall clock at the start of this turn.
+    pub fn now_ms(&self) -> u64 {
+        self.turn.now_ms
+    }
+
+    /// The connection is running. It will not be woken until [`Self::next_event`] has returned `None`.
+    pub fn begin_turn(&mut self, now_ms: u64) {
+        self.turn.now_ms = now_ms;
+        self.outbox.unpark();
+    }
+
+    /// Applies what has gathered, dispatches, and starts a sync if anybody waits for one.
+    pub fn flush(&mut self) {
+        self.apply_gathered();
+        self.resume_credited();
+        self.broker.finish(&mut self.turn);
+    }
+
+    /// What a confirmation of everything so far has to wait for.
+    pub fn barrier(&mut self) -> Result<Barrier, BrokerError> {
+        self.apply_gathered();
+        if !self.turn.dead_letters.is_empty() {
+            self.broker.bury_dead_letters(&mut self.turn);
+        }
+        self.turn.hasten(self.turn.last_index);
+        self.deferred_error.take().map_or(Ok(Barrier(self.turn.last_index)), Err)
+    }
+
+    /// If not, the connection is woken when it has.
+    pub fn has_passed(&self, barrier: Barrier) -> bool {
+        self.broker.storage.commits.reached_or_wake(barrier.0, &self.outbox.waker)
+    }
+
+    /// Whether the connection should stop reading until the disk has caught up. If so, it is woken then.
+    pub fn is_ahead_of_disk(&mut self) -> bool {
+        let (storage, last) = (&self.broker.storage, self.turn.last_index);
+        if storage.commits.has_reached(last) || storage.log.progress().buffered_bytes < LOG_BUFFERED_BYTES_MAX {
+            return false;
+        }
+        storage.log.flush(trunkline_store::Urgency::Now);
+        !self.has_passed(Barrier(last))
+    }
+
+    /// Whether another connection has taken over this one's identity.
+    pub fn is_evicted(&self) -> bool {
+        self.outbox.is_evicted()
+    }
+
+    /// The next thing to tell the peer. After `None`, the connection is woken when there is more.
+    pub fn next_event(&mut self) -> Option<Event> {
+        let mut has_resumed = false;
+        loop {
+            match self.outbox.pop(&self.broker.storage.commits)? {
+                Item::Event(event) => return Some(event),
+                Item::Resume(consumer, queue) => {
+                    queue.lock(&self.broker.storage).resume(consumer, &mut self.turn);
+                    self.broker.finish(&mut self.turn);
+                    if std::mem::replace(&mut has_resumed, true) {
+                        // A long scan gives the connection's input, and other connections, their turns.
+                        self.outbox.waker.wake_by_ref();
+                        return None;
+                    }
+                }
+            }
+        }
+    }
+
+    /// Creates a destination. A temporary one is this connection's, and goes when it does.
+    pub fn create_destination(&mut self, address: &Address) -> Result<(), BrokerError> {
+        let result = self.broker.create_destination(address, &self.owner, &mut self.turn);
+        let members = crate::pattern::members(address)?;
+        self.temporaries.extend(members.into_iter().filter(|member| member.kind.is_temporary()));
+        result
+    }
+
+    pub fn delete_destination(&mut self, address: &Address) -> Result<(), BrokerError> {
+        self.apply_gathered();
+        self.broker.delete_destination(address, self.owner.source, &mut self.turn)?;
+        self.temporaries.remove(address);
+        Ok(())
+    }
+
+    /// Gives up all that the connection holds. Whatever its consumers had counts as delivered.
+    pub fn close(&mut self) {
+        self.apply_gathered();
+        for transaction in std::mem::take(&mut self.transactions).into_values() {
+            transaction.end(&self.broker, &mut self.turn);
+        }
+        for consumer in self.consumers.keys().copied().collect::<Vec<_>>() {
+            self.close_consumer(consumer, Vec::new());
+        }
+        for address in std::mem::take(&mut self.temporaries) {
+            // It is refused only if another connection turned out to own the name.
+            let _ = self.broker.delete_destination(&address, self.owner.source, &mut self.turn);
+        }
+        self.flush();
+        if let Some(client_id) = self.client_id.take() {
+            self.broker.identities.release(&client_id);
+        }
+    }
+
+    fn apply_gathered(&mut self) {
+        self.publish_batch();
+        self.apply_acknowledged();
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,119 @@
+//! A consumer as queues see it: its wishes, its credit, and what it is handed.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use trunkline_filter::Selector;
+use trunkline_message::{Address, Message};
+
+use crate::outbox::Outbox;
+use crate::queue::{Position, QueueCell, QueueId};
+
+/// Unique in the broker for as long as it runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ConsumerId(pub(crate) u64);
+
+/// Names one delivery when it is settled. A stale receipt is harmless.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Receipt {
+    pub(crate) queue: QueueId,
+    pub(crate) position: Position,
+    pub(crate) slot: u32,
+}
+
+#[derive(Debug)]
+pub struct Delivery {
+    pub message: Arc<Message>,
+    pub receipt: Receipt,
+    /// How often the message may have been delivered before.
+    pub redeliveries: u32,
+    /// Whether this message hands its group to the consumer.
+    pub first_in_group: bool,
+}
+
+impl Delivery {
+    /// The destination to show, and the one that the sender named if that differs. `queue` is the batch's.
+    pub fn destinations<'a>(&'a self, queue: Option<&'a Address>) -> (&'a Address, Option<&'a Address>) {
+        let sent_to = &self.message.envelope.destination;
+        let original = self.message.amendments().and_then(|amendments| amendments.original_destination.as_ref());
+        match queue {
+            Some(queue) if queue != sent_to => (queue, original.or(Some(sent_to))),
+            _ => (sent_to, original),
+        }
+    }
+}
+
+pub(crate) struct Consumer {
+    pub id: ConsumerId,
+    pub outbox: Arc<Outbox>,
+    /// For a queue's consumer. A subscription's selector is applied as messages arrive instead.
+    pub selector: Option<Selector>,
+    pub priority: i32,
+    pub exclusive: bool,
+    pub browser: bool,
+    /// The queues that it is attached to: more than one through a wildcard or a composite.
+    pub queues: Mutex<Vec<Arc<QueueCell>>>,
+    /// How many of them a browser has yet to finish.
+    pub browses_open: AtomicUsize,
+    /// Deliveries that it will still take, from all of its queues together.
+    credit: AtomicU32,
+    /// Queues that had a message for it while it had no credit, in the order of their turns.
+    starved: Mutex<VecDeque<Arc<QueueCell>>>,
+}
+
+impl Consumer {
+    pub fn new(id: ConsumerId, outbox: Arc<Outbox>, request: &crate::Subscribe, selector: Option<Selector>) -> Self {
+        Self {
+            id,
+            outbox,
+            selector,
+            priority: request.priority,
+            exclusive: request.exclusive,
+            browser: request.browser,
+            queues: Mutex::default(),
+            browses_open: AtomicUsize::new(0),
+            credit: AtomicU32::new(request.credit),
+            starved: Mutex::default(),
+        }
+    }
+
+    pub fn credit(&self) -> u32 {
+        self.credit.load(Relaxed)
+    }
+
+    pub fn take_credit(&self) -> bool {
+        self.credit.fetch_update(Relaxed, Relaxed, |credit| credit.checked_sub(1)).is_ok()
+    }
+
+    pub fn add_credit(&self, count: u32) {
+        let _ = self.credit.fetch_update(Relaxed, Relaxed, |credit| Some(credit.saturating_add(count)));
+    }
+
+    pub fn revoke_credit(&self) -> u32 {
+        self.credit.swap(0, Relaxed)
+    }
+
+    /// Returns false if credit has just come. Otherwise `queue` is resumed when some does.
+    pub fn starve(&self, queue: &Arc<QueueCell>) -> bool {
+        let mut starved = self.starved.lock();
+        let still_none = self.credit() == 0;
+        if still_none {
+            starved.push_back(queue.clone());
+        }
+        still_none
+    }
+
+    /// The next starved queue, while there is credit to offer it.
+    pub fn next_starved(&self) -> Option<Arc<QueueCell>> {
+        let mut starved = self.starved.lock();
+        if self.credit() == 0 { None } else { starved.pop_front() }
+    }
+
+    /// Drops its references to queues, which refer back to it.
+    pub fn take_queues(&self) -> Vec<Arc<QueueCell>> {
+        self.starved.lock().clear();
+        std::mem::take(&mut self.queues.lock())
+    }
+}

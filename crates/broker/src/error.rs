@@ -1,0 +1,49 @@
+//! Why the core refused a request. Each session maps these to its protocol's errors in one place.
+
+use trunkline_filter::SelectorError;
+use trunkline_message::{Address, DecodeError};
+use trunkline_store::LogError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum BrokerError {
+    #[error("the destination {name:?} is invalid: {reason}")]
+    InvalidDestination { name: String, reason: &'static str },
+    #[error("the destination {0} does not exist")]
+    NoSuchDestination(Address),
+    #[error("the temporary destination {0} belongs to another connection")]
+    NotOwner(Address),
+    #[error("the destination {0} still has a consumer")]
+    DestinationInUse(Address),
+    #[error("the selector is invalid: {0}")]
+    InvalidSelector(#[from] SelectorError),
+    #[error("the client id {0:?} is already connected")]
+    ClientIdInUse(String),
+    #[error("there is no durable subscription named {0:?}")]
+    NoSuchSubscription(String),
+    #[error("the subscription {0:?} is in use")]
+    SubscriptionInUse(String),
+    #[error("the transaction has not been started, or has ended")]
+    NoSuchTransaction,
+    #[error("the transaction was rolled back: {0}")]
+    RolledBack(String),
+    #[error("{what} is above the limit of {max}")]
+    OverLimit { what: &'static str, max: usize },
+    #[error("the memory limit is reached and the disk is full; consume messages or free some space")]
+    MemoryFull,
+    #[error("a stored or received message cannot be read: {0}")]
+    Unreadable(#[from] DecodeError),
+    #[error(transparent)]
+    Log(#[from] LogError),
+}
+
+impl BrokerError {
+    /// Whether the request was sound and may succeed once there is room.
+    pub fn is_out_of_room(&self) -> bool {
+        matches!(self, Self::MemoryFull | Self::OverLimit { .. } | Self::Log(LogError::Full))
+    }
+}
+
+/// Refuses `count` if it is above `max`.
+pub(crate) fn check_limit(what: &'static str, count: usize, max: usize) -> Result<(), BrokerError> {
+    if count > max { Err(BrokerError::OverLimit { what, max }) } else { Ok(()) }
+}

@@ -1,0 +1,31 @@
+//! The core's fixed bounds. `docs/limits.md` lists those that a client can reach.
+
+/// Longest destination name, client id or subscription name. A longer one is refused.
+pub const NAME_BYTES_MAX: usize = 65_535;
+/// Most segments in a destination name; pattern matching recurses once for each.
+pub const NAME_SEGMENTS_MAX: usize = 256;
+/// Most members of a composite destination.
+pub const COMPOSITE_MEMBERS_MAX: usize = 1024;
+/// Most queues, subscriptions and temporary destinations together. Each costs about a kilobyte.
+pub const DESTINATIONS_MAX: usize = 2_000_000;
+/// Most consumers on one connection.
+pub const CONSUMERS_PER_CLIENT_MAX: usize = 250_000;
+/// Most open transactions on one connection.
+pub const TRANSACTIONS_PER_CLIENT_MAX: usize = 10_000;
+/// Most sends and acknowledgements in one transaction, which bounds its memory and its commit record.
+pub const TRANSACTION_STEPS_MAX: usize = 2_000_000;
+
+/// A transaction's messages beyond this many bytes wait on disk.
+pub(crate) const TRANSACTION_RESIDENT_BYTES_MAX: usize = 1 << 20;
+/// Deliveries waiting for one connection. Past it, messages stay in their queues, where they can be paged out.
+pub(crate) const OUTBOX_BYTES_MAX: usize = 1 << 20;
+/// Log records not yet written. Past it, connections that append stop reading until the disk catches up.
+pub(crate) const LOG_BUFFERED_BYTES_MAX: u64 = 8 << 20;
+/// Entries that one consumer may pass over under one hold of a queue's lock, so that others keep flowing.
+pub(crate) const SCAN_ENTRIES_MAX: usize = 2048;
+/// Producers whose sequence numbers are remembered to drop resends. The least recently used half is forgotten.
+pub(crate) const PRODUCERS_REMEMBERED_MAX: usize = 65_536;
+/// Separate runs of sequence numbers remembered for one producer. The oldest is forgotten.
+pub(crate) const PRODUCER_RUNS_MAX: usize = 1024;
+/// Routes that one connection caches before it starts afresh.
+pub(crate) const ROUTES_CACHED_MAX: usize = 1024;

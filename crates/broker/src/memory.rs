@@ -1,0 +1,53 @@
+//! The budget for queued messages, and how much of it one queue may use.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+pub(crate) struct Memory {
+    limit_bytes: usize,
+    used_bytes: AtomicUsize,
+}
+
+/// How hard a queue should page out.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Allowance {
+    /// What the queue may keep resident.
+    pub window_bytes: usize,
+    /// Pages that are still filling go too once they weigh this much; a lighter one would save too little.
+    pub partial_page_bytes: usize,
+}
+
+impl Memory {
+    pub fn new(limit_bytes: usize) -> Self {
+        Self { limit_bytes, used_bytes: AtomicUsize::new(0) }
+    }
+
+    /// Replaces a charge of `old_bytes` with one of `new_bytes`.
+    pub fn recharge(&self, old_bytes: usize, new_bytes: usize) {
+        if old_bytes != new_bytes {
+            self.used_bytes.fetch_add(new_bytes.wrapping_sub(old_bytes), Relaxed);
+        }
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        self.used_bytes.load(Relaxed)
+    }
+
+    /// Paging starts in earnest at half the limit, which leaves room for buffers and the allocator's slack.
+    pub fn is_tight(&self) -> bool {
+        self.used_bytes() > self.limit_bytes / 2
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.used_bytes() > self.limit_bytes
+    }
+
+    pub fn allowance(&self) -> Allowance {
+        let (window_bytes, partial_page_bytes) = match self.used_bytes() {
+            used if used > self.limit_bytes => (0, 512),
+            used if used > self.limit_bytes / 4 * 3 => (0, 4096),
+            used if used > self.limit_bytes / 2 => (self.limit_bytes / 512, 64 << 10),
+            _ => (self.limit_bytes / 16, usize::MAX),
+        };
+        Allowance { window_bytes, partial_page_bytes }
+    }
+}

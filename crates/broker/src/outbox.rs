@@ -1,0 +1,111 @@
+//! What waits for one connection, in order. An item leaves only when the record it depends on is committed.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::task::Waker;
+
+use parking_lot::Mutex;
+use trunkline_message::Address;
+use trunkline_store::Index;
+
+use crate::commits::Commits;
+use crate::limits::OUTBOX_BYTES_MAX;
+use crate::queue::QueueCell;
+use crate::turn::Turn;
+use crate::{ConsumerId, Delivery, Receipt};
+
+/// What a session must tell its peer.
+#[derive(Debug)]
+pub enum Event {
+    /// `queue` is where the messages waited, if that is a destination of its own and not a subscription.
+    Deliveries { consumer: ConsumerId, queue: Option<Address>, deliveries: Vec<Delivery> },
+    /// A browser has been shown everything.
+    BrowseEnded { consumer: ConsumerId },
+    /// Another connection has taken over this one's identity. The session must close.
+    Evicted,
+}
+
+pub(crate) enum Item {
+    Event(Event),
+    /// Dispatch to this consumer was paused, for room or to let others have the lock. Its own connection resumes it.
+    Resume(ConsumerId, Arc<QueueCell>),
+}
+
+struct Waiting {
+    item: Item,
+    after: Index,
+    size_bytes: usize,
+}
+
+#[derive(Default)]
+struct State {
+    items: VecDeque<Waiting>,
+    /// Whether the connection has found nothing to do, and so needs waking.
+    parked: bool,
+}
+
+pub(crate) struct Outbox {
+    state: Mutex<State>,
+    size_bytes: AtomicUsize,
+    pub waker: Waker,
+}
+
+impl Outbox {
+    pub fn new(waker: Waker) -> Self {
+        Self { state: Mutex::default(), size_bytes: AtomicUsize::new(0), waker }
+    }
+
+    pub fn has_room(&self, staged_bytes: usize) -> bool {
+        self.size_bytes.load(Relaxed) + staged_bytes < OUTBOX_BYTES_MAX
+    }
+
+    pub fn push(&self, item: Item, after: Index, size_bytes: usize, turn: &mut Turn) {
+        self.size_bytes.fetch_add(size_bytes, Relaxed);
+        let mut state = self.state.lock();
+        state.items.push_back(Waiting { item, after, size_bytes });
+        let needs_waking = state.items.len() == 1 && std::mem::take(&mut state.parked);
+        drop(state);
+        turn.hasten(after);
+        if needs_waking && turn.storage.commits.reached_or_wake(after, &self.waker) {
+            turn.to_wake.push(self.waker.clone());
+        }
+    }
+
+    /// Goes ahead of everything and wakes the connection even if it is stuck writing.
+    pub fn interrupt(&self, event: Event) {
+        self.state.lock().items.push_front(Waiting { item: Item::Event(event), after: 0, size_bytes: 0 });
+        self.waker.wake_by_ref();
+    }
+
+    pub fn is_evicted(&self) -> bool {
+        matches!(self.state.lock().items.front(), Some(Waiting { item: Item::Event(Event::Evicted), .. }))
+    }
+
+    /// The connection is running, and will look here before it sleeps.
+    pub fn unpark(&self) {
+        self.state.lock().parked = false;
+    }
+
+    /// With `None`, the connection is woken when there is something.
+    pub fn pop(&self, commits: &Commits) -> Option<Item> {
+        let mut state = self.state.lock();
+        state.parked = state.items.is_empty();
+        let waiting = state.items.pop_front_if(|first| commits.reached_or_wake(first.after, &self.waker))?;
+        self.size_bytes.fetch_sub(waiting.size_bytes, Relaxed);
+        Some(waiting.item)
+    }
+
+    /// Takes back what has not yet gone to `consumer`.
+    pub fn withdraw(&self, consumer: ConsumerId, receipts: &mut Vec<Receipt>) {
+        self.state.lock().items.retain(|waiting| match &waiting.item {
+            Item::Event(Event::Deliveries { consumer: to, deliveries, .. }) if *to == consumer => {
+                receipts.extend(deliveries.iter().map(|delivery| delivery.receipt));
+                self.size_bytes.fetch_sub(waiting.size_bytes, Relaxed);
+                false
+            }
+            Item::Event(Event::BrowseEnded { consumer: to }) | Item::Resume(to, _) => *to != consumer,
+            Item::Event(_) => true,
+        });
+    }
+}

@@ -1,0 +1,207 @@
+//! The entries that wait in a queue, ordered by position, in pages of which only a window is in memory.
+//!
+//! No operation costs more than a few pages' work, however long the backlog is.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
+use std::sync::Arc;
+
+use super::entry::{Entry, Position};
+use super::page::{Frozen, Page};
+use crate::memory::Allowance;
+use crate::storage::Storage;
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    /// Keyed by a position that no entry of the page precedes. A page holds one rank, and is never empty.
+    pages: BTreeMap<Position, Box<Page>>,
+    hot: BTreeSet<Position>,
+    expiries: BTreeSet<(u64, Position)>,
+    pub weight_bytes: usize,
+}
+
+impl Backlog {
+    pub fn is_empty(&self) -> bool {
+        self.pages.is_empty()
+    }
+
+    pub fn insert(&mut self, entry: Entry, storage: &Storage) {
+        let position = entry.position;
+        let takes_it = |page: &Page| {
+            page.last.rank() == position.rank() && (position < page.last || !(page.is_cold() || page.is_full()))
+        };
+        let (key, page) = match self.pages.range_mut(..=position).next_back() {
+            Some((key, page)) if *key == position || takes_it(page) => (*key, page),
+            _ => {
+                self.hot.insert(position);
+                (position, self.pages.entry(position).or_insert_with(|| Box::new(Page::new(position))))
+            }
+        };
+        let weight_before = page.weight_bytes;
+        if page.is_cold() {
+            page.thaw(storage);
+            self.hot.insert(key);
+        }
+        if entry.expires_ms != 0 && entry.expires_ms < page.earliest_expiry_ms {
+            self.expiries.remove(&(page.earliest_expiry_ms, key));
+            page.earliest_expiry_ms = entry.expires_ms;
+            self.expiries.insert((entry.expires_ms, key));
+        }
+        page.insert(entry);
+        self.weight_bytes = self.weight_bytes + page.weight_bytes - weight_before;
+        if let Some(upper) = page.split() {
+            let key = upper.entries[0].position;
+            self.hot.insert(key);
+            self.expiries.extend((upper.earliest_expiry_ms != u64::MAX).then_some((upper.earliest_expiry_ms, key)));
+            self.pages.insert(key, Box::new(upper));
+        }
+    }
+
+    pub fn pop_first(&mut self, storage: &Storage) -> Option<Entry> {
+        // The common case, with one look-up: the first page is hot and will not empty.
+        let page = self.pages.first_entry()?.into_mut();
+        if page.entries.len() > 1 {
+            return page.remove(0).inspect(|entry| self.weight_bytes -= entry.weight_bytes());
+        }
+        let position = self.first_from(Position(0), storage)?.position;
+        self.remove(position, storage)
+    }
+
+    /// The rank of the first page that may reach `start` or beyond. It thaws nothing.
+    pub fn next_rank_from(&self, start: Position) -> Option<u16> {
+        self.page_holding(start).or_else(|| self.page_after(start)).map(Position::rank)
+    }
+
+    /// The first entry at or after `start`.
+    pub fn first_from(&mut self, start: Position, storage: &Storage) -> Option<&Entry> {
+        let mut key = self.page_holding(start).or_else(|| self.page_after(start))?;
+        loop {
+            let page = self.warm(key, storage);
+            let at = page.seek(start);
+            if at < page.entries.len() {
+                return self.pages[&key].entries.get(at);
+            }
+            // Removals left the bound too high; tighten it so that this page is not thawed for nothing again.
+            page.last = page.entries.back().map_or(key, |entry| entry.position);
+            key = self.page_after(key)?;
+        }
+    }
+
+    pub fn remove(&mut self, position: Position, storage: &Storage) -> Option<Entry> {
+        let key = self.page_holding(position)?;
+        let page = self.warm(key, storage);
+        let at = page.seek(position);
+        page.entries.get(at).filter(|entry| entry.position == position)?;
+        let entry = page.remove(at)?;
+        let emptied = page.entries.is_empty();
+        self.weight_bytes -= entry.weight_bytes();
+        if emptied {
+            self.drop_page(key);
+        }
+        Some(entry)
+    }
+
+    pub fn set_deliveries(&mut self, position: Position, deliveries: u32, storage: &Storage) {
+        let Some(key) = self.page_holding(position) else { return };
+        let page = self.warm(key, storage);
+        let at = page.seek(position);
+        if let Some(entry) = page.entries.get_mut(at).filter(|entry| entry.position == position) {
+            entry.deliveries = deliveries;
+            page.frozen = None;
+        }
+    }
+
+    pub fn earliest_expiry_ms(&self) -> Option<u64> {
+        self.expiries.first().map(|(expiry_ms, _)| *expiry_ms)
+    }
+
+    /// Takes what has expired from the page that expires first. `None` means that no page is due.
+    pub fn take_expired(&mut self, now_ms: u64, storage: &Storage) -> Option<Vec<Entry>> {
+        let (expiry_ms, key) = *self.expiries.first().filter(|(expiry_ms, _)| *expiry_ms <= now_ms)?;
+        self.expiries.remove(&(expiry_ms, key));
+        let page = self.warm(key, storage);
+        let weight_before = page.weight_bytes;
+        let (expired, kept): (Vec<_>, Vec<_>) = page.entries.drain(..).partition(|entry| entry.has_expired(now_ms));
+        let next_expiry_ms = kept.iter().map(|entry| entry.expires_ms).filter(|&expiry_ms| expiry_ms != 0).min();
+        page.earliest_expiry_ms = next_expiry_ms.unwrap_or(u64::MAX);
+        page.frozen.take_if(|_| !expired.is_empty());
+        page.entries = kept.into();
+        page.weigh();
+        let (weight_after, emptied) = (page.weight_bytes, page.entries.is_empty());
+        self.weight_bytes = self.weight_bytes + weight_after - weight_before;
+        self.expiries.extend(next_expiry_ms.map(|expiry_ms| (expiry_ms, key)));
+        if emptied {
+            self.drop_page(key);
+        }
+        Some(expired)
+    }
+
+    /// Pages out until the backlog fits, starting with what will be wanted last.
+    pub fn shed(&mut self, allowance: Allowance, storage: &Storage) {
+        if self.weight_bytes <= allowance.window_bytes {
+            return;
+        }
+        let mut before = Position(u64::MAX);
+        while let Some(&key) =
+            self.hot.range(..before).next_back().filter(|_| self.weight_bytes > allowance.window_bytes)
+        {
+            before = key;
+            let is_filling = self.page_after(key).is_none_or(|next| next.rank() != key.rank());
+            let is_head = self.pages.first_key_value().is_some_and(|(first, _)| *first == key);
+            let Some(page) = self.pages.get_mut(&key) else { continue };
+            let weight_before = page.weight_bytes;
+            // The head is about to be read, and the tail to be written: both are worth keeping while they are light.
+            if is_head || (is_filling && !page.is_full()) {
+                if page.weight_bytes >= allowance.partial_page_bytes {
+                    page.lighten();
+                }
+                if page.weight_bytes > allowance.partial_page_bytes / 2 {
+                    page.freeze(storage);
+                }
+            } else {
+                page.freeze(storage);
+            }
+            self.weight_bytes = self.weight_bytes + page.weight_bytes - weight_before;
+            if page.is_cold() {
+                self.hot.remove(&key);
+            }
+        }
+    }
+
+    /// Hands over each page that may hold durable entries: as it is if frozen, otherwise entry by entry.
+    pub fn snapshot(&self, mut frozen: impl FnMut(Arc<Frozen>), mut hot: impl FnMut(&Entry)) {
+        for page in self.pages.values() {
+            match &page.frozen {
+                Some(packed) if packed.has_durable => frozen(packed.clone()),
+                Some(_) => {}
+                None => page.entries.iter().for_each(&mut hot),
+            }
+        }
+    }
+
+    fn page_holding(&self, position: Position) -> Option<Position> {
+        self.pages.range(..=position).next_back().filter(|(_, page)| position <= page.last).map(|(key, _)| *key)
+    }
+
+    fn page_after(&self, position: Position) -> Option<Position> {
+        self.pages.range((Excluded(position), Unbounded)).next().map(|(key, _)| *key)
+    }
+
+    fn warm(&mut self, key: Position, storage: &Storage) -> &mut Page {
+        let page = self.pages.get_mut(&key).expect("the key names a page");
+        if page.is_cold() {
+            self.weight_bytes -= page.weight_bytes;
+            page.thaw(storage);
+            self.weight_bytes += page.weight_bytes;
+            self.hot.insert(key);
+        }
+        page
+    }
+
+    fn drop_page(&mut self, key: Position) {
+        if let Some(page) = self.pages.remove(&key) {
+            self.hot.remove(&key);
+            self.expiries.remove(&(page.earliest_expiry_ms, key));
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! Shows a browser what was in a queue when it came, unacknowledged messages included, and takes nothing.
+
+use std::sync::atomic::Ordering::AcqRel;
+
+use super::Locked;
+use super::backlog::Backlog;
+use super::dispatch::Verdict;
+use super::entry::{Entry, Position};
+use super::held::{Held, Holder};
+use crate::limits::SCAN_ENTRIES_MAX;
+use crate::outbox::{Event, Item};
+use crate::storage::Storage;
+use crate::turn::Turn;
+use crate::{ConsumerId, Delivery};
+
+pub(super) struct Browse {
+    /// What consumers held at the start, last first.
+    held: Vec<Entry>,
+    next: Position,
+    /// Later arrivals are left out, so that a browse ends however fast the queue fills.
+    end_sequence: u64,
+}
+
+impl Browse {
+    pub fn new(held: &Held, end_sequence: u64) -> Self {
+        let visible = held.iter().filter(|holding| holding.holder != Holder::Broker);
+        let mut held: Vec<_> = visible.map(|holding| holding.entry.clone()).collect();
+        held.sort_unstable_by_key(|entry| std::cmp::Reverse(entry.position));
+        Self { held, next: Position(0), end_sequence }
+    }
+
+    fn peek(&mut self, backlog: &mut Backlog, storage: &Storage) -> Option<Entry> {
+        while self.held.pop_if(|entry| entry.position < self.next).is_some() {}
+        let mut start = Some(self.next);
+        let waiting = loop {
+            match start.and_then(|start| backlog.first_from(start, storage)) {
+                Some(entry) if entry.position.sequence() >= self.end_sequence => {
+                    start = entry.position.rank().checked_add(1).map(|rank| Position::new(rank, 0));
+                }
+                found => break found.cloned(),
+            }
+        };
+        waiting.into_iter().chain(self.held.last().cloned()).min_by_key(|entry| entry.position)
+    }
+}
+
+impl Locked<'_> {
+    pub(super) fn browse(&mut self, id: ConsumerId, turn: &mut Turn) {
+        let (cell, after, queue) = (self.cell, self.visible_after, &mut *self.state);
+        let Some(attachment) = queue.rotation.attachments.get_mut(&id).filter(|attachment| !attachment.paused) else {
+            return;
+        };
+        let Some(mut browse) = attachment.browse.take() else { return };
+        let (mut looked_at, mut finished, mut yields) = (0, true, false);
+        while let Some(entry) = browse.peek(&mut queue.backlog, self.storage) {
+            looked_at += 1;
+            yields = looked_at > SCAN_ENTRIES_MAX || !attachment.consumer.outbox.has_room(attachment.batch_bytes);
+            if yields {
+                finished = false;
+                break;
+            }
+            if !entry.has_expired(turn.now_ms)
+                && let Verdict::Taken(message) = attachment.consider(&entry, turn)
+            {
+                if !attachment.reserve_credit(cell) {
+                    finished = false;
+                    break;
+                }
+                attachment.batch_bytes += entry.message_weight_bytes();
+                let receipt = cell.receipt(entry.position, u32::MAX);
+                attachment.batch.push(Delivery {
+                    message,
+                    receipt,
+                    redeliveries: entry.deliveries,
+                    first_in_group: false,
+                });
+            }
+            browse.next = entry.position.next();
+        }
+        if !attachment.batch.is_empty() {
+            attachment.release_batch(cell, after, turn);
+        }
+        let consumer = &attachment.consumer;
+        if yields {
+            attachment.paused = true;
+            consumer.outbox.push(Item::Resume(id, cell.clone()), 0, 0, turn);
+        }
+        if !finished {
+            attachment.browse = Some(browse);
+        } else if consumer.browses_open.fetch_sub(1, AcqRel) == 1 {
+            consumer.outbox.push(Item::Event(Event::BrowseEnded { consumer: id }), 0, 0, turn);
+        }
+    }
+}

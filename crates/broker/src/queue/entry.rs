@@ -1,0 +1,238 @@
+//! One message's place in one queue.
+
+use std::num::NonZeroU64;
+use std::sync::Arc;
+
+use trunkline_message::{DecodeError, Formats, Group, Message, Reader, Writer};
+use trunkline_store::{Blob, Index};
+
+use crate::BrokerError;
+use crate::storage::Storage;
+use crate::turn::Turn;
+
+/// What a resident message costs besides its bytes.
+const MESSAGE_OVERHEAD_BYTES: usize = size_of::<Message>() + 48;
+
+/// Orders a queue: 16 bits of rank (lower goes first), then 48 bits that count arrivals.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Position(pub u64);
+
+impl Position {
+    const SEQUENCE_BITS: u32 = 48;
+
+    pub fn new(rank: u16, sequence: u64) -> Self {
+        Self(u64::from(rank) << Self::SEQUENCE_BITS | sequence)
+    }
+
+    pub fn rank(self) -> u16 {
+        (self.0 >> Self::SEQUENCE_BITS) as u16
+    }
+
+    pub fn sequence(self) -> u64 {
+        self.0 & ((1 << Self::SEQUENCE_BITS) - 1)
+    }
+
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    /// Writes the distance from `previous`, which is one byte in a run.
+    pub fn encode(self, previous: &mut Self, out: &mut Vec<u8>) {
+        put_step(self.0, &mut previous.0, out);
+    }
+
+    pub fn decode(previous: &mut Self, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        step(&mut previous.0, reader).map(Self)
+    }
+}
+
+/// Where an entry's message is.
+#[derive(Clone)]
+pub(crate) enum Stored {
+    Resident(Arc<Message>),
+    /// Only in the entry's log record.
+    Logged,
+    Spilled(Arc<Blob>),
+}
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub position: Position,
+    /// The record that holds the message; 0 if the entry does not outlive the process.
+    pub record: Index,
+    /// 0 for never.
+    pub expires_ms: u64,
+    pub group: Option<Group>,
+    pub size_bytes: u32,
+    /// How often it may have reached a consumer.
+    pub deliveries: u32,
+    pub stored: Stored,
+}
+
+impl Entry {
+    /// An entry that has no position yet.
+    pub fn new(message: Arc<Message>) -> Self {
+        Self {
+            position: Position(0),
+            record: 0,
+            expires_ms: message.envelope.expires_ms,
+            group: message.envelope.group,
+            size_bytes: u32::try_from(message.bytes().len()).unwrap_or(u32::MAX),
+            deliveries: 0,
+            stored: Stored::Resident(message),
+        }
+    }
+
+    pub fn is_durable(&self) -> bool {
+        self.record != 0
+    }
+
+    pub fn has_expired(&self, now_ms: u64) -> bool {
+        self.expires_ms != 0 && self.expires_ms <= now_ms
+    }
+
+    /// The memory that the message takes once it is loaded.
+    pub fn message_weight_bytes(&self) -> usize {
+        self.size_bytes as usize + MESSAGE_OVERHEAD_BYTES
+    }
+
+    pub fn weight_bytes(&self) -> usize {
+        size_of::<Self>() + if matches!(self.stored, Stored::Resident(_)) { self.message_weight_bytes() } else { 0 }
+    }
+
+    pub fn message(&self, turn: &mut Turn) -> Result<Arc<Message>, BrokerError> {
+        match &self.stored {
+            Stored::Resident(message) => Ok(message.clone()),
+            Stored::Logged => turn.storage.load(self.record, &mut turn.scratch).map(Arc::new),
+            Stored::Spilled(blob) => {
+                blob.read(&mut turn.scratch)?;
+                Ok(Arc::new(Message::decode(&turn.scratch, turn.storage.formats)?))
+            }
+        }
+    }
+
+    /// Lets go of the message if the log has it.
+    pub fn lighten(&mut self) {
+        if self.is_durable() {
+            self.stored = Stored::Logged;
+        }
+    }
+
+    /// Lets go of the message, by spilling it if the log does not have it.
+    pub fn evict(&mut self, storage: &Storage) {
+        self.lighten();
+        if let Stored::Resident(message) = &self.stored
+            && let Some(blob) = storage.spill(&encode_message(message))
+        {
+            self.stored = Stored::Spilled(Arc::new(blob));
+        }
+    }
+}
+
+fn encode_message(message: &Message) -> Vec<u8> {
+    let mut out = Vec::with_capacity(message.bytes().len() + 128);
+    message.encode_prefix(&mut out);
+    out.extend_from_slice(message.bytes());
+    out
+}
+
+const HAS_EXPIRY: u8 = 1;
+const HAS_GROUP: u8 = 2;
+const HAS_DELIVERIES: u8 = 4;
+const INLINE: u8 = 8;
+const SPILLED: u8 = 16;
+
+/// Packs entries as differences from the one before: about five bytes for a durable one. Paged-out pages and
+/// checkpoints share this form; a checkpoint holds durable entries only.
+#[derive(Default)]
+pub(crate) struct Packer {
+    pub bytes: Vec<u8>,
+    /// Messages that were spilled on their own, in order.
+    pub blobs: Vec<Arc<Blob>>,
+    previous: [u64; 3],
+    prefix: Vec<u8>,
+}
+
+impl Packer {
+    pub fn push(&mut self, entry: &Entry) {
+        let [position, record, expires_ms] = &mut self.previous;
+        let out = &mut self.bytes;
+        let body = match &entry.stored {
+            Stored::Resident(_) if !entry.is_durable() => INLINE,
+            Stored::Spilled(_) if !entry.is_durable() => SPILLED,
+            _ => 0,
+        };
+        let flag = |present: bool, flag: u8| u8::from(present) * flag;
+        out.push(
+            body + flag(entry.expires_ms != 0, HAS_EXPIRY)
+                + flag(entry.group.is_some(), HAS_GROUP)
+                + flag(entry.deliveries != 0, HAS_DELIVERIES),
+        );
+        put_step(entry.position.0, position, out);
+        out.put_varint(entry.size_bytes.into());
+        if entry.expires_ms != 0 {
+            put_step(entry.expires_ms, expires_ms, out);
+        }
+        if let Some(group) = entry.group {
+            out.extend_from_slice(&group.0.get().to_be_bytes());
+        }
+        if entry.deliveries != 0 {
+            out.put_varint(entry.deliveries.into());
+        }
+        match (&entry.stored, body) {
+            (Stored::Resident(message), INLINE) => {
+                self.prefix.clear();
+                message.encode_prefix(&mut self.prefix);
+                out.put_varint((self.prefix.len() + message.bytes().len()) as u64);
+                out.extend_from_slice(&self.prefix);
+                out.extend_from_slice(message.bytes());
+            }
+            (Stored::Spilled(blob), SPILLED) => self.blobs.push(blob.clone()),
+            _ => put_step(entry.record, record, out),
+        }
+    }
+}
+
+/// Reads what a [`Packer`] wrote.
+pub(crate) fn unpack(
+    bytes: &[u8],
+    blobs: &[Arc<Blob>],
+    formats: Formats,
+    mut visit: impl FnMut(Entry),
+) -> Result<(), DecodeError> {
+    let field = "index entry";
+    let (mut reader, mut blobs) = (Reader::new(bytes), blobs.iter());
+    let [mut position, mut record, mut expires_ms] = [0; 3];
+    while !reader.is_empty() {
+        let flags = reader.u8(field)?;
+        let has = |flag: u8| flags & flag != 0;
+        let mut entry = Entry {
+            position: Position(step(&mut position, &mut reader)?),
+            size_bytes: reader.varint_as(field)?,
+            expires_ms: if has(HAS_EXPIRY) { step(&mut expires_ms, &mut reader)? } else { 0 },
+            group: if has(HAS_GROUP) { NonZeroU64::new(reader.u64(field)?).map(Group) } else { None },
+            deliveries: if has(HAS_DELIVERIES) { reader.varint_as(field)? } else { 0 },
+            record: 0,
+            stored: Stored::Logged,
+        };
+        if has(INLINE) {
+            entry.stored = Stored::Resident(Arc::new(Message::decode(reader.sized(field)?, formats)?));
+        } else if has(SPILLED) {
+            let missing = DecodeError::Invalid { field, reason: "its spilled message is missing" };
+            entry.stored = Stored::Spilled(blobs.next().ok_or(missing)?.clone());
+        } else {
+            entry.record = step(&mut record, &mut reader)?;
+        }
+        visit(entry);
+    }
+    Ok(())
+}
+
+fn put_step(value: u64, previous: &mut u64, out: &mut Vec<u8>) {
+    out.put_signed_varint(value.wrapping_sub(std::mem::replace(previous, value)).cast_signed());
+}
+
+fn step(previous: &mut u64, reader: &mut Reader<'_>) -> Result<u64, DecodeError> {
+    *previous = previous.wrapping_add_signed(reader.signed_varint("index entry")?);
+    Ok(*previous)
+}

@@ -1,0 +1,60 @@
+//! Entries that have left the backlog and are not yet settled.
+
+use slab::Slab;
+
+use super::entry::{Entry, Position};
+use crate::{ConsumerId, Receipt};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holder {
+    Consumer(ConsumerId),
+    /// Acknowledged by this consumer in a transaction that is still open.
+    Transaction(ConsumerId),
+    /// On its way to a dead-letter queue, or set aside as unreadable.
+    Broker,
+}
+
+pub(super) struct Holding {
+    pub entry: Entry,
+    pub holder: Holder,
+}
+
+#[derive(Default)]
+pub(super) struct Held {
+    slots: Slab<Holding>,
+    pub weight_bytes: usize,
+}
+
+impl Held {
+    /// Slots kept when it empties; a burst's worth beyond this is given back.
+    const IDLE_SLOTS_MAX: usize = 4096;
+
+    pub fn insert(&mut self, entry: Entry, holder: Holder) -> u32 {
+        self.weight_bytes += entry.weight_bytes();
+        u32::try_from(self.slots.insert(Holding { entry, holder })).expect("memory runs out before slots do")
+    }
+
+    pub fn get_mut(&mut self, receipt: Receipt) -> Option<&mut Holding> {
+        self.slots.get_mut(receipt.slot as usize).filter(|holding| holding.entry.position == receipt.position)
+    }
+
+    pub fn remove(&mut self, receipt: Receipt) -> Option<Entry> {
+        self.get_mut(receipt)?;
+        let entry = self.slots.remove(receipt.slot as usize).entry;
+        self.weight_bytes -= entry.weight_bytes();
+        if self.slots.is_empty() && self.slots.capacity() > Self::IDLE_SLOTS_MAX {
+            self.slots = Slab::new();
+        }
+        Some(entry)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Holding> {
+        self.slots.iter().map(|(_, holding)| holding)
+    }
+
+    /// The position and slot of each entry that `holder` has.
+    pub fn of(&self, holder: Holder) -> impl Iterator<Item = (Position, u32)> {
+        let own = self.slots.iter().filter(move |(_, holding)| holding.holder == holder);
+        own.map(|(slot, holding)| (holding.entry.position, slot as u32))
+    }
+}

@@ -1,0 +1,228 @@
+//! A queue: a paged backlog, the entries that consumers hold, and the consumers. Destinations and subscriptions
+//! are both queues, each behind its own lock.
+
+mod backlog;
+mod browse;
+mod cursors;
+mod definition;
+mod dispatch;
+mod entry;
+mod groups;
+mod held;
+mod page;
+mod rotation;
+mod settle;
+
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+use trunkline_store::Index;
+
+use self::backlog::Backlog;
+use self::browse::Browse;
+pub(crate) use self::definition::{Definition, Interest, QueueId};
+pub(crate) use self::entry::{Entry, Packer, Position, Stored, unpack};
+use self::groups::Groups;
+use self::held::Held;
+pub(crate) use self::page::Frozen;
+use self::rotation::Rotation;
+use crate::consumer::Consumer;
+use crate::dead_letter::Cause;
+use crate::storage::Storage;
+use crate::turn::Turn;
+use crate::{ConsumerId, Receipt};
+
+pub(crate) struct QueueCell {
+    pub id: QueueId,
+    pub definition: Definition,
+    pub is_durable: bool,
+    state: Mutex<Queue>,
+}
+
+#[derive(Default)]
+pub(crate) struct Queue {
+    backlog: Backlog,
+    held: Held,
+    rotation: Rotation,
+    groups: Groups,
+    /// Waiting and held together.
+    pub depth: Depth,
+    pub next_sequence: u64,
+    /// The last record that changed this queue. Replay skips those up to the one in its checkpoint.
+    pub applied: Index,
+    /// Nothing is delivered before this record is committed, so no message overtakes an earlier persistent one.
+    visible_after: Index,
+    /// A route that still leads here enqueues nothing.
+    pub is_deleted: bool,
+    /// When the broker's timer will next look for expired entries here; 0 if it will not.
+    expiry_check_ms: u64,
+    charged_bytes: usize,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Depth {
+    pub messages: u64,
+    pub size_bytes: u64,
+}
+
+impl Depth {
+    fn add(&mut self, entry: &Entry) {
+        self.messages += 1;
+        self.size_bytes += u64::from(entry.size_bytes);
+    }
+
+    fn subtract(&mut self, entry: &Entry) {
+        self.messages -= 1;
+        self.size_bytes -= u64::from(entry.size_bytes);
+    }
+}
+
+/// A queue's durable state at one instant.
+pub(crate) struct Snapshot {
+    pub applied: Index,
+    pub next_sequence: u64,
+    pub frozen: Vec<Arc<Frozen>>,
+    pub loose: Vec<Entry>,
+}
+
+/// A locked queue. Releasing it pages out what no longer fits and settles its account with the memory budget.
+pub(crate) struct Locked<'a> {
+    pub cell: &'a Arc<QueueCell>,
+    storage: &'a Storage,
+    state: MutexGuard<'a, Queue>,
+}
+
+impl QueueCell {
+    pub fn new(id: QueueId, definition: Definition) -> Arc<Self> {
+        Arc::new(Self { id, is_durable: definition.is_durable(), definition, state: Mutex::default() })
+    }
+
+    /// Whoever needs several locks takes them in the order of their ids; see [`crate::change`].
+    pub fn lock<'a>(self: &'a Arc<Self>, storage: &'a Storage) -> Locked<'a> {
+        Locked { cell: self, storage, state: self.state.lock() }
+    }
+
+    fn receipt(&self, position: Position, slot: u32) -> Receipt {
+        Receipt { queue: self.id, position, slot }
+    }
+}
+
+impl Locked<'_> {
+    /// The position for a new arrival.
+    pub fn next_position(&mut self, priority: u8) -> Position {
+        self.next_sequence += 1;
+        Position::new((u8::MAX - priority).into(), self.next_sequence - 1)
+    }
+
+    pub fn enqueue(&mut self, entry: Entry) {
+        self.depth.add(&entry);
+        self.groups.in_use |= entry.group.is_some();
+        self.restore(entry);
+    }
+
+    /// Notes a record that changed the queue. If it `gates` deliveries, they wait for its commit.
+    pub fn applied(&mut self, index: Index, gates: bool) {
+        self.applied = index;
+        if gates {
+            self.visible_after = index;
+        }
+    }
+
+    pub fn consumer_count(&self) -> usize {
+        self.rotation.attachments.len()
+    }
+
+    pub fn attach(&mut self, consumer: &Arc<Consumer>, turn: &mut Turn) {
+        if self.rotation.attachments.contains_key(&consumer.id) {
+            return;
+        }
+        let browse = consumer.browser.then(|| Box::new(Browse::new(&self.held, self.next_sequence)));
+        consumer.queues.lock().push(self.cell.clone());
+        self.rotation.attach(consumer.clone(), browse);
+        self.browse(consumer.id, turn);
+        turn.dispatch_later(self.cell);
+    }
+
+    /// Stops dispatch to a consumer. What it holds stays held until [`Self::take_back`].
+    pub fn stop_serving(&mut self, id: ConsumerId) {
+        self.rotation.suspend(id);
+    }
+
+    pub fn detach(&mut self, id: ConsumerId, unseen: &[Receipt], turn: &mut Turn) {
+        self.rotation.detach(id);
+        if self.groups.release(id) {
+            self.rotation.cursors().for_each(cursors::Cursors::reset);
+        }
+        self.take_back(id, unseen, turn);
+    }
+
+    /// Serves a paused consumer again.
+    pub fn resume(&mut self, id: ConsumerId, turn: &mut Turn) {
+        self.rotation.resume(id);
+        self.browse(id, turn);
+        self.dispatch(turn);
+    }
+
+    /// Empties the queue for good. Returns the consumers that were attached.
+    pub fn delete(&mut self) -> Vec<Arc<Consumer>> {
+        let emptied = Queue { is_deleted: true, charged_bytes: self.charged_bytes, ..Queue::default() };
+        let rotation = std::mem::replace(&mut *self.state, emptied).rotation;
+        rotation.attachments.into_values().map(|attachment| attachment.consumer).collect()
+    }
+
+    /// Condemns the expired entries of one page. Returns false once none is due.
+    pub fn expire_page(&mut self, turn: &mut Turn) -> bool {
+        self.expiry_check_ms = 0;
+        let Some(expired) = self.state.backlog.take_expired(turn.now_ms, self.storage) else { return false };
+        expired.into_iter().for_each(|entry| self.state.held.condemn(self.cell, entry, Cause::Expired, turn));
+        true
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        let (mut frozen, mut loose) = (Vec::new(), Vec::new());
+        let mut keep =
+            |entry: &Entry| loose.extend(entry.is_durable().then(|| Entry { stored: Stored::Logged, ..*entry }));
+        self.held.iter().for_each(|holding| keep(&holding.entry));
+        self.backlog.snapshot(|page| frozen.push(page), keep);
+        Snapshot { applied: self.applied, next_sequence: self.next_sequence, frozen, loose }
+    }
+
+    /// Pages out what no longer fits. Long work under one lock calls this as it goes.
+    pub fn shed(&mut self) {
+        let queue = &mut *self.state;
+        queue.backlog.shed(self.storage.memory.allowance(), self.storage);
+        let weight_bytes = queue.backlog.weight_bytes + queue.held.weight_bytes;
+        self.storage.memory.recharge(std::mem::replace(&mut queue.charged_bytes, weight_bytes), weight_bytes);
+    }
+
+    fn restore(&mut self, entry: Entry) {
+        self.state.backlog.insert(entry, self.storage);
+    }
+}
+
+impl Drop for Locked<'_> {
+    fn drop(&mut self) {
+        self.shed();
+        if let Some(expiry_ms) = self.backlog.earliest_expiry_ms()
+            && (self.expiry_check_ms == 0 || expiry_ms < self.expiry_check_ms)
+        {
+            self.storage.alarms.set(self.cell.id, self.expiry_check_ms, expiry_ms);
+            self.expiry_check_ms = expiry_ms;
+        }
+    }
+}
+
+impl Deref for Locked<'_> {
+    type Target = Queue;
+
+    fn deref(&self) -> &Queue {
+        &self.state
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut Queue {
+        &mut self.state
+    }
+}

@@ -1,0 +1,102 @@
+//! A queue's consumers, and whose turn it is.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::browse::Browse;
+use super::cursors::Cursors;
+use crate::consumer::Consumer;
+use crate::{ConsumerId, Delivery};
+
+/// One consumer on one queue.
+pub(super) struct Attachment {
+    pub consumer: Arc<Consumer>,
+    pub cursors: Cursors,
+    pub browse: Option<Box<Browse>>,
+    /// Out of the rotation until credit comes or its connection resumes it.
+    pub paused: bool,
+    /// Deliveries gathered during one dispatch, which reach the outbox together.
+    pub batch: Vec<Delivery>,
+    pub batch_bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Rotation {
+    pub attachments: FxHashMap<ConsumerId, Attachment>,
+    /// Consumers that may be able to take a message, by falling priority and then by turn.
+    turns: VecDeque<(i32, ConsumerId)>,
+    /// While there is one, only it receives.
+    exclusive: Option<(i32, ConsumerId)>,
+}
+
+impl Rotation {
+    pub fn attach(&mut self, consumer: Arc<Consumer>, browse: Option<Box<Browse>>) {
+        let (id, priority) = (consumer.id, consumer.priority);
+        if consumer.exclusive && !consumer.browser && self.exclusive.is_none_or(|(highest, _)| priority > highest) {
+            self.exclusive = Some((priority, id));
+        }
+        if !consumer.browser {
+            self.line_up(priority, id);
+        }
+        let cursors = Cursors::default();
+        self.attachments
+            .insert(id, Attachment { consumer, cursors, browse, paused: false, batch: Vec::new(), batch_bytes: 0 });
+    }
+
+    /// Takes a consumer out of line but keeps its exclusive claim, so that nobody overtakes what it holds.
+    pub fn suspend(&mut self, id: ConsumerId) {
+        self.turns.retain(|(_, other)| *other != id);
+    }
+
+    pub fn detach(&mut self, id: ConsumerId) {
+        self.attachments.remove(&id);
+        if self.exclusive.is_some_and(|(_, exclusive)| exclusive == id) {
+            let consumers = self.attachments.values().map(|attachment| &attachment.consumer);
+            let rivals = consumers.filter(|consumer| consumer.exclusive && !consumer.browser);
+            let heir = rivals.max_by_key(|consumer| (consumer.priority, std::cmp::Reverse(consumer.id)));
+            self.exclusive = heir.map(|consumer| (consumer.priority, consumer.id));
+        }
+    }
+
+    pub fn resume(&mut self, id: ConsumerId) {
+        if let Some(attachment) = self.attachments.get_mut(&id)
+            && std::mem::take(&mut attachment.paused)
+            && !attachment.consumer.browser
+        {
+            let priority = attachment.consumer.priority;
+            self.line_up(priority, id);
+        }
+    }
+
+    pub fn has_turns(&self) -> bool {
+        !self.turns.is_empty()
+    }
+
+    /// Takes the next consumer out of line. The caller puts it back or pauses it.
+    pub fn next_turn(&mut self) -> Option<(i32, ConsumerId)> {
+        match self.exclusive {
+            None => self.turns.pop_front(),
+            Some(exclusive) => self.turns.remove(self.turns.iter().position(|turn| *turn == exclusive)?),
+        }
+    }
+
+    /// Puts a consumer behind the others of its priority.
+    pub fn line_up(&mut self, priority: i32, id: ConsumerId) {
+        if self.turns.back().is_none_or(|(lowest, _)| *lowest >= priority) {
+            self.turns.push_back((priority, id));
+        } else {
+            self.turns.insert(self.turns.partition_point(|(other, _)| *other >= priority), (priority, id));
+        }
+    }
+
+    /// Puts a consumer that found nothing ahead of the others of its priority: it has not had its turn.
+    pub fn put_back(&mut self, priority: i32, id: ConsumerId) {
+        self.turns.insert(self.turns.partition_point(|(other, _)| *other > priority), (priority, id));
+    }
+
+    pub fn cursors(&mut self) -> impl Iterator<Item = &mut Cursors> {
+        self.attachments.values_mut().map(|attachment| &mut attachment.cursors)
+    }
+}

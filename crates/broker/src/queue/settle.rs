@@ -1,0 +1,160 @@
+//! The ways in which a held message leaves its holder.
+
+use std::sync::Arc;
+
+use trunkline_store::{Claim, LogError};
+
+use super::entry::{Entry, Position};
+use super::held::{Held, Holder};
+use super::{Locked, QueueCell};
+use crate::dead_letter::{Cause, DeadLetter};
+use crate::record::Record;
+use crate::turn::Turn;
+use crate::{BrokerError, ConsumerId, Receipt};
+
+impl Locked<'_> {
+    /// The entry behind a receipt, unless it has been settled.
+    pub fn held_entry(&mut self, receipt: Receipt) -> Option<&Entry> {
+        self.held.get_mut(receipt).map(|holding| &holding.entry)
+    }
+
+    /// Adds the removal of the durable ones among `receipts` to `record`.
+    pub fn record_removal(&mut self, receipts: &[Receipt], record: &mut Record) {
+        if !self.cell.is_durable {
+            return;
+        }
+        let is_durable =
+            |receipt: &&Receipt| self.held.get_mut(**receipt).is_some_and(|holding| holding.entry.is_durable());
+        let positions: Vec<_> = receipts.iter().filter(is_durable).map(|receipt| receipt.position).collect();
+        if !positions.is_empty() {
+            record.remove(self.cell.id, &positions);
+        }
+    }
+
+    /// Removes held entries whose removal is logged, if it needs to be.
+    pub fn forget(&mut self, receipts: &[Receipt]) {
+        for receipt in receipts {
+            if let Some(entry) = self.held.remove(*receipt) {
+                self.depth.subtract(&entry);
+            }
+        }
+    }
+
+    pub fn acknowledge(&mut self, receipts: &[Receipt], turn: &mut Turn) -> Result<(), LogError> {
+        let mut record = Record::default();
+        self.record_removal(receipts, &mut record);
+        if !record.is_empty() {
+            let index = turn.append(Claim::Reserved, record, None)?;
+            self.applied(index, false);
+        }
+        self.forget(receipts);
+        Ok(())
+    }
+
+    /// Adds `change` to each delivery count: 1 when a client has replayed a message itself, -1 when it never saw it.
+    pub fn recount(&mut self, receipts: &[Receipt], change: i32, turn: &mut Turn) {
+        let mut counts = Vec::new();
+        for receipt in receipts {
+            if let Some(holding) = self.held.get_mut(*receipt) {
+                holding.entry.deliveries = holding.entry.deliveries.saturating_add_signed(change);
+                counts.extend(holding.entry.is_durable().then_some((receipt.position, holding.entry.deliveries)));
+            }
+        }
+        if !counts.is_empty() {
+            let mut record = Record::default();
+            record.count(self.cell.id, &counts);
+            // If this fails, the logged count is still true enough: it says "may have been delivered".
+            if let Ok(index) = turn.append(Claim::Reserved, record, None) {
+                self.applied(index, false);
+            }
+        }
+    }
+
+    /// Puts held entries back in their old places, which are ahead of whatever came later.
+    pub fn requeue(&mut self, receipts: &[Receipt], turn: &mut Turn) {
+        let mut entries: Vec<_> = receipts.iter().filter_map(|receipt| self.held.remove(*receipt)).collect();
+        entries.sort_unstable_by_key(|entry| entry.position);
+        for run in entries.chunk_by(|left, right| left.position.rank() == right.position.rank()) {
+            self.rotation.cursors().for_each(|cursors| cursors.rewind(run[0].position));
+        }
+        entries.into_iter().for_each(|entry| self.restore(entry));
+        turn.dispatch_later(self.cell);
+    }
+
+    /// Moves a consumer's entries to the dead-letter queue once the lock is released.
+    pub fn reject(&mut self, receipts: &[Receipt], cause: &Cause, turn: &mut Turn) {
+        for receipt in receipts {
+            if let Some(holding) = self.held.get_mut(*receipt) {
+                holding.holder = Holder::Broker;
+                turn.dead_letters.push(DeadLetter {
+                    queue: self.cell.clone(),
+                    receipt: *receipt,
+                    cause: cause.clone(),
+                });
+            }
+        }
+    }
+
+    /// Marks entries as acknowledged in a transaction, so that they outlast their consumer.
+    pub fn claim(&mut self, receipts: &[Receipt]) {
+        for receipt in receipts {
+            if let Some(holding) = self.held.get_mut(*receipt)
+                && let Holder::Consumer(id) = holding.holder
+            {
+                holding.holder = Holder::Transaction(id);
+            }
+        }
+    }
+
+    /// After a rollback, entries go back to their consumer, or to the queue if it has gone.
+    pub fn unclaim(&mut self, receipts: &[Receipt], turn: &mut Turn) {
+        let queue = &mut *self.state;
+        let mut orphans = Vec::new();
+        for receipt in receipts {
+            if let Some(holding) = queue.held.get_mut(*receipt)
+                && let Holder::Transaction(id) = holding.holder
+            {
+                holding.holder = Holder::Consumer(id);
+                orphans.extend((!queue.rotation.attachments.contains_key(&id)).then_some(*receipt));
+            }
+        }
+        self.requeue(&orphans, turn);
+    }
+
+    /// Returns all that a departed consumer held. Those in `unseen` never reached its application.
+    pub fn take_back(&mut self, id: ConsumerId, unseen: &[Receipt], turn: &mut Turn) {
+        let holder = Holder::Consumer(id);
+        let is_own = |receipt: &Receipt| self.held.get_mut(*receipt).is_some_and(|holding| holding.holder == holder);
+        let unseen: Vec<_> = unseen.iter().copied().filter(is_own).collect();
+        self.recount(&unseen, -1, turn);
+        let all: Vec<_> = self.held.of(holder).map(|(position, slot)| self.cell.receipt(position, slot)).collect();
+        self.requeue(&all, turn);
+    }
+
+    /// Replays a logged removal.
+    pub fn remove_waiting(&mut self, position: Position) {
+        if let Some(entry) = self.state.backlog.remove(position, self.storage) {
+            self.depth.subtract(&entry);
+        }
+    }
+
+    /// Replays a logged count.
+    pub fn set_deliveries(&mut self, position: Position, deliveries: u32) {
+        self.state.backlog.set_deliveries(position, deliveries, self.storage);
+    }
+}
+
+impl Held {
+    /// Holds an entry from the backlog until it has been dead-lettered, which needs a second queue's lock.
+    pub(super) fn condemn(&mut self, cell: &Arc<QueueCell>, entry: Entry, cause: Cause, turn: &mut Turn) {
+        let receipt = cell.receipt(entry.position, self.insert(entry, Holder::Broker));
+        turn.dead_letters.push(DeadLetter { queue: cell.clone(), receipt, cause });
+    }
+
+    /// Keeps a damaged message, and its record, out of the way of the others. It is tried again at the next start.
+    pub(super) fn set_aside(&mut self, cell: &QueueCell, entry: Entry, error: &BrokerError) {
+        let destination = cell.definition.address().to_string();
+        tracing::error!(?destination, record = entry.record, %error, "a message cannot be read and is set aside");
+        self.insert(entry, Holder::Broker);
+    }
+}

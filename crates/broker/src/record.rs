@@ -1,0 +1,149 @@
+//! The broker's log records. `docs/storage.md` describes the layout, which is fixed for good.
+//!
+//! A record is a list of operations that take effect together, and at most one message. Operations hold outcomes,
+//! so replay needs no clock, selector or configuration.
+
+use std::num::NonZeroU64;
+
+use trunkline_message::{DecodeError, Group, Message, Reader, Writer};
+use trunkline_store::Index;
+
+use crate::queue::{Definition, Entry, Position, QueueId, Stored};
+
+const DECLARE: u8 = 1;
+const DROP: u8 = 2;
+const ENQUEUE: u8 = 3;
+const REMOVE: u8 = 4;
+const COUNT: u8 = 5;
+const ORIGIN: u8 = 6;
+
+/// Stands for the record's own index, which is unknown until it is appended.
+pub(crate) const THIS_RECORD: Index = Index::MAX;
+
+const LENGTH_BYTES: usize = size_of::<u32>();
+
+pub(crate) enum Operation<'a> {
+    Declare(QueueId, Definition),
+    Drop(QueueId),
+    Enqueue(QueueId, Entry),
+    Remove(QueueId, Vec<Position>),
+    /// How often each message may have been delivered.
+    Count(QueueId, Vec<(Position, u32)>),
+    /// A producer's message is stored, so a resend of it is a duplicate.
+    Origin {
+        producer: &'a [u8],
+        sequence: u64,
+    },
+}
+
+/// A record being built.
+#[derive(Default)]
+pub(crate) struct Record(Vec<u8>);
+
+impl Record {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn declare(&mut self, queue: QueueId, definition: &Definition) {
+        definition.encode(self.operation(DECLARE, queue.0));
+    }
+
+    pub fn drop_queue(&mut self, queue: QueueId) {
+        self.operation(DROP, queue.0);
+    }
+
+    pub fn enqueue(&mut self, queue: QueueId, entry: &Entry) {
+        let out = self.operation(ENQUEUE, queue.0);
+        out.put_varint(entry.position.0);
+        out.put_varint(if entry.record == THIS_RECORD { 0 } else { entry.record });
+        out.put_varint(entry.size_bytes.into());
+        out.put_varint(entry.expires_ms);
+        out.put_varint(entry.group.map_or(0, |group| group.0.get()));
+        out.put_varint(entry.deliveries.into());
+    }
+
+    pub fn remove(&mut self, queue: QueueId, positions: &[Position]) {
+        let mut previous = Position(0);
+        self.operation(REMOVE, queue.0).put_list(positions, |out, position| position.encode(&mut previous, out));
+    }
+
+    pub fn count(&mut self, queue: QueueId, counts: &[(Position, u32)]) {
+        let mut previous = Position(0);
+        self.operation(COUNT, queue.0).put_list(counts, |out, (position, deliveries)| {
+            position.encode(&mut previous, out);
+            out.put_varint((*deliveries).into());
+        });
+    }
+
+    pub fn origin(&mut self, producer: &[u8], sequence: u64) {
+        self.operation(ORIGIN, sequence).put_sized(producer);
+    }
+
+    /// Everything that precedes the message's own bytes.
+    pub fn finish(mut self, message: Option<&Message>) -> Vec<u8> {
+        self.open();
+        let size_bytes = u32::try_from(self.0.len() - LENGTH_BYTES).unwrap_or(u32::MAX);
+        self.0[..LENGTH_BYTES].copy_from_slice(&size_bytes.to_be_bytes());
+        if let Some(message) = message {
+            message.encode_prefix(&mut self.0);
+        }
+        self.0
+    }
+
+    fn operation(&mut self, code: u8, subject: u64) -> &mut Vec<u8> {
+        self.open();
+        self.0.push(code);
+        self.0.put_varint(subject);
+        &mut self.0
+    }
+
+    fn open(&mut self) {
+        if self.0.is_empty() {
+            self.0.reserve(256);
+            self.0.extend_from_slice(&[0; LENGTH_BYTES]);
+        }
+    }
+}
+
+/// Separates a record's operations from its message.
+pub(crate) fn split(record: &[u8]) -> Result<(Reader<'_>, &[u8]), DecodeError> {
+    let mut reader = Reader::new(record);
+    let size_bytes = reader.u32("size of the operations")?;
+    Ok((Reader::new(reader.take(size_bytes as usize, "operations")?), reader.rest()))
+}
+
+impl<'a> Operation<'a> {
+    /// Reads the next operation of the record at `index`.
+    pub fn decode(reader: &mut Reader<'a>, index: Index) -> Result<Self, DecodeError> {
+        let field = "operation";
+        let code = reader.u8(field)?;
+        let subject = reader.varint(field)?;
+        let queue = QueueId(subject);
+        let mut previous = Position(0);
+        Ok(match code {
+            DECLARE => Self::Declare(queue, Definition::decode(reader)?),
+            DROP => Self::Drop(queue),
+            ENQUEUE => Self::Enqueue(
+                queue,
+                Entry {
+                    position: Position(reader.varint(field)?),
+                    record: NonZeroU64::new(reader.varint(field)?).map_or(index, NonZeroU64::get),
+                    size_bytes: reader.varint_as(field)?,
+                    expires_ms: reader.varint(field)?,
+                    group: NonZeroU64::new(reader.varint(field)?).map(Group),
+                    deliveries: reader.varint_as(field)?,
+                    stored: Stored::Logged,
+                },
+            ),
+            REMOVE => Self::Remove(queue, reader.list(field, |reader| Position::decode(&mut previous, reader))?),
+            COUNT => Self::Count(
+                queue,
+                reader
+                    .list(field, |reader| Ok((Position::decode(&mut previous, reader)?, reader.varint_as(field)?)))?,
+            ),
+            ORIGIN => Self::Origin { producer: reader.sized(field)?, sequence: subject },
+            code => return Err(DecodeError::UnknownCode { field, code: code.into() }),
+        })
+    }
+}

@@ -1,0 +1,190 @@
+//! Which destinations and subscriptions exist. Sends stay off its lock by caching their routes.
+
+mod binding;
+mod destinations;
+mod route;
+mod subscriptions;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Release};
+
+use rustc_hash::FxHashMap;
+use trunkline_message::{Address, AddressKind};
+use trunkline_store::Claim;
+
+use self::binding::{Binding, Subscriber};
+pub(crate) use self::destinations::Owner;
+pub(crate) use self::route::Route;
+pub use self::subscriptions::SubscriptionName;
+use crate::consumer::Consumer;
+use crate::error::check_limit;
+use crate::limits::DESTINATIONS_MAX;
+use crate::pattern::{self, NameTree};
+use crate::queue::{Definition, Interest, QueueCell, QueueId};
+use crate::record::Record;
+use crate::turn::Turn;
+use crate::{BrokerError, ConsumerId};
+
+struct Destination {
+    address: Address,
+    /// `None` for a topic.
+    queue: Option<Arc<QueueCell>>,
+    /// The connection that a temporary destination lives and dies with.
+    owner: Option<Owner>,
+}
+
+/// One value for each kind of address, since a wildcard never crosses kinds.
+#[derive(Default)]
+struct ByKind<T>([T; 4]);
+
+impl<T> std::ops::Index<AddressKind> for ByKind<T> {
+    type Output = T;
+
+    fn index(&self, kind: AddressKind) -> &T {
+        &self.0[kind as usize]
+    }
+}
+
+impl<T> std::ops::IndexMut<AddressKind> for ByKind<T> {
+    fn index_mut(&mut self, kind: AddressKind) -> &mut T {
+        &mut self.0[kind as usize]
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    destinations: ByKind<NameTree<Destination>>,
+    destination_count: usize,
+    /// Subscriptions, by the topic or pattern that they name.
+    bindings: ByKind<NameTree<Arc<Binding>>>,
+    /// Consumers of queue patterns, which attach to matching queues as those appear.
+    watchers: NameTree<FxHashMap<ConsumerId, Arc<Consumer>>>,
+    named: HashMap<SubscriptionName, Arc<QueueCell>>,
+    by_id: FxHashMap<QueueId, Arc<QueueCell>>,
+    next_queue_id: u64,
+    pub generation: Arc<AtomicU64>,
+}
+
+impl Registry {
+    pub fn restore(queues: Vec<Arc<QueueCell>>, next_queue_id: u64) -> Result<Self, BrokerError> {
+        let mut registry = Self { next_queue_id, ..Self::default() };
+        for queue in queues {
+            registry.by_id.insert(queue.id, queue.clone());
+            match &queue.definition {
+                Definition::Destination(address) => registry.insert_destination(address, Some(queue.clone()), None),
+                Definition::Subscription(interest) => {
+                    registry.bind(&queue, interest, Subscriber::compile(interest)?)?;
+                    for topic in
+                        pattern::members(&interest.topic)?.iter().filter(|topic| !pattern::is_wildcard(&topic.name))
+                    {
+                        registry.insert_destination(topic, None, None);
+                    }
+                }
+            }
+        }
+        Ok(registry)
+    }
+
+    pub fn queues(&self) -> Vec<Arc<QueueCell>> {
+        self.by_id.values().cloned().collect()
+    }
+
+    pub fn queue_by_id(&self, id: QueueId) -> Option<Arc<QueueCell>> {
+        self.by_id.get(&id).cloned()
+    }
+
+    pub fn next_queue_id(&self) -> u64 {
+        self.next_queue_id
+    }
+
+    /// Visits each destination of a kind, with its owner's connection id if it is temporary.
+    pub fn for_each_destination(&self, kind: AddressKind, mut visit: impl FnMut(&Address, &str)) {
+        self.destinations[kind].for_each(&mut |destination| visit(&destination.address, destination.owner_id()));
+    }
+
+    fn destination(&self, address: &Address) -> Option<&Destination> {
+        self.destinations[address.kind].get(&address.name)
+    }
+
+    fn insert_destination(&mut self, address: &Address, queue: Option<Arc<QueueCell>>, owner: Option<Owner>) {
+        let slot = self.destinations[address.kind].slot(&address.name);
+        if slot.replace(Destination { address: address.clone(), queue, owner }).is_none() {
+            self.destination_count += 1;
+        }
+    }
+
+    fn create_queue(&mut self, definition: Definition, turn: &mut Turn) -> Result<Arc<QueueCell>, BrokerError> {
+        check_limit("the number of queues and subscriptions", self.by_id.len() + 1, DESTINATIONS_MAX)?;
+        let queue = QueueCell::new(QueueId(self.next_queue_id), definition);
+        if queue.is_durable {
+            let mut record = Record::default();
+            record.declare(queue.id, &queue.definition);
+            turn.append(Claim::Ordinary, record, None)?;
+        }
+        self.next_queue_id += 1;
+        self.by_id.insert(queue.id, queue.clone());
+        Ok(queue)
+    }
+
+    fn delete_queue(&mut self, queue: &Arc<QueueCell>, turn: &mut Turn) -> Result<(), BrokerError> {
+        let storage = turn.storage.clone();
+        let mut locked = queue.lock(&storage);
+        if queue.is_durable {
+            let mut record = Record::default();
+            record.drop_queue(queue.id);
+            turn.append(Claim::Reserved, record, None)?;
+        }
+        for consumer in locked.delete() {
+            consumer.queues.lock().retain(|other| other.id != queue.id);
+        }
+        self.by_id.remove(&queue.id);
+        Ok(())
+    }
+
+    fn bind(
+        &mut self,
+        queue: &Arc<QueueCell>,
+        interest: &Interest,
+        selector: binding::SharedSelector,
+    ) -> Result<(), BrokerError> {
+        let topics = pattern::members(&interest.topic)?;
+        for topic in &topics {
+            let slot = self.bindings[topic.kind].slot(&topic.name);
+            let is_new = slot.is_none();
+            slot.get_or_insert_default().add(Subscriber {
+                queue: queue.clone(),
+                selector: selector.clone(),
+                not_from: interest.not_from.clone(),
+                may_overlap: topics.len() > 1,
+            });
+            if is_new {
+                self.invalidate_routes();
+            }
+        }
+        self.named.extend(interest.name.clone().map(|name| (name, queue.clone())));
+        Ok(())
+    }
+
+    fn unbind(&mut self, queue: &QueueCell, interest: &Interest) {
+        for topic in pattern::members(&interest.topic).unwrap_or_default() {
+            if self.bindings[topic.kind].get(&topic.name).is_some_and(|binding| binding.remove(queue.id) == 0) {
+                self.bindings[topic.kind].remove(&topic.name);
+                self.invalidate_routes();
+            }
+        }
+        if let Some(name) = &interest.name {
+            self.named.remove(name);
+        }
+    }
+
+    fn invalidate_routes(&self) {
+        self.generation.fetch_add(1, Release);
+    }
+}
+
+impl Destination {
+    fn owner_id(&self) -> &str {
+        self.owner.as_ref().map_or("", |owner| &owner.connection_id)
+    }
+}

@@ -1,0 +1,150 @@
+//! Attaching consumers to queues and topics, and the life of a topic's subscriptions.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Release;
+
+use trunkline_message::{Address, AddressKind};
+
+use super::Registry;
+use super::binding::Subscriber;
+use crate::consumer::Consumer;
+use crate::outbox::{Event, Item};
+use crate::queue::{Definition, Interest, QueueCell};
+use crate::turn::Turn;
+use crate::{Broker, BrokerError, Receipt, pattern};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct SubscriptionName {
+    /// `None` for a subscription that any connection may share.
+    pub client_id: Option<String>,
+    pub name: String,
+}
+
+impl Broker {
+    /// Attaches a consumer to each queue that `queues` name, and to the subscription that `interest` describes.
+    pub(crate) fn attach(
+        &self,
+        consumer: &Arc<Consumer>,
+        queues: &[Address],
+        interest: Option<Interest>,
+        source: u64,
+        turn: &mut Turn,
+    ) -> Result<(), BrokerError> {
+        let mut registry = self.registry.write();
+        let topics =
+            interest.as_ref().map(|interest| pattern::members(&interest.topic)).transpose()?.unwrap_or_default();
+        for address in queues
+            .iter()
+            .chain(&topics)
+            .filter(|address| address.kind.is_temporary() || !pattern::is_wildcard(&address.name))
+        {
+            registry.check_owner(address, source)?;
+            self.ensure_destination(&mut registry, address, turn)?;
+        }
+        let mut cells = Vec::new();
+        if let Some(interest) = interest {
+            cells.push(self.open_subscription(&mut registry, interest, &topics, turn)?);
+        }
+        for address in queues {
+            registry.destinations[address.kind]
+                .names_matching(&address.name, &mut |found| cells.extend(found.queue.clone()));
+            if is_watched(address) && !consumer.browser {
+                registry.watchers.slot(&address.name).get_or_insert_default().insert(consumer.id, consumer.clone());
+            }
+        }
+        cells.sort_unstable_by_key(|cell| cell.id);
+        cells.dedup_by_key(|cell| cell.id);
+        if consumer.browser {
+            consumer.browses_open.store(cells.len(), Release);
+            if cells.is_empty() {
+                consumer.outbox.push(Item::Event(Event::BrowseEnded { consumer: consumer.id }), 0, 0, turn);
+            }
+        }
+        cells.iter().for_each(|cell| cell.lock(&self.storage).attach(consumer, turn));
+        Ok(())
+    }
+
+    /// Detaches a consumer and returns what it held. `unseen` never reached its application.
+    pub(crate) fn detach(&self, consumer: &Consumer, queues: &[Address], mut unseen: Vec<Receipt>, turn: &mut Turn) {
+        for address in queues.iter().filter(|address| is_watched(address)) {
+            let watchers = &mut self.registry.write().watchers;
+            let remaining = watchers.slot(&address.name).get_or_insert_default();
+            remaining.remove(&consumer.id);
+            if remaining.is_empty() {
+                watchers.remove(&address.name);
+            }
+        }
+        let cells = consumer.queues.lock().clone();
+        cells.iter().for_each(|cell| cell.lock(&self.storage).stop_serving(consumer.id));
+        consumer.outbox.withdraw(consumer.id, &mut unseen);
+        unseen.sort_unstable_by_key(|receipt| (receipt.queue, receipt.position));
+        unseen.dedup();
+        for cell in consumer.take_queues() {
+            let own = unseen.partition_point(|receipt| receipt.queue < cell.id)
+                ..unseen.partition_point(|receipt| receipt.queue <= cell.id);
+            cell.lock(&self.storage).detach(consumer.id, &unseen[own], turn);
+            if matches!(&cell.definition, Definition::Subscription(interest) if !interest.durable) {
+                // It fails only while another consumer shares the subscription, which then lives on.
+                let _ = self.close_subscription(&mut self.registry.write(), &cell, turn);
+            }
+        }
+    }
+
+    /// Deletes a durable subscription with its messages.
+    pub(crate) fn unsubscribe(&self, name: &SubscriptionName, turn: &mut Turn) -> Result<(), BrokerError> {
+        let mut registry = self.registry.write();
+        let queue =
+            registry.named.get(name).cloned().ok_or_else(|| BrokerError::NoSuchSubscription(name.name.clone()))?;
+        self.close_subscription(&mut registry, &queue, turn)
+    }
+
+    /// Finds the subscription or makes it. One of the same name that differs is replaced, as JMS requires.
+    fn open_subscription(
+        &self,
+        registry: &mut Registry,
+        interest: Interest,
+        topics: &[Address],
+        turn: &mut Turn,
+    ) -> Result<Arc<QueueCell>, BrokerError> {
+        let selector = Subscriber::compile(&interest)?;
+        let definition = Definition::Subscription(Box::new(interest.clone()));
+        if let Some(existing) = interest.name.as_ref().and_then(|name| registry.named.get(name)).cloned() {
+            if existing.definition == definition
+                && (interest.shared || existing.lock(&self.storage).consumer_count() == 0)
+            {
+                turn.rely_on_log();
+                return Ok(existing);
+            }
+            self.close_subscription(registry, &existing, turn)?;
+        }
+        let queue = registry.create_queue(definition, turn)?;
+        self.replay_advisories(registry, topics, &queue, turn);
+        registry.bind(&queue, &interest, selector)?;
+        Ok(queue)
+    }
+
+    fn close_subscription(
+        &self,
+        registry: &mut Registry,
+        queue: &Arc<QueueCell>,
+        turn: &mut Turn,
+    ) -> Result<(), BrokerError> {
+        let Definition::Subscription(interest) = &queue.definition else { return Ok(()) };
+        let locked = queue.lock(&self.storage);
+        if locked.is_deleted {
+            return Ok(());
+        } else if locked.consumer_count() > 0 {
+            return Err(BrokerError::SubscriptionInUse(
+                interest.name.as_ref().map(|name| name.name.clone()).unwrap_or_default(),
+            ));
+        }
+        drop(locked);
+        registry.delete_queue(queue, turn)?;
+        registry.unbind(queue, interest);
+        Ok(())
+    }
+}
+
+fn is_watched(address: &Address) -> bool {
+    address.kind == AddressKind::Queue && pattern::is_wildcard(&address.name)
+}

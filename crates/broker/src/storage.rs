@@ -1,0 +1,72 @@
+//! The core's one way to the disk: the log for what is durable, and spill space for what is merely large.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use trunkline_message::{Formats, Message};
+use trunkline_store::{Blob, Claim, Index, Log, LogError, Spill};
+
+use crate::alarms::Alarms;
+use crate::commits::Commits;
+use crate::memory::Memory;
+use crate::record::{self, Record};
+use crate::{BrokerError, Settings};
+
+pub(crate) struct Storage {
+    pub log: Arc<dyn Log>,
+    pub commits: Arc<Commits>,
+    pub memory: Memory,
+    pub alarms: Alarms,
+    pub formats: Formats,
+    spill: Spill,
+    spill_failing: AtomicBool,
+}
+
+impl Storage {
+    pub fn new(log: Arc<dyn Log>, spill: Spill, settings: &Settings) -> Self {
+        let commits = Arc::new(Commits::default());
+        log.watch(commits.clone());
+        trunkline_store::Watcher::committed(&*commits, log.progress().committed);
+        let memory = Memory::new(settings.memory_limit_bytes);
+        Self {
+            log,
+            commits,
+            memory,
+            alarms: Alarms::default(),
+            formats: settings.formats,
+            spill,
+            spill_failing: AtomicBool::new(false),
+        }
+    }
+
+    pub fn append(&self, claim: Claim, record: Record, message: Option<&Message>) -> Result<Index, LogError> {
+        if let Some(reason) = self.commits.stopped() {
+            return Err(LogError::Stopped(reason.to_owned()));
+        }
+        self.log.append(claim, &[&record.finish(message), message.map_or(&[], Message::bytes)])
+    }
+
+    /// Reads the message that a record carries.
+    pub fn load(&self, index: Index, scratch: &mut Vec<u8>) -> Result<Message, BrokerError> {
+        self.log.read(index, scratch)?;
+        Ok(Message::decode(record::split(scratch)?.1, self.formats)?)
+    }
+
+    /// Returns `None` if the disk has no room, and the caller keeps the bytes in memory.
+    pub fn spill(&self, bytes: &[u8]) -> Option<Blob> {
+        let result = self.spill.put(bytes);
+        let was_failing = self.spill_failing.swap(result.is_err(), Relaxed);
+        if let (Err(error), false) = (&result, was_failing) {
+            tracing::warn!(%error, "cannot page messages out, so they stay in memory");
+        }
+        result.ok()
+    }
+
+    /// Refuses new messages once they can go neither to memory nor to disk.
+    pub fn check_room(&self) -> Result<(), BrokerError> {
+        if self.spill_failing.load(Relaxed) && self.memory.is_exhausted() && self.spill(&[0; 4096]).is_none() {
+            return Err(BrokerError::MemoryFull);
+        }
+        Ok(())
+    }
+}
