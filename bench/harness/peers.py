@@ -10,7 +10,9 @@ from pathlib import Path
 from harness.workspace import RELEASE, ROOT, SCRATCH, BenchError, build_release, install, output, run
 
 TRUNKLINE = Path(os.environ.get("TRUNKLINE_BIN", RELEASE / "trunkline")).resolve()
-NATS_FROM_GO = SCRATCH / "nats-server"
+# Pinned, because the very latest tends to need a newer Go than is installed.
+NATS_VERSION = "v2.15.3"
+NATS_FROM_GO = SCRATCH / f"nats-{NATS_VERSION}" / "nats-server"
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def _build_current_nats() -> None:
     if NATS_FROM_GO.exists() or not shutil.which("go"):
         return
     try:
-        run("env", f"GOBIN={SCRATCH}", "go", "install", "github.com/nats-io/nats-server/v2@latest")
+        run("env", f"GOBIN={NATS_FROM_GO.parent}", "go", "install", f"github.com/nats-io/nats-server/v2@{NATS_VERSION}")
     except BenchError as error:
         print(f"warning: {error}", file=sys.stderr)
 
