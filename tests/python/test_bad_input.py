@@ -80,11 +80,6 @@ def send_with(headers, body=b""):
             id="negative length",
             marks=pytest.mark.differs("A negative `content-length` gets an ERROR frame; ActiveMQ 5.17 sends none."),
         ),
-        pytest.param(
-            b"SEND\ndestination:/queue/refused\nno colon\n\n\0",
-            id="header without a colon",
-            marks=pytest.mark.differs("A STOMP header line without a colon is malformed; ActiveMQ takes it as empty."),
-        ),
     ],
 )
 def test_broken_frame_gets_an_error_and_ends_that_connection_alone(wire, bystander, data):

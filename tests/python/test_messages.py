@@ -128,6 +128,13 @@ def test_newline_in_a_value_cannot_add_a_header_for_a_1_0_reader(connect_to, bro
     assert message.body == b"body"
 
 
+@latest
+def test_header_line_without_a_colon_has_an_empty_value(client, wire, queue):
+    wire.login().write(f"SEND\ndestination:{queue}\nflag\nreceipt:1\n\n\0".encode())
+    wire.expect("RECEIPT")
+    assert client.drain(queue)[0].headers["flag"] == ""
+
+
 def test_first_of_a_repeated_header_counts(round_trip):
     assert round_trip(colour=("red", "blue")).headers["colour"] == "red"
 

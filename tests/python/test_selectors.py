@@ -61,7 +61,7 @@ def test_topic_subscriber_gets_only_what_it_selects(client, topic):
 
 
 @latest
-@pytest.mark.differs("A selector searches the whole queue; ActiveMQ stalls behind 200 messages that nobody takes.")
+@pytest.mark.differs("A selector searches the whole queue; ActiveMQ stalls behind a backlog that nobody takes.")
 def test_selector_reaches_past_a_long_backlog(client, queue):
     client.send_all(queue, ["unwanted"] * 3000, persistent="true")
     client.send(queue, "wanted", colour="red", persistent="true")

@@ -49,7 +49,7 @@ def test_backlog_larger_than_memory_comes_back_whole_and_in_order(new_broker, wi
     assert connect_to(broker).drain(queue) == []
 
 
-@pytest.mark.differs("On a full disk, sends are refused and consumers drain; ActiveMQ blocks producers or shuts down.")
+@pytest.mark.differs("On a full disk, sends are refused and consumers drain; ActiveMQ leaves a send unanswered.")
 @pytest.mark.parametrize("killed_when_full", [False, True], ids=["running", "killed when full"])
 def test_full_disk_refuses_sends_loses_nothing_and_recovers(
     new_broker, wire_to, connect_to, cleanup, tmp_path, queue, killed_when_full
