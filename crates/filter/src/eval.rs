@@ -48,6 +48,7 @@ impl Expr {
                 Operand::Null => None,
                 _ => Some(false),
             },
+            Self::XPath(xpath) => xpath.truth(fields.body()),
             _ => match self.value(fields) {
                 Operand::Null => None,
                 value => Some(value == Operand::Bool(true)),

@@ -8,12 +8,15 @@ mod error;
 mod eval;
 mod fields;
 mod functions;
+mod index;
 mod jms;
 mod like;
 mod operators;
 mod selector;
 mod tree;
+mod xpath;
 
 pub use error::{Cause, SelectorError};
 pub use fields::{Document, Fields, Header, MapBody, Operand};
+pub use index::SelectorIndex;
 pub use selector::Selector;

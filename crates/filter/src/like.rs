@@ -51,6 +51,11 @@ impl Like {
         Ok(Self { first, middle: middle.collect::<Result<_, _>>()?, last: Some(piece) })
     }
 
+    /// What every matching text starts with.
+    pub(crate) fn prefix(&self) -> String {
+        self.first.iter().map_while(|char| *char).collect()
+    }
+
     pub(crate) fn matches(&self, text: &str) -> bool {
         let fits =
             |wanted: &Option<char>, found: Option<char>| found.is_some() && (wanted.is_none() || *wanted == found);

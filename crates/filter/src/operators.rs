@@ -132,14 +132,17 @@ fn on_numbers(op: Arithmetic, left: &Operand<'_>, right: &Operand<'_>) -> Option
             Arithmetic::Divide | Arithmetic::Remainder => {}
         }
     }
-    let (left, right) = (to_double(left)?, to_double(right)?);
-    Some(Double(match op {
+    Some(Double(on_doubles(op, to_double(left)?, to_double(right)?)))
+}
+
+pub(crate) fn on_doubles(op: Arithmetic, left: f64, right: f64) -> f64 {
+    match op {
         Arithmetic::Add => left + right,
         Arithmetic::Subtract => left - right,
         Arithmetic::Multiply => left * right,
         Arithmetic::Divide => left / right,
         Arithmetic::Remainder => left % right,
-    }))
+    }
 }
 
 /// The value as Java's `toString` gives it.

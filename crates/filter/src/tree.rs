@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use crate::functions::Call;
 use crate::like::Like;
+use crate::xpath::XPath;
 use crate::{Header, Operand};
 
 #[derive(Debug)]
@@ -29,6 +30,7 @@ pub(crate) enum Expr {
     /// A chain of one precedence, applied from the left.
     Arithmetic(Coercion, Box<Expr>, Vec<(Arithmetic, Expr)>),
     Call(Box<Call>),
+    XPath(Box<XPath>),
 }
 
 pub(crate) type TextSet = HashSet<Box<str>>;

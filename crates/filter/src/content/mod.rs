@@ -1,7 +1,7 @@
 //! Reads fields of JSON, XML and map bodies. A body that is malformed has no fields.
 
 mod json;
-mod xml;
+pub(crate) mod xml;
 
 use crate::error::PATH_STEPS_MAX;
 use crate::{Document, Operand};

@@ -5,6 +5,7 @@ use super::parser::{Parsed, Parser};
 use crate::error::{PATTERNS_MAX, WATCHES_MAX, excerpt};
 use crate::functions::{Call, Pattern};
 use crate::tree::{Coercion, Expr};
+use crate::xpath::XPath;
 use crate::{Cause, Selector};
 
 impl Parser<'_> {
@@ -90,6 +91,7 @@ impl Parser<'_> {
     }
 
     pub(super) fn xpath(&mut self) -> Parsed {
-        self.fail(self.offset(), Cause::BadXPath("XPATH is not supported".to_owned()))
+        let (start, text) = (self.offset(), self.string()?);
+        XPath::new(&text).map(|xpath| Expr::XPath(Box::new(xpath))).or_else(|cause| self.fail(start, cause))
     }
 }
