@@ -71,6 +71,8 @@ impl Manifest {
 
     /// Opens or creates the copies that `load` did not use. It comes before the first `save`.
     pub fn complete(&mut self, disk: &dyn Disk) -> Result<(), LogError> {
+        // After a killed process the good copy may be in the page cache alone.
+        self.copies.iter().try_for_each(NamedFile::sync)?;
         for name in NAMES {
             if self.copies.iter().all(|copy| copy.place != disk.place(name)) {
                 self.copies.insert(0, NamedFile::open(disk, name).or_else(|_| NamedFile::create(disk, name))?);

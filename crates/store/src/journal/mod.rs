@@ -204,7 +204,9 @@ impl Shared {
                 }
                 return Ok(tail.appended);
             }
-            self.wake_writer.notify_one();
+            if tail.closed.len() > was_closed {
+                self.wake_writer.notify_one();
+            }
             if !disk_has_room {
                 if !std::mem::replace(&mut tail.full, true) {
                     self.wake_preparer.notify_one();

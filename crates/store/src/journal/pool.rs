@@ -95,7 +95,7 @@ impl Pool {
 
     /// What the background keeps secured, so that `append` seldom has to.
     pub fn wanted_bytes(&self) -> u64 {
-        self.floor(Claim::Ordinary) + self.sizes.file_bytes / 8
+        self.floor(Claim::Ordinary) + (self.sizes.file_bytes / 8).max(PAGE_BYTES as u64)
     }
 
     /// The capacity that frames up to `end` need: their padding, and a sector for the closing mark.
@@ -146,8 +146,8 @@ impl Pool {
         if (last.capacity <= surplus && !is_only) || last.capacity < FILE_BYTES_MIN {
             return self.spares.pop_back().map(|spare| Space { capacity: 0, ..spare });
         }
-        let kept = whole_pages(last.capacity.saturating_sub(surplus)).max(self.sizes.file_bytes);
-        (last.capacity > 2 * kept).then(|| {
+        let kept = last.capacity.saturating_sub(whole_pages(surplus)).max(self.sizes.file_bytes);
+        (last.capacity > kept).then(|| {
             last.capacity = kept;
             last.clone()
         })

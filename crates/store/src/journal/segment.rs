@@ -25,7 +25,7 @@ pub struct Mark {
 #[derive(Clone, Copy)]
 pub struct Identity {
     pub file: u64,
-    /// Never used twice, although a file is.
+    /// New for each segment, although its file may be an old one.
     pub generation: u64,
     pub first: Index,
     /// Where the frames start, and what batches are padded to.

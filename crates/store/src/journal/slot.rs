@@ -86,7 +86,9 @@ impl Slot {
         let size = self.size.lock();
         self.prepared.store(u64::MAX, SeqCst);
         let end = end.next_multiple_of(PAGE_BYTES as u64);
-        if size.saturating_sub(end) > *size / 32 { self.file.truncate(end) } else { Ok(()) }
+        let is_wasteful = size.saturating_sub(end) > *size / 32;
+        drop(size);
+        if is_wasteful { self.shrink(end) } else { Ok(()) }
     }
 }
 

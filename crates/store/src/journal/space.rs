@@ -181,9 +181,10 @@ impl Shared {
     ) -> Result<(), LogError> {
         self.tail.lock().check_running()?;
         let mut growth = None;
+        let mut lending_helps = true;
         loop {
             match write() {
-                Err(LogError::Full) => growth.get_or_insert_with(|| self.growth.lock()),
+                Err(LogError::Full) if lending_helps => growth.get_or_insert_with(|| self.growth.lock()),
                 result => return result,
             };
             let mut tail = self.tail.lock();
@@ -191,12 +192,17 @@ impl Shared {
             self.note_owed(&tail);
             drop(tail);
             self.release(space)?;
+            // Where freed space goes to somebody else, the rest of the reserve is better kept for acknowledgements.
+            lending_helps = disk::free_bytes(&*self.disk)? > 0;
         }
     }
 
     /// Recycles or deletes the files of segments that have left the manifest, and takes back what was lent.
     pub(super) fn reclaim(&self, segments: &[Arc<Segment>]) -> Result<(), LogError> {
-        let file_bytes = self.tail.lock().pool.sizes.file_bytes;
+        let tail = self.tail.lock();
+        let file_bytes = tail.pool.sizes.file_bytes;
+        self.note_owed(&tail);
+        drop(tail);
         let is_written_out = |segment: &&Arc<Segment>| (file_bytes / 2..=file_bytes).contains(&segment.extent().end);
         let recycled = segments.iter().filter(|segment| !segment.identity.packed).find(is_written_out);
         for segment in segments.iter().filter(|segment| !recycled.is_some_and(|kept| Arc::ptr_eq(kept, segment))) {

@@ -135,6 +135,7 @@ impl Shared {
             tail.check_running()?;
             tail.close_batch();
             tail.pool.active.take_if(|_| seal);
+            self.note_owed(&tail);
             tail.closed.len()
         };
         for _ in 0..batches {

@@ -1,4 +1,10 @@
 //! The store's tests, as one program so that they link once.
 
 mod conformance;
+mod crash;
+mod damage;
+mod full_disk;
+mod lifecycle;
+mod reclaim;
+mod spill;
 mod support;

@@ -114,3 +114,27 @@ impl Watcher for Listener {
         self.note(|heard| heard.failures.push(error.to_string()));
     }
 }
+
+/// The segment files that hold records, oldest first, going by the generation in their headers.
+pub fn segments(disk: &dyn Disk) -> Vec<String> {
+    let generation = |name: &String| {
+        let mut header = [0; 20];
+        disk.open(name).unwrap().read_at(0, &mut header).ok()?;
+        header.starts_with(b"TRNKSEGM").then(|| u64::from_le_bytes(*header.last_chunk().unwrap()))
+    };
+    let mut names = disk.list().unwrap();
+    names.retain(|name| generation(name).is_some());
+    names.sort_by_key(generation);
+    names
+}
+
+/// Every file's name and bytes.
+pub fn contents(disk: &dyn Disk) -> std::collections::BTreeMap<String, Vec<u8>> {
+    let read = |name: String| {
+        let file = disk.open(&name).unwrap();
+        let mut bytes = vec![0; file.size().unwrap() as usize];
+        file.read_at(0, &mut bytes).unwrap();
+        (name, bytes)
+    };
+    disk.list().unwrap().into_iter().map(read).collect()
+}
