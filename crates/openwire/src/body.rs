@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use miniz_oxide::inflate::{TINFLStatus, decompress_to_vec_zlib_with_limit};
-use trunkline_message::{Body, DecodeError, Properties};
+use trunkline_message::{Body, DecodeError, Properties, Reader};
 
 use crate::primitives::{Values, write_long_bytes, write_value};
 use crate::{EncodeError, FRAME_BYTES_DEFAULT, encode_properties, utf};
@@ -35,8 +35,15 @@ pub fn decode_body(kind: BodyKind, content: Option<&[u8]>, compressed: bool) -> 
     let plain = match kind {
         BodyKind::None | BodyKind::Blob => return Ok(Body::None),
         _ if !compressed || content.is_empty() => Cow::Borrowed(content),
-        // Compressed bytes, alone, follow their original length.
-        BodyKind::Bytes => inflate(content.get(4..).unwrap_or_default())?.into(),
+        BodyKind::Bytes => {
+            // Compressed bytes, alone, follow their original length. Java may compress its whole buffer, spare room
+            // and all, so only that length says where they end.
+            let mut reader = Reader::new(content);
+            let size_bytes = reader.u32("compressed body")?;
+            let mut bytes = inflate(reader.rest())?;
+            bytes.truncate(size_bytes as usize);
+            bytes.into()
+        }
         _ => inflate(content)?.into(),
     };
     let mut values = Values::new(&plain, "body");
