@@ -1,0 +1,47 @@
+//! The `trunkline` program. Each command has a module, and builds the runtime that suits it.
+
+mod bench;
+mod failure;
+mod options;
+mod receive;
+mod send;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A message broker that stock ActiveMQ clients can use unchanged.
+#[derive(Parser)]
+#[command(name = "trunkline", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Send a message, and wait until the broker confirms it
+    Send(send::Args),
+    /// Receive messages, and print each body on a line
+    Receive(receive::Args),
+    /// Measure a broker's rate and latency, and check that it loses, repeats and reorders nothing
+    Bench(bench::Args),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Cli::parse().command {
+        Command::Send(args) => send::run(args),
+        Command::Receive(args) => receive::run(args),
+        Command::Bench(args) => bench::run(args),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => {
+            eprintln!("{failure}");
+            ExitCode::FAILURE
+        }
+    }
+}

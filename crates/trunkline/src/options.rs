@@ -1,0 +1,61 @@
+//! What the client commands share: how to reach the broker, and how to read a duration.
+
+use std::time::Duration;
+
+use tokio::runtime::{Builder, Runtime};
+use trunkline_client::{Connection, Session};
+
+use crate::failure::Failure;
+
+#[derive(clap::Args, Clone)]
+#[command(next_help_heading = "Connection")]
+pub struct Broker {
+    /// The broker's OpenWire address
+    #[arg(long, env = "TRUNKLINE_URL", default_value = "tcp://127.0.0.1:61616")]
+    url: String,
+    /// The user to log in as
+    #[arg(long, env = "TRUNKLINE_USER")]
+    user: Option<String>,
+    /// The user's password; other users of this machine can see an argument, but not the variable
+    #[arg(long, env = "TRUNKLINE_PASSWORD", hide_env_values = true, requires = "user")]
+    password: Option<String>,
+}
+
+impl Broker {
+    pub async fn connect(&self) -> Result<(Connection, Session), Failure> {
+        let mut builder = Connection::builder(&self.url);
+        if let Some(user) = &self.user {
+            builder = builder.login(user, self.password.as_deref().unwrap_or_default());
+        }
+        let connection = builder.connect().await?;
+        let session = connection.session().await?;
+        Ok((connection, session))
+    }
+}
+
+/// Sockets run on the workers, so keep-alives go on while the main thread is blocked on a pipe.
+pub fn runtime(workers: usize) -> Result<Runtime, Failure> {
+    let built = Builder::new_multi_thread().worker_threads(workers).enable_all().build();
+    built.map_err(|error| Failure::new(format!("cannot start a thread: {error}")))
+}
+
+/// Reads `500ms` or `1h 30m`. A bare number is seconds.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let parsed = match text.trim().parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(text.trim()).ok(),
+    };
+    parsed.ok_or_else(|| "write a number of seconds, or a duration such as 500ms, 10s or 2h".to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_duration_has_a_unit_or_is_seconds() {
+        let milliseconds = |text| duration(text).ok().map(|time| time.as_millis());
+        assert_eq!(["1.5", " 500ms", "1m 1s"].map(milliseconds), [Some(1500), Some(500), Some(61_000)]);
+        assert_eq!(["-1", "nan", "soon", ""].map(milliseconds), [None; 4]);
+    }
+}
