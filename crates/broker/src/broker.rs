@@ -33,7 +33,7 @@ pub struct Broker {
     /// Dead letters that the disk had no room for. They stay held in their queues.
     pub(crate) stalled_dead_letters: Mutex<Vec<DeadLetter>>,
     /// The source of the messages that the broker makes itself.
-    source: u64,
+    pub(crate) source: u64,
     next_number: AtomicU64,
 }
 

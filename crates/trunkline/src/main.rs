@@ -5,6 +5,7 @@ mod failure;
 mod options;
 mod receive;
 mod send;
+mod serve;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the broker
+    Serve(serve::Args),
     /// Send a message, and wait until the broker confirms it
     Send(send::Args),
     /// Receive messages, and print each body on a line
@@ -33,6 +36,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
+        Command::Serve(args) => serve::run(args),
         Command::Send(args) => send::run(args),
         Command::Receive(args) => receive::run(args),
         Command::Bench(args) => bench::run(args),

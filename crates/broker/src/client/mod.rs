@@ -83,6 +83,11 @@ impl Client {
         &self.owner.connection_id
     }
 
+    /// Names this run of the broker.
+    pub fn broker_id(&self) -> String {
+        format!("ID:tl-{}", self.broker.source)
+    }
+
     /// The broker's id for the next message that this connection sends.
     pub fn next_serial(&mut self) -> Serial {
         self.last_sequence += 1;

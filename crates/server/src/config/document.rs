@@ -1,0 +1,203 @@
+//! Reads a TOML file key by key, so that every mistake is shown with its line and a suggestion.
+
+use std::fmt;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+/// Far above any real configuration. A larger file is refused.
+const FILE_BYTES_MAX: u64 = 16 << 20;
+/// How much of a long line is quoted.
+const QUOTED_CHARS_MAX: usize = 200;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+/// What is wrong, and where in the file.
+pub(super) struct Mistake {
+    span: Range<usize>,
+    message: String,
+    hint: Option<String>,
+}
+
+pub(super) struct Document {
+    path: PathBuf,
+    text: String,
+}
+
+impl Document {
+    pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        let unreadable = |cause: &dyn fmt::Display| ConfigError(format!("cannot read {}: {cause}", path.display()));
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
+            .map_err(|error| unreadable(&error))?;
+        if bytes.len() as u64 > FILE_BYTES_MAX {
+            return Err(unreadable(&"it is larger than 16MB"));
+        }
+        let text = decode(&bytes).map_err(|cause| unreadable(&cause))?;
+        Ok(Self { path: path.to_owned(), text: text.replace("\r\n", "\n").replace('\r', "\n") })
+    }
+
+    pub fn interpret<T>(&self, read: impl FnOnce(&mut Table<'_>) -> Result<T, Mistake>) -> Result<T, ConfigError> {
+        let syntax = |error: toml::de::Error| {
+            let hint = if error.message().contains("escape") {
+                "write a Windows path in single quotes, such as 'C:\\trunkline'"
+            } else {
+                "a setting is written as name = \"value\", with straight quotes around text"
+            };
+            Mistake {
+                span: error.span().unwrap_or_default(),
+                message: error.message().to_owned(),
+                hint: Some(hint.into()),
+            }
+        };
+        let parsed = DeTable::parse(&self.text).map_err(syntax);
+        parsed.and_then(|root| Table::visit(root.get_ref(), read)).map_err(|mistake| self.show(&mistake))
+    }
+
+    fn show(&self, mistake: &Mistake) -> ConfigError {
+        let start = self.text.floor_char_boundary(mistake.span.start);
+        let line_start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let number = self.text[..start].matches('\n').count() + 1;
+        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        let line: String =
+            line.chars().take(QUOTED_CHARS_MAX).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+        let column = self.text[line_start..start].chars().count();
+        let width = mistake.span.len().min(line.chars().count().saturating_sub(column)).max(1);
+        let (margin, indent) = (" ".repeat(number.to_string().len()), " ".repeat(column.min(QUOTED_CHARS_MAX)));
+        let hint = mistake.hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
+        let place = format!("{}:{number}:{}", self.path.display(), column + 1);
+        ConfigError(format!(
+            "{place}: {}\n {number} | {line}\n {margin} | {indent}{}{hint}",
+            mistake.message,
+            "^".repeat(width)
+        ))
+    }
+}
+
+/// UTF-8, or UTF-16 with a byte-order mark, as Windows editors and shells save it.
+fn decode(bytes: &[u8]) -> Result<String, String> {
+    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = units.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16(&units).map_err(|_| "it is not valid UTF-16; save it as UTF-8".to_owned())
+    };
+    match bytes {
+        [0xff, 0xfe, units @ ..] => utf16(units, u16::from_le_bytes),
+        [0xfe, 0xff, units @ ..] => utf16(units, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, text @ ..] | text => str::from_utf8(text).map(str::to_owned).map_err(|error| {
+            let line = text[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count() + 1;
+            format!("line {line} is not UTF-8; save the file as UTF-8")
+        }),
+    }
+}
+
+/// Whether two names are the same but for letter case and the choice of `-` or `_`.
+fn is_same_name(written: &str, known: &str) -> bool {
+    written.trim().replace('-', "_").eq_ignore_ascii_case(&known.replace('-', "_"))
+}
+
+/// The likeliest meaning of a name that is not among `known`.
+fn suggest(written: &str, known: &[&str]) -> String {
+    let similarity = |name: &&&str| (strsim::jaro_winkler(&written.to_lowercase(), name) * 1000.0) as u32;
+    match known.iter().max_by_key(similarity).filter(|name| similarity(name) > 800) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None => format!("the choices here are `{}`", known.join("`, `")),
+    }
+}
+
+pub(super) struct Table<'a> {
+    entries: &'a DeTable<'a>,
+    known: Vec<&'static str>,
+}
+
+impl<'a> Table<'a> {
+    /// Reads a table, and refuses any key that `read` did not ask for.
+    fn visit<T>(entries: &'a DeTable<'a>, read: impl FnOnce(&mut Self) -> Result<T, Mistake>) -> Result<T, Mistake> {
+        let mut table = Self { entries, known: Vec::new() };
+        let result = read(&mut table)?;
+        match entries.keys().find(|key| !table.known.iter().any(|name| is_same_name(key.get_ref(), name))) {
+            None => Ok(result),
+            Some(key) => Err(Mistake {
+                span: key.span(),
+                message: format!("unknown setting {:?}", key.get_ref()),
+                hint: Some(suggest(key.get_ref(), &table.known)),
+            }),
+        }
+    }
+
+    pub fn get(&mut self, name: &'static str) -> Result<Option<Value<'a>>, Mistake> {
+        self.known.push(name);
+        let mut found = self
+            .entries
+            .iter()
+            .filter(|(key, _)| is_same_name(key.get_ref(), name))
+            .map(|(_, value)| Value { name, value });
+        match (found.next(), found.next()) {
+            (_, Some(second)) => Err(second.mistake("it is set twice")),
+            (first, None) => Ok(first),
+        }
+    }
+
+    /// Replaces `slot` if the key is present.
+    pub fn set<T>(
+        &mut self,
+        name: &'static str,
+        slot: &mut T,
+        read: impl FnOnce(Value<'a>) -> Result<T, Mistake>,
+    ) -> Result<(), Mistake> {
+        self.get(name)?.map_or(Ok(()), |value| read(value).map(|read| *slot = read))
+    }
+
+    pub fn section(
+        &mut self,
+        name: &'static str,
+        read: impl FnOnce(&mut Self) -> Result<(), Mistake>,
+    ) -> Result<(), Mistake> {
+        self.get(name)?.map_or(Ok(()), |value| value.table(read))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Value<'a> {
+    name: &'static str,
+    value: &'a Spanned<DeValue<'a>>,
+}
+
+impl<'a> Value<'a> {
+    pub fn mistake(&self, problem: impl fmt::Display) -> Mistake {
+        let problem = problem.to_string();
+        let (problem, hint) =
+            problem.rsplit_once("; ").map_or((problem.as_str(), None), |(problem, hint)| (problem, Some(hint.into())));
+        Mistake { span: self.value.span(), message: format!("{}: {problem}", self.name), hint }
+    }
+
+    pub fn text(&self) -> Result<&'a str, Mistake> {
+        let text = self.value.get_ref().as_str().map(str::trim).filter(|text| !text.is_empty());
+        text.ok_or_else(|| self.mistake("text is needed; write it in quotes"))
+    }
+
+    /// Reads text, or a bare number as if it were quoted.
+    pub fn quantity<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Mistake> {
+        match self.value.get_ref() {
+            DeValue::Integer(number) => parse(&number.to_string()),
+            _ => parse(self.text()?),
+        }
+        .map_err(|problem| self.mistake(problem))
+    }
+
+    pub fn whole_number<T: std::str::FromStr + PartialOrd + fmt::Display>(&self, min: T, max: T) -> Result<T, Mistake> {
+        let problem = format!("the value is not valid; write a whole number from {min} to {max}");
+        let number = self.quantity(|text| text.parse().map_err(|_| String::new()));
+        number.ok().filter(|number| (min..=max).contains(number)).ok_or_else(|| self.mistake(problem))
+    }
+
+    pub fn table<T>(&self, read: impl FnOnce(&mut Table<'a>) -> Result<T, Mistake>) -> Result<T, Mistake> {
+        let not_a_table = || self.mistake(format!("a table is needed; write [{}] on a line of its own", self.name));
+        Table::visit(self.value.get_ref().as_table().ok_or_else(not_a_table)?, read)
+    }
+}

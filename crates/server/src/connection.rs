@@ -1,0 +1,131 @@
+//! Moves bytes between a socket and its session. One task does both directions, so neither needs a lock.
+
+use std::cell::RefCell;
+use std::future::poll_fn;
+use std::net::SocketAddr;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::time::{Instant, Sleep};
+use trunkline_broker::Broker;
+use trunkline_sessions::{CloseReason, Limits, Session, Wire};
+
+use crate::clock;
+
+const READ_BYTES: usize = 128 << 10;
+/// A larger output buffer is freed rather than kept for the next connection.
+const SPARE_OUTPUT_BYTES_MAX: usize = 2 << 20;
+/// Reads and writes that one connection does before the others get the thread.
+const ROUNDS_PER_TURN_MAX: usize = 4;
+/// How long a closed connection is still read. Closing with unread input resets the connection, which can destroy
+/// the last reply before the peer has read it.
+const LINGER: Duration = Duration::from_secs(2);
+
+thread_local! {
+    // Buffers belong to threads, so that an idle connection holds none.
+    static INPUT: RefCell<Vec<u8>> = RefCell::new(vec![0; READ_BYTES]);
+    static SPARE_OUTPUT: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
+struct Connection<S> {
+    stream: S,
+    session: Session,
+    output: Vec<u8>,
+    written_bytes: usize,
+    /// The peer has gone, but what it sent before is still read: it may hold acknowledgements.
+    cannot_write: bool,
+}
+
+pub(crate) async fn serve<S>(stream: S, peer: SocketAddr, wire: Wire, broker: Arc<Broker>, limits: Limits)
+where
+    S: AsyncRead + AsyncWrite + Unpin,
+{
+    let (waker, now) = (poll_fn(|cx| Poll::Ready(cx.waker().clone())).await, clock::now());
+    let session = Session::new(wire, broker.connect(waker, now.wall_ms), limits, now.instant);
+    let mut connection = Connection { stream, session, output: Vec::new(), written_bytes: 0, cannot_write: false };
+    let mut timer = pin!(tokio::time::sleep(limits.handshake_timeout));
+    let reason = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;
+    if reason.is_routine() {
+        tracing::debug!(%peer, protocol = wire.name(), %reason, "connection closed");
+    } else {
+        tracing::warn!(%peer, protocol = wire.name(), reason = reason.to_string(), "connection closed");
+    }
+    let Connection { mut stream, session, .. } = connection;
+    drop(session);
+    let linger = async {
+        stream.shutdown().await?;
+        tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
+    };
+    let _ = tokio::time::timeout(LINGER, linger).await;
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
+    fn poll(&mut self, cx: &mut Context<'_>, mut timer: Pin<&mut Sleep>) -> Poll<CloseReason> {
+        if self.output.capacity() == 0 {
+            self.output = SPARE_OUTPUT.take();
+        }
+        let is_busy = (0..ROUNDS_PER_TURN_MAX).all(|_| self.exchange(cx));
+        if self.output.is_empty() {
+            let spare = std::mem::take(&mut self.output);
+            SPARE_OUTPUT.set(if spare.capacity() <= SPARE_OUTPUT_BYTES_MAX { spare } else { Vec::new() });
+        }
+        if let Some(reason) = self.session.finished(!self.output.is_empty()) {
+            return Poll::Ready(reason.clone());
+        }
+        let mut is_due = false;
+        if let Some(deadline) = self.session.deadline().map(Instant::from_std) {
+            // Deadlines mostly move away. Waking early now and then is cheaper than following them.
+            if deadline < timer.deadline() || timer.is_elapsed() {
+                timer.as_mut().reset(deadline);
+            }
+            is_due = timer.poll(cx).is_ready();
+        }
+        if is_busy || is_due {
+            cx.waker().wake_by_ref();
+        }
+        Poll::Pending
+    }
+
+    /// Reads once and writes once. Returns whether there may be more to do.
+    fn exchange(&mut self, cx: &mut Context<'_>) -> bool {
+        self.session.begin_turn(clock::now());
+        let has_read = self.session.wants_input() && self.read(cx);
+        self.session.produce(&mut self.output);
+        self.write(cx) || has_read
+    }
+
+    fn read(&mut self, cx: &mut Context<'_>) -> bool {
+        INPUT.with_borrow_mut(|buffer| {
+            let mut buffer = ReadBuf::new(buffer);
+            let Poll::Ready(result) = Pin::new(&mut self.stream).poll_read(cx, &mut buffer) else { return false };
+            match (result, buffer.filled()) {
+                (Err(_), _) | (Ok(()), []) => self.session.close(CloseReason::HungUp),
+                (Ok(()), bytes) => self.session.receive(bytes),
+            }
+            true
+        })
+    }
+
+    /// Returns whether all output has just gone.
+    fn write(&mut self, cx: &mut Context<'_>) -> bool {
+        if self.output.is_empty() {
+            return false;
+        }
+        while self.written_bytes < self.output.len() && !self.cannot_write {
+            match Pin::new(&mut self.stream).poll_write(cx, &self.output[self.written_bytes..]) {
+                Poll::Ready(Ok(0) | Err(_)) => self.cannot_write = true,
+                Poll::Ready(Ok(count)) => self.written_bytes += count,
+                Poll::Pending => return false,
+            }
+        }
+        self.output.clear();
+        self.written_bytes = 0;
+        if !self.cannot_write {
+            self.session.written();
+        }
+        true
+    }
+}

@@ -1,0 +1,36 @@
+//! Why the server could not start, or had to stop.
+
+use std::io;
+use std::path::PathBuf;
+
+use trunkline_broker::BrokerError;
+use trunkline_store::LogError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServerError {
+    #[error("cannot use the data directory {}: {source}", .path.display())]
+    Data { path: PathBuf, source: BrokerError },
+    #[error("cannot listen for {protocol} on {address}: {source}")]
+    Listen { protocol: &'static str, address: String, source: io::Error },
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
+    #[error("the broker stopped because its storage failed: {0}")]
+    Stopped(String),
+}
+
+impl ServerError {
+    /// What the operator can do about it.
+    pub fn hint(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Data { source: BrokerError::Log(LogError::Locked { .. }), .. } => {
+                "stop the other process, or choose another directory with --data"
+            }
+            Self::Listen { source, .. } if source.kind() == io::ErrorKind::AddrInUse => {
+                "stop the program that has the port, or choose another address with --bind"
+            }
+            Self::Listen { .. } => "--bind takes an address of this machine, or 0.0.0.0 for all of them",
+            Self::Stopped(_) => "check the disk and start again; everything that was confirmed has been synced",
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,101 @@
+//! What a protocol is given to work with, and what it must provide.
+
+use std::time::{Duration, Instant};
+
+use trunkline_broker::{Barrier, Client, Event};
+
+use crate::Limits;
+use crate::liveness::Liveness;
+use crate::replies::Replies;
+
+/// How long a closing connection may take to accept its last replies.
+const CLOSING_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum CloseReason {
+    #[error("the client disconnected")]
+    Disconnected,
+    #[error("the client closed the connection")]
+    HungUp,
+    #[error("the client did not finish its handshake in time")]
+    HandshakeTimeout,
+    #[error("the client missed its keep-alives")]
+    Silent,
+    #[error("another connection took over its client id")]
+    Evicted,
+    #[error("the broker is stopping")]
+    Stopping,
+    #[error("the client broke the protocol: {0}")]
+    Violation(String),
+    #[error("the client was refused: {0}")]
+    Refused(String),
+}
+
+impl CloseReason {
+    /// Whether connections end this way in the normal course of things.
+    pub fn is_routine(&self) -> bool {
+        matches!(self, Self::Disconnected | Self::HungUp | Self::Stopping)
+    }
+}
+
+pub(crate) trait Protocol: Send {
+    /// Handles the whole frames at the front of `input`, while [`Context::takes_input`]. Returns the bytes used.
+    fn receive(&mut self, input: &[u8], context: &mut Context) -> usize;
+
+    /// Tells the peer of an event.
+    fn deliver(&mut self, event: Event, context: &mut Context, out: &mut Vec<u8>);
+
+    /// Called when every event has been delivered, and at [`Self::deadline`].
+    fn idle(&mut self, _context: &mut Context, _out: &mut Vec<u8>) {}
+
+    /// All output so far has been handed to the network.
+    fn written(&mut self, _context: &mut Context) {}
+
+    fn keep_alive(&mut self, out: &mut Vec<u8>);
+
+    fn deadline(&self) -> Option<Instant> {
+        None
+    }
+}
+
+pub(crate) enum Phase {
+    Handshake { deadline: Instant },
+    Open,
+    Closing { reason: CloseReason, deadline: Instant },
+}
+
+pub(crate) struct Context {
+    pub client: Client,
+    pub limits: Limits,
+    pub replies: Replies,
+    pub liveness: Liveness,
+    pub phase: Phase,
+    pub now: Instant,
+    /// The protocol could not handle the frame at the front of its input yet, and is offered it again when woken.
+    pub is_stalled: bool,
+    /// Events wait for this, so that they follow the reply that waits for it.
+    pub events_after: Barrier,
+}
+
+impl Context {
+    pub fn takes_input(&self) -> bool {
+        !self.is_stalled && !self.is_closing()
+    }
+
+    pub fn is_closing(&self) -> bool {
+        matches!(self.phase, Phase::Closing { .. })
+    }
+
+    /// Queues a reply that confirms nothing. It still follows the earlier ones.
+    pub fn reply(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
+        self.replies.push(Barrier::default(), write);
+    }
+
+    /// Gives up what the connection holds at once. It ends when its replies have left.
+    pub fn close(&mut self, reason: CloseReason) {
+        if !self.is_closing() {
+            self.client.close();
+            self.phase = Phase::Closing { reason, deadline: self.now + CLOSING_TIMEOUT };
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Joins each wire codec to the core. Internal to Trunkline: no API stability is promised.
+//!
+//! A [`Session`] is one connection as a state machine: bytes and the time go in, bytes come out. It holds what all
+//! protocols share (buffering, confirmations, keep-alives, closing). Each protocol's module holds the rest, and
+//! none knows another.
+
+mod context;
+mod ledger;
+mod liveness;
+mod openwire;
+mod replies;
+mod session;
+mod stomp;
+
+use std::time::Duration;
+
+use trunkline_message::Formats;
+
+pub use context::CloseReason;
+pub use session::{Now, Session};
+
+/// The formats in which sessions store messages.
+pub static FORMATS: Formats = Formats(&[trunkline_openwire::FORMAT, trunkline_stomp::FORMAT]);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wire {
+    OpenWire,
+    Stomp,
+}
+
+impl Wire {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenWire => "OpenWire",
+            Self::Stomp => "STOMP",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// A connection that has not finished its handshake by then is dropped.
+    pub handshake_timeout: Duration,
+    /// The largest body. A larger one is refused.
+    pub message_bytes_max: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { handshake_timeout: Duration::from_secs(10), message_bytes_max: 100 << 20 }
+    }
+}
+
+/// What becomes of a message that cannot be put into a consumer's protocol.
+fn undeliverable(wire: Wire, error: &dyn std::error::Error) -> trunkline_broker::Outcome {
+    let reason = format!("the message cannot be delivered over {}: {error}", wire.name());
+    tracing::warn!(reason, "a message is rejected");
+    trunkline_broker::Outcome::Rejected(reason.into())
+}

@@ -1,0 +1,75 @@
+//! The seven kinds of acknowledgement. A range follows the order in which its consumer was sent the messages.
+
+use std::ops::Range;
+
+use trunkline_broker::{Client, Outcome};
+use trunkline_openwire::{AckType, MessageAck, MessageId};
+
+use super::{Exception, OpenWire};
+use crate::ledger::Ledger;
+
+impl OpenWire {
+    pub(super) fn acknowledge(&mut self, ack: &MessageAck, client: &mut Client) -> Result<(), Exception> {
+        let removes = matches!(ack.ack_type, AckType::Standard | AckType::Individual);
+        let transaction_id = ack.transaction_id.as_ref().filter(|_| removes);
+        let transaction = transaction_id.map(|id| self.transaction(id, client).map(|open| open.id)).transpose()?;
+        let found = self
+            .consumers
+            .get_mut(&ack.consumer_id)
+            .and_then(|consumer| Some((find(&consumer.ledger, ack)?, consumer)));
+        let Some((range, consumer)) = found else {
+            // It is left over from before a failover. Its messages will come again, so work that a transaction
+            // based on them must not count.
+            transaction.inspect(|id| client.doom(*id, &"it acknowledges messages that this connection was not sent"));
+            return Ok(());
+        };
+        let ledger = &mut consumer.ledger;
+        if ack.ack_type != AckType::Expired {
+            consumer.seen_sequence = consumer.seen_sequence.max(ledger.deliveries[range.end - 1].sequence);
+        }
+        let outcome = match ack.ack_type {
+            AckType::Delivered => {
+                ledger.vacate_through(range.end - 1, client);
+                return Ok(());
+            }
+            // The client replays from its own buffer and keeps its own count, which ActiveMQ leaves to it.
+            AckType::Redelivered => return Ok(()),
+            AckType::Standard | AckType::Individual | AckType::Unmatched => Outcome::Accepted,
+            AckType::Expired => Outcome::Expired,
+            AckType::Poison => Outcome::Rejected(
+                ack.poison_cause.as_ref().map_or("the consumer gave up".into(), |cause| cause.to_string().into()),
+            ),
+        };
+        let Some(transaction) = transaction_id.and_then(|id| self.transactions.get_mut(id)) else {
+            ledger.take(range, client, |delivery, client| client.settle(&[delivery.receipt], &outcome));
+            return Ok(());
+        };
+        let (id, mut receipts) = (ledger.consumer, Vec::with_capacity(range.len()));
+        ledger.take(range, client, |delivery, _| {
+            receipts.push(delivery.receipt);
+            transaction.acknowledged.push((id, delivery));
+        });
+        Ok(client.claim(transaction.id, &receipts)?)
+    }
+}
+
+/// The deliveries that an acknowledgement covers.
+fn find(ledger: &Ledger<MessageId>, ack: &MessageAck) -> Option<Range<usize>> {
+    let last_id = ack.last_message_id.as_ref()?;
+    let mut keys = ledger.deliveries.iter().map(|delivery| &delivery.key);
+    if ack.ack_type == AckType::Delivered {
+        // A long transaction leaves many deliveries ahead of the one named.
+        return keys.rposition(|key| key == last_id).map(|last| last..last + 1);
+    }
+    let first = match (&ack.first_message_id, ack.ack_type) {
+        (_, AckType::Individual | AckType::Unmatched) => {
+            return keys.position(|key| key == last_id).map(|at| at..at + 1);
+        }
+        (None, _) => return keys.position(|key| key == last_id).map(|last| 0..last + 1),
+        (Some(first_id), _) => keys.position(|key| key == first_id)?,
+    };
+    // More deliveries than the client counted would include some that its application has not seen.
+    let count_max = usize::try_from(ack.message_count).ok().filter(|count| *count > 0).unwrap_or(usize::MAX);
+    let offset = ledger.deliveries.range(first..).take(count_max).position(|delivery| delivery.key == *last_id)?;
+    Some(first..first + offset + 1)
+}

@@ -1,0 +1,192 @@
+//! Consumers: opening and closing them, dispatch, and pulls.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+use trunkline_broker::{Client, ConsumerId, Delivery, Subscribe, Subscription, SubscriptionName};
+use trunkline_message::Address;
+use trunkline_openwire::{
+    self as wire, ConsumerControl, ConsumerInfo, Frame, Identity, MessageDispatch, MessageId, MessagePull,
+};
+
+use super::{Exception, OpenWire, notices};
+use crate::context::Context;
+use crate::ledger::Ledger;
+
+/// What a client reports on closing when it cannot say which messages its application has had.
+const LAST_DELIVERED_UNKNOWN: i64 = -2;
+
+pub(super) struct Consumer {
+    id: wire::ConsumerId,
+    destination: Address,
+    is_browser: bool,
+    pub ledger: Ledger<MessageId>,
+    /// The last delivery that an acknowledgement has shown to have reached the application.
+    pub seen_sequence: u64,
+    pull_deadline: Option<Instant>,
+}
+
+pub(super) struct Consumers {
+    pub by_core_id: FxHashMap<ConsumerId, Consumer>,
+    core_ids: HashMap<wire::ConsumerId, ConsumerId>,
+    /// The consumer named last, which spares most acknowledgements a hash of its id.
+    recent: Option<(wire::ConsumerId, ConsumerId)>,
+    /// Numbers dispatches, as `brokerSequenceId`. Numbering them rather than sends keeps "the last one delivered"
+    /// meaningful under priorities and redelivery.
+    last_sequence: u64,
+}
+
+pub(super) fn subscription_name(name: String, client: &Client) -> SubscriptionName {
+    SubscriptionName { client_id: client.client_id().map(Into::into), name }
+}
+
+impl Consumers {
+    pub fn new(now_ms: u64) -> Self {
+        // Above any number that the client remembers from before a failover.
+        let last_sequence = now_ms * 4096;
+        Self { by_core_id: FxHashMap::default(), core_ids: HashMap::new(), recent: None, last_sequence }
+    }
+
+    pub fn get_mut(&mut self, id: &wire::ConsumerId) -> Option<&mut Consumer> {
+        if self.recent.as_ref().is_none_or(|(recent, _)| recent != id) {
+            self.recent = Some((id.clone(), *self.core_ids.get(id)?));
+        }
+        self.by_core_id.get_mut(&self.recent.as_ref()?.1)
+    }
+
+    pub fn open(&mut self, info: &ConsumerInfo, client: &mut Client) -> Result<(), Exception> {
+        if self.core_ids.contains_key(&info.consumer_id) {
+            // A failover both restores a consumer and resends the request for it.
+            return Ok(());
+        }
+        let destination = info.destination.clone().ok_or_else(Exception::no_destination)?;
+        let named = |name: String| Subscription { name: subscription_name(name, client), durable: true, shared: false };
+        let request = Subscribe {
+            selector: info.selector.clone(),
+            subscription: info.subscription_name.clone().map(named),
+            no_local: info.no_local,
+            browser: info.browser,
+            exclusive: info.exclusive,
+            priority: info.priority.into(),
+            ..Subscribe::new(destination.clone(), info.prefetch_size.max(0).cast_unsigned())
+        };
+        let core_id = client.subscribe(&request)?;
+        let ledger = Ledger::new(core_id, request.credit);
+        let id = info.consumer_id.clone();
+        self.recent = None;
+        self.core_ids.insert(id.clone(), core_id);
+        self.by_core_id.insert(
+            core_id,
+            Consumer { id, destination, is_browser: info.browser, ledger, seen_sequence: 0, pull_deadline: None },
+        );
+        Ok(())
+    }
+
+    pub fn control(&mut self, control: &ConsumerControl, client: &mut Client) {
+        if let Some(consumer) = self.get_mut(&control.consumer_id) {
+            consumer.ledger.set_prefetch(control.prefetch.max(0).cast_unsigned(), client);
+        }
+    }
+
+    /// Closes the consumers that `subject` covers. `last_delivered` is the highest among them.
+    pub fn close(&mut self, subject: &Identity, last_delivered: i64, client: &mut Client) {
+        let closing: Vec<_> = match subject {
+            Identity::Consumer(id) => self.core_ids.remove(id).into_iter().collect(),
+            Identity::Session(session) => {
+                self.core_ids.extract_if(|id, _| id.session == session.value).map(|(_, id)| id).collect()
+            }
+            Identity::Connection(_) => self.core_ids.drain().map(|(_, id)| id).collect(),
+            _ => return,
+        };
+        for consumer in closing.iter().filter_map(|id| self.by_core_id.remove(id)) {
+            let deliveries = &consumer.ledger.deliveries;
+            let seen_sequence = match last_delivered {
+                LAST_DELIVERED_UNKNOWN => u64::MAX,
+                _ => consumer.seen_sequence.max(u64::try_from(last_delivered).unwrap_or(0)),
+            };
+            let unseen = deliveries.iter().filter(|delivery| delivery.sequence > seen_sequence);
+            client.close_consumer(consumer.ledger.consumer, unseen.map(|delivery| delivery.receipt).collect());
+        }
+    }
+}
+
+impl OpenWire {
+    pub(super) fn dispatch(
+        &mut self,
+        id: ConsumerId,
+        queue: Option<&Address>,
+        deliveries: Vec<Delivery>,
+        client: &mut Client,
+        out: &mut Vec<u8>,
+    ) {
+        let Some(consumer) = self.consumers.by_core_id.get_mut(&id) else { return };
+        if let Some(deadline) = consumer.pull_deadline.take() {
+            self.pulls.remove(&(deadline, id));
+        }
+        for delivery in deliveries {
+            self.consumers.last_sequence += 1;
+            let (destination, original_destination) = delivery.destinations(queue);
+            let subject = notices::data_structure(&delivery.message);
+            let facts = wire::Delivery {
+                original_destination,
+                redelivery_counter: delivery.redeliveries,
+                broker_sequence: self.consumers.last_sequence.cast_signed(),
+                group_first_for_consumer: delivery.first_in_group,
+                broker_in_ms: delivery.message.envelope.received_ms,
+                broker_out_ms: client.now_ms(),
+                data_structure: subject.as_ref(),
+                ..wire::Delivery::new(&consumer.id, destination)
+            };
+            match self.encoder.dispatch(&delivery.message, &facts, out) {
+                Ok(message_id) => consumer.ledger.push(self.consumers.last_sequence, message_id, delivery.receipt),
+                Err(error) => {
+                    client.settle(&[delivery.receipt], &crate::undeliverable(crate::Wire::OpenWire, &error));
+                    consumer.ledger.vacate(1, client);
+                    if consumer.ledger.prefetch() == 0 {
+                        consumer.ledger.pull(client);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The empty dispatch that ends a browse or a timed pull.
+    pub(super) fn dispatch_nothing(&mut self, id: ConsumerId, out: &mut Vec<u8>) {
+        let Some(consumer) = self.consumers.by_core_id.get(&id) else { return };
+        let (consumer_id, destination) = (consumer.id.clone(), Some(consumer.destination.clone()));
+        let nothing = MessageDispatch { consumer_id, destination, message: None, redelivery_counter: 0 };
+        // It cannot fail: the request for the consumer, which is larger, fitted a frame.
+        let _ = self.encoder.encode(&Frame::oneway(nothing), out);
+    }
+
+    pub(super) fn pull(&mut self, pull: &MessagePull, context: &mut Context) {
+        let Some(consumer) =
+            self.consumers.get_mut(&pull.consumer_id).filter(|consumer| consumer.ledger.prefetch() == 0)
+        else {
+            return;
+        };
+        consumer.ledger.pull(&mut context.client);
+        let id = consumer.ledger.consumer;
+        // A browser waits for its next message or for its end, which look alike to it.
+        let timeout = (pull.timeout_ms != 0 && !consumer.is_browser)
+            .then(|| Duration::from_millis(pull.timeout_ms.max(0).cast_unsigned()));
+        let deadline = timeout.and_then(|timeout| context.now.checked_add(timeout));
+        if let Some(earlier) = std::mem::replace(&mut consumer.pull_deadline, deadline) {
+            self.pulls.remove(&(earlier, id));
+        }
+        self.pulls.extend(deadline.map(|deadline| (deadline, id)));
+    }
+
+    pub(super) fn end_due_pulls(&mut self, context: &mut Context, out: &mut Vec<u8>) {
+        while let Some(&(_, id)) = self.pulls.first().filter(|(deadline, _)| *deadline <= context.now) {
+            self.pulls.pop_first();
+            if let Some(consumer) = self.consumers.by_core_id.get_mut(&id)
+                && consumer.pull_deadline.take().is_some()
+                && consumer.ledger.cancel_pull(&mut context.client)
+            {
+                self.dispatch_nothing(id, out);
+            }
+        }
+    }
+}

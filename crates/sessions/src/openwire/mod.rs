@@ -1,0 +1,233 @@
+//! OpenWire, as the ActiveMQ Java client speaks it.
+
+mod acks;
+mod consumers;
+mod exceptions;
+mod notices;
+mod producers;
+mod transactions;
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::Instant;
+
+use trunkline_broker::{Barrier, Event, Identity};
+use trunkline_openwire::{
+    self as wire, BrokerId, BrokerInfo, Command, ConnectionError, ConnectionInfo, Decoded, Decoder,
+    DestinationOperation, Encoder, ExceptionResponse, Frame, KeepAliveInfo, RemoveInfo, Response, WireFormatInfo,
+};
+
+use self::consumers::Consumers;
+use self::exceptions::Exception;
+use self::producers::Producers;
+use self::transactions::Transaction;
+use crate::CloseReason;
+use crate::context::{Context, Phase, Protocol};
+
+/// What a message may take besides its body. A frame may take as much again, so that whatever is accepted still
+/// fits one when it is dispatched with the broker's additions.
+const HEADER_BYTES_MAX: usize = 1 << 20;
+
+pub(crate) struct OpenWire {
+    decoder: Decoder,
+    encoder: Encoder,
+    producers: Producers,
+    consumers: Consumers,
+    /// When each timed pull ends.
+    pulls: BTreeSet<(Instant, trunkline_broker::ConsumerId)>,
+    transactions: HashMap<wire::TransactionId, Transaction>,
+}
+
+impl OpenWire {
+    pub fn new(context: &mut Context) -> Self {
+        let mut session = Self {
+            decoder: Decoder::default(),
+            encoder: Encoder::default(),
+            producers: Producers::default(),
+            consumers: Consumers::new(context.client.now_ms()),
+            pulls: BTreeSet::new(),
+            transactions: HashMap::new(),
+        };
+        session.reply(Barrier::default(), offer(context), context);
+        session
+    }
+
+    /// Queues a command that leaves once `barrier` is passed. It overtakes or follows dispatches freely, so after
+    /// the handshake it must have no field that goes through the marshal cache.
+    fn reply<'a>(&mut self, barrier: Barrier, command: impl Into<Command<'a>>, context: &mut Context) {
+        let frame = Frame::oneway(command);
+        let mut result = Ok(());
+        context.replies.push(barrier, |out| result = self.encoder.encode(&frame, out));
+        if let Err(error) = result {
+            context.close(CloseReason::Violation(format!("its frame size is too small for a reply: {error}")));
+        }
+    }
+
+    fn negotiate(&mut self, command: &Command<'_>, context: &mut Context) -> Result<(), String> {
+        let Command::WireFormatInfo(theirs) = command else {
+            return Err("the first frame must be WireFormatInfo".into());
+        };
+        let settings = offer(context).negotiate(theirs).map_err(|error| error.to_string())?;
+        (self.decoder, self.encoder) = (Decoder::new(settings), Encoder::new(settings));
+        // A Java client looks at its own silence every third of the period, and may just have missed one look.
+        context
+            .liveness
+            .agree(settings.max_inactivity.map(|period| period + period / 2), settings.keep_alive_interval());
+        context.phase = Phase::Open;
+        let info = BrokerInfo {
+            broker_id: Some(BrokerId { value: context.client.broker_id().into() }),
+            broker_name: Some("localhost".into()),
+            ..BrokerInfo::default()
+        };
+        self.reply(Barrier::default(), info, context);
+        Ok(())
+    }
+
+    fn handle(&mut self, frame: &Frame<'_>, context: &mut Context) {
+        if !matches!(context.phase, Phase::Open) {
+            return self.negotiate(&frame.command, context).unwrap_or_else(|reason| self.violated(reason, context));
+        }
+        if matches!(frame.command, Command::KeepAliveInfo(_)) {
+            return frame
+                .response_required
+                .then(|| self.reply(Barrier::default(), KeepAliveInfo {}, context))
+                .unwrap_or_default();
+        }
+        let result = self.execute(frame, context);
+        let correlation_id = frame.command_id;
+        match result.and_then(|()| Ok(frame.response_required.then(|| context.client.barrier()).transpose()?)) {
+            _ if context.is_stalled => {}
+            Ok(None) => {}
+            Ok(Some(barrier)) => self.reply(barrier, Response { correlation_id }, context),
+            Err(Exception(exception)) if frame.response_required => {
+                self.reply(
+                    Barrier::default(),
+                    ExceptionResponse { correlation_id, exception: Some(exception) },
+                    context,
+                );
+            }
+            Err(exception) => self.report(exception, context),
+        }
+    }
+
+    fn execute(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<(), Exception> {
+        match &frame.command {
+            Command::ConnectionInfo(info) => return open_connection(info, context),
+            Command::ShutdownInfo(_) => context.close(CloseReason::Disconnected),
+            Command::RemoveInfo(removal) => self.remove(removal, context),
+            Command::ControlCommand(_)
+            | Command::FlushCommand(_)
+            | Command::ConnectionControl(_)
+            | Command::ConnectionError(_) => {}
+            Command::BrokerInfo(_) => self.violated("networks of brokers are not supported".into(), context),
+            _ if context.client.client_id().is_none() => {
+                return Err(Exception::illegal_state("the connection has not been opened"));
+            }
+            Command::Message(message) => return self.send(message, frame.response_required, context),
+            Command::MessageAck(ack) => return self.acknowledge(ack, &mut context.client),
+            Command::MessagePull(pull) => self.pull(pull, context),
+            Command::SessionInfo(_) => {}
+            Command::ProducerInfo(info) => {
+                return self.producers.open(info, frame.response_required, &mut context.client);
+            }
+            Command::ConsumerInfo(info) => return self.consumers.open(info, &mut context.client),
+            Command::ConsumerControl(control) => self.consumers.control(control, &mut context.client),
+            Command::TransactionInfo(info) => return self.transact(info, &mut context.client),
+            Command::DestinationInfo(info) => {
+                let address = info.destination.as_ref().ok_or_else(Exception::no_destination)?;
+                match info.operation {
+                    DestinationOperation::Add => context.client.create_destination(address)?,
+                    DestinationOperation::Remove => context.client.delete_destination(address)?,
+                }
+            }
+            Command::RemoveSubscriptionInfo(info) => {
+                let name =
+                    consumers::subscription_name(info.subscription_name.clone().unwrap_or_default(), &context.client);
+                context.client.unsubscribe(&name)?;
+            }
+            _ => self.violated("it sent a command that only a broker sends".into(), context),
+        }
+        Ok(())
+    }
+
+    /// Closes a connection, or a session, consumer or producer of it.
+    fn remove(&mut self, removal: &RemoveInfo, context: &mut Context) {
+        let Some(subject) = &removal.object_id else { return };
+        let is_connection = matches!(subject, wire::Identity::Connection(_));
+        if is_connection {
+            self.roll_back_all(&mut context.client);
+        }
+        self.producers.close(subject);
+        self.consumers.close(subject, removal.last_delivered_sequence_id, &mut context.client);
+        if is_connection {
+            context.client.close();
+        }
+    }
+
+    /// Tells the client's exception listener of a failure that no request waits to hear of.
+    fn report(&mut self, Exception(exception): Exception, context: &mut Context) {
+        self.reply(Barrier::default(), ConnectionError { exception: Some(exception), connection_id: None }, context);
+    }
+
+    fn violated(&mut self, reason: String, context: &mut Context) {
+        self.report(Exception::new("java.io.IOException", &reason), context);
+        context.close(CloseReason::Violation(reason));
+    }
+}
+
+impl Protocol for OpenWire {
+    fn receive(&mut self, input: &[u8], context: &mut Context) -> usize {
+        let mut used = 0;
+        while context.takes_input() {
+            match self.decoder.decode(&input[used..]) {
+                Ok(Decoded::NeedMore { .. }) => break,
+                Ok(Decoded::Frame { ref frame, used_bytes }) => {
+                    self.handle(frame, context);
+                    used += if context.is_stalled { 0 } else { used_bytes };
+                }
+                Err(error) => self.violated(error.to_string(), context),
+            }
+        }
+        used
+    }
+
+    fn deliver(&mut self, event: Event, context: &mut Context, out: &mut Vec<u8>) {
+        match event {
+            Event::Deliveries { consumer, queue, deliveries } => {
+                self.dispatch(consumer, queue.as_ref(), deliveries, &mut context.client, out);
+            }
+            Event::BrowseEnded { consumer } => self.dispatch_nothing(consumer, out),
+            Event::Evicted => context.close(CloseReason::Evicted),
+        }
+    }
+
+    fn idle(&mut self, context: &mut Context, out: &mut Vec<u8>) {
+        self.end_due_pulls(context, out);
+    }
+
+    fn keep_alive(&mut self, out: &mut Vec<u8>) {
+        // It cannot fail: BrokerInfo, which is larger, has been sent.
+        let _ = self.encoder.encode(&Frame::oneway(KeepAliveInfo {}), out);
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        self.pulls.first().map(|(deadline, _)| *deadline)
+    }
+}
+
+fn offer(context: &Context) -> WireFormatInfo {
+    let max_frame_bytes = (context.limits.message_bytes_max + 2 * HEADER_BYTES_MAX) as i64;
+    WireFormatInfo { max_frame_bytes, ..WireFormatInfo::default() }
+}
+
+fn open_connection(info: &ConnectionInfo, context: &mut Context) -> Result<(), Exception> {
+    let connection_id = &*info.connection_id.value;
+    let client_id = info.client_id.as_deref().unwrap_or(connection_id);
+    let identity = Identity { client_id, connection_id: Some(connection_id), takes_over: false };
+    let identified = context.client.identify(&identity);
+    if let (std::task::Poll::Ready(Err(error)), true) = (&identified, info.failover_reconnect) {
+        // A reconnecting client does not wait for an answer. Only a closed socket makes it try again.
+        context.close(CloseReason::Refused(error.to_string()));
+    }
+    context.is_stalled = identified?.is_pending();
+    Ok(())
+}

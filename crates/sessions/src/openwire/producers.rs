@@ -1,0 +1,111 @@
+//! Producers, their windows and their sends.
+
+use std::collections::HashMap;
+
+use trunkline_broker::{Barrier, BrokerError, Client, Origin, Outgoing, Producer};
+use trunkline_openwire::{Identity, ProducerAck, ProducerId, ProducerInfo, WireMessage};
+
+use super::{Exception, HEADER_BYTES_MAX, OpenWire};
+use crate::context::Context;
+
+/// Most producers on one connection. Opening another is refused.
+const PRODUCERS_MAX: usize = 250_000;
+/// Producers whose histories one connection keeps at hand before it starts afresh.
+const HISTORIES_CACHED_MAX: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Producers {
+    /// Whether each open producer has a window.
+    open: HashMap<ProducerId, bool>,
+    window_count: usize,
+    histories: HashMap<ProducerId, Producer>,
+}
+
+impl Producers {
+    pub fn open(&mut self, info: &ProducerInfo, is_awaited: bool, client: &mut Client) -> Result<(), Exception> {
+        if self.open.len() >= PRODUCERS_MAX {
+            return Err(
+                BrokerError::OverLimit { what: "the number of producers on a connection", max: PRODUCERS_MAX }.into()
+            );
+        }
+        match info.destination.as_ref().map(|address| client.prepare_to_send(address)) {
+            // After a failover, a temporary destination's owner may not be back yet.
+            Some(Err(BrokerError::NoSuchDestination(_))) if !is_awaited => {}
+            Some(Err(error)) => return Err(error.into()),
+            _ => {}
+        }
+        let had_window = self.open.insert(info.producer_id.clone(), info.window_size > 0) == Some(true);
+        self.window_count = self.window_count + usize::from(info.window_size > 0) - usize::from(had_window);
+        Ok(())
+    }
+
+    pub fn close(&mut self, subject: &Identity) {
+        let closed_windows = match subject {
+            Identity::Producer(id) => usize::from(self.open.remove(id) == Some(true)),
+            Identity::Session(session) => {
+                self.open.extract_if(|id, _| id.session == session.value).filter(|(_, window)| *window).count()
+            }
+            Identity::Connection(_) => self.open.drain().filter(|(_, window)| *window).count(),
+            _ => 0,
+        };
+        self.window_count -= closed_windows;
+    }
+
+    fn has_window(&self, id: &ProducerId) -> bool {
+        self.window_count > 0 && self.open.get(id) == Some(&true)
+    }
+
+    fn history(&mut self, id: &ProducerId, client: &Client) -> Producer {
+        if let Some(known) = self.histories.get(id) {
+            return known.clone();
+        }
+        if self.histories.len() >= HISTORIES_CACHED_MAX {
+            self.histories.clear();
+        }
+        self.histories.entry(id.clone()).or_insert(client.producer(id.to_string().as_bytes())).clone()
+    }
+}
+
+impl OpenWire {
+    pub(super) fn send(
+        &mut self,
+        wire: &WireMessage<'_>,
+        is_awaited: bool,
+        context: &mut Context,
+    ) -> Result<(), Exception> {
+        let result = self.accept(wire, is_awaited, context);
+        // The window reopens for a refused message too, or the producer would hang.
+        if let Some(producer_id) = wire.producer_id.as_ref().filter(|id| !is_awaited && self.producers.has_window(id)) {
+            self.reply(
+                Barrier::default(),
+                ProducerAck { producer_id: producer_id.clone(), size: wire.window_bytes() },
+                context,
+            );
+        }
+        result
+    }
+
+    fn accept(&mut self, wire: &WireMessage<'_>, is_awaited: bool, context: &mut Context) -> Result<(), Exception> {
+        let client = &mut context.client;
+        let transaction =
+            wire.transaction_id.as_ref().map(|id| self.transaction(id, client).map(|open| open.id)).transpose()?;
+        let max = context.limits.message_bytes_max;
+        let message =
+            wire.to_message(client.next_serial(), client.now_ms()).map_err(Exception::from).and_then(|message| {
+                let is_too_large = message.bytes().len() > max + HEADER_BYTES_MAX;
+                if is_too_large {
+                    Err(BrokerError::OverLimit { what: "the size of the message in bytes", max }.into())
+                } else {
+                    Ok(message)
+                }
+            });
+        let message =
+            message.inspect_err(|Exception(cause)| transaction.into_iter().for_each(|id| client.doom(id, cause)))?;
+        // A client resends only what it waits for or must not lose, so the rest need not be remembered.
+        let origin = (wire.persistent || is_awaited).then(|| Origin {
+            producer: self.producers.history(&wire.message_id.producer, client),
+            sequence: wire.message_id.sequence.cast_unsigned(),
+        });
+        Ok(client.send(Outgoing { message, origin, transaction })?)
+    }
+}

@@ -1,0 +1,158 @@
+//! One connection, whatever its protocol.
+
+use std::time::Instant;
+
+use trunkline_broker::{Barrier, Client};
+
+use crate::context::{Context, Phase, Protocol};
+use crate::liveness::Liveness;
+use crate::openwire::OpenWire;
+use crate::replies::Replies;
+use crate::stomp::Stomp;
+use crate::{CloseReason, Limits, Wire};
+
+/// No more deliveries are encoded while this much waits to be written.
+const OUTPUT_BYTES_MAX: usize = 128 << 10;
+
+/// One reading of both clocks.
+#[derive(Debug, Clone, Copy)]
+pub struct Now {
+    /// For time-outs.
+    pub instant: Instant,
+    /// For timestamps and expiry: milliseconds since 1970.
+    pub wall_ms: u64,
+}
+
+/// Each time it is woken, its driver calls [`Self::begin_turn`], [`Self::receive`] with what it has read,
+/// [`Self::produce`], and [`Self::written`] once the output has gone; and repeats while anything moves.
+pub struct Session {
+    protocol: Box<dyn Protocol>,
+    context: Context,
+    /// The start of a frame that has not arrived whole.
+    partial: Vec<u8>,
+}
+
+impl Session {
+    pub fn new(wire: Wire, client: Client, limits: Limits, now: Instant) -> Self {
+        let mut context = Context {
+            client,
+            limits,
+            replies: Replies::default(),
+            liveness: Liveness::new(now),
+            phase: Phase::Handshake { deadline: now + limits.handshake_timeout },
+            now,
+            is_stalled: false,
+            events_after: Barrier::default(),
+        };
+        let protocol: Box<dyn Protocol> = match wire {
+            Wire::OpenWire => Box::new(OpenWire::new(&mut context)),
+            Wire::Stomp => Box::new(Stomp::new()),
+        };
+        Self { protocol, context, partial: Vec::new() }
+    }
+
+    pub fn begin_turn(&mut self, now: Now) {
+        self.context.now = now.instant;
+        self.context.client.begin_turn(now.wall_ms);
+        if std::mem::take(&mut self.context.is_stalled) {
+            self.receive(&[]);
+        }
+    }
+
+    /// Whether to read. If not, the connection is woken when that changes.
+    pub fn wants_input(&mut self) -> bool {
+        let context = &mut self.context;
+        let wants = context.takes_input() && !context.replies.is_full() && !context.client.is_ahead_of_disk();
+        if !wants {
+            // The silence is of the broker's making.
+            context.liveness.last_heard = context.now;
+        }
+        wants
+    }
+
+    pub fn receive(&mut self, bytes: &[u8]) {
+        self.context.liveness.last_heard = self.context.now;
+        if self.partial.is_empty() {
+            let used_bytes = self.protocol.receive(bytes, &mut self.context);
+            self.partial.extend_from_slice(&bytes[used_bytes..]);
+        } else {
+            self.partial.extend_from_slice(bytes);
+            let used_bytes = self.protocol.receive(&self.partial, &mut self.context);
+            if used_bytes > 0 {
+                self.partial = self.partial[used_bytes..].to_vec();
+            }
+        }
+    }
+
+    /// Appends what there is to send.
+    pub fn produce(&mut self, out: &mut Vec<u8>) {
+        let (context, had_output) = (&mut self.context, !out.is_empty());
+        context.client.flush();
+        let events_may_leave = context.client.has_passed(context.events_after);
+        if out.len() < OUTPUT_BYTES_MAX {
+            context.replies.release(&context.client, out);
+        }
+        let mut is_drained = false;
+        while events_may_leave && out.len() < OUTPUT_BYTES_MAX && !is_drained && !context.is_closing() {
+            match context.client.next_event() {
+                Some(event) => self.protocol.deliver(event, context, out),
+                None => is_drained = true,
+            }
+        }
+        if is_drained {
+            self.protocol.idle(context, out);
+        } else if context.client.is_evicted() {
+            context.close(CloseReason::Evicted);
+        }
+        if had_output || !out.is_empty() {
+            context.liveness.last_spoke = context.now;
+        }
+        self.check_clocks(out);
+        self.context.client.flush();
+    }
+
+    /// All that [`Self::produce`] gave has been handed to the network.
+    pub fn written(&mut self) {
+        self.protocol.written(&mut self.context);
+    }
+
+    pub fn close(&mut self, reason: CloseReason) {
+        self.context.close(reason);
+    }
+
+    /// Why the connection is over, once it is. `has_output` says whether the driver still has bytes to write.
+    pub fn finished(&self, has_output: bool) -> Option<&CloseReason> {
+        let Phase::Closing { reason, deadline } = &self.context.phase else { return None };
+        let is_said = self.context.replies.is_empty() && !has_output;
+        let is_gone = matches!(reason, CloseReason::Silent | CloseReason::Evicted);
+        (is_said || (is_gone && has_output) || self.context.now >= *deadline).then_some(reason)
+    }
+
+    /// When to wake the connection if nothing else does.
+    pub fn deadline(&self) -> Option<Instant> {
+        let liveness = &self.context.liveness;
+        match self.context.phase {
+            Phase::Handshake { deadline } | Phase::Closing { deadline, .. } => Some(deadline),
+            Phase::Open => {
+                // One that has passed waits for the output to drain, which wakes the connection anyway.
+                let own = self.protocol.deadline().filter(|deadline| *deadline > self.context.now);
+                [liveness.silence_deadline(), liveness.keep_alive_deadline(), own].into_iter().flatten().min()
+            }
+        }
+    }
+
+    fn check_clocks(&mut self, out: &mut Vec<u8>) {
+        let context = &mut self.context;
+        let now = context.now;
+        let has_passed = |deadline: Option<Instant>| deadline.is_some_and(|deadline| deadline <= now);
+        match context.phase {
+            Phase::Handshake { deadline } if deadline <= now => context.close(CloseReason::HandshakeTimeout),
+            Phase::Open if has_passed(context.liveness.silence_deadline()) => context.close(CloseReason::Silent),
+            Phase::Open if has_passed(context.liveness.keep_alive_deadline()) => {
+                self.protocol.keep_alive(out);
+                context.liveness.last_spoke = now;
+            }
+            _ => {}
+        }
+    }
+}

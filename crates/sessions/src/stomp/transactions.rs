@@ -1,0 +1,57 @@
+//! BEGIN, COMMIT and ABORT.
+
+use trunkline_broker::{ConsumerId, TransactionId};
+use trunkline_stomp::{Command, Frame};
+
+use super::subscriptions::{AckKey, nack_outcome};
+use super::{Refusal, Stomp};
+use crate::context::Context;
+use crate::ledger::Unsettled;
+
+pub(super) struct Transaction {
+    pub id: TransactionId,
+    pub acknowledged: Vec<(ConsumerId, Unsettled<AckKey>)>,
+    /// A NACK takes effect after the commit.
+    pub rejected: Vec<(ConsumerId, Unsettled<AckKey>)>,
+}
+
+impl Stomp {
+    pub(super) fn transaction_of(&mut self, frame: &Frame<'_>) -> Result<Option<&mut Transaction>, Refusal> {
+        let Some(name) = frame.transaction() else { return Ok(None) };
+        self.transactions.get_mut(&*name).map(Some).ok_or_else(|| unknown(&name))
+    }
+
+    pub(super) fn begin(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<(), Refusal> {
+        let name = frame.transaction().ok_or_else(|| Refusal::new("Must specify the transaction you are beginning"))?;
+        if self.transactions.contains_key(&*name) {
+            return Err(Refusal::new(format!("The transaction was already started: {name}")));
+        }
+        let transaction = Transaction { id: context.client.begin()?, acknowledged: Vec::new(), rejected: Vec::new() };
+        self.transactions.insert(name.into_owned(), transaction);
+        Ok(())
+    }
+
+    pub(super) fn end(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<(), Refusal> {
+        let name = frame.transaction().ok_or_else(|| Refusal::new("Must specify the transaction you are ending"))?;
+        let transaction = self.transactions.remove(&*name).ok_or_else(|| unknown(&name))?;
+        let client = &mut context.client;
+        let result =
+            if frame.command == Command::Commit { client.commit(transaction.id).map(|()| true) } else { Ok(false) };
+        if matches!(result, Ok(true)) {
+            // A message whose subscription has closed is back in its queue already.
+            let open = transaction.rejected.iter().filter(|(consumer, _)| self.subscriptions.is_open(*consumer));
+            let outcome = nack_outcome();
+            open.for_each(|(_, delivery)| client.settle(&[delivery.receipt], &outcome));
+        } else {
+            client.rollback(transaction.id);
+            for (consumer, delivery) in transaction.acknowledged.into_iter().chain(transaction.rejected).rev() {
+                self.subscriptions.restore(consumer, delivery);
+            }
+        }
+        Ok(result.map(drop)?)
+    }
+}
+
+fn unknown(name: &str) -> Refusal {
+    Refusal::new(format!("Invalid transaction id: {name}"))
+}

@@ -1,0 +1,75 @@
+//! `trunkline serve`: runs the broker until a signal stops it.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use tokio::signal::unix::{SignalKind, signal};
+use tracing_subscriber::filter::LevelFilter;
+use trunkline_server::{Config, Server, ServerError};
+
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where messages and subscriptions are kept [default: ./trunkline-data]
+    #[arg(long, env = "TRUNKLINE_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// The address of every listener [default: 127.0.0.1]
+    #[arg(long, env = "TRUNKLINE_BIND", value_name = "ADDRESS")]
+    bind: Option<String>,
+    /// A TOML file of settings, which flags and variables override
+    #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Memory for queued messages, beyond which they wait on disk [default: 512MB]
+    #[arg(long, env = "TRUNKLINE_MEMORY_LIMIT", value_name = "SIZE", value_parser = Config::parse_memory_limit)]
+    memory_limit: Option<usize>,
+    /// How much to log to standard error: error, warn, info or debug
+    #[arg(long, env = "TRUNKLINE_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+}
+
+pub fn run(args: Args) -> Result<(), Failure> {
+    let from_file = args.config.as_deref().map(Config::read).transpose();
+    let mut config = from_file.map_err(|error| Failure::new(error.to_string()))?.unwrap_or_default();
+    config.data = args.data.unwrap_or(config.data);
+    config.bind = args.bind.unwrap_or(config.bind);
+    config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);
+    let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(args.log_level);
+    logger.with_target(false).log_internal_errors(false).init();
+
+    let cannot_start = |error| Failure::new(format!("cannot start: {error}"));
+    tokio::runtime::Runtime::new().map_err(cannot_start)?.block_on(async {
+        let mut terminate = signal(SignalKind::terminate()).map_err(cannot_start)?;
+        let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot_start)?;
+        // With a handler in place, a limit on file size shows as a full disk instead of killing the process.
+        let _file_too_large = signal(SignalKind::from_raw(SIGXFSZ)).map_err(cannot_start)?;
+        let server = Server::start(&config).await?;
+        // Nobody may be reading, and that is no reason not to serve.
+        let _ = announce(&server, &config);
+        let stop = async {
+            tokio::select! {
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+            }
+        };
+        Ok(server.run_until(stop).await?)
+    })
+}
+
+/// The same number on Linux, macOS and the BSDs.
+const SIGXFSZ: i32 = 25;
+
+fn announce(server: &Server, config: &Config) -> std::io::Result<()> {
+    let mut out = std::io::stdout().lock();
+    writeln!(out, "Trunkline {} keeps its data in {}", env!("CARGO_PKG_VERSION"), config.data.display())?;
+    server
+        .endpoints()
+        .iter()
+        .try_for_each(|endpoint| writeln!(out, "{} is listening on {}", endpoint.protocol, endpoint.address))
+}
+
+impl From<ServerError> for Failure {
+    fn from(error: ServerError) -> Self {
+        error.hint().into_iter().fold(Self::new(error.to_string()), Self::hint)
+    }
+}
