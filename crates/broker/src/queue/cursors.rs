@@ -1,5 +1,7 @@
 //! How far a selective consumer has looked, so that it considers each entry once.
 
+use std::ops::RangeInclusive;
+
 use super::backlog::Backlog;
 use super::entry::{Entry, Position};
 use crate::storage::Storage;
@@ -40,6 +42,12 @@ impl Cursors {
         if let Ok(at) = self.find(position.rank()) {
             self.0[at] = self.0[at].min(position);
         }
+    }
+
+    /// Looks at all of `range` again, whichever ranks it spans.
+    pub fn rewind_over(&mut self, range: &RangeInclusive<Position>) {
+        self.rewind(*range.start());
+        self.0.retain(|cursor| cursor.rank() <= range.start().rank() || cursor.rank() > range.end().rank());
     }
 
     pub fn reset(&mut self) {

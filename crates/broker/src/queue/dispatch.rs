@@ -98,7 +98,7 @@ impl Locked<'_> {
                 Verdict::Unreadable(error) => queue.held.set_aside(cell, entry, &error),
                 Verdict::Taken(message) => {
                     let (position, redeliveries) = (entry.position, entry.deliveries);
-                    let handover = queue.groups.take(entry.group, position, id);
+                    let handover = queue.groups.take(entry.group, position, &attachment.consumer);
                     entry.deliveries = redeliveries.saturating_add(1);
                     if entry.is_durable() {
                         round.counts.push((position, entry.deliveries));
@@ -117,8 +117,8 @@ impl Locked<'_> {
                         redeliveries,
                         first_in_group: handover.is_first,
                     });
-                    if handover.reopens {
-                        queue.rotation.cursors().for_each(|cursors| cursors.rewind(position));
+                    if let Some(range) = handover.reopens {
+                        queue.rotation.cursors().for_each(|cursors| cursors.rewind_over(&range));
                         round.reopened = true;
                     }
                     return Offer::Served;
