@@ -124,7 +124,7 @@ fn write(broker: &Broker) -> Result<(Written, u64), BrokerError> {
     }
     sections.put(section::END, |_| {})?;
     let writer = sections.out.into_inner().map_err(|error| write_error(error.into_error()))?;
-    let written = Written { writer, replay_from, reflects: log.progress().appended, retained: sections.retained };
+    let written = Written { writer, replay_from, reflects: broker.storage.appended(), retained: sections.retained };
     Ok((written, sections.size_bytes))
 }
 

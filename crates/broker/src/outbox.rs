@@ -89,6 +89,10 @@ impl Outbox {
 
     /// With `None`, the connection is woken when there is something.
     pub fn pop(&self, commits: &Commits) -> Option<Item> {
+        // A stopped log cannot note a delivery, so after the restart the message would come again unflagged.
+        if commits.stopped().is_some() {
+            return None;
+        }
         let mut state = self.state.lock();
         state.parked = state.items.is_empty();
         let waiting = state.items.pop_front_if(|first| commits.reached_or_wake(first.after, &self.waker))?;

@@ -1,7 +1,7 @@
 //! The core's one way to the disk: the log for what is durable, and spill space for what is merely large.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use trunkline_message::{Formats, Message};
 use trunkline_store::{Blob, Claim, Index, Log, LogError, Spill};
@@ -18,6 +18,8 @@ pub(crate) struct Storage {
     pub memory: Memory,
     pub alarms: Alarms,
     pub formats: Formats,
+    /// Unlike the log's own figure, this does not fall when the log discards records that memory still reflects.
+    appended: AtomicU64,
     spill: Spill,
     spill_failing: AtomicBool,
 }
@@ -29,6 +31,7 @@ impl Storage {
         trunkline_store::Watcher::committed(&*commits, log.progress().committed);
         let memory = Memory::new(settings.memory_limit_bytes);
         Self {
+            appended: AtomicU64::new(log.progress().appended),
             log,
             commits,
             memory,
@@ -43,7 +46,19 @@ impl Storage {
         if let Some(reason) = self.commits.stopped() {
             return Err(LogError::Stopped(reason.to_owned()));
         }
-        self.log.append(claim, &[&record.finish(message), message.map_or(&[], Message::bytes)])
+        let result = self.log.append(claim, &[&record.finish(message), message.map_or(&[], Message::bytes)]);
+        match &result {
+            Ok(index) => drop(self.appended.fetch_max(*index, Relaxed)),
+            // The log may refuse records before it has told its watcher why.
+            Err(LogError::Stopped(reason)) => self.commits.stop(reason.clone()),
+            Err(_) => {}
+        }
+        result
+    }
+
+    /// The last record that the state in memory may reflect.
+    pub fn appended(&self) -> Index {
+        self.appended.load(Relaxed)
     }
 
     /// Reads the message that a record carries.

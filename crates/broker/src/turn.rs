@@ -55,7 +55,7 @@ impl Turn {
 
     /// Makes the next confirmation wait for all that anybody has appended, since it vouches for another's work.
     pub fn rely_on_log(&mut self) {
-        self.last_index = self.storage.log.progress().appended;
+        self.last_index = self.storage.appended();
     }
 
     /// Dispatches from `queue` when the turn ends, so that a batch of sends becomes one batch of deliveries.

@@ -84,6 +84,10 @@ impl Broker {
         let mut registry = self.registry.write();
         for member in pattern::members(address)? {
             registry.check_owner(&member, source)?;
+            if !member.kind.is_temporary() {
+                // Another connection's deletion may have done the work, and not be committed yet.
+                turn.rely_on_log();
+            }
             let Some(owner_id) = registry.destination(&member).map(|found| found.owner_id().to_owned()) else {
                 continue;
             };
