@@ -44,7 +44,7 @@ impl LateLog {
     pub fn commit_through(&self, index: Index) {
         let mut state = self.state.lock();
         let index = index.min(self.inner.progress().synced);
-        if index > state.committed {
+        if index > state.committed && !state.deposed {
             state.committed = index;
             let watcher = state.watcher.clone();
             drop(state);
