@@ -1,11 +1,11 @@
-//! Measures the journal alone: `journal_bench EMPTY_DIRECTORY latency|backlog|full`.
+//! Measures the journal alone: `journal_bench EMPTY_DIRECTORY latency|backlog|largest|full`.
 
 use std::collections::VecDeque;
 use std::error::Error;
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use trunkline_store::*;
 
@@ -70,7 +70,8 @@ fn latency(directory: &str) -> Outcome {
         }
         times.sort();
         let [median, p99, p999] = [500, 990, 999].map(|rank| times[times.len() * rank / 1000]);
-        println!("commit of {records}: p50 {median:.0?}, p99 {p99:.0?}, p99.9 {p999:.0?}");
+        let mean = times.iter().sum::<Duration>() / times.len() as u32;
+        println!("commit of {records}: mean {mean:.0?}, p50 {median:.0?}, p99 {p99:.0?}, p99.9 {p999:.0?}");
     }
     Ok(())
 }
@@ -109,6 +110,20 @@ fn backlog(directory: &str) -> Outcome {
     Ok(())
 }
 
+fn largest(directory: &str) -> Outcome {
+    let mut record = vec![0; RECORD_BYTES_MAX as usize];
+    fastrand::fill(&mut record);
+    let bench = Bench::open(directory)?;
+    let start = Instant::now();
+    let index = bench.journal.append(Claim::Ordinary, &[&record])?;
+    bench.commit()?;
+    println!("commit of the largest record: {:.2?}", start.elapsed());
+    drop(bench);
+    let mut copy = Vec::new();
+    Bench::open(directory)?.journal.read(index, &mut copy)?;
+    if copy == record { Ok(()) } else { Err("the record came back changed".into()) }
+}
+
 /// Fills the disk, restarts, and drains it, three times. It is meant for a small file system of its own.
 fn full(directory: &str) -> Outcome {
     let mut bench = Bench::open(directory)?;
@@ -144,7 +159,8 @@ fn main() -> Outcome {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         [directory, "latency"] => latency(directory),
         [directory, "backlog"] => backlog(directory),
+        [directory, "largest"] => largest(directory),
         [directory, "full"] => full(directory),
-        _ => Err("usage: journal_bench EMPTY_DIRECTORY latency|backlog|full".into()),
+        _ => Err("usage: journal_bench EMPTY_DIRECTORY latency|backlog|largest|full".into()),
     }
 }
