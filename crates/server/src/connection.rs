@@ -39,12 +39,21 @@ struct Connection<S> {
     cannot_write: bool,
 }
 
-pub(crate) async fn serve<S>(stream: S, peer: SocketAddr, wire: Wire, broker: Arc<Broker>, limits: Limits)
+/// Who is at the other end.
+pub(crate) struct Peer {
+    pub address: SocketAddr,
+    /// The subject of its verified certificate.
+    pub identity: Option<String>,
+}
+
+pub(crate) async fn serve<S>(stream: S, peer: Peer, wire: Wire, broker: Arc<Broker>, limits: Limits)
 where
     S: AsyncRead + AsyncWrite + Unpin,
 {
     let (waker, now) = (poll_fn(|cx| Poll::Ready(cx.waker().clone())).await, clock::now());
-    let session = Session::new(wire, broker.connect(waker, now.wall_ms), limits, now.instant);
+    let mut session = Session::new(wire, broker.connect(waker, now.wall_ms), limits, now.instant);
+    session.set_peer_identity(peer.identity);
+    let peer = peer.address;
     let mut connection = Connection { stream, session, output: Vec::new(), written_bytes: 0, cannot_write: false };
     let mut timer = pin!(tokio::time::sleep(limits.handshake_timeout));
     let reason = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;

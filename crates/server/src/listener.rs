@@ -42,6 +42,7 @@ pub(crate) async fn serve(
                 Ok((stream, peer)) => {
                     // It fails only on a socket that is already dead, which the first read reports.
                     let _ = stream.set_nodelay(true);
+                    let peer = connection::Peer { address: peer, identity: None };
                     connections.spawn(connection::serve(stream, peer, wire, broker.clone(), limits));
                 }
                 Err(error) => {

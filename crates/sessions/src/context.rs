@@ -67,6 +67,8 @@ pub(crate) enum Phase {
 pub(crate) struct Context {
     pub client: Client,
     pub limits: Limits,
+    /// The subject of the client's verified TLS certificate, as RFC 4514 writes it.
+    pub peer_identity: Option<String>,
     pub replies: Replies,
     pub liveness: Liveness,
     pub phase: Phase,

@@ -37,6 +37,7 @@ impl Session {
         let mut context = Context {
             client,
             limits,
+            peer_identity: None,
             replies: Replies::default(),
             liveness: Liveness::new(now),
             phase: Phase::Handshake { deadline: now + limits.handshake_timeout },
@@ -49,6 +50,11 @@ impl Session {
             Wire::Stomp => Box::new(Stomp::new()),
         };
         Self { protocol, context, partial: Vec::new() }
+    }
+
+    /// Gives the subject of the client's verified certificate. Call it before the first turn.
+    pub fn set_peer_identity(&mut self, subject: Option<String>) {
+        self.context.peer_identity = subject;
     }
 
     pub fn begin_turn(&mut self, now: Now) {
