@@ -5,6 +5,7 @@
 
 mod address;
 mod content;
+pub mod convert;
 mod format;
 mod message;
 mod native;
@@ -14,6 +15,7 @@ pub mod wire;
 
 pub use address::{Address, AddressKind};
 pub use content::{Body, Headers, Notice, Subject};
+pub use convert::{BodyForm, ConvertError, convert_body};
 pub use format::{Format, FormatId, Formats};
 pub use message::{Amendments, DEFAULT_PRIORITY, Envelope, Group, Message, Serial};
 pub use value::{NESTING_MAX, Properties, Value};
