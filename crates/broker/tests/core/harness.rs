@@ -1,0 +1,234 @@
+//! A broker on a simulated disk whose background work happens only when a test says so.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::task::{Wake, Waker};
+
+use trunkline_broker::{Broker, BrokerError, Checkpointer, Client, Delivery, Event, Outcome, Settings, Subscribe};
+use trunkline_message::{Address, Body, Envelope, Group, Headers, Message, Serial, Value};
+use trunkline_store::sim::{LateLog, SimDisk};
+use trunkline_store::{Index, Journal, JournalOptions, Log, Spill};
+
+pub const START_MS: u64 = 1_000_000;
+pub const DEAD_LETTER_QUEUE: &str = "ActiveMQ.DLQ";
+pub const COLOURS: u64 = 3;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Shape {
+    pub segment_bytes: u64,
+    pub memory_limit_bytes: usize,
+    /// Whether the log commits only when told, as a replicated one does.
+    pub commits_late: bool,
+}
+
+impl Default for Shape {
+    fn default() -> Self {
+        Self { segment_bytes: 256 << 10, memory_limit_bytes: 1 << 20, commits_late: false }
+    }
+}
+
+impl Shape {
+    pub fn open_broker(self, log: Arc<dyn Log>, disk: &Arc<SimDisk>, now_ms: u64) -> Result<Arc<Broker>, BrokerError> {
+        let (memory_limit_bytes, checkpoint_bytes) = (self.memory_limit_bytes, self.segment_bytes / 4);
+        let settings = Settings { memory_limit_bytes, checkpoint_bytes, ..Settings::default() };
+        Broker::open(log, Spill::open(disk.clone())?, settings, now_ms)
+    }
+}
+
+/// All that outlives a broker that is rebuilt on the same log.
+#[derive(Clone)]
+pub struct Store {
+    pub disk: Arc<SimDisk>,
+    pub journal: Arc<Journal>,
+    pub late: Option<Arc<LateLog>>,
+    pub log: Arc<dyn Log>,
+}
+
+impl Store {
+    pub fn open(disk: Arc<SimDisk>, shape: Shape) -> Result<Self, BrokerError> {
+        let journal = Journal::open_manual(disk.clone(), JournalOptions { segment_bytes: shape.segment_bytes })?;
+        let late = shape.commits_late.then(|| LateLog::new(journal.clone()));
+        let log: Arc<dyn Log> = match &late {
+            Some(late) => late.clone(),
+            None => journal.clone(),
+        };
+        Ok(Self { disk, journal, late, log })
+    }
+
+    pub fn sync(&self) {
+        while self.journal.step() {}
+    }
+
+    /// Syncs and commits all that has been flushed.
+    pub fn commit(&self) {
+        self.sync();
+        self.late.iter().for_each(|late| late.commit_through(Index::MAX));
+    }
+}
+
+pub struct Node {
+    pub store: Store,
+    pub broker: Arc<Broker>,
+    pub checkpointer: Checkpointer,
+    pub now_ms: u64,
+}
+
+impl Node {
+    pub fn new(shape: Shape) -> Self {
+        Self::open(Store::open(SimDisk::new(1), shape).unwrap(), shape, START_MS).unwrap()
+    }
+
+    pub fn open(store: Store, shape: Shape, now_ms: u64) -> Result<Self, BrokerError> {
+        let broker = shape.open_broker(store.log.clone(), &store.disk, now_ms)?;
+        Ok(Self { store, checkpointer: Checkpointer::new(broker.clone(), now_ms), broker, now_ms })
+    }
+
+    pub fn after_power_cut(&self, shape: Shape) -> Self {
+        Self::open(Store::open(self.store.disk.cut_power(), shape).unwrap(), shape, self.now_ms + 1).unwrap()
+    }
+
+    pub fn connect(&self) -> Peer {
+        let bell = Arc::new(Bell::default());
+        Peer { client: self.broker.connect(Waker::from(bell.clone()), self.now_ms), bell }
+    }
+
+    pub fn advance(&mut self, elapsed_ms: u64) {
+        self.now_ms += elapsed_ms;
+        self.broker.tick(self.now_ms);
+    }
+
+    pub fn checkpoint(&mut self) {
+        self.checkpointer.begin(self.now_ms).unwrap();
+        self.store.commit();
+        assert!(self.checkpointer.try_finish().unwrap());
+    }
+}
+
+#[derive(Default)]
+struct Bell(AtomicBool);
+
+impl Wake for Bell {
+    fn wake(self: Arc<Self>) {
+        self.0.store(true, SeqCst);
+    }
+}
+
+/// A client, and whether it has been woken.
+pub struct Peer {
+    pub client: Client,
+    bell: Arc<Bell>,
+}
+
+impl Peer {
+    pub fn take_wake(&self) -> bool {
+        self.bell.0.swap(false, SeqCst)
+    }
+
+    /// Ends a turn: the events that are ready now.
+    pub fn events(&mut self) -> Vec<Event> {
+        self.client.flush();
+        std::iter::from_fn(|| self.client.next_event()).collect()
+    }
+
+    /// The events until the broker is at rest. Like a session, it looks again only when woken.
+    pub fn all_events(&mut self, node: &Node) -> Vec<Event> {
+        let mut events = Vec::new();
+        loop {
+            self.client.begin_turn(node.now_ms);
+            events.extend(self.events());
+            node.store.commit();
+            if !self.take_wake() {
+                return events;
+            }
+        }
+    }
+
+    pub fn receive(&mut self, node: &Node) -> Vec<Delivery> {
+        deliveries(self.all_events(node))
+    }
+
+    pub fn send(&mut self, spec: &Spec) {
+        self.client.send(spec.message().into()).unwrap();
+    }
+
+    pub fn accept(&mut self, deliveries: &[Delivery]) {
+        let receipts: Vec<_> = deliveries.iter().map(|delivery| delivery.receipt).collect();
+        self.client.settle(&receipts, &Outcome::Accepted);
+    }
+
+    /// Waits until all that it has done is confirmed.
+    pub fn confirm(&mut self, node: &Node) {
+        let barrier = self.client.barrier().unwrap();
+        self.client.flush();
+        node.store.commit();
+        assert!(self.client.has_passed(barrier));
+    }
+
+    /// Consumes a whole queue, and returns the ids.
+    pub fn drain(&mut self, node: &Node, queue: &str) -> Vec<u64> {
+        let consumer = self.client.subscribe(&Subscribe::new(Address::queue(queue), u32::MAX)).unwrap();
+        let received = self.receive(node);
+        self.accept(&received);
+        self.client.close_consumer(consumer, Vec::new());
+        self.confirm(node);
+        ids(&received)
+    }
+}
+
+pub fn deliveries(events: Vec<Event>) -> Vec<Delivery> {
+    let batch = |event| match event {
+        Event::Deliveries { deliveries, .. } => deliveries,
+        _ => Vec::new(),
+    };
+    events.into_iter().flat_map(batch).collect()
+}
+
+pub fn id_of(delivery: &Delivery) -> u64 {
+    delivery.message.envelope.serial.sequence
+}
+
+pub fn ids(deliveries: &[Delivery]) -> Vec<u64> {
+    deliveries.iter().map(id_of).collect()
+}
+
+pub fn colour_selector(colour: Option<u64>) -> Option<String> {
+    colour.map(|colour| format!("colour = {colour}"))
+}
+
+/// All that is needed to make a message, or to make it again.
+#[derive(Debug, Clone)]
+pub struct Spec {
+    pub id: u64,
+    pub destination: Address,
+    pub persistent: bool,
+    pub priority: u8,
+    pub size_bytes: usize,
+    pub expires_ms: u64,
+    pub group: Option<Group>,
+}
+
+impl Spec {
+    pub fn persistent(id: u64, destination: Address) -> Self {
+        Self { id, destination, persistent: true, priority: 4, size_bytes: 100, expires_ms: 0, group: None }
+    }
+
+    pub fn has_colour(&self, colour: Option<u64>) -> bool {
+        colour.is_none_or(|colour| self.id % COLOURS == colour)
+    }
+
+    pub fn has_expired(&self, now_ms: u64) -> bool {
+        (1..=now_ms).contains(&self.expires_ms)
+    }
+
+    pub fn body(&self) -> Body {
+        Body::Bytes(self.id.to_be_bytes().repeat(self.size_bytes / 8))
+    }
+
+    pub fn message(&self) -> Message {
+        let Self { persistent, priority, expires_ms, group, .. } = *self;
+        let plain = Envelope::new(self.destination.clone(), Serial { source: 1, sequence: self.id }, START_MS);
+        let mut headers = Headers::default();
+        headers.properties.set("colour", Value::Long((self.id % COLOURS).cast_signed()));
+        Message::native(Envelope { persistent, priority, expires_ms, group, ..plain }, &headers, &self.body())
+    }
+}
