@@ -27,6 +27,8 @@ pub struct Delivery<'a> {
     pub redelivered: bool,
     /// Whether the message's group has just been handed to this consumer.
     pub first_for_consumer: bool,
+    /// The subscription's `transformation` header.
+    pub transformation: Option<&'a str>,
     pub temporaries: &'a dyn TemporaryNames,
 }
 
@@ -42,6 +44,7 @@ impl<'a> Delivery<'a> {
             original_destination: None,
             redelivered: false,
             first_for_consumer: false,
+            transformation: None,
             temporaries: &NoTemporaries,
         }
     }
@@ -67,7 +70,11 @@ pub fn write_message(out: &mut Vec<u8>, message: &Message, delivery: &Delivery<'
     let (envelope, amendments) = (&message.envelope, message.amendments());
     let is_ready =
         message.format() == FormatId::STOMP && amendments.is_none_or(|changes| changes.properties.is_empty());
-    let bytes = if is_ready { message.bytes() } else { message.converted(FormatId::STOMP, || render(message))? };
+    let bytes = match delivery.transformation {
+        None if is_ready => message.bytes(),
+        None => message.converted(FormatId::STOMP, || render(message, None))?,
+        transformation => &render(message, transformation)?,
+    };
     let stored = Stored::read(bytes)?;
 
     out.reserve(OWN_HEADERS_BYTES + delivery.destination.len() + stored.tail.len());

@@ -12,6 +12,7 @@ mod frame;
 mod render;
 mod send;
 mod stored;
+mod transformation;
 mod writer;
 
 pub use decoder::{Decoded, Decoder, FrameError, Limits};

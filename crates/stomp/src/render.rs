@@ -3,14 +3,15 @@
 use std::borrow::Cow;
 use std::fmt::{Debug, UpperExp};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use trunkline_message::{Body, DecodeError, FormatId, Headers, Message, Notice, Properties, Value};
+use trunkline_message::convert::{scalar_text, write_json};
+use trunkline_message::{Body, DecodeError, FormatId, Headers, Message, Value};
 
 use crate::stored::{BYTES_BODY, Builder, MESSAGE_ID, Stored, is_brokers_own};
+use crate::transformation::{ERROR_HEADER, HEADER, NO_OBJECTS, Syntax, syntax_of, write_advisory, write_map};
 
-pub(crate) fn render(message: &Message) -> Result<Vec<u8>, DecodeError> {
+pub(crate) fn render(message: &Message, transformation: Option<&str>) -> Result<Vec<u8>, DecodeError> {
     let headers = message.headers()?;
-    let content = Content::of(message, headers)?;
+    let content = Content::of(message, headers, transformation)?;
     let mut stored = Builder::new(headers.reply_to.as_ref(), 0);
     let sequence = (headers.group_sequence != 0).then(|| headers.group_sequence.to_string());
     let standard = [
@@ -27,8 +28,13 @@ pub(crate) fn render(message: &Message) -> Result<Vec<u8>, DecodeError> {
             stored.line(name.as_bytes(), value.as_bytes());
         }
     }
+    for (name, value) in &content.overrides {
+        stored.line(name.as_bytes(), value.as_bytes());
+    }
+    let is_kept =
+        |name: &str| !is_brokers_own(name.as_bytes()) && content.overrides.iter().all(|(own, _)| *own != name);
     // A property named like a standard header follows it as a repeat, which a client may read but does not obey.
-    for (name, value) in headers.properties.iter().filter(|(name, _)| !is_brokers_own(name.as_bytes())) {
+    for (name, value) in headers.properties.iter().filter(|(name, _)| is_kept(name)) {
         stored.line(name.as_bytes(), header_text(value).as_bytes());
     }
     if headers.message_id.is_some() {
@@ -37,82 +43,72 @@ pub(crate) fn render(message: &Message) -> Result<Vec<u8>, DecodeError> {
     Ok(stored.finish(&content.bytes, content.is_binary || content.bytes.contains(&0)))
 }
 
+#[derive(Default)]
 struct Content<'a> {
     bytes: Cow<'a, [u8]>,
     is_binary: bool,
     media_type: Option<&'static str>,
+    /// Headers that take the place of the message's properties of the same name.
+    overrides: Vec<(&'static str, String)>,
 }
 
 impl<'a> Content<'a> {
-    /// ActiveMQ sends only text and bytes, and every other body as empty.
-    fn of(message: &'a Message, headers: &Headers) -> Result<Self, DecodeError> {
-        if message.format() == FormatId::STOMP {
+    /// With no transformation, ActiveMQ sends only text, bytes and advisories, and every other body as empty.
+    fn of(message: &'a Message, headers: &Headers, transformation: Option<&str>) -> Result<Self, DecodeError> {
+        let syntax = transformation.and_then(syntax_of);
+        if message.format() == FormatId::STOMP && syntax.is_none() {
             let stored = Stored::read(message.bytes())?;
-            return Ok(Self { bytes: stored.body().into(), is_binary: stored.has(BYTES_BODY), media_type: None });
+            let content = Self { bytes: stored.body().into(), is_binary: stored.has(BYTES_BODY), ..Self::default() };
+            return Ok(content.echoing(transformation));
         }
-        let as_json = |value| (json(&value).into_bytes(), false, Some("application/json"));
-        let (bytes, is_binary, media_type) = match (message.body()?, &headers.notice) {
-            (Body::None, Some(notice)) => as_json(describe(notice)),
-            (Body::None, None) => (Vec::new(), false, None),
-            (Body::Text(text), _) => (text.unwrap_or_default().into_bytes(), false, None),
-            (Body::Bytes(bytes), _) => (bytes, true, None),
-            (Body::Object(bytes), _) => (bytes, true, Some("application/x-java-serialized-object")),
-            (Body::Map(map), _) => as_json(Value::Map(map)),
-            (Body::Stream(values), _) => as_json(Value::List(values)),
+        let plain = |bytes: Vec<u8>, is_binary, media_type| {
+            Self { bytes: bytes.into(), is_binary, media_type, overrides: Vec::new() }.echoing(transformation)
         };
-        Ok(Self { bytes: bytes.into(), is_binary, media_type })
+        let as_json = |value| plain(write_json(&value).into_bytes(), false, Some(Syntax::Json.media_type()));
+        Ok(match (message.body()?, &headers.notice, syntax) {
+            (Body::None, Some(notice), syntax) => {
+                let syntax = syntax.unwrap_or(Syntax::Json);
+                Self::transformed(syntax, write_advisory(syntax, notice))
+            }
+            (Body::None, ..) => plain(Vec::new(), false, None),
+            (Body::Text(text), ..) => plain(text.unwrap_or_default().into_bytes(), false, None),
+            (Body::Bytes(bytes), ..) => plain(bytes, true, None),
+            (Body::Object(bytes), _, syntax) => Self {
+                overrides: syntax.map(|_| (ERROR_HEADER, NO_OBJECTS.to_owned())).into_iter().collect(),
+                ..plain(bytes, true, Some("application/x-java-serialized-object"))
+            },
+            (Body::Map(map), _, Some(syntax)) => Self::transformed(syntax, write_map(syntax, &map)),
+            (Body::Map(map), ..) => as_json(Value::Map(map)),
+            (Body::Stream(values), ..) => as_json(Value::List(values)),
+        })
     }
-}
 
-fn describe(notice: &Notice) -> Value {
-    let mut map = Properties::default();
-    map.set("subject", format!("{:?}", notice.subject).to_lowercase());
-    map.set("present", Value::Bool(notice.present));
-    map.set("id", notice.id.as_str());
-    map.set("destination", notice.address.as_ref().map_or(Value::Null, |address| address.to_string().into()));
-    map.set("details", Value::Map(notice.details.clone()));
-    Value::Map(map)
+    fn transformed(syntax: Syntax, (text, name): (String, String)) -> Self {
+        let overrides = vec![(HEADER, name), ("content-type", syntax.media_type().to_owned())];
+        Self { bytes: text.into_bytes().into(), overrides, ..Self::default() }
+    }
+
+    /// ActiveMQ puts the subscription's header on every message that is not bytes, changed or not.
+    fn echoing(mut self, transformation: Option<&str>) -> Self {
+        self.overrides.extend(transformation.filter(|_| !self.is_binary).map(|name| (HEADER, name.to_owned())));
+        self
+    }
 }
 
 /// Scalars read as Java prints them. Bytes become Base64, and lists and maps JSON.
-fn header_text(value: &Value) -> Cow<'_, str> {
+pub(crate) fn header_text(value: &Value) -> Cow<'_, str> {
     match value {
-        Value::String(text) => text.into(),
-        Value::Null => "null".into(),
-        Value::Bool(value) => value.to_string().into(),
-        Value::Byte(number) => number.to_string().into(),
-        Value::Short(number) => number.to_string().into(),
-        Value::Int(number) => number.to_string().into(),
-        Value::Long(number) => number.to_string().into(),
         Value::Float(number) => java_decimal(*number).into(),
         Value::Double(number) => java_decimal(*number).into(),
-        Value::Char(unit) => String::from_utf16_lossy(&[*unit]).into(),
-        Value::Bytes(bytes) => BASE64_STANDARD.encode(bytes).into(),
-        Value::List(_) | Value::Map(_) => json(value).into(),
+        other => scalar_text(other).unwrap_or_else(|| write_json(other).into()),
     }
 }
 
-fn java_decimal<T: Copy + Debug + UpperExp + Into<f64>>(number: T) -> String {
+pub(crate) fn java_decimal<T: Copy + Debug + UpperExp + Into<f64>>(number: T) -> String {
     let size = number.into().abs();
     if !size.is_finite() || size == 0.0 || (1e-3..1e7).contains(&size) {
         return format!("{number:?}").replace("inf", "Infinity");
     }
     let scientific = format!("{number:E}");
     if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") }
-}
-
-/// Keeps the order of a map's entries. JSON has no NaN or infinity, so those become strings.
-fn json(value: &Value) -> String {
-    let quote = |text: &str| serde_json::Value::from(text).to_string();
-    match value {
-        Value::List(items) => format!("[{}]", items.iter().map(json).collect::<Vec<_>>().join(",")),
-        Value::Map(map) => {
-            let entries: Vec<_> = map.iter().map(|(name, value)| format!("{}:{}", quote(name), json(value))).collect();
-            format!("{{{}}}", entries.join(","))
-        }
-        Value::String(_) | Value::Char(_) | Value::Bytes(_) => quote(&header_text(value)),
-        Value::Float(number) if !number.is_finite() => quote(&header_text(value)),
-        Value::Double(number) if !number.is_finite() => quote(&header_text(value)),
-        _ => header_text(value).into_owned(),
-    }
 }

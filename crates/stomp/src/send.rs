@@ -8,7 +8,10 @@ use trunkline_message::{Address, Envelope, Group, Message, Serial};
 use crate::Frame;
 use crate::escape::unescape;
 use crate::frame::{Slot, excerpt, parse_integer, split_line};
-use crate::stored::{BYTES_BODY, Builder, StompFormat, content_length_line_bytes, group_sequence, is_brokers_own};
+use crate::stored::{
+    BYTES_BODY, Builder, JSON_MAP, StompFormat, XML_MAP, content_length_line_bytes, group_sequence, is_brokers_own,
+};
+use crate::transformation::{ERROR_HEADER, Syntax, check_sent};
 
 /// A SEND that is refused. The connection can go on.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -86,7 +89,7 @@ impl Frame<'_> {
 
     /// Stores the headers that have no slot. Returns the kind of body that `amq-msg-type` asks for.
     fn copy_properties(&self, stored: &mut Builder, envelope: &mut Envelope) -> Result<Option<BodyKind>, HeaderError> {
-        let (mut kind, mut group_id, mut sequence) = (None, None, 0);
+        let (mut kind, mut group_id, mut sequence, mut transformation) = (None, None, 0, None);
         let mut seen = Names::default();
         for (name, value) in self.lines().filter(|line| Slot::of_line(line).is_none()).map(split_line) {
             let name = match name {
@@ -103,6 +106,7 @@ impl Frame<'_> {
             stored.line(&name, &value);
             match &*name {
                 b"amq-msg-type" => kind = Some(BodyKind::parse(&value)?),
+                b"transformation" => transformation = Some(value),
                 b"JMSXGroupID" => group_id = Some(value),
                 b"JMSXGroupSeq" => {
                     sequence =
@@ -112,6 +116,16 @@ impl Frame<'_> {
             }
         }
         envelope.group = group_id.map(|id| Group::new(&id, sequence));
+        // As in ActiveMQ, a body with a length is bytes, and one that cannot be transformed goes on as it is.
+        if let Some(name) = transformation.filter(|_| self.slot(Slot::ContentLength).is_none()) {
+            match check_sent(&String::from_utf8_lossy(&name), self.body) {
+                Ok(Some(syntax)) => stored.flag(if syntax == Syntax::Json { JSON_MAP } else { XML_MAP }),
+                Err(cause) if seen.insert(ERROR_HEADER.as_bytes().into()) => {
+                    stored.line(ERROR_HEADER.as_bytes(), cause.as_bytes());
+                }
+                _ => {}
+            }
+        }
         Ok(kind)
     }
 }

@@ -3,7 +3,7 @@
 //! | part | content |
 //! |---|---|
 //! | layout | one byte: 1 |
-//! | flags | one byte: 1 the body is bytes, not text; 2 the lines hold an escape; 4 a reply-to follows; 8 the lines hold `message-id` |
+//! | flags | one byte: 1 the body is bytes, not text; 2 the lines hold an escape; 4 a reply-to follows; 8 the lines hold `message-id`; 16 or 32 the body is a map, in XStream's JSON or XML |
 //! | reply-to | an encoded [`Address`], if flagged |
 //! | lines | `name:value` and a line feed for each header, escaped as in STOMP 1.2, with no name twice |
 //! | blank line | a line feed |
@@ -19,6 +19,7 @@ use trunkline_message::{Address, Body, DecodeError, Format, FormatId, Headers, R
 use crate::Version;
 use crate::escape::{put_line, unescape_text};
 use crate::frame::{Lines, parse_integer, split_line};
+use crate::transformation::{Syntax, read_map};
 
 const LAYOUT: u8 = 1;
 const FLAGS_AT: usize = 1;
@@ -26,6 +27,8 @@ pub(crate) const BYTES_BODY: u8 = 1;
 pub(crate) const ESCAPES: u8 = 2;
 const REPLY_TO: u8 = 4;
 pub(crate) const MESSAGE_ID: u8 = 8;
+pub(crate) const JSON_MAP: u8 = 16;
+pub(crate) const XML_MAP: u8 = 32;
 const CONTENT_LENGTH: &[u8] = b"content-length:";
 
 pub static FORMAT: &dyn Format = &StompFormat;
@@ -59,6 +62,11 @@ impl Format for StompFormat {
 
     fn body(&self, bytes: &[u8]) -> Result<Body, DecodeError> {
         let stored = Stored::read(bytes)?;
+        if stored.has(JSON_MAP | XML_MAP) {
+            let syntax = if stored.has(JSON_MAP) { Syntax::Json } else { Syntax::Xml };
+            let damaged = |_| DecodeError::Invalid { field: "STOMP body", reason: "it is not a map" };
+            return read_map(syntax, stored.body()).map(Body::Map).map_err(damaged);
+        }
         Ok(if stored.has(BYTES_BODY) {
             Body::Bytes(stored.body().to_vec())
         } else {

@@ -37,6 +37,7 @@ struct Subscription {
     number: u64,
     destination: Address,
     mode: AckMode,
+    transformation: Option<Box<str>>,
     ledger: Ledger<AckKey>,
     /// The destination of the last message, and its escaped spelling.
     shown: (Address, Vec<u8>),
@@ -149,6 +150,7 @@ impl Stomp {
                 Some("client-individual") => AckMode::Individual,
                 _ => AckMode::Auto,
             },
+            transformation: frame.header("transformation").map(Into::into),
             ledger: Ledger::new(consumer, request.credit),
             shown: (request.destination.clone(), spelling),
             destination: request.destination,
@@ -237,6 +239,7 @@ impl Stomp {
                 original_destination,
                 redelivered: delivery.redeliveries > 0,
                 first_for_consumer: delivery.first_in_group,
+                transformation: subscription.transformation.as_deref(),
                 temporaries: destinations,
                 ..trunkline_stomp::Delivery::new(*version, &subscription.shown.1, subscription.escaped_id.as_deref())
             };

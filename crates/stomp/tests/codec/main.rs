@@ -3,6 +3,7 @@
 mod decoding;
 mod destinations;
 mod messages;
+mod transformations;
 
 use trunkline_stomp::{Command, Decoded, Decoder, Frame, FrameError, Limits, Version};
 

@@ -13,11 +13,11 @@ fn accept(frame: &[u8], reply_to: Option<Address>) -> Result<Message, HeaderErro
     outcome.unwrap()
 }
 
-fn send(headers: &str, body: &str) -> Result<Message, HeaderError> {
+pub(super) fn send(headers: &str, body: &str) -> Result<Message, HeaderError> {
     accept(format!("SEND\ndestination:/queue/q\n{headers}\n{body}\0").as_bytes(), None)
 }
 
-fn written(message: &Message, delivery: &Delivery<'_>) -> String {
+pub(super) fn written(message: &Message, delivery: &Delivery<'_>) -> String {
     let mut out = Vec::new();
     write_message(&mut out, message, delivery).unwrap();
     String::from_utf8(out).unwrap()
@@ -27,11 +27,11 @@ fn deliver(version: Version, message: &Message) -> Owned {
     only_frame(version, written(message, &Delivery::new(version, b"/queue/q", Some(b"s"))).as_bytes())
 }
 
-fn native(headers: &Headers, body: &Body) -> Message {
+pub(super) fn native(headers: &Headers, body: &Body) -> Message {
     Message::native(Envelope::new(Address::queue("q"), SERIAL, 1000), headers, body)
 }
 
-fn properties<const N: usize>(entries: [(&str, Value); N]) -> Properties {
+pub(super) fn properties<const N: usize>(entries: [(&str, Value); N]) -> Properties {
     Properties(entries.map(|(name, value)| (name.to_owned(), value)).into())
 }
 
