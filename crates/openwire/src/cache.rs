@@ -86,7 +86,7 @@ impl WriteCache {
     pub fn claim(&mut self, negotiated_slots: u16) -> u16 {
         let slot = self.next;
         self.next = (slot + 1) % negotiated_slots.min(WRITE_SLOTS_MAX);
-        if self.slots.len() == slot.into() {
+        if self.slots.len() == usize::from(slot) {
             self.slots.push(None);
             self.hashes.push(0);
         }
