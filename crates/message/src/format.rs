@@ -12,6 +12,7 @@ impl FormatId {
     pub const NATIVE: Self = Self(0);
     pub const OPENWIRE: Self = Self(1);
     pub const STOMP: Self = Self(2);
+    pub const MQTT: Self = Self(4);
 }
 
 /// Decodes one protocol's stored bytes into the common model. Each codec crate has one.

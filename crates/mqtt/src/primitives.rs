@@ -1,0 +1,56 @@
+//! MQTT's data types (section 1.5).
+
+use trunkline_message::{DecodeError, Reader};
+
+/// The largest variable byte integer, which has four bytes.
+pub(crate) const VARIABLE_MAX: usize = (1 << 28) - 1;
+/// The largest packet that can be encoded, with its fixed header.
+pub const PACKET_BYTES_MAX: usize = 5 + VARIABLE_MAX;
+/// The longest string or binary value.
+pub(crate) const FIELD_BYTES_MAX: usize = u16::MAX as usize;
+
+#[inline]
+pub(crate) fn variable(reader: &mut Reader<'_>, field: &'static str) -> Result<u32, DecodeError> {
+    let mut value = 0;
+    for shift in [0, 7, 14, 21] {
+        let byte = reader.u8(field)?;
+        value |= u32::from(byte & 0x7f) << shift;
+        if byte < 0x80 {
+            return Ok(value);
+        }
+    }
+    Err(DecodeError::Invalid { field, reason: "it is longer than four bytes" })
+}
+
+#[inline]
+pub(crate) fn variable_bytes(value: usize) -> usize {
+    (value | 1).ilog2() as usize / 7 + 1
+}
+
+#[inline]
+pub(crate) fn binary<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result<&'a [u8], DecodeError> {
+    let size_bytes = reader.u16(field)?;
+    reader.take(size_bytes.into(), field)
+}
+
+#[inline]
+pub(crate) fn string<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result<&'a str, DecodeError> {
+    let bytes = binary(reader, field)?;
+    if bytes.contains(&0) {
+        return Err(DecodeError::Invalid { field, reason: "it holds a null character" });
+    }
+    str::from_utf8(bytes).map_err(|_| DecodeError::Invalid { field, reason: "it is not UTF-8" })
+}
+
+pub(crate) fn is_string(text: &str) -> bool {
+    text.len() <= FIELD_BYTES_MAX && !text.contains('\0')
+}
+
+/// Writes a string or a binary value, which the caller has found to fit.
+#[inline]
+pub(crate) fn put_field(out: &mut Vec<u8>, field: impl AsRef<[u8]>) {
+    let bytes = field.as_ref();
+    let size_bytes = u16::try_from(bytes.len()).expect("a field is checked before it is written");
+    out.extend_from_slice(&size_bytes.to_be_bytes());
+    out.extend_from_slice(bytes);
+}

@@ -1,0 +1,3 @@
+mod messages;
+mod packets;
+mod topics;
