@@ -11,11 +11,9 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 
 /** The broker under test: a child process with a loopback address and a temporary directory of its own. */
 public final class Broker implements AutoCloseable {
@@ -70,6 +68,16 @@ public final class Broker implements AutoCloseable {
     /** Like {@link #dedicated}, with a configuration file and flags for Trunkline. ActiveMQ is given neither. */
     public static Broker configured(String toml, String... flags) throws Exception {
         Broker broker = new Broker(toml, flags);
+        broker.start();
+        return broker;
+    }
+
+    /** Like {@link #dedicated}, with the policies of policies.toml, or ActiveMQ's equivalent of them. */
+    public static Broker withPolicies() throws Exception {
+        Broker broker = new Broker(Files.readString(REPOSITORY.resolve("tests/java/src/resources/policies.toml")));
+        if (isActiveMq()) {
+            broker.command.add("--policies");
+        }
         broker.start();
         return broker;
     }
@@ -144,13 +152,8 @@ public final class Broker implements AutoCloseable {
         if (process != null) {
             kill();
         }
-        if (!Files.exists(directory)) {
-            return;
-        }
-        try (Stream<Path> files = Files.walk(directory)) {
-            for (Path file : files.sorted(Comparator.reverseOrder()).toList()) {
-                Files.delete(file);
-            }
+        try {
+            Directories.delete(directory);
         } catch (IOException failure) {
             throw new UncheckedIOException(failure);
         }

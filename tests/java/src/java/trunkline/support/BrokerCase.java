@@ -9,16 +9,21 @@ import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
+import jakarta.jms.XAConnection;
+import jakarta.jms.XASession;
 import java.io.IOException;
 import java.net.Socket;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.activemq.ActiveMQConnection;
 import org.apache.activemq.ActiveMQConnectionFactory;
 import org.apache.activemq.ActiveMQSession;
+import org.apache.activemq.ActiveMQXAConnectionFactory;
+import org.apache.activemq.command.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTopic;
 import org.junit.jupiter.api.AfterEach;
@@ -30,6 +35,7 @@ import org.junit.jupiter.api.TestInstance;
 public abstract class BrokerCase {
     protected static final String NO_REDELIVERY_DELAY =
             "jms.redeliveryPolicy.initialRedeliveryDelay=0&jms.redeliveryPolicy.redeliveryDelay=0";
+    protected static final String NO_CLIENT_REDELIVERY = "jms.redeliveryPolicy.maximumRedeliveries=0";
 
     private static final String MARKER = "end marker";
     private static final AtomicInteger LAST_NAME = new AtomicInteger();
@@ -84,6 +90,20 @@ public abstract class BrokerCase {
         return new ActiveMQTopic(uniqueName());
     }
 
+    /** A fresh name under a prefix, such as one that a policy matches. */
+    protected final ActiveMQQueue queue(String prefix) {
+        return new ActiveMQQueue(prefix + "." + uniqueName());
+    }
+
+    protected final ActiveMQTopic topic(String prefix) {
+        return new ActiveMQTopic(prefix + "." + uniqueName());
+    }
+
+    /** The same destination, with options for its consumer such as {@code consumer.exclusive=true}. */
+    protected static ActiveMQDestination with(ActiveMQDestination destination, String options) {
+        return destination.createDestination(destination.getPhysicalName() + "?" + options);
+    }
+
     protected static String prefetch(int messages) {
         return "jms.prefetchPolicy.all=" + messages;
     }
@@ -94,11 +114,18 @@ public abstract class BrokerCase {
 
     /** A connection that is not yet started. Options are the client's URL parameters. */
     protected final ActiveMQConnection open(String url, String... options) throws JMSException {
-        String query = options.length == 0 ? "" : "?" + String.join("&", options);
-        ActiveMQConnection connection =
-                (ActiveMQConnection) new ActiveMQConnectionFactory(url + query).createConnection();
-        connections.push(connection);
-        return connection;
+        return open(new ActiveMQConnectionFactory(url + query(options)));
+    }
+
+    /** An XA session on a started connection of its own. */
+    protected final XASession xaSession(String... options) throws JMSException {
+        ActiveMQConnection connection = open(new ActiveMQXAConnectionFactory(broker.url() + query(options)));
+        connection.start();
+        return ((XAConnection) connection).createXASession();
+    }
+
+    protected static ActiveMQConnection connectionOf(Session session) {
+        return ((ActiveMQSession) session).getConnection();
     }
 
     protected final ActiveMQConnection connect(String... options) throws JMSException {
@@ -138,6 +165,15 @@ public abstract class BrokerCase {
 
     protected final void send(Destination to, String... texts) throws JMSException {
         send(to, List.of(texts));
+    }
+
+    /** Sends one persistent message with properties, and returns it as it was sent. */
+    protected final Message send(Destination to, String text, Map<String, ?> properties) throws JMSException {
+        Session session = senderSession();
+        Message message = Messages.message(session, text, properties);
+        session.createProducer(to).send(message);
+        session.close();
+        return message;
     }
 
     /** Takes all that is left for a consumer. A marker of the lowest priority shows the end without a wait. */
@@ -186,7 +222,16 @@ public abstract class BrokerCase {
     /** Closes a session and waits until the broker has taken its messages back, which the client does not. */
     protected final void finish(Session session) throws JMSException {
         session.close();
-        flush(((ActiveMQSession) session).getConnection());
+        flush(connectionOf(session));
+    }
+
+    /** Rejects the next message of a queue as poison, and returns it. */
+    protected final Message reject(Destination queue) throws JMSException {
+        Session session = session(Session.SESSION_TRANSACTED, NO_CLIENT_REDELIVERY);
+        Message message = Messages.receive(session.createConsumer(queue));
+        session.rollback();
+        finish(session);
+        return message;
     }
 
     /** Closes the socket under a connection, so that the broker gets no goodbye. */
@@ -196,6 +241,16 @@ public abstract class BrokerCase {
 
     protected final void forgetSender() {
         sender = null;
+    }
+
+    private static String query(String... options) {
+        return options.length == 0 ? "" : "?" + String.join("&", options);
+    }
+
+    private ActiveMQConnection open(ActiveMQConnectionFactory factory) throws JMSException {
+        ActiveMQConnection connection = (ActiveMQConnection) factory.createConnection();
+        connections.push(connection);
+        return connection;
     }
 
     private Session senderSession() throws JMSException {

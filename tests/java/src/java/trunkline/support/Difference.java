@@ -20,7 +20,23 @@ public enum Difference {
     /** A selective consumer searches all of a Trunkline queue; ActiveMQ looks at the first 200 messages. */
     SELECTORS_SEE_THE_WHOLE_QUEUE,
     /** Trunkline sends a ConnectionError before it closes on a bad frame; ActiveMQ only closes. */
-    ERROR_BEFORE_CLOSE;
+    ERROR_BEFORE_CLOSE,
+    /** A message that no route takes stays where it was sent; ActiveMQ drops it. */
+    UNROUTED_MESSAGES_STAY,
+    /** Trunkline stores retained and recoverable messages; ActiveMQ holds them in memory. */
+    RECOVERY_SURVIVES_RESTART,
+    /** Trunkline delivers other groups past any backlog of a busy one; ActiveMQ looks at the first 200 messages. */
+    BUSY_GROUP_BLOCKS_NO_OTHER,
+    /** Trunkline stores a scheduled send when its XA branch is prepared; ActiveMQ, only when it is committed. */
+    PREPARED_SCHEDULE_SURVIVES_RESTART,
+    /** A job's id is that of the message that was sent; ActiveMQ makes up another, which only browsing reveals. */
+    JOB_ID_IS_THE_MESSAGE_ID,
+    /** Any connection may prepare a branch, as XA allows; ActiveMQ answers XAER_RMFAIL unless it worked in it. */
+    ANY_CONNECTION_MAY_PREPARE,
+    /** Trunkline announces a queue's stalled consumer; ActiveMQ announces only a topic's. */
+    SLOW_QUEUE_CONSUMER_IS_ANNOUNCED,
+    /** ActiveMQ has no limits by count, conversions, filters on content, exactly-once delivery or recovery by key. */
+    FEATURES_BEYOND_ACTIVEMQ;
 
     /** Returns the value for the broker under test. */
     public <T> T choose(T trunkline, T activeMq) {

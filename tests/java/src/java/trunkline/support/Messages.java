@@ -4,6 +4,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 
+import jakarta.jms.DeliveryMode;
 import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
@@ -16,8 +17,10 @@ import jakarta.jms.TextMessage;
 import java.util.ArrayList;
 import java.util.Enumeration;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Sends, receives and describes messages. */
 public final class Messages {
@@ -33,6 +36,19 @@ public final class Messages {
         byte[] bytes = new byte[length];
         new Random(length).nextBytes(bytes);
         return bytes;
+    }
+
+    public static Message message(Session session, String text, Map<String, ?> properties) throws JMSException {
+        Message message = session.createTextMessage(text);
+        for (Map.Entry<String, ?> property : properties.entrySet()) {
+            message.setObjectProperty(property.getKey(), property.getValue());
+        }
+        return message;
+    }
+
+    /** Sends persistent messages, within the session's transaction if it has one. */
+    public static void produce(Session session, Destination to, String... texts) throws JMSException {
+        produce(session, to, DeliveryMode.PERSISTENT, List.of(texts));
     }
 
     public static void produce(Session session, Destination to, int deliveryMode, List<String> texts)
@@ -68,6 +84,11 @@ public final class Messages {
 
     public static void expect(MessageConsumer consumer, String... texts) throws JMSException {
         expect(consumer, List.of(texts));
+    }
+
+    public static void expectInAnyOrder(MessageConsumer consumer, String... texts) throws JMSException {
+        List<String> received = texts(receive(consumer, texts.length));
+        assertEquals(Stream.of(texts).sorted().toList(), received.stream().sorted().toList());
     }
 
     /** Requires the consumer's next messages to be these, each written as {@code text#deliveryCount}. */
