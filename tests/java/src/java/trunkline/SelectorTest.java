@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static trunkline.support.Messages.browse;
 import static trunkline.support.Messages.expect;
+import static trunkline.support.Messages.message;
 import static trunkline.support.Messages.numbers;
 import static trunkline.support.Messages.produce;
 import static trunkline.support.Messages.text;
@@ -97,24 +98,16 @@ class SelectorTest extends BrokerCase {
     private void sendSamples(Destination to) throws JMSException {
         Session session = session();
         MessageProducer producer = session.createProducer(to);
-        Message a = sample(session, "a", Map.of(
+        Message a = message(session, "a", Map.of(
                 "colour", "red", "size", 10, "weight", 2.5, "serial", 9007199254740993L, "urgent", true,
                 "note", "it's 100%", "digits", "10", "tiny", (byte) 1, "small", (short) 300, "ratio", 0.5f));
         a.setJMSType("order");
         producer.send(a, PERSISTENT, 7, 0);
-        Message b = sample(session, "b", Map.of(
+        Message b = message(session, "b", Map.of(
                 "colour", "blue", "size", 25, "weight", 99.0, "serial", 9007199254740992L, "urgent", false,
                 "note", "größe_1", "JMSXGroupID", "group"));
         b.setJMSCorrelationID("request-7");
         producer.send(b);
-        producer.send(sample(session, "c", Map.of()));
-    }
-
-    private static Message sample(Session session, String text, Map<String, Object> properties) throws JMSException {
-        Message message = session.createTextMessage(text);
-        for (Map.Entry<String, Object> property : properties.entrySet()) {
-            message.setObjectProperty(property.getKey(), property.getValue());
-        }
-        return message;
+        producer.send(message(session, "c", Map.of()));
     }
 }
