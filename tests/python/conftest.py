@@ -9,6 +9,7 @@ import contextlib
 import pytest
 
 from support.broker import KIND, STOMP_PORT, Broker
+from support.certificates import Authority
 from support.client import CONNECTIONS, Client, unique_name
 from support.wire import Wire
 
@@ -65,6 +66,23 @@ def new_broker(tmp_path_factory, cleanup):
     return make
 
 
+@pytest.fixture
+def listening(new_broker):
+    """Starts a broker on listeners of its own, written as `scheme:port?options`."""
+
+    def make(*listeners, options=(), **settings):
+        flags = [f"--listen={listener.replace(':', '://0.0.0.0:', 1)}" for listener in listeners]
+        ports = [int(listener.partition("?")[0].partition(":")[2]) for listener in listeners]
+        return new_broker(*flags, *options, ports=ports, **settings)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
 @pytest.fixture(params=CONNECTIONS)
 def version(request):
     """A test runs once for each STOMP version, unless it parametrizes `version` itself."""
@@ -94,7 +112,9 @@ def client(connect):
 
 @pytest.fixture
 def wire_to(cleanup):
-    return lambda broker, port=STOMP_PORT: cleanup.enter_context(contextlib.closing(Wire(broker.host, port)))
+    return lambda broker, port=STOMP_PORT, **layers: cleanup.enter_context(
+        contextlib.closing(Wire(broker.host, port, **layers))
+    )
 
 
 @pytest.fixture

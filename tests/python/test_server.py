@@ -8,7 +8,7 @@ import socket
 
 import pytest
 
-from support.broker import PORTS, STOMP_PORT, is_listening, trunkline, unused_host
+from support.broker import PORTS, STOMP_PORT, is_listening, refusal, unused_host
 from support.client import texts
 from support.waiting import wait_until
 
@@ -18,14 +18,6 @@ pytestmark = pytest.mark.trunkline_only("about the `trunkline serve` command")
 @pytest.fixture
 def config(tmp_path):
     return tmp_path / "trunkline.toml"
-
-
-def refusal(tmp_path, *arguments):
-    """Runs a `serve` that must not start, and returns its complaint."""
-    result = trunkline("serve", *arguments, cwd=tmp_path)
-    assert result.returncode > 0
-    assert "panicked" not in result.stderr
-    return result.stderr
 
 
 def wait_for_addresses(broker):

@@ -6,12 +6,16 @@ use std::path::PathBuf;
 use trunkline_broker::BrokerError;
 use trunkline_store::LogError;
 
+use crate::TlsError;
+
 #[derive(Debug, thiserror::Error)]
 pub enum ServerError {
     #[error("cannot use the data directory {}: {source}", .path.display())]
     Data { path: PathBuf, source: BrokerError },
     #[error("cannot listen for {protocol} on {address}: {source}")]
-    Listen { protocol: &'static str, address: String, source: io::Error },
+    Listen { protocol: String, address: String, source: io::Error },
+    #[error("cannot set up TLS for {address}: {source}")]
+    Tls { address: String, source: TlsError },
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("the broker stopped because its storage failed: {0}")]
@@ -26,9 +30,13 @@ impl ServerError {
                 "stop the other process, or choose another directory with --data"
             }
             Self::Listen { source, .. } if source.kind() == io::ErrorKind::AddrInUse => {
-                "stop the program that has the port, or choose another address with --bind"
+                "stop the program that has the port, choose another address with --bind, or other ports with --listen"
             }
-            Self::Listen { .. } => "--bind takes an address of this machine, or 0.0.0.0 for all of them",
+            Self::Listen { source, .. } if source.kind() == io::ErrorKind::PermissionDenied => {
+                "a port below 1024 needs privileges; choose another with --listen"
+            }
+            Self::Tls { source, .. } => source.hint,
+            Self::Listen { .. } => "--bind and --listen take an address of this machine, or 0.0.0.0 for all of them",
             Self::Stopped(_) => "check the disk and start again; everything that was confirmed has been synced",
             _ => return None,
         })

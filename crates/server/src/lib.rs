@@ -7,8 +7,12 @@ mod connection;
 mod error;
 mod housekeeping;
 mod listener;
+mod protocols;
 mod server;
+mod transport;
 
-pub use config::{Config, ConfigError};
+pub use config::{Config, ConfigError, Listener, TlsFiles};
 pub use error::ServerError;
 pub use server::{Endpoint, Server};
+pub use transport::tls::TlsError;
+pub use transport::websocket::Origin;

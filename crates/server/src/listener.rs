@@ -8,18 +8,20 @@ use std::time::Duration;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use trunkline_broker::Broker;
-use trunkline_sessions::{Limits, Wire};
 
-use crate::connection;
+use crate::transport::Transport;
 
 /// Connections that may wait to be accepted: room for a fleet that reconnects at once.
 const ACCEPT_BACKLOG: u32 = 4096;
 /// The pause after a failed accept, which nearly always means that file descriptors have run out.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 
-pub(crate) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+/// An IPv6 socket takes IPv4 too, unless another listener `shares_port`.
+pub(crate) fn bind(address: SocketAddr, shares_port: bool) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    if address.is_ipv6() {
+        rustix::net::sockopt::set_ipv6_v6only(&socket, shares_port)?;
+    }
     socket.set_reuseaddr(true)?;
     // Accepted sockets inherit it, and it finds dead peers whose protocol has no keep-alive.
     socket.set_keepalive(true)?;
@@ -28,30 +30,33 @@ pub(crate) fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 /// Serves until `stop` changes, and returns once every connection has closed.
-pub(crate) async fn serve(
-    listener: TcpListener,
-    wire: Wire,
-    broker: Arc<Broker>,
-    limits: Limits,
-    mut stop: watch::Receiver<()>,
-) {
-    let mut connections = JoinSet::new();
+pub(crate) async fn serve(listener: TcpListener, transport: Arc<Transport>, mut stop: watch::Receiver<()>) {
+    let (port, connections_max) = (transport.listener.port, transport.connections_max);
+    let (mut connections, mut was_full) = (JoinSet::new(), false);
     loop {
         tokio::select! {
+            // Connections that have ended are counted out before a new one is counted in.
+            biased;
+            _ = stop.changed() => break,
+            Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
-                Ok((stream, peer)) => {
+                Ok(_) if connections.len() >= connections_max => {
+                    if !std::mem::replace(&mut was_full, true) {
+                        tracing::warn!(port, connections_max, "refusing connections, as maximumConnections is reached");
+                    }
+                }
+                Ok((stream, mut peer)) => {
+                    was_full = false;
                     // It fails only on a socket that is already dead, which the first read reports.
                     let _ = stream.set_nodelay(true);
-                    let peer = connection::Peer { address: peer, identity: None };
-                    connections.spawn(connection::serve(stream, peer, wire, broker.clone(), limits));
+                    peer.set_ip(peer.ip().to_canonical());
+                    connections.spawn(transport.clone().serve(stream, peer));
                 }
                 Err(error) => {
-                    tracing::warn!(%error, protocol = wire.name(), "cannot accept a connection");
+                    tracing::warn!(%error, port, "cannot accept a connection");
                     tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
                 }
             },
-            Some(_) = connections.join_next() => {}
-            _ = stop.changed() => break,
         }
     }
     drop(listener);

@@ -7,16 +7,19 @@ use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use trunkline_broker::{Broker, BrokerError, Settings};
-use trunkline_sessions::{FORMATS, Wire};
+use trunkline_sessions::{FORMATS, Limits};
 use trunkline_store::{Journal, JournalOptions, LocalDisk, Spill};
 
 use crate::housekeeping::Housekeeping;
-use crate::{Config, ServerError, clock, listener};
+use crate::transport::Transport;
+use crate::transport::tls::Tls;
+use crate::{Config, Listener, ServerError, clock, listener};
 
 /// Where a protocol is served.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct Endpoint {
-    pub protocol: &'static str,
+    /// Such as `STOMP over TLS`.
+    pub protocol: String,
     pub address: SocketAddr,
 }
 
@@ -34,19 +37,42 @@ impl Server {
     /// Recovers the data directory and then listens, so that a port that answers is a broker that serves.
     pub async fn start(config: &Config) -> Result<Self, ServerError> {
         raise_open_files_limit();
+        let (mut tls, mut planned) = (Tls::new(&config.tls), Vec::new());
+        for listener in listeners_of(config) {
+            let acceptor = listener.tls.as_ref().map(|options| tls.acceptor(options)).transpose();
+            let acceptor = acceptor.map_err(|source| ServerError::Tls { address: listener.address(), source })?;
+            planned.push((listener, acceptor));
+        }
         let (journal, broker) =
             open(config).map_err(|source| ServerError::Data { path: config.data.clone(), source })?;
         let mut sockets = Vec::new();
-        // OpenWire comes last, so that once its port answers, the others do too.
-        for (wire, port) in [(Wire::Stomp, config.stomp_port), (Wire::OpenWire, config.openwire_port)] {
-            sockets.push((wire, listen(wire, &config.bind, port).await?));
+        // The first comes last, so that once its port answers, the others do too.
+        for (listener, _) in planned.iter().rev() {
+            let shares_port = planned.iter().filter(|(other, _)| other.port == listener.port).count() > 1;
+            sockets.push(listen(listener, shares_port && listener.port != 0).await?);
         }
-        let (stop_listeners, stop) = watch::channel(());
+        let (stop_listeners, mut stop) = watch::channel(());
         let (mut listeners, mut endpoints) = (JoinSet::new(), Vec::new());
-        for (wire, (socket, address)) in sockets.into_iter().rev() {
-            endpoints.push(Endpoint { protocol: wire.name(), address });
-            listeners.spawn(listener::serve(socket, wire, broker.clone(), config.limits, stop.clone()));
+        for ((mut listener, tls), (socket, address)) in planned.into_iter().zip(sockets.into_iter().rev()) {
+            if !listener.ignored_options.is_empty() {
+                tracing::info!(%address, options = listener.ignored_options.join(", "), "these options have no effect");
+            }
+            listener.port = address.port();
+            endpoints.push(Endpoint { protocol: listener.describe(), address });
+            let message_bytes_max = listener.message_bytes_max.unwrap_or(config.limits.message_bytes_max);
+            let limits = Limits { message_bytes_max, ..config.limits };
+            let allowed_origins = config.allowed_origins.clone();
+            let connections_max = listener.connections_max.unwrap_or(config.connections_max);
+            let transport =
+                Transport { listener, tls, allowed_origins, limits, connections_max, broker: broker.clone() };
+            listeners.spawn(listener::serve(socket, Arc::new(transport), stop.clone()));
         }
+        listeners.spawn(async move {
+            tokio::select! {
+                () = tls.follow_files() => {}
+                _ = stop.changed() => {}
+            }
+        });
         let broker_stopped = Arc::new(Notify::new());
         let housekeeping = Housekeeping::start(&broker, broker_stopped.clone()).map_err(ServerError::Thread)?;
         Ok(Self { broker, journal, endpoints, listeners, stop_listeners, housekeeping, broker_stopped })
@@ -81,17 +107,29 @@ fn open(config: &Config) -> Result<(Arc<Journal>, Arc<Broker>), BrokerError> {
     Ok((journal, broker))
 }
 
-async fn listen(wire: Wire, host: &str, port: u16) -> Result<(TcpListener, SocketAddr), ServerError> {
-    let host = host.trim().trim_start_matches('[').trim_end_matches(']');
+/// The listeners where `bind` has moved them. Two that differed only in their hosts become one.
+fn listeners_of(config: &Config) -> Vec<Listener> {
+    let bind = config.bind.as_deref().map(|host| host.trim().trim_matches(['[', ']']));
+    let mut listeners = Vec::new();
+    for listener in &config.listeners {
+        let moved = Listener { host: bind.unwrap_or(&listener.host).into(), ..listener.clone() };
+        if moved.port == 0 || !listeners.contains(&moved) {
+            listeners.push(moved);
+        }
+    }
+    listeners
+}
+
+async fn listen(listener: &Listener, shares_port: bool) -> Result<(TcpListener, SocketAddr), ServerError> {
     let bind = async {
         // A name such as localhost often has both families, and clients mostly try IPv4.
-        let address = tokio::net::lookup_host((host, port)).await?.min_by_key(SocketAddr::is_ipv6);
-        let socket = listener::bind(address.ok_or(std::io::ErrorKind::AddrNotAvailable)?)?;
+        let address = tokio::net::lookup_host((&*listener.host, listener.port)).await?.min_by_key(SocketAddr::is_ipv6);
+        let socket = listener::bind(address.ok_or(std::io::ErrorKind::AddrNotAvailable)?, shares_port)?;
         socket.local_addr().map(|address| (socket, address))
     };
     bind.await.map_err(|source| ServerError::Listen {
-        protocol: wire.name(),
-        address: format!("{host}:{port}"),
+        protocol: listener.describe(),
+        address: listener.address(),
         source,
     })
 }

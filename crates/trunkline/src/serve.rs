@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::LevelFilter;
-use trunkline_server::{Config, Server, ServerError};
+use trunkline_server::{Config, Listener, Origin, Server, ServerError};
 
 use crate::failure::Failure;
 
@@ -17,6 +17,24 @@ pub struct Args {
     /// The address of every listener [default: 127.0.0.1]
     #[arg(long, env = "TRUNKLINE_BIND", value_name = "ADDRESS")]
     bind: Option<String>,
+    /// A listener such as stomp+ssl://0.0.0.0:61612, instead of the default ones; may be repeated
+    #[arg(long, env = "TRUNKLINE_LISTEN", value_name = "URI", value_delimiter = ' ')]
+    listen: Vec<Listener>,
+    /// The certificate of TLS listeners, as PEM or PKCS#12
+    #[arg(long, env = "TRUNKLINE_TLS_CERTIFICATE", value_name = "FILE")]
+    tls_certificate: Option<PathBuf>,
+    /// Its private key, unless that is in the same file
+    #[arg(long, env = "TRUNKLINE_TLS_KEY", value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+    /// The password of PKCS#12 files; other users can see a flag, so prefer the variable
+    #[arg(long, env = "TRUNKLINE_TLS_PASSWORD", value_name = "PASSWORD", hide_env_values = true)]
+    tls_password: Option<String>,
+    /// The certificates that clients' certificates are checked against
+    #[arg(long, env = "TRUNKLINE_TLS_CLIENT_CA", value_name = "FILE")]
+    tls_client_ca: Option<PathBuf>,
+    /// A site on another host whose pages may open a WebSocket, or * for all; may be repeated
+    #[arg(long, env = "TRUNKLINE_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ' ')]
+    allow_origin: Vec<Origin>,
     /// A TOML file of settings, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -32,7 +50,13 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let from_file = args.config.as_deref().map(Config::read).transpose();
     let mut config = from_file.map_err(|error| Failure::new(error.to_string()))?.unwrap_or_default();
     config.data = args.data.unwrap_or(config.data);
-    config.bind = args.bind.unwrap_or(config.bind);
+    config.bind = args.bind.or(config.bind);
+    config.listeners = if args.listen.is_empty() { config.listeners } else { args.listen };
+    config.allowed_origins = if args.allow_origin.is_empty() { config.allowed_origins } else { args.allow_origin };
+    config.tls.certificate = args.tls_certificate.or(config.tls.certificate);
+    config.tls.key = args.tls_key.or(config.tls.key);
+    config.tls.password = args.tls_password.or(config.tls.password);
+    config.tls.client_ca = args.tls_client_ca.or(config.tls.client_ca);
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);
     let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(args.log_level);
     logger.with_target(false).log_internal_errors(false).init();

@@ -14,6 +14,7 @@ KIND = os.environ.get("BROKER", "trunkline")
 TRUNKLINE = Path(os.environ.get("TRUNKLINE_BIN", ROOT / "target/debug/trunkline")).resolve()
 OPENWIRE_PORT = 61616
 STOMP_PORT = 61613
+WEBSOCKET_PORT = 61614
 PORTS = (OPENWIRE_PORT, STOMP_PORT)
 
 # 127.0.0.1 is left for the tests of the defaults.
@@ -44,16 +45,27 @@ def trunkline(*arguments, cwd=None):
     return subprocess.run(command, cwd=cwd, capture_output=True, encoding="utf-8", timeout=PATIENCE_SECONDS)
 
 
+def refusal(tmp_path, *arguments):
+    """Runs a `serve` that must not start, and returns its complaint."""
+    result = trunkline("serve", *arguments, cwd=tmp_path)
+    assert result.returncode > 0
+    assert "panicked" not in result.stderr
+    return result.stderr
+
+
 class Broker:
     """One broker, which can be stopped and started again on the same address and data."""
 
-    def __init__(self, directory, options=(), *, arguments=None, host=None, data=None, prefix=(), environment=None):
+    def __init__(
+        self, directory, options=(), *, arguments=None, host=None, data=None, prefix=(), environment=None, ports=PORTS
+    ):
         """`options` are added to Trunkline's usual arguments; `arguments` replace them all."""
         self.directory = directory
         self.host = host or unused_host()
         self.data = data or directory / "data"
         self.url = f"tcp://{self.host}:{OPENWIRE_PORT}"
         self.process = None
+        self._ports = ports
         self._log = directory / "output.log"
         self._environment = os.environ | (environment or {})
         if KIND == "activemq":
@@ -79,10 +91,13 @@ class Broker:
 
     def _is_ready(self):
         assert self.process.poll() is None, f"the broker exited with {self.process.returncode}:\n{self.output()}"
-        return all(is_listening(self.host, port) for port in PORTS)
+        return all(is_listening(self.host, port) for port in self._ports)
 
     def output(self):
         return self._log.read_text(errors="replace")
+
+    def wait_for_output(self, text):
+        wait_until(lambda: text in self.output(), f"the broker to print {text!r}")
 
     def stop(self, signal_number=signal.SIGTERM):
         """Returns the exit status."""

@@ -64,12 +64,12 @@ def _next(frames, what):
 class Client:
     """Headers are given as a dict, or as keywords where the name allows it."""
 
-    def __init__(self, host, version, **settings):
+    def __init__(self, host, version, port=STOMP_PORT, **settings):
         self.version = version
         self.inbox = Inbox()
         self.connected = None
         self.stomp = CONNECTIONS[version](
-            [(host, STOMP_PORT)], try_loopback_connect=False, auto_decode=False, auto_content_length=False, **settings
+            [(host, port)], try_loopback_connect=False, auto_decode=False, auto_content_length=False, **settings
         )
         self.stomp.set_listener("inbox", self.inbox)
         self._ids = map(str, itertools.count(1))

@@ -22,9 +22,13 @@ def frame(command, headers=None, body=b""):
 
 
 class Wire:
-    def __init__(self, host, port):
+    def __init__(self, host, port, preface=b"", tls=None):
+        """`preface` goes out in the clear, before the handshake of the SSL context `tls`."""
         self._socket = socket.create_connection((host, port), timeout=PATIENCE_SECONDS)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket.sendall(preface)
+        if tls is not None:
+            self._socket = tls.wrap_socket(self._socket, server_hostname="localhost")
         self._reader = self._socket.makefile("rb")
 
     def write(self, data):

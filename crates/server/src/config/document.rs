@@ -39,7 +39,7 @@ impl Document {
         if bytes.len() as u64 > FILE_BYTES_MAX {
             return Err(unreadable(&"it is larger than 16MB"));
         }
-        let text = decode(&bytes).map_err(|cause| unreadable(&cause))?;
+        let text = decode_text(&bytes).map_err(|cause| unreadable(&cause))?;
         Ok(Self { path: path.to_owned(), text: text.replace("\r\n", "\n").replace('\r', "\n") })
     }
 
@@ -81,7 +81,7 @@ impl Document {
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, as Windows editors and shells save it.
-fn decode(bytes: &[u8]) -> Result<String, String> {
+pub(crate) fn decode_text(bytes: &[u8]) -> Result<String, String> {
     let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<_> = units.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16(&units).map_err(|_| "it is not valid UTF-16; save it as UTF-8".to_owned())
@@ -102,8 +102,9 @@ fn is_same_name(written: &str, known: &str) -> bool {
 }
 
 /// The likeliest meaning of a name that is not among `known`.
-fn suggest(written: &str, known: &[&str]) -> String {
-    let similarity = |name: &&&str| (strsim::jaro_winkler(&written.to_lowercase(), name) * 1000.0) as u32;
+pub(super) fn suggest(written: &str, known: &[&str]) -> String {
+    let similarity =
+        |name: &&&str| (strsim::jaro_winkler(&written.to_lowercase(), &name.to_lowercase()) * 1000.0) as u32;
     match known.iter().max_by_key(similarity).filter(|name| similarity(name) > 800) {
         Some(name) => format!("did you mean `{name}`?"),
         None => format!("the choices here are `{}`", known.join("`, `")),
@@ -179,6 +180,17 @@ impl<'a> Value<'a> {
     pub fn text(&self) -> Result<&'a str, Mistake> {
         let text = self.value.get_ref().as_str().map(str::trim).filter(|text| !text.is_empty());
         text.ok_or_else(|| self.mistake("text is needed; write it in quotes"))
+    }
+
+    /// Text in which spaces count, such as a password.
+    pub fn exact_text(&self) -> Result<&'a str, Mistake> {
+        self.value.get_ref().as_str().map_or_else(|| self.text(), Ok)
+    }
+
+    /// Reads each item of a list. A single value is a list of one.
+    pub fn each<T>(&self, read: impl FnMut(Self) -> Result<T, Mistake>) -> Result<Vec<T>, Mistake> {
+        let items = self.value.get_ref().as_array().map_or(std::slice::from_ref(self.value), |items| items);
+        items.iter().map(|value| Self { name: self.name, value }).map(read).collect()
     }
 
     /// Reads text, or a bare number as if it were quoted.

@@ -1,6 +1,9 @@
 //! The server's settings and their TOML file. `docs/configuration.md` is the reference.
 
 mod document;
+mod listener;
+mod listener_options;
+mod transport;
 mod units;
 
 use std::path::{Path, PathBuf};
@@ -8,7 +11,12 @@ use std::path::{Path, PathBuf};
 use trunkline_sessions::Limits;
 
 pub use self::document::ConfigError;
+pub(crate) use self::document::decode_text;
 use self::document::{Document, Mistake, Table};
+pub(crate) use self::listener::Framing;
+pub use self::listener::Listener;
+pub use self::transport::TlsFiles;
+use crate::Origin;
 
 /// Below this, paging would do little but thrash.
 const MEMORY_LIMIT_BYTES_MIN: usize = 1 << 20;
@@ -18,23 +26,29 @@ const MESSAGE_BYTES_MAX: usize = 250 << 20;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
     pub data: PathBuf,
-    /// The address or host name of every listener.
-    pub bind: String,
+    /// An address or host name that replaces that of every listener.
+    pub bind: Option<String>,
+    pub listeners: Vec<Listener>,
+    pub tls: TlsFiles,
+    /// The web pages, besides those of the broker's own host, that may open a WebSocket.
+    pub allowed_origins: Vec<Origin>,
     pub memory_limit_bytes: usize,
-    pub(crate) openwire_port: u16,
-    pub(crate) stomp_port: u16,
     pub(crate) limits: Limits,
+    /// For each listener that has no limit of its own.
+    pub(crate) connections_max: usize,
 }
 
 impl Default for Config {
     fn default() -> Self {
         Self {
             data: "./trunkline-data".into(),
-            bind: "127.0.0.1".into(),
+            bind: None,
+            listeners: Listener::defaults(),
+            tls: TlsFiles::default(),
+            allowed_origins: Vec::new(),
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
-            openwire_port: 61616,
-            stomp_port: 61613,
             limits: Limits::default(),
+            connections_max: usize::MAX,
         }
     }
 }
@@ -52,13 +66,11 @@ impl Config {
     fn from_table(root: &mut Table<'_>) -> Result<Self, Mistake> {
         let mut config = Self::default();
         root.set("data", &mut config.data, |value| value.text().map(Into::into))?;
-        root.set("bind", &mut config.bind, |value| value.text().map(Into::into))?;
+        root.set("bind", &mut config.bind, |value| value.text().map(|host| Some(host.into())))?;
         root.set("memory_limit", &mut config.memory_limit_bytes, |value| value.quantity(Self::parse_memory_limit))?;
-        root.section("ports", |ports| {
-            ports.set("openwire", &mut config.openwire_port, |value| value.whole_number(0, u16::MAX))?;
-            ports.set("stomp", &mut config.stomp_port, |value| value.whole_number(0, u16::MAX))
-        })?;
+        transport::read(root, &mut config)?;
         root.section("limits", |table| {
+            table.set("connections", &mut config.connections_max, |value| value.whole_number(1, i32::MAX as usize))?;
             let limits = &mut config.limits;
             table.set("handshake_timeout", &mut limits.handshake_timeout, |value| {
                 value.quantity(units::parse_duration)

@@ -1,0 +1,127 @@
+//! The options after the `?` of a listener's URI.
+
+use super::document::suggest;
+use super::listener::{Framing, Listener};
+use super::{MESSAGE_BYTES_MAX, units};
+use crate::transport::tls::{ClientAuth, TlsOptions};
+
+/// ActiveMQ sends an option to one of its layers by these. Each name below has one meaning, so they are optional.
+const PREFIXES: [&str; 4] = ["transport.", "wireformat.", "socket.", "websocket."];
+
+type Setter = fn(&mut Listener, &str) -> Result<(), String>;
+
+const HONOURED: &[(&str, Setter)] = &[
+    ("maximumConnections", |listener, value| {
+        let count = value.parse().ok().filter(|count| *count > 0);
+        listener.connections_max = count;
+        count.map(drop).ok_or(format!("{value:?} is not a count; write a whole number above 0"))
+    }),
+    ("maxFrameSize", |listener, value| {
+        // Files often give a huge number to mean no limit.
+        listener.message_bytes_max = Some(units::size_within(value, 1, usize::MAX)?.min(MESSAGE_BYTES_MAX));
+        Ok(())
+    }),
+    ("needClientAuth", |listener, value| ask_for_certificates(listener, value, ClientAuth::Required)),
+    ("wantClientAuth", |listener, value| ask_for_certificates(listener, value, ClientAuth::Optional)),
+    ("enabledProtocols", |listener, value| tls_of(listener)?.restrict_versions(&list(value))),
+    ("enabledCipherSuites", |listener, value| tls_of(listener)?.restrict_cipher_suites(&list(value))),
+    ("auto.protocols", restrict_protocols),
+    ("proxyProtocol", |listener, value| flag(value).map(|is_on| listener.expects_proxy_header = is_on)),
+    ("verifyHostName", |_, value| refuse_if(flag(value)?, "client certificates are not matched to host names")),
+    ("allowNonSaslConnections", |_, value| refuse_if(!flag(value)?, "AMQP clients may always leave out SASL")),
+    ("transformer", |_, value| {
+        let is_known = ["jms", "native", "raw"].iter().any(|name| value.eq_ignore_ascii_case(name));
+        refuse_if(!is_known, "the transformers are jms, native and raw, which all convert as jms does")
+    }),
+];
+
+/// These tune threads, buffers, timers and encodings. Ignoring them lets nobody in and loses no message.
+const IGNORED: &str = "activeMQSubscriptionPrefetch allowLinkStealing backlog cacheEnabled cacheSize closeAsync \
+    connectAttemptTimeout connectionTimeout daemon defaultHeartBeat defaultKeepAlive diffServ dynamicManagement \
+    hbGracePeriodMultiplier host idleTimeout includePlatformDetails initialDelayTime ioBufferSize jmxPort keepAlive \
+    keepAliveResponseRequired logWriterName maxAmqpFrameSize maxConnectionThreadPoolSize maxFrameSizeEnabled \
+    maxIdleTime maxInactivityDuration maxInactivityDurationInitalDelay maxTextMessageSize minmumWireFormatVersion \
+    prefetch producerCredit protocolDetectionTimeOut publishDollarTopics readCheckTime reuseAddress \
+    sizePrefixDisabled socketBufferSize soLinger soTimeout soWriteTimeout stackSize stackTraceEnabled startLogging \
+    subscriptionStrategy tcpNoDelay tcpNoDelayEnabled threadName tightEncodingEnabled trace typeOfService \
+    useInactivityMonitor useKeepAlive useQueueForAccept version";
+
+pub(super) fn apply(query: &str, listener: &mut Listener) -> Result<(), String> {
+    // A URI pasted from activemq.xml still has XML's escape.
+    let query = query.replace("&amp;", "&");
+    let mut seen = Vec::new();
+    for option in query.split('&').map(str::trim).filter(|option| !option.is_empty()) {
+        let (written, value) = option.split_once('=').unwrap_or((option, ""));
+        let (written, value) = (written.trim(), value.trim());
+        if value.contains('=') {
+            return Err(format!("{option:?} is more than one option; put & between options"));
+        }
+        let name = bare_name(written);
+        if let Some((name, set)) = HONOURED.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)) {
+            if seen.iter().any(|(earlier, its_value)| earlier == name && *its_value != value) {
+                return Err(format!("the option {name} is given two values; remove one"));
+            }
+            seen.push((*name, value));
+            set(listener, value).map_err(|problem| format!("{written}: {problem}"))?;
+        } else if let Some(name) = IGNORED.split(' ').find(|known| known.eq_ignore_ascii_case(&name)) {
+            listener.ignored_options.push(name);
+        } else {
+            return Err(format!("unknown option {written:?}; {}", suggest_option(&name)));
+        }
+    }
+    Ok(())
+}
+
+fn bare_name(written: &str) -> String {
+    let name = written.to_lowercase();
+    let Some(bare) = PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix)) else { return name };
+    // An `auto` listener names the protocol too, as in `wireFormat.amqp.idleTimeout`.
+    let protocols = ["default.", "amqp.", "stomp.", "mqtt."];
+    protocols.iter().find_map(|protocol| bare.strip_prefix(protocol)).unwrap_or(bare).to_owned()
+}
+
+fn suggest_option(name: &str) -> String {
+    let honoured = HONOURED.iter().map(|(name, _)| *name);
+    let is_close = |known: &&str| strsim::damerau_levenshtein(name, &known.to_lowercase()) <= 2;
+    match honoured.clone().chain(IGNORED.split(' ')).find(is_close) {
+        Some(known) => suggest(known, &[known]),
+        None => suggest(name.rsplit('.').next().unwrap_or(name), &honoured.collect::<Vec<_>>()),
+    }
+}
+
+fn flag(value: &str) -> Result<bool, String> {
+    value.to_lowercase().parse().map_err(|_| format!("{value:?} is not valid; write true or false"))
+}
+
+fn list(value: &str) -> Vec<String> {
+    value.to_lowercase().replace("%2c", ",").split(',').map(|item| item.trim().to_owned()).collect()
+}
+
+fn refuse_if(is_unsupported: bool, reason: &str) -> Result<(), String> {
+    if is_unsupported { Err(format!("this is not supported, as {reason}; remove the option")) } else { Ok(()) }
+}
+
+fn tls_of(listener: &mut Listener) -> Result<&mut TlsOptions, String> {
+    listener.tls.as_mut().ok_or("this listener has no TLS; use a scheme such as ssl, stomp+ssl or wss".into())
+}
+
+fn ask_for_certificates(listener: &mut Listener, value: &str, client_auth: ClientAuth) -> Result<(), String> {
+    if flag(value)? {
+        let tls = tls_of(listener)?;
+        tls.client_auth = tls.client_auth.max(client_auth);
+    }
+    Ok(())
+}
+
+fn restrict_protocols(listener: &mut Listener, value: &str) -> Result<(), String> {
+    if matches!(listener.framing, Framing::Fixed(_)) {
+        return Err("this listener serves one protocol; use the scheme auto or ws".into());
+    }
+    let names: Vec<_> = list(value).into_iter().map(|name| name.replace("default", "openwire")).collect();
+    let known: Vec<_> = listener.protocols.iter().map(|protocol| protocol.scheme).collect();
+    if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+        return Err(format!("this listener cannot serve {name:?}; {}", suggest(name, &known)));
+    }
+    listener.protocols.retain(|protocol| names.iter().any(|name| name == protocol.scheme));
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! What lies between an accepted socket and its session: the PROXY header, TLS, WebSocket and the choice of protocol.
+
+mod detect;
+mod flushed;
+mod proxy;
+mod replay;
+pub(crate) mod tls;
+pub(crate) mod websocket;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::TcpStream;
+use tokio::time::Instant;
+use trunkline_broker::Broker;
+use trunkline_sessions::{Limits, Wire};
+
+use self::flushed::Flushed;
+use self::replay::Replay;
+use self::websocket::Origin;
+use crate::config::{Framing, Listener};
+use crate::connection::{self, Peer};
+
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<S: AsyncRead + AsyncWrite + Unpin + Send> Stream for S {}
+
+/// Plain TCP stays unboxed, so that it pays nothing for the other transports.
+enum Opened {
+    Plain(Replay<TcpStream>),
+    Layered(Box<dyn Stream>),
+}
+
+/// All that the connections of one listener share.
+pub(crate) struct Transport {
+    pub listener: Listener,
+    pub tls: Option<tls::Acceptor>,
+    pub allowed_origins: Vec<Origin>,
+    pub limits: Limits,
+    pub connections_max: usize,
+    pub broker: Arc<Broker>,
+}
+
+impl Transport {
+    pub async fn serve(self: Arc<Self>, socket: TcpStream, address: SocketAddr) {
+        let mut peer = Peer { address, identity: None };
+        let deadline = Instant::now() + self.limits.handshake_timeout;
+        // Boxed, or every idle connection would keep room for a TLS handshake.
+        let opened = Box::pin(tokio::time::timeout_at(deadline, self.open(socket, &mut peer))).await;
+        let (stream, wire) = match opened {
+            Ok(Ok(opened)) => opened,
+            Ok(Err(error)) => return self.log_refusal(peer.address, &error),
+            Err(_) => return self.log_refusal(peer.address, &violation("it did not finish its handshake in time")),
+        };
+        let limits = Limits { handshake_timeout: deadline.duration_since(Instant::now()), ..self.limits };
+        match stream {
+            Opened::Plain(stream) => connection::serve(stream, peer, wire, self.broker.clone(), limits).await,
+            Opened::Layered(stream) => connection::serve(stream, peer, wire, self.broker.clone(), limits).await,
+        }
+    }
+
+    async fn open(&self, socket: TcpStream, peer: &mut Peer) -> io::Result<(Opened, Wire)> {
+        let mut stream = Replay::new(socket);
+        if self.listener.expects_proxy_header {
+            peer.address = proxy::read_header(&mut stream).await?.unwrap_or(peer.address);
+        }
+        let Some(tls) = &self.tls else { return self.choose_protocol(stream, Opened::Plain).await };
+        let (stream, identity) = tls.accept(stream).await?;
+        peer.identity = identity;
+        self.choose_protocol(Replay::new(stream), |stream| Opened::Layered(Box::new(Flushed::new(stream)))).await
+    }
+
+    async fn choose_protocol<S: Stream + 'static>(
+        &self,
+        mut stream: Replay<S>,
+        unframed: fn(Replay<S>) -> Opened,
+    ) -> io::Result<(Opened, Wire)> {
+        let (protocols, timeout) = (&self.listener.protocols, self.limits.handshake_timeout);
+        let wire = match self.listener.framing {
+            Framing::Fixed(wire) => wire,
+            Framing::Detected => detect::protocol(&mut stream, protocols, timeout).await?,
+            Framing::WebSocket => {
+                let (stream, wire) = Box::pin(self.upgrade(stream, timeout)).await?;
+                return Ok((Opened::Layered(stream), wire));
+            }
+        };
+        Ok((unframed(stream), wire))
+    }
+
+    async fn upgrade<S>(&self, mut stream: Replay<S>, timeout: Duration) -> io::Result<(Box<dyn Stream>, Wire)>
+    where
+        S: Stream + 'static,
+    {
+        let protocols = &self.listener.protocols;
+        let chosen = websocket::handshake(&mut stream, protocols, &self.allowed_origins).await?;
+        let mut stream = Replay::new(websocket::WebSocket::new(stream, self.limits.message_bytes_max));
+        let wire = match chosen {
+            Some(wire) => wire,
+            None => detect::protocol(&mut stream, protocols, timeout).await?,
+        };
+        stream.get_mut().carry(wire);
+        Ok((Box::new(Flushed::new(stream)), wire))
+    }
+
+    fn log_refusal(&self, peer: SocketAddr, error: &io::Error) {
+        let port = self.listener.port;
+        // Health checks connect and leave.
+        if error.kind() == io::ErrorKind::InvalidData {
+            tracing::warn!(%peer, port, reason = error.to_string(), "connection refused");
+        } else {
+            tracing::debug!(%peer, port, reason = error.to_string(), "connection closed before its handshake");
+        }
+    }
+}
+
+/// The error for a peer that does not follow a transport's rules.
+fn violation(reason: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, reason.into())
+}

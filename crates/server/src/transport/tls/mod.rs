@@ -1,0 +1,115 @@
+//! TLS for listeners. A change to the files takes effect for new connections, and only if all of it is usable.
+
+mod files;
+mod options;
+mod subject;
+mod verifier;
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::server::TlsStream;
+
+use self::files::Contents;
+pub(crate) use self::options::{ClientAuth, TlsOptions};
+use super::replay::Replay;
+use super::{Stream, detect};
+use crate::config::TlsFiles;
+
+/// Contents are compared rather than times, which a swapped link or a copy that keeps them would defeat.
+const RELOAD_POLL_PERIOD: Duration = Duration::from_millis(500);
+const HANDSHAKE_RECORD: u8 = 0x16;
+
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{problem}")]
+pub struct TlsError {
+    problem: String,
+    pub(crate) hint: &'static str,
+}
+
+impl TlsError {
+    fn new(problem: impl Into<String>, hint: &'static str) -> Self {
+        Self { problem: problem.into(), hint }
+    }
+}
+
+/// One listener's current TLS settings.
+#[derive(Clone)]
+pub(crate) struct Acceptor(Arc<Mutex<Arc<ServerConfig>>>);
+
+impl Acceptor {
+    /// Also gives the subject of the client's certificate, if it sent one.
+    pub async fn accept<S: Stream>(&self, mut stream: Replay<S>) -> io::Result<(TlsStream<Replay<S>>, Option<String>)> {
+        if stream.unread().is_empty() {
+            stream.look_further().await?;
+        }
+        if stream.unread().first() != Some(&HANDSHAKE_RECORD) {
+            return Err(detect::unexpected(stream.unread(), "a TLS handshake"));
+        }
+        let acceptor = TlsAcceptor::from(self.0.lock().clone());
+        let stream = Box::pin(acceptor.accept(stream)).await?;
+        let subject = stream.get_ref().1.peer_certificates().and_then(|chain| subject::of(chain.first()?));
+        Ok((stream, subject))
+    }
+}
+
+/// Makes acceptors, and keeps them up to date with the files.
+pub(crate) struct Tls {
+    files: TlsFiles,
+    contents: Result<Contents, TlsError>,
+    acceptors: Vec<(TlsOptions, Acceptor)>,
+}
+
+impl Tls {
+    pub fn new(files: &TlsFiles) -> Self {
+        Self { files: files.clone(), contents: Contents::read(files), acceptors: Vec::new() }
+    }
+
+    pub fn acceptor(&mut self, options: &TlsOptions) -> Result<Acceptor, TlsError> {
+        if let Some((_, acceptor)) = self.acceptors.iter().find(|(known, _)| known == options) {
+            return Ok(acceptor.clone());
+        }
+        let config = options.server_config(&self.contents.clone()?.credentials(&self.files)?)?;
+        let acceptor = Acceptor(Arc::new(Mutex::new(config)));
+        self.acceptors.push((options.clone(), acceptor.clone()));
+        Ok(acceptor)
+    }
+
+    pub async fn follow_files(mut self) {
+        if self.acceptors.is_empty() && self.files.certificate.is_some() {
+            tracing::warn!("a certificate is set, but no listener has a TLS scheme such as ssl, stomp+ssl or wss");
+        }
+        while !self.acceptors.is_empty() {
+            tokio::time::sleep(RELOAD_POLL_PERIOD).await;
+            let Ok(tls) = tokio::task::spawn_blocking(|| self.reload_if_changed()).await else { return };
+            self = tls;
+        }
+    }
+
+    fn reload_if_changed(mut self) -> Self {
+        let contents = Contents::read(&self.files);
+        if contents != self.contents {
+            self.contents = contents;
+            match self.reload() {
+                Ok(()) => tracing::info!("reloaded the TLS files"),
+                Err(TlsError { problem, hint }) => {
+                    tracing::warn!(problem, hint, "the TLS files have changed, but the old ones stay in force");
+                }
+            }
+        }
+        self
+    }
+
+    fn reload(&self) -> Result<(), TlsError> {
+        let credentials = self.contents.clone()?.credentials(&self.files)?;
+        let configs = self.acceptors.iter().map(|(options, _)| options.server_config(&credentials));
+        for (config, (_, acceptor)) in configs.collect::<Result<Vec<_>, _>>()?.into_iter().zip(&self.acceptors) {
+            *acceptor.0.lock() = config;
+        }
+        Ok(())
+    }
+}
