@@ -68,6 +68,8 @@ def test_config_file_is_overridden_by(new_broker, config, tmp_path, source):
         pytest.param("[limts]", 3, "limits", id="misspelt table"),
         pytest.param('memory_limit = "plenty"', 3, "MB", id="not a size"),
         pytest.param('[limits]\nhandshake_timeout = "soon"', 4, r"\d+ ?m?s\b", id="not a duration"),
+        pytest.param('data\u00a0= "data"', 3, "no-break", id="no-break space"),
+        pytest.param("```toml", 3, "Markdown", id="pasted fence"),
         pytest.param('data = "unclosed', 3, "string|quot", id="not TOML"),
     ],
 )

@@ -45,7 +45,14 @@ impl Document {
 
     pub fn interpret<T>(&self, read: impl FnOnce(&mut Table<'_>) -> Result<T, Mistake>) -> Result<T, ConfigError> {
         let syntax = |error: toml::de::Error| {
-            let hint = if error.message().contains("escape") {
+            let start = self.text.floor_char_boundary(error.span().unwrap_or_default().start);
+            let line = self.text[self.text[..start].rfind('\n').map_or(0, |at| at + 1)..].lines().next().unwrap_or("");
+            let is_invisible = |letter: char| (letter.is_whitespace() && !letter.is_ascii()) || letter == '\u{200b}';
+            let hint = if line.contains(is_invisible) {
+                "the line holds a no-break or other special space, as web pages do; replace it with a plain one"
+            } else if line.trim_start().starts_with("```") {
+                "remove the Markdown fence around the settings"
+            } else if error.message().contains("escape") {
                 "write a Windows path in single quotes, such as 'C:\\trunkline'"
             } else {
                 "a setting is written as name = \"value\", with straight quotes around text"
