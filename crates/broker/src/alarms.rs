@@ -17,6 +17,10 @@ impl Alarms {
         alarms.insert((new_ms, queue));
     }
 
+    pub fn first_ms(&self) -> Option<u64> {
+        self.0.lock().first().map(|(alarm_ms, _)| *alarm_ms)
+    }
+
     pub fn take_due(&self, now_ms: u64) -> Vec<QueueId> {
         let mut alarms = self.0.lock();
         let later = alarms.split_off(&(now_ms + 1, QueueId(0)));

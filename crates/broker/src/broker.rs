@@ -1,26 +1,38 @@
 //! The broker as a whole: what all connections share, and the work that is nobody's request.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::task::Waker;
 
 use parking_lot::{Mutex, RwLock};
 use trunkline_message::Serial;
 use trunkline_store::{Log, Spill};
 
+use crate::branch::Branches;
 use crate::client::Identities;
-use crate::dead_letter::DeadLetter;
-use crate::registry::Registry;
+use crate::errand::Errands;
+use crate::kept::Kept;
+use crate::notes::Notes;
+use crate::plan::DeadLetter;
+use crate::policy::Policies;
+use crate::queue::{QueueCell, QueueId};
+use crate::registry::{Idleness, Registry};
 use crate::resend::Producers;
 use crate::storage::Storage;
 use crate::transaction::Pins;
 use crate::turn::Turn;
 use crate::{BrokerError, Client, Settings, recovery};
 
-/// Pages of one queue that a tick examines for expiry. The rest wait for the next tick.
-const EXPIRY_PAGES_PER_TICK_MAX: usize = 256;
+/// Pages of one queue that a tick examines for what is due, before the other queues have their turn.
+const DUE_PAGES_PER_TICK_MAX: usize = 64;
+/// The longest pause between ticks, and so the most by which a newly set alarm is late.
+const TICK_PERIOD_MS: u64 = 20;
+/// How often the chores that visit every queue are done.
+const CHORE_PERIOD_MS: u64 = 200;
 
-/// Locks are taken in this order: the registry, a binding, queues by ascending id, and then any one of the rest.
+/// Locks are taken in this order: errands, a transaction, the registry, what topics keep, a binding, queues by
+/// ascending id, and then any one of the rest.
 pub struct Broker {
     pub(crate) settings: Settings,
     pub(crate) storage: Arc<Storage>,
@@ -30,10 +42,19 @@ pub struct Broker {
     pub(crate) producers: Mutex<Producers>,
     pub(crate) identities: Identities,
     pub(crate) pins: Pins,
+    pub(crate) policies: Arc<Policies>,
+    pub(crate) notes: Notes,
+    pub(crate) branches: Branches,
+    pub(crate) scheduler: Arc<QueueCell>,
+    pub(crate) kept: Kept,
+    pub(crate) errands: Mutex<Errands>,
+    pub(crate) errand_count: AtomicUsize,
+    pub(crate) idleness: Mutex<Idleness>,
+    last_chores_ms: AtomicU64,
     /// Dead letters that the disk had no room for. They stay held in their queues.
-    pub(crate) stalled_dead_letters: Mutex<Vec<DeadLetter>>,
+    pub(crate) stalled_dead_letters: Mutex<VecDeque<DeadLetter>>,
     /// The source of the messages that the broker makes itself.
-    pub(crate) source: u64,
+    source: u64,
     next_number: AtomicU64,
 }
 
@@ -41,22 +62,38 @@ impl Broker {
     /// Rebuilds the broker from its log.
     pub fn open(log: Arc<dyn Log>, spill: Spill, settings: Settings, now_ms: u64) -> Result<Arc<Self>, BrokerError> {
         let storage = Arc::new(Storage::new(log, spill, &settings));
-        let recovered = recovery::recover(&storage)?;
-        let registry = Registry::restore(recovered.queues, recovered.next_queue_id)?;
+        let policies = Arc::new(Policies::new(settings.policies.clone()));
+        let recovery::Fold { queues, next_queue_id, producers, notes, .. } = recovery::recover(&storage, &policies)?;
+        let mut turn = Turn::new(storage.clone(), now_ms);
+        let registry = Registry::restore(&queues, next_queue_id, policies.clone(), &notes, &storage)?;
         // Numbers start from the clock, at a thousand a millisecond, so that no run repeats an earlier one's.
         let source = now_ms * 1000;
-        Ok(Arc::new(Self {
+        let broker = Arc::new(Self {
             settings,
             storage,
             route_generation: registry.generation.clone(),
             registry: RwLock::new(registry),
-            producers: Mutex::new(recovered.producers),
+            producers: Mutex::new(producers),
             identities: Identities::default(),
             pins: Pins::default(),
+            policies,
+            notes,
+            branches: Branches::default(),
+            scheduler: queues[&QueueId::SCHEDULER].clone(),
+            kept: Kept::restore(queues[&QueueId::RETAINED].clone(), &mut turn),
+            errands: Mutex::default(),
+            errand_count: AtomicUsize::new(0),
+            idleness: Mutex::default(),
+            last_chores_ms: AtomicU64::new(0),
             stalled_dead_letters: Mutex::default(),
             source,
             next_number: AtomicU64::new(source + 1),
-        }))
+        });
+        broker.restore_branches(&mut turn)?;
+        // A crash can come between a newer value's record and the removal of the one that it replaced.
+        queues.values().for_each(|queue| queue.lock(&broker.storage).drop_displaced(&mut turn));
+        broker.finish(&mut turn);
+        Ok(broker)
     }
 
     /// Starts a connection. `waker` is woken whenever it has something to do.
@@ -75,22 +112,28 @@ impl Broker {
         self.storage.memory.used_bytes()
     }
 
-    /// Does what time brings about. Call it a few times a second.
-    pub fn tick(&self, now_ms: u64) {
+    /// Does what time brings about. Returns how many milliseconds to wait before the next call.
+    pub fn tick(&self, now_ms: u64) -> u64 {
         let mut turn = Turn::new(self.storage.clone(), now_ms);
-        turn.dead_letters = std::mem::take(&mut self.stalled_dead_letters.lock());
-        self.finish(&mut turn);
-        if self.stalled_dead_letters.lock().is_empty() {
+        if now_ms.abs_diff(self.last_chores_ms.load(Relaxed)) >= CHORE_PERIOD_MS {
+            self.last_chores_ms.store(now_ms, Relaxed);
+            self.do_chores(&mut turn);
+        }
+        let is_stalled = !self.retry_stalled(&mut turn);
+        if !is_stalled && !self.storage.is_behind() {
             self.expire(&mut turn);
         }
-        if self.storage.memory.is_tight() {
-            // Busy queues shed as they work. This reaches the idle ones.
-            let queues = self.registry.read().queues();
-            queues
-                .iter()
-                .take_while(|_| self.storage.memory.is_tight())
-                .for_each(|queue| queue.lock(&self.storage).shed());
+        let has_errands = !self.storage.is_behind() && self.run_errands(&mut turn);
+        self.finish(&mut turn);
+        match self.storage.alarms.first_ms().filter(|_| !is_stalled) {
+            _ if self.storage.is_behind() => 1,
+            _ if has_errands => 0,
+            alarm_ms => alarm_ms.map_or(TICK_PERIOD_MS, |alarm_ms| alarm_ms.saturating_sub(now_ms).min(TICK_PERIOD_MS)),
         }
+    }
+
+    pub(crate) fn id(&self) -> String {
+        format!("ID:tl-{}", self.source)
     }
 
     /// A number that this broker has not given out before.
@@ -104,13 +147,14 @@ impl Broker {
 
     /// Carries out a turn's effects. No lock may be held.
     pub(crate) fn finish(&self, turn: &mut Turn) {
-        while !turn.to_dispatch.is_empty() || !turn.dead_letters.is_empty() {
+        while !(turn.to_dispatch.is_empty() && turn.dead_letters.is_empty() && turn.alerts.is_empty()) {
             let mut queues = std::mem::take(&mut turn.to_dispatch);
             queues.drain(..).for_each(|queue| queue.lock(&self.storage).dispatch(turn));
             if turn.to_dispatch.is_empty() && queues.capacity() <= 64 {
                 turn.to_dispatch = queues;
             }
             self.bury_dead_letters(turn);
+            self.raise_alerts(turn);
         }
         if let Some(urgency) = turn.flush.take() {
             self.storage.log.flush(urgency);
@@ -119,13 +163,49 @@ impl Broker {
         turn.scratch = Vec::new();
     }
 
+    /// Tries one of the dead letters that found the disk full, and the rest if it goes. Returns whether all have gone.
+    fn retry_stalled(&self, turn: &mut Turn) -> bool {
+        let mut stalled = std::mem::take(&mut *self.stalled_dead_letters.lock());
+        turn.dead_letters.extend(stalled.pop_front());
+        self.finish(turn);
+        let mut again = self.stalled_dead_letters.lock();
+        if !again.is_empty() {
+            stalled.append(&mut again);
+            *again = stalled;
+            return false;
+        }
+        drop(again);
+        turn.dead_letters.extend(stalled);
+        self.finish(turn);
+        self.stalled_dead_letters.lock().is_empty()
+    }
+
+    fn do_chores(&self, turn: &mut Turn) {
+        self.remove_idle(turn);
+        self.finish(turn);
+        if self.storage.memory.is_tight() {
+            // Busy queues shed as they work. This reaches the idle ones.
+            let queues = self.registry.read().queues();
+            queues
+                .iter()
+                .take_while(|_| self.storage.memory.is_tight())
+                .for_each(|queue| queue.lock(&self.storage).shed());
+        }
+    }
+
+    /// Sends away what has expired, and fires the jobs that are due.
     fn expire(&self, turn: &mut Turn) {
         for id in self.storage.alarms.take_due(turn.now_ms) {
             let Some(queue) = self.registry.read().queue_by_id(id) else { continue };
-            for _ in 0..EXPIRY_PAGES_PER_TICK_MAX {
+            let errands = (id == QueueId::SCHEDULER).then(|| self.errands.lock());
+            if errands.as_ref().is_some_and(|errands| !errands.on_scheduler.is_empty()) {
+                self.storage.alarms.set(id, 0, turn.now_ms);
+                continue;
+            }
+            for _ in 0..DUE_PAGES_PER_TICK_MAX {
                 let more = queue.lock(&self.storage).expire_page(turn);
                 self.finish(turn);
-                if !more {
+                if !more || self.storage.is_behind() {
                     break;
                 }
             }

@@ -6,14 +6,16 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use trunkline_message::Message;
-use trunkline_store::Claim;
+use trunkline_store::{Claim, Index};
 
-use crate::queue::{Entry, Locked, QueueCell, QueueId, Stored};
+use crate::notes::Note;
+use crate::outbox::Outbox;
+use crate::queue::{Depth, Entry, Locked, QueueCell, QueueId, Stored};
 use crate::record::{Record, THIS_RECORD};
-use crate::storage::Storage;
 use crate::turn::Turn;
-use crate::{BrokerError, Origin, Receipt};
+use crate::{Broker, BrokerError, Origin, Receipt};
 
 /// A message shares its record with the operations only while they are few, since each read of it reads them too.
 const INLINE_PLACEMENTS_MAX: usize = 16;
@@ -26,109 +28,236 @@ pub(crate) struct Arrival {
     pub entry: Entry,
     pub priority: u8,
     pub persistent: bool,
+    /// Whether a full queue may block or refuse it. What the broker has already accepted always gets in.
+    pub is_refusable: bool,
+    /// Whether this is its sender's own message, and not a repeat, replay or dead letter with the same duplicate id.
+    pub is_first_hand: bool,
 }
 
 impl Arrival {
+    /// A message that the broker itself sends.
     pub fn new(message: Arc<Message>) -> Self {
         let (priority, persistent) = (message.envelope.priority, message.envelope.persistent);
-        Self { entry: Entry::new(message), priority, persistent }
+        Self { entry: Entry::new(message), priority, persistent, is_refusable: false, is_first_hand: false }
     }
+
+    /// The same arrival with a changed message.
+    pub fn with(&self, message: Arc<Message>) -> Self {
+        let mut changed =
+            Self { is_refusable: self.is_refusable, is_first_hand: self.is_first_hand, ..Self::new(message) };
+        changed.entry.marks = self.entry.marks;
+        changed
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Applied {
+    Done,
+    /// A queue is full. Nothing has changed, and the waiter is told when to try again.
+    Blocked,
+    /// A queue was deleted after it was routed to. Nothing has changed.
+    Stale,
 }
 
 #[derive(Default)]
 pub(crate) struct Change {
-    arrivals: Vec<Arrival>,
-    /// Which arrival goes to which queue, ascending by arrival.
+    pub arrivals: Vec<Arrival>,
+    /// Which arrival goes to which queue.
     placements: Vec<(usize, Arc<QueueCell>)>,
     removals: Vec<(Arc<QueueCell>, Vec<Receipt>)>,
-    origins: Vec<Origin>,
+    pub origins: Vec<Origin>,
+    pub notes: Vec<Note>,
+    /// Whether its messages may use the space that is kept for draining a full disk.
+    pub may_use_reserve: bool,
+}
+
+/// A placement that is going ahead.
+struct Placed {
+    arrival: usize,
+    queue: usize,
+    entry: Entry,
+    duplicate_id: Option<u128>,
 }
 
 impl Change {
-    /// Adds a message, for [`Self::place`] to put in queues.
-    pub fn add(&mut self, arrival: Arrival) {
+    /// Adds a message, and returns the number by which to [`Self::place`] it.
+    pub fn add(&mut self, arrival: Arrival) -> usize {
         self.arrivals.push(arrival);
+        self.arrivals.len() - 1
     }
 
-    /// Puts the message added last in `queue`.
-    pub fn place(&mut self, queue: &Arc<QueueCell>) {
-        self.placements.push((self.arrivals.len() - 1, queue.clone()));
+    pub fn place(&mut self, arrival: usize, queue: &Arc<QueueCell>) {
+        self.placements.push((arrival, queue.clone()));
     }
 
     pub fn remove(&mut self, queue: Arc<QueueCell>, receipts: Vec<Receipt>) {
         self.removals.push((queue, receipts));
     }
 
-    pub fn remember(&mut self, origin: Option<Origin>) {
-        self.origins.extend(origin);
-    }
-
-    /// Applies all of it or, on an error, none.
-    pub fn apply(mut self, storage: &Storage, turn: &mut Turn) -> Result<(), BrokerError> {
-        let placements = std::mem::take(&mut self.placements);
+    /// Applies all of it or none.
+    pub fn apply(
+        mut self,
+        broker: &Broker,
+        waiter: Option<&Arc<Outbox>>,
+        turn: &mut Turn,
+    ) -> Result<Applied, BrokerError> {
+        let (placements, removals) = (std::mem::take(&mut self.placements), std::mem::take(&mut self.removals));
         let mut cells: Vec<_> =
-            placements.iter().map(|(_, cell)| cell).chain(self.removals.iter().map(|(cell, _)| cell)).collect();
+            placements.iter().map(|(_, cell)| cell).chain(removals.iter().map(|(cell, _)| cell)).collect();
         cells.dedup_by_key(|cell| cell.id);
         cells.sort_unstable_by_key(|cell| cell.id);
         cells.dedup_by_key(|cell| cell.id);
-        let mut queues: Vec<_> = cells.into_iter().map(|cell| cell.lock(storage)).collect();
+        let mut queues: Vec<_> = cells.into_iter().map(|cell| cell.lock(&broker.storage)).collect();
 
-        let mut record = Record::default();
-        let mut inline = None;
-        let mut entries = Vec::with_capacity(placements.len());
-        for (number, cell) in &placements {
-            let at = find(&queues, cell.id);
-            if queues[at].is_deleted {
-                continue;
-            }
-            let arrival = &mut self.arrivals[*number];
-            let is_durable = arrival.persistent && cell.is_durable;
-            if is_durable && !arrival.entry.is_durable() {
-                let message = arrival.entry.message(turn)?;
-                arrival.entry.record = if inline.is_none() && placements.len() <= INLINE_PLACEMENTS_MAX {
-                    inline = Some(message);
-                    THIS_RECORD
-                } else {
-                    turn.append(Claim::Ordinary, Record::default(), Some(&message))?
-                };
-            }
-            let mut entry = Entry { position: queues[at].next_position(arrival.priority), ..arrival.entry.clone() };
-            if is_durable {
-                record.enqueue(cell.id, &entry);
-            } else {
-                detach_from_log(&mut entry, turn)?;
-            }
-            entries.push((at, entry));
+        let Some(mut placed) = self.position(&placements, &mut queues, turn)? else { return Ok(Applied::Stale) };
+        if !self.has_room(&placed, &removals, &mut queues, waiter, turn)? {
+            return Ok(Applied::Blocked);
         }
-        for (cell, receipts) in &self.removals {
+        let mut record = Record::default();
+        let inline = self.record_placements(&mut placed, &queues, &mut record, turn)?;
+        for (cell, receipts) in &removals {
             let at = find(&queues, cell.id);
             queues[at].record_removal(receipts, &mut record);
         }
+        let index = self.append(record, inline.as_deref(), broker, turn)?;
 
-        let mut index = 0;
-        if !record.is_empty() {
-            self.origins.iter().for_each(|origin| record.origin(origin.producer.id(), origin.sequence));
-            let claim = if inline.is_some() { Claim::Ordinary } else { Claim::Reserved };
-            index = turn.append(claim, record, inline.as_deref())?;
-            queues.iter_mut().for_each(|queue| queue.applied(index, true));
-        }
         // Still under the locks, so that a checkpoint that has passed these queues finds the origins too.
         self.origins.iter().for_each(|origin| origin.producer.remember(origin.sequence, origin.sequence));
-        for (count, (at, mut entry)) in entries.into_iter().enumerate() {
-            if entry.record == THIS_RECORD {
-                entry.record = index;
-            }
-            queues[at].enqueue(entry);
-            if (count + 1) % PLACEMENTS_BETWEEN_SHEDS == 0 {
-                queues[at].shed();
-            }
-        }
-        for (cell, receipts) in &self.removals {
+        for (cell, receipts) in &removals {
             let at = find(&queues, cell.id);
             queues[at].forget(receipts);
+            index.inspect(|index| queues[at].applied(*index, false));
         }
-        queues.iter().for_each(|queue| turn.dispatch_later(queue.cell));
-        Ok(())
+        for (count, Placed { queue, mut entry, duplicate_id, .. }) in placed.into_iter().enumerate() {
+            let queue = &mut queues[queue];
+            if let Some(index) = index {
+                queue.applied(index, true);
+                entry.record = if entry.record == THIS_RECORD { index } else { entry.record };
+            }
+            duplicate_id.inspect(|id| queue.note_seen(*id));
+            queue.admit(entry, turn);
+            turn.dispatch_later(queue.cell);
+            if (count + 1) % PLACEMENTS_BETWEEN_SHEDS == 0 {
+                queue.shed();
+            }
+        }
+        Ok(Applied::Done)
+    }
+
+    /// Gives each placement its entry, and leaves out duplicates. `None` if a route has gone stale.
+    fn position(
+        &self,
+        placements: &[(usize, Arc<QueueCell>)],
+        queues: &mut [Locked<'_>],
+        turn: &mut Turn,
+    ) -> Result<Option<Vec<Placed>>, BrokerError> {
+        let (mut placed, mut ids) = (Vec::with_capacity(placements.len()), FxHashSet::default());
+        for (number, cell) in placements {
+            let (arrival, at) = (&self.arrivals[*number], find(queues, cell.id));
+            if queues[at].is_deleted {
+                match cell.definition.destination() {
+                    Some(_) => return Ok(None),
+                    None => continue,
+                }
+            }
+            let duplicate_id = queues[at].duplicate_id(arrival, turn)?;
+            if duplicate_id.is_some_and(|id| queues[at].has_seen(id) || !ids.insert((at, id))) {
+                turn.rely_on_log();
+                continue;
+            }
+            placed.push(Placed {
+                arrival: *number,
+                queue: at,
+                entry: queues[at].entry_for(arrival, turn)?,
+                duplicate_id,
+            });
+        }
+        Ok(Some(placed))
+    }
+
+    fn has_room(
+        &self,
+        placed: &[Placed],
+        removals: &[(Arc<QueueCell>, Vec<Receipt>)],
+        queues: &mut [Locked<'_>],
+        waiter: Option<&Arc<Outbox>>,
+        turn: &mut Turn,
+    ) -> Result<bool, BrokerError> {
+        let is_limited = |placed: &&Placed| {
+            self.arrivals[placed.arrival].is_refusable && queues[placed.queue].cell.rules.bounds.is_some()
+        };
+        let mut limited: Vec<_> = placed.iter().filter(is_limited).collect();
+        limited.sort_by_key(|placed| placed.queue);
+        for arrivals in limited.chunk_by(|left, right| left.queue == right.queue) {
+            let queue = &mut queues[arrivals[0].queue];
+            let (mut all, mut freed) = (Depth::default(), Depth::default());
+            for Placed { entry, .. } in arrivals {
+                (all, freed) = (all.plus(Depth::of(entry)), freed.plus(queue.replaced_by(entry.key)));
+            }
+            for receipt in
+                removals.iter().filter(|(cell, _)| cell.id == queue.cell.id).flat_map(|(_, receipts)| receipts)
+            {
+                freed = freed.plus(queue.held_entry(*receipt).map(Depth::of).unwrap_or_default());
+            }
+            if !queue.has_room(&arrivals[0].entry, all, freed, waiter, turn)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Logs each message that needs it once. Returns the one that is to share the change's own record.
+    fn record_placements(
+        &mut self,
+        placed: &mut [Placed],
+        queues: &[Locked<'_>],
+        record: &mut Record,
+        turn: &mut Turn,
+    ) -> Result<Option<Arc<Message>>, BrokerError> {
+        let (mut inline, may_inline, claim) = (None, placed.len() <= INLINE_PLACEMENTS_MAX, self.claim());
+        for Placed { arrival, queue, entry, duplicate_id } in placed {
+            let (arrival, cell) = (&mut self.arrivals[*arrival], queues[*queue].cell);
+            if !cell.is_durable || !(arrival.persistent || cell.rules.stores_all) {
+                detach_from_log(entry, turn)?;
+                continue;
+            }
+            if !arrival.entry.is_durable() {
+                let message = arrival.entry.message(turn)?;
+                arrival.entry.record = if inline.is_none() && may_inline {
+                    inline = Some(message);
+                    THIS_RECORD
+                } else {
+                    turn.append(claim, Record::default(), Some(&message))?
+                };
+            }
+            entry.record = arrival.entry.record;
+            record.enqueue(cell.id, entry);
+            duplicate_id.inspect(|id| record.seen(cell.id, *id));
+        }
+        Ok(inline)
+    }
+
+    /// `None` if there is nothing durable in the change.
+    fn append(
+        &mut self,
+        mut record: Record,
+        inline: Option<&Message>,
+        broker: &Broker,
+        turn: &mut Turn,
+    ) -> Result<Option<Index>, BrokerError> {
+        self.notes.iter().for_each(|note| record.note(note));
+        if record.is_empty() {
+            return Ok(None);
+        }
+        self.origins.iter().for_each(|origin| record.origin(origin.producer.id(), origin.sequence));
+        let table = (!self.notes.is_empty()).then(|| broker.notes.lock());
+        let index = turn.append(if inline.is_some() { self.claim() } else { Claim::Reserved }, record, inline)?;
+        table.into_iter().for_each(|mut table| self.notes.drain(..).for_each(|note| table.put(note)));
+        Ok(Some(index))
+    }
+
+    fn claim(&self) -> Claim {
+        if self.may_use_reserve { Claim::Reserved } else { Claim::Ordinary }
     }
 }
 

@@ -21,6 +21,8 @@ pub(crate) mod section {
     pub const ENTRIES: u8 = 3;
     pub const PRODUCER: u8 = 4;
     pub const END: u8 = 5;
+    pub const SEEN: u8 = 6;
+    pub const NOTE: u8 = 7;
 }
 
 /// However little is logged, space is reclaimed this often; more often while the disk is full.
@@ -122,6 +124,13 @@ fn write(broker: &Broker) -> Result<(Written, u64), BrokerError> {
             });
         })?;
     }
+    let notes = broker.notes.lock().starting_with(&[]);
+    for (key, value) in notes {
+        sections.put(section::NOTE, |out| {
+            out.put_sized(&key);
+            out.extend_from_slice(&value);
+        })?;
+    }
     sections.put(section::END, |_| {})?;
     let writer = sections.out.into_inner().map_err(|error| write_error(error.into_error()))?;
     let written = Written { writer, replay_from, reflects: broker.storage.appended(), retained: sections.retained };
@@ -148,6 +157,9 @@ impl Sections {
             out.put_varint(snapshot.applied);
             out.put_varint(snapshot.next_sequence);
         })?;
+        for ids in snapshot.seen.chunks(ENTRIES_PER_SECTION_MAX) {
+            self.put(section::SEEN, |out| out.extend(ids.iter().flat_map(|id| id.to_be_bytes())))?;
+        }
         let mut entries = Vec::new();
         for page in snapshot.frozen {
             page.for_each(&broker.storage, |entry| entries.extend(entry.is_durable().then_some(entry)))?;

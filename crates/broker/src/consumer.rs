@@ -15,6 +15,10 @@ use crate::queue::{Position, QueueCell, QueueId};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ConsumerId(pub(crate) u64);
 
+impl ConsumerId {
+    pub(crate) const NOBODY: Self = Self(0);
+}
+
 /// Names one delivery when it is settled. A stale receipt is harmless.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Receipt {
@@ -31,6 +35,8 @@ pub struct Delivery {
     pub redeliveries: u32,
     /// Whether this message hands its group to the consumer.
     pub first_in_group: bool,
+    /// Whether it is a topic's retained message, given to a new subscription.
+    pub retained: bool,
 }
 
 impl Delivery {
@@ -47,6 +53,10 @@ impl Delivery {
 
 pub(crate) struct Consumer {
     pub id: ConsumerId,
+    /// Its id in advisories.
+    pub label: Arc<str>,
+    /// Whether it asks for each message, so that having no credit does not make it slow.
+    pub pulls: bool,
     pub outbox: Arc<Outbox>,
     /// For a queue's consumer. A subscription's selector is applied as messages arrive instead.
     pub selector: Option<Selector>,
@@ -64,9 +74,17 @@ pub(crate) struct Consumer {
 }
 
 impl Consumer {
-    pub fn new(id: ConsumerId, outbox: Arc<Outbox>, request: &crate::Subscribe, selector: Option<Selector>) -> Self {
+    pub fn new(
+        id: ConsumerId,
+        label: Arc<str>,
+        outbox: Arc<Outbox>,
+        request: &crate::Subscribe,
+        selector: Option<Selector>,
+    ) -> Self {
         Self {
             id,
+            label,
+            pulls: request.credit == 0,
             outbox,
             selector,
             priority: request.priority,

@@ -26,6 +26,14 @@ pub enum BrokerError {
     NoSuchTransaction,
     #[error("the transaction was rolled back: {0}")]
     RolledBack(String),
+    #[error("the XA branch cannot take this step: {0}")]
+    WrongPhase(&'static str),
+    #[error("the destination {0} is full")]
+    Full(Address),
+    #[error("the message of {size_bytes} bytes is too large for {destination}, whose limit on size is {max}")]
+    TooLarge { destination: Address, size_bytes: usize, max: u64 },
+    #[error("the property {name} is invalid: {reason}")]
+    InvalidProperty { name: &'static str, reason: String },
     #[error("{what} is above the limit of {max}")]
     OverLimit { what: &'static str, max: usize },
     #[error("the memory limit is reached and the disk is full; consume messages or free some space")]
@@ -37,9 +45,13 @@ pub enum BrokerError {
 }
 
 impl BrokerError {
-    /// Whether the request was sound and may succeed once there is room.
+    /// Whether the request was sound, and met a limit.
     pub fn is_out_of_room(&self) -> bool {
-        matches!(self, Self::MemoryFull | Self::OverLimit { .. } | Self::Log(LogError::Full))
+        self.is_out_of_space() || matches!(self, Self::OverLimit { .. } | Self::Full(_) | Self::TooLarge { .. })
+    }
+
+    pub(crate) fn is_out_of_space(&self) -> bool {
+        matches!(self, Self::MemoryFull | Self::Log(LogError::Full))
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) struct MessageFields<'a> {
     message: &'a Message,
     redeliveries: u32,
     body: OnceCell<Content>,
+    latest: Vec<Option<MessageFields<'a>>>,
 }
 
 enum Content {
@@ -22,7 +23,12 @@ struct MapFields(Properties);
 
 impl<'a> MessageFields<'a> {
     pub fn new(message: &'a Message, redeliveries: u32) -> Self {
-        Self { message, redeliveries, body: OnceCell::new() }
+        Self { message, redeliveries, body: OnceCell::new(), latest: Vec::new() }
+    }
+
+    /// Offers the messages that a selector's `LATEST` calls refer to.
+    pub fn with_latest(self, latest: Vec<Option<Self>>) -> Self {
+        Self { latest, ..self }
     }
 
     fn text(&self, pick: impl FnOnce(&Headers) -> &Option<String>) -> Operand<'_> {
@@ -67,6 +73,10 @@ impl Fields for MessageFields<'_> {
 
     fn property(&self, name: &str) -> Operand<'_> {
         self.message.headers().ok().and_then(|headers| headers.properties.get(name)).map_or(Operand::Null, operand)
+    }
+
+    fn latest(&self, slot: usize) -> Option<&dyn Fields> {
+        Some(self.latest.get(slot)?.as_ref()?)
     }
 
     fn body(&self) -> Document<'_> {

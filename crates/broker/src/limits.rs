@@ -14,6 +14,16 @@ pub const CONSUMERS_PER_CLIENT_MAX: usize = 250_000;
 pub const TRANSACTIONS_PER_CLIENT_MAX: usize = 10_000;
 /// Most sends and acknowledgements in one transaction, which bounds its memory and its commit record.
 pub const TRANSACTION_STEPS_MAX: usize = 2_000_000;
+/// Most XA branches, open or prepared, in the broker.
+pub const BRANCHES_MAX: usize = 100_000;
+/// Longest global id or branch qualifier. XA allows 64 bytes, and some managers go past that.
+pub const XID_PART_BYTES_MAX: usize = 1024;
+/// Most routes that one message passes in a row. Past it, the message is dead-lettered.
+pub const ROUTE_HOPS_MAX: usize = 16;
+/// Most copies that routes make of one message. Past it, the send is refused.
+pub const ROUTE_COPIES_MAX: usize = 10_000;
+/// A connection's sends that wait for room. Past it, the connection is not read, or its sends are refused.
+pub const PARKED_BYTES_MAX: usize = 16 << 20;
 
 /// A transaction's messages beyond this many bytes wait on disk.
 pub(crate) const TRANSACTION_RESIDENT_BYTES_MAX: usize = 1 << 20;

@@ -2,7 +2,10 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicUsize,
+    Ordering::{AcqRel, Relaxed, Release},
+};
 use std::task::Waker;
 
 use parking_lot::Mutex;
@@ -13,7 +16,7 @@ use crate::commits::Commits;
 use crate::limits::OUTBOX_BYTES_MAX;
 use crate::queue::QueueCell;
 use crate::turn::Turn;
-use crate::{ConsumerId, Delivery, Receipt};
+use crate::{BrokerError, ConsumerId, Delivery, Receipt, Ticket};
 
 /// What a session must tell its peer.
 #[derive(Debug)]
@@ -22,6 +25,8 @@ pub enum Event {
     Deliveries { consumer: ConsumerId, queue: Option<Address>, deliveries: Vec<Delivery> },
     /// A browser has been shown everything.
     BrowseEnded { consumer: ConsumerId },
+    /// A parked send or commit has gone in or has failed. To confirm it, take a barrier now.
+    Unparked { ticket: Ticket, result: Result<(), BrokerError> },
     /// Another connection has taken over this one's identity. The session must close.
     Evicted,
 }
@@ -48,12 +53,13 @@ struct State {
 pub(crate) struct Outbox {
     state: Mutex<State>,
     size_bytes: AtomicUsize,
+    may_have_room: AtomicBool,
     pub waker: Waker,
 }
 
 impl Outbox {
     pub fn new(waker: Waker) -> Self {
-        Self { state: Mutex::default(), size_bytes: AtomicUsize::new(0), waker }
+        Self { state: Mutex::default(), size_bytes: AtomicUsize::new(0), may_have_room: AtomicBool::new(false), waker }
     }
 
     pub fn has_room(&self, staged_bytes: usize) -> bool {
@@ -76,6 +82,16 @@ impl Outbox {
     pub fn interrupt(&self, event: Event) {
         self.state.lock().items.push_front(Waiting { item: Item::Event(event), after: 0, size_bytes: 0 });
         self.waker.wake_by_ref();
+    }
+
+    /// A queue that blocked one of the connection's sends has shrunk.
+    pub fn signal_room(&self) {
+        self.may_have_room.store(true, Release);
+        self.waker.wake_by_ref();
+    }
+
+    pub fn take_room_signal(&self) -> bool {
+        self.may_have_room.swap(false, AcqRel)
     }
 
     pub fn is_evicted(&self) -> bool {

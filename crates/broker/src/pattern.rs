@@ -10,7 +10,7 @@ use crate::limits::{COMPOSITE_MEMBERS_MAX, NAME_BYTES_MAX, NAME_SEGMENTS_MAX};
 const ANY_ONE: &str = "*";
 const ANY_REST: &str = ">";
 
-pub(crate) fn is_wildcard(name: &str) -> bool {
+pub fn is_wildcard(name: &str) -> bool {
     name.split('.').any(|segment| segment == ANY_ONE || segment == ANY_REST)
 }
 
@@ -27,8 +27,24 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     segments.next().is_none()
 }
 
+pub(crate) fn covers(pattern: &Address, address: &Address) -> bool {
+    pattern.kind == address.kind && matches(&pattern.name, &address.name)
+}
+
+/// Sorts patterns from general to specific: segment by segment, `>` before `*` before a name.
+pub(crate) fn specificity(pattern: &str) -> Vec<u8> {
+    let rank = |segment| [ANY_REST, ANY_ONE].iter().position(|wildcard| *wildcard == segment).unwrap_or(2) as u8;
+    // The end ranks as a name, so that `a` beats `a.>`.
+    pattern.split('.').map(rank).chain([2]).collect()
+}
+
+/// `Queue.NAME` or `Topic.NAME`, as it appears in the names of advisory topics and dead-letter queues.
+pub(crate) fn qualified_name(address: &Address) -> String {
+    format!("{}.{}", if address.kind.is_topic() { "Topic" } else { "Queue" }, address.name)
+}
+
 /// The checked, distinct members of a composite, or the address itself.
-pub(crate) fn members(address: &Address) -> Result<Vec<Address>, BrokerError> {
+pub fn members(address: &Address) -> Result<Vec<Address>, BrokerError> {
     let invalid = |reason| BrokerError::InvalidDestination { name: address.name.chars().take(200).collect(), reason };
     if address.name.len() > NAME_BYTES_MAX {
         return Err(invalid("it is longer than 65,535 bytes"));

@@ -8,6 +8,7 @@ use std::num::NonZeroU64;
 use trunkline_message::{DecodeError, Group, Message, Reader, Writer};
 use trunkline_store::Index;
 
+use crate::notes::Note;
 use crate::queue::{Definition, Entry, Position, QueueId, Stored};
 
 const DECLARE: u8 = 1;
@@ -16,6 +17,8 @@ const ENQUEUE: u8 = 3;
 const REMOVE: u8 = 4;
 const COUNT: u8 = 5;
 const ORIGIN: u8 = 6;
+const SEEN: u8 = 7;
+const NOTE: u8 = 8;
 
 /// Stands for the record's own index, which is unknown until it is appended.
 pub(crate) const THIS_RECORD: Index = Index::MAX;
@@ -28,7 +31,10 @@ pub(crate) enum Operation<'a> {
     Enqueue(QueueId, Entry),
     Remove(QueueId, Vec<Position>),
     /// How often each message may have been delivered.
-    Count(QueueId, Vec<(Position, u32)>),
+    Count(QueueId, Vec<(Position, u16)>),
+    /// An exactly-once queue has taken a message with this id.
+    Seen(QueueId, u128),
+    Note(Note),
     /// A producer's message is stored, so a resend of it is a duplicate.
     Origin {
         producer: &'a [u8],
@@ -61,6 +67,8 @@ impl Record {
         out.put_varint(entry.expires_ms);
         out.put_varint(entry.group.map_or(0, |group| group.0.get()));
         out.put_varint(entry.deliveries.into());
+        out.put_varint(entry.key);
+        out.push(entry.marks);
     }
 
     pub fn remove(&mut self, queue: QueueId, positions: &[Position]) {
@@ -68,12 +76,22 @@ impl Record {
         self.operation(REMOVE, queue.0).put_list(positions, |out, position| position.encode(&mut previous, out));
     }
 
-    pub fn count(&mut self, queue: QueueId, counts: &[(Position, u32)]) {
+    pub fn count(&mut self, queue: QueueId, counts: &[(Position, u16)]) {
         let mut previous = Position(0);
         self.operation(COUNT, queue.0).put_list(counts, |out, (position, deliveries)| {
             position.encode(&mut previous, out);
             out.put_varint((*deliveries).into());
         });
+    }
+
+    pub fn seen(&mut self, queue: QueueId, id: u128) {
+        self.operation(SEEN, queue.0).extend_from_slice(&id.to_be_bytes());
+    }
+
+    pub fn note(&mut self, (key, value): &Note) {
+        let out = self.operation(NOTE, 0);
+        out.put_sized(key);
+        out.put_optional(value.as_deref(), Writer::put_sized);
     }
 
     pub fn origin(&mut self, producer: &[u8], sequence: u64) {
@@ -133,6 +151,8 @@ impl<'a> Operation<'a> {
                     expires_ms: reader.varint(field)?,
                     group: NonZeroU64::new(reader.varint(field)?).map(Group),
                     deliveries: reader.varint_as(field)?,
+                    key: reader.varint(field)?,
+                    marks: reader.u8(field)?,
                     stored: Stored::Logged,
                 },
             ),
@@ -142,6 +162,11 @@ impl<'a> Operation<'a> {
                 reader
                     .list(field, |reader| Ok((Position::decode(&mut previous, reader)?, reader.varint_as(field)?)))?,
             ),
+            SEEN => Self::Seen(queue, u128::from_be_bytes(reader.array(field)?)),
+            NOTE => Self::Note((
+                reader.sized(field)?.to_vec(),
+                reader.optional(field, |reader| reader.sized(field).map(<[u8]>::to_vec))?,
+            )),
             ORIGIN => Self::Origin { producer: reader.sized(field)?, sequence: subject },
             code => return Err(DecodeError::UnknownCode { field, code: code.into() }),
         })

@@ -4,31 +4,34 @@ use std::collections::BTreeMap;
 use std::io::{BufReader, Read};
 use std::sync::Arc;
 
-use trunkline_message::{DecodeError, Reader};
+use trunkline_message::{Address, DecodeError, Reader};
 use trunkline_store::{Index, LogError, Urgency};
 
 use crate::BrokerError;
 use crate::checkpoint::{FORMAT_VERSION, section};
-use crate::queue::{Definition, Locked, QueueCell, QueueId, unpack};
+use crate::notes::Notes;
+use crate::policy::Policies;
+use crate::queue::{Definition, Locked, QueueCell, QueueId, Role, unpack};
 use crate::record::{self, Operation};
 use crate::resend::Producers;
 use crate::storage::Storage;
 
-pub(crate) struct Recovered {
-    pub queues: Vec<Arc<QueueCell>>,
+/// The state that the log adds up to.
+pub(crate) struct Fold<'a> {
+    storage: &'a Storage,
+    policies: &'a Policies,
+    pub queues: BTreeMap<QueueId, Arc<QueueCell>>,
     pub next_queue_id: u64,
     pub producers: Producers,
+    pub notes: Notes,
 }
 
-struct Fold<'a> {
-    storage: &'a Storage,
-    queues: BTreeMap<QueueId, Arc<QueueCell>>,
-    next_queue_id: u64,
-    producers: Producers,
-}
-
-pub(crate) fn recover(storage: &Storage) -> Result<Recovered, BrokerError> {
-    let mut fold = Fold { storage, queues: BTreeMap::new(), next_queue_id: 1, producers: Producers::default() };
+pub(crate) fn recover<'a>(storage: &'a Storage, policies: &'a Policies) -> Result<Fold<'a>, BrokerError> {
+    let (queues, next_queue_id) = (BTreeMap::new(), QueueId::FIRST_DECLARED.0);
+    let mut fold =
+        Fold { storage, policies, queues, next_queue_id, producers: Producers::default(), notes: Notes::default() };
+    fold.declare(QueueId::SCHEDULER, Definition::Companion(Role::Scheduler, Address::queue("")));
+    fold.declare(QueueId::RETAINED, Definition::Companion(Role::Retained, Address::topic("")));
     let mut replay_from = 1;
     if let Some(checkpoint) = storage.log.checkpoint()? {
         replay_from = checkpoint.replay_from;
@@ -40,11 +43,7 @@ pub(crate) fn recover(storage: &Storage) -> Result<Recovered, BrokerError> {
     let last = storage.log.progress().appended;
     storage.log.flush(Urgency::Now);
     fold.queues.values().for_each(|queue| queue.lock(storage).applied(last, true));
-    Ok(Recovered {
-        queues: fold.queues.into_values().collect(),
-        next_queue_id: fold.next_queue_id,
-        producers: fold.producers,
-    })
+    Ok(fold)
 }
 
 impl Fold<'_> {
@@ -89,6 +88,11 @@ impl Fold<'_> {
                 let mut queue = cell.lock(self.storage);
                 unpack(reader.rest(), &[], self.storage.formats, |entry| queue.enqueue(entry))?;
             }
+            (section::SEEN, Some(cell)) => {
+                let mut queue = cell.lock(self.storage);
+                reader.rest().as_chunks().0.iter().for_each(|id| queue.note_seen(u128::from_be_bytes(*id)));
+            }
+            (section::NOTE, _) => self.notes.lock().put((reader.sized(field)?.to_vec(), Some(reader.rest().to_vec()))),
             (section::PRODUCER, _) => {
                 let producer = self.producers.get(reader.sized(field)?);
                 for (first, span) in reader.list(field, |reader| Ok((reader.varint(field)?, reader.varint(field)?)))? {
@@ -120,6 +124,8 @@ impl Fold<'_> {
                 Operation::Count(id, counts) => self.change(id, index, |queue| {
                     counts.into_iter().for_each(|(position, deliveries)| queue.set_deliveries(position, deliveries));
                 }),
+                Operation::Seen(id, seen) => self.change(id, index, |queue| queue.note_seen(seen)),
+                Operation::Note(note) => self.notes.lock().put(note),
                 Operation::Origin { producer, sequence } => self.producers.get(producer).remember(sequence, sequence),
             }
         }
@@ -128,7 +134,7 @@ impl Fold<'_> {
 
     fn declare(&mut self, id: QueueId, definition: Definition) -> Arc<QueueCell> {
         self.next_queue_id = self.next_queue_id.max(id.0 + 1);
-        self.queues.entry(id).or_insert_with(|| QueueCell::new(id, definition)).clone()
+        self.queues.entry(id).or_insert_with(|| QueueCell::new(id, definition, self.policies, self.storage)).clone()
     }
 
     /// Skips a queue whose checkpoint already reflects the record, and one that the checkpoint saw dropped.

@@ -1,6 +1,9 @@
 //! What the server tells the core at start.
 
-use trunkline_message::Formats;
+use trunkline_filter::Selector;
+use trunkline_message::{Address, BodyForm, Formats, Properties};
+
+use crate::{PolicyRule, pattern};
 
 #[derive(Clone)]
 pub struct Settings {
@@ -10,10 +13,66 @@ pub struct Settings {
     pub checkpoint_bytes: u64,
     /// The wire formats that stored messages may have.
     pub formats: Formats,
+    pub policies: Vec<PolicyRule>,
+    pub routes: Vec<RouteRule>,
+    pub virtual_topics: Vec<VirtualTopic>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { memory_limit_bytes: 512 << 20, checkpoint_bytes: 64 << 20, formats: Formats::default() }
+        Self {
+            memory_limit_bytes: 512 << 20,
+            checkpoint_bytes: 48 << 20,
+            formats: Formats::default(),
+            policies: Vec::new(),
+            routes: Vec::new(),
+            virtual_topics: vec![VirtualTopic::default()],
+        }
+    }
+}
+
+/// A topic that matches `pattern` also feeds the queues that match `prefix` followed by its name.
+#[derive(Debug, Clone, PartialEq)]
+pub struct VirtualTopic {
+    pub pattern: String,
+    pub prefix: String,
+}
+
+impl Default for VirtualTopic {
+    fn default() -> Self {
+        Self { pattern: "VirtualTopic.>".into(), prefix: "Consumer.*.".into() }
+    }
+}
+
+/// Forwards, and may change, what is sent to a destination.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RouteRule {
+    pub from: Address,
+    pub to: Vec<Address>,
+    pub filter: Option<Selector>,
+    /// Whether a message that it takes stays in `from` too.
+    pub keep: bool,
+    pub rename: Vec<(String, String)>,
+    pub drop: Vec<String>,
+    pub set: Properties,
+    pub body: Option<BodyForm>,
+}
+
+impl RouteRule {
+    /// The first of `rules` that leads, with no filter on the way, back to a destination that it has sent to.
+    pub fn find_loop(rules: &[Self]) -> Option<usize> {
+        (0..rules.len()).filter(|start| rules[*start].filter.is_none()).find(|&start| {
+            let (mut reached, mut to_follow) = (vec![false; rules.len()], vec![start]);
+            while let Some(at) = to_follow.pop() {
+                for (next, rule) in rules.iter().enumerate().filter(|(_, rule)| rule.filter.is_none()) {
+                    if rules[at].to.iter().any(|to| pattern::covers(&rule.from, to))
+                        && !std::mem::replace(&mut reached[next], true)
+                    {
+                        to_follow.push(next);
+                    }
+                }
+            }
+            reached[start]
+        })
     }
 }

@@ -8,6 +8,7 @@ use trunkline_store::{Blob, Claim, Index, Log, LogError, Spill};
 
 use crate::alarms::Alarms;
 use crate::commits::Commits;
+use crate::limits::LOG_BUFFERED_BYTES_MAX;
 use crate::memory::Memory;
 use crate::record::{self, Record};
 use crate::{BrokerError, Settings};
@@ -18,6 +19,8 @@ pub(crate) struct Storage {
     pub memory: Memory,
     pub alarms: Alarms,
     pub formats: Formats,
+    /// Whether any queue has ever needed a decision on each arrival. Until then, no route has to ask its queues.
+    pub has_strict_queues: AtomicBool,
     /// Unlike the log's own figure, this does not fall when the log discards records that memory still reflects.
     appended: AtomicU64,
     spill: Spill,
@@ -32,6 +35,7 @@ impl Storage {
         let memory = Memory::new(settings.memory_limit_bytes);
         Self {
             appended: AtomicU64::new(log.progress().appended),
+            has_strict_queues: AtomicBool::new(false),
             log,
             commits,
             memory,
@@ -59,6 +63,11 @@ impl Storage {
     /// The last record that the state in memory may reflect.
     pub fn appended(&self) -> Index {
         self.appended.load(Relaxed)
+    }
+
+    /// Whether so much waits to be written that appending should pause.
+    pub fn is_behind(&self) -> bool {
+        self.log.progress().buffered_bytes >= LOG_BUFFERED_BYTES_MAX
     }
 
     /// Reads the message that a record carries.

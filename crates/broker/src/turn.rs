@@ -6,7 +6,9 @@ use std::task::Waker;
 use trunkline_message::Message;
 use trunkline_store::{Claim, Index, LogError, Urgency};
 
-use crate::dead_letter::DeadLetter;
+use crate::advisory::Alert;
+use crate::errand::Errand;
+use crate::plan::DeadLetter;
 use crate::queue::QueueCell;
 use crate::record::Record;
 use crate::storage::Storage;
@@ -23,6 +25,8 @@ pub(crate) struct Turn {
     pub to_dispatch: Vec<Arc<QueueCell>>,
     pub to_wake: Vec<Waker>,
     pub dead_letters: Vec<DeadLetter>,
+    pub alerts: Vec<Alert>,
+    pub errands: Vec<Errand>,
     pub scratch: Vec<u8>,
 }
 
@@ -36,6 +40,8 @@ impl Turn {
             to_dispatch: Vec::new(),
             to_wake: Vec::new(),
             dead_letters: Vec::new(),
+            alerts: Vec::new(),
+            errands: Vec::new(),
             scratch: Vec::new(),
         }
     }

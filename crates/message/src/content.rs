@@ -32,6 +32,18 @@ pub enum Body {
     Object(Vec<u8>),
 }
 
+impl Body {
+    /// `None` for a map or a stream, whose size depends on its encoding.
+    pub fn size_bytes(&self) -> Option<usize> {
+        match self {
+            Self::None => Some(0),
+            Self::Text(text) => Some(text.as_ref().map_or(0, String::len)),
+            Self::Bytes(bytes) | Self::Object(bytes) => Some(bytes.len()),
+            Self::Map(_) | Self::Stream(_) => None,
+        }
+    }
+}
+
 /// The kind of thing that an advisory reports. The discriminants are stored on disk.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Subject {

@@ -75,7 +75,7 @@ pub struct Envelope {
     /// When the broker received the message.
     pub received_ms: u64,
     pub group: Option<Group>,
-    /// Whether a property may instruct the broker (a name that starts with `AMQ_`). Codecs find this with one
+    /// Whether a property may instruct the broker (a name with `AMQ_`, or `ActiveMQ.Retain`). Codecs find this with one
     /// search of the raw bytes, which spares every other message a decode.
     pub has_directives: bool,
 }

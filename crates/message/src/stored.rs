@@ -29,6 +29,14 @@ impl Message {
         });
     }
 
+    /// The prefix and the bytes together.
+    pub fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::with_capacity(self.bytes.len() + 128);
+        self.encode_prefix(&mut out);
+        out.extend_from_slice(&self.bytes);
+        out
+    }
+
     /// Reads a prefix and the bytes behind it.
     pub fn decode(stored: &[u8], formats: Formats) -> Result<Self, DecodeError> {
         let mut reader = Reader::new(stored);

@@ -58,7 +58,8 @@ const SCRATCH_BYTES_KEPT: usize = 4096;
 /// Reads stored OpenWire messages into the common model.
 pub static FORMAT: &dyn Format = &Stored;
 
-static DIRECTIVE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("AMQ_"));
+/// Common to `AMQ_` and `ActiveMQ.Retain`, so that one search finds both.
+static DIRECTIVE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("MQ"));
 
 thread_local! {
     /// Holds the headers until their size is known, so that a message takes one allocation of the exact size.
@@ -95,7 +96,11 @@ impl WireMessage<'_> {
             expires_ms: self.expiration_ms.max(0).cast_unsigned(),
             received_ms: now_ms,
             group: self.group_id.as_ref().map(|id| Group::new(id.to_str().as_bytes(), self.group_sequence)),
-            has_directives: !properties.is_empty() && DIRECTIVE.find(properties).is_some(),
+            has_directives: !properties.is_empty()
+                && DIRECTIVE.find_iter(properties).any(|at| {
+                    properties[at..].starts_with(b"MQ.Retain")
+                        || properties[..at].ends_with(b"A") && properties[at..].starts_with(b"MQ_")
+                }),
         };
         let reason = "one of its strings or arrays is too long";
         let bytes = store(self).map_err(|_| DecodeError::Invalid { field: "the message's data structure", reason })?;

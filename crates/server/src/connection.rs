@@ -101,7 +101,12 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
     /// Reads once and writes once. Returns whether there may be more to do.
     fn exchange(&mut self, cx: &mut Context<'_>) -> bool {
         self.session.begin_turn(clock::now());
-        let has_read = self.session.wants_input() && self.read(cx);
+        let wants_input = self.session.wants_input();
+        if self.cannot_write && self.session.is_blocked() {
+            // Its input may stay unread for good, and with it the end of the stream.
+            self.session.close(CloseReason::HungUp);
+        }
+        let has_read = wants_input && self.read(cx);
         self.session.produce(&mut self.output);
         self.write(cx) || has_read
     }

@@ -11,7 +11,6 @@ use trunkline_broker::{Broker, Checkpointer};
 
 use crate::clock;
 
-const TIMER_PERIOD: Duration = Duration::from_millis(50);
 const CHECKPOINT_POLL_PERIOD: Duration = Duration::from_millis(100);
 
 /// Dropping it stops both threads and waits for them.
@@ -22,26 +21,29 @@ impl Housekeeping {
     pub fn start(broker: &Arc<Broker>, stopped: Arc<Notify>) -> io::Result<Self> {
         let mut threads = Self(Vec::new());
         let ticking = broker.clone();
-        threads.spawn("timers", TIMER_PERIOD, move || match ticking.stopped() {
-            Some(_) => stopped.notify_one(),
-            None => ticking.tick(clock::wall_ms()),
+        threads.spawn("timers", move || {
+            if ticking.stopped().is_some() {
+                stopped.notify_one();
+                return CHECKPOINT_POLL_PERIOD;
+            }
+            Duration::from_millis(ticking.tick(clock::wall_ms()))
         })?;
         let mut checkpointer = Checkpointer::new(broker.clone(), clock::wall_ms());
-        threads.spawn("checkpoints", CHECKPOINT_POLL_PERIOD, move || {
+        threads.spawn("checkpoints", move || {
             if let Err(error) = checkpointer.poll(clock::wall_ms()) {
                 tracing::warn!(%error, "a checkpoint failed, and will be tried again");
             }
+            CHECKPOINT_POLL_PERIOD
         })?;
         Ok(threads)
     }
 
-    fn spawn(&mut self, name: &str, period: Duration, mut work: impl FnMut() + Send + 'static) -> io::Result<()> {
+    /// `work` returns how long to wait before it is called again.
+    fn spawn(&mut self, name: &str, mut work: impl FnMut() -> Duration + Send + 'static) -> io::Result<()> {
         let (keep_running, stop) = mpsc::channel();
-        let thread = thread::Builder::new().name(name.into()).spawn(move || {
-            while stop.recv_timeout(period) == Err(RecvTimeoutError::Timeout) {
-                work();
-            }
-        })?;
+        let thread = thread::Builder::new()
+            .name(name.into())
+            .spawn(move || while stop.recv_timeout(work()) == Err(RecvTimeoutError::Timeout) {})?;
         self.0.push((keep_running, thread));
         Ok(())
     }

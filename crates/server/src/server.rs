@@ -102,7 +102,14 @@ impl Server {
 fn open(config: &Config) -> Result<(Arc<Journal>, Arc<Broker>), BrokerError> {
     let disk = Arc::new(LocalDisk::open(&config.data)?);
     let journal = Journal::open(disk.clone(), JournalOptions::default())?;
-    let settings = Settings { memory_limit_bytes: config.memory_limit_bytes, formats: FORMATS, ..Settings::default() };
+    let settings = Settings {
+        memory_limit_bytes: config.memory_limit_bytes,
+        formats: FORMATS,
+        policies: config.policies.clone(),
+        routes: config.routes.clone(),
+        virtual_topics: config.virtual_topics.clone(),
+        ..Settings::default()
+    };
     let broker = Broker::open(journal.clone(), Spill::open(disk)?, settings, clock::wall_ms())?;
     Ok((journal, broker))
 }

@@ -68,12 +68,20 @@ impl Session {
     /// Whether to read. If not, the connection is woken when that changes.
     pub fn wants_input(&mut self) -> bool {
         let context = &mut self.context;
-        let wants = context.takes_input() && !context.replies.is_full() && !context.client.is_ahead_of_disk();
+        let wants = context.takes_input()
+            && !context.replies.is_full()
+            && !context.client.is_blocked()
+            && !context.client.is_ahead_of_disk();
         if !wants {
             // The silence is of the broker's making.
             context.liveness.last_heard = context.now;
         }
         wants
+    }
+
+    /// Whether it is not read because so many of its sends wait for room.
+    pub fn is_blocked(&self) -> bool {
+        self.context.client.is_blocked()
     }
 
     pub fn receive(&mut self, bytes: &[u8]) {

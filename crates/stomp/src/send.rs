@@ -112,7 +112,7 @@ impl Frame<'_> {
                     sequence =
                         group_sequence(&value).ok_or_else(|| refuse("JMSXGroupSeq", "a 32-bit integer", &value))?;
                 }
-                name => envelope.has_directives |= name.starts_with(b"AMQ_"),
+                name => envelope.has_directives |= name.starts_with(b"AMQ_") || name == b"ActiveMQ.Retain",
             }
         }
         envelope.group = group_id.map(|id| Group::new(&id, sequence));

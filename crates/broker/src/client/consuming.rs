@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use trunkline_filter::Selector;
-use trunkline_message::Address;
+use trunkline_message::{Address, Properties, Subject, Value};
 
 use super::Client;
+use crate::advisory::{self, Presence};
 use crate::consumer::Consumer;
-use crate::dead_letter::{Cause, is_last_resort};
 use crate::error::check_limit;
 use crate::limits::{CONSUMERS_PER_CLIENT_MAX, NAME_BYTES_MAX};
+use crate::plan::Cause;
 use crate::queue::{Interest, QueueCell};
 use crate::{BrokerError, ConsumerId, Receipt, SubscriptionName, pattern};
 
@@ -22,6 +23,10 @@ pub struct Subscribe {
     pub subscription: Option<Subscription>,
     /// For a topic: leave out what this client sends.
     pub no_local: bool,
+    /// For a topic: a new subscription first gets what the topic has kept.
+    pub retroactive: bool,
+    /// The consumer's id in its own protocol, for advisories.
+    pub label: Option<String>,
     pub browser: bool,
     pub exclusive: bool,
     /// Higher goes first, while it has credit.
@@ -37,6 +42,8 @@ impl Subscribe {
             selector: None,
             subscription: None,
             no_local: false,
+            retroactive: false,
+            label: None,
             browser: false,
             exclusive: false,
             priority: 0,
@@ -66,13 +73,14 @@ pub enum Outcome {
     Released {
         seen: bool,
     },
-    /// The client keeps it and delivers it again itself.
-    Replayed,
 }
 
 pub(super) struct Consuming {
     consumer: Arc<Consumer>,
     queues: Vec<Address>,
+    presence: Presence,
+    /// A listener to advisories makes room for nobody's sends.
+    is_advisory: bool,
 }
 
 impl Client {
@@ -85,9 +93,13 @@ impl Client {
         let interest = self.interest(request, &topics, selector)?;
         let selector = selector.filter(|_| !queues.is_empty()).map(Selector::parse).transpose()?;
         let id = ConsumerId(self.broker.next_number());
-        let consumer = Arc::new(Consumer::new(id, self.outbox.clone(), request, selector));
-        self.broker.attach(&consumer, &queues, interest, self.owner.source, &mut self.turn)?;
-        self.consumers.insert(id, Consuming { consumer, queues });
+        let label = request.label.clone().unwrap_or_else(|| format!("{}:-1:{}", self.owner.connection_id, id.0));
+        let consumer = Arc::new(Consumer::new(id, label.as_str().into(), self.outbox.clone(), request, selector));
+        self.broker.attach(&consumer, &queues, (interest, request.retroactive), self.owner.source, &mut self.turn)?;
+        let subject = advisory::notice(Subject::Consumer, &label, Some(&request.destination), self.describe(request));
+        let presence = self.broker.announce(subject, &mut self.turn);
+        let is_advisory = queues.is_empty() && topics.iter().all(advisory::is_advisory);
+        self.consumers.insert(id, Consuming { consumer, queues, presence, is_advisory });
         Ok(id)
     }
 
@@ -96,6 +108,7 @@ impl Client {
         self.apply_gathered();
         if let Some(closing) = self.consumers.remove(&id) {
             self.broker.detach(&closing.consumer, &closing.queues, unseen, &mut self.turn);
+            self.broker.withdraw(closing.presence, &mut self.turn);
         }
     }
 
@@ -130,16 +143,15 @@ impl Client {
             match outcome {
                 // Rejected from the dead-letter queue, a message stays held until its consumer closes:
                 // it is neither lost nor sent round in a tight loop.
-                Outcome::Rejected(_) if is_last_resort(&cell) => {}
+                Outcome::Rejected(_) if cell.rules.is_last_resort => {}
                 Outcome::Rejected(reason) => queue.reject(run, &Cause::Rejected(reason.clone()), turn),
                 Outcome::Expired => queue.reject(run, &Cause::Expired, turn),
                 Outcome::Released { seen } => {
                     if !seen {
-                        queue.recount(run, -1, turn);
+                        queue.uncount(run, turn);
                     }
                     queue.requeue(run, turn);
                 }
-                Outcome::Replayed => queue.recount(run, 1, turn),
                 Outcome::Accepted => unreachable!("acknowledgements are gathered"),
             }
         }
@@ -152,14 +164,47 @@ impl Client {
         let mut receipts = std::mem::take(&mut self.acknowledged);
         for run in receipts.chunk_by(|left, right| left.queue == right.queue) {
             let Some(queue) = self.queue_of(run[0]) else { continue };
-            if let Err(error) = queue.lock(&self.broker.storage).acknowledge(run, &mut self.turn) {
-                self.deferred_error = Some(error.into());
-            }
+            let mut locked = queue.lock(&self.broker.storage);
+            let result = if locked.certified(run).is_empty() {
+                locked.acknowledge(run, &mut self.turn).map_err(Into::into)
+            } else {
+                drop(locked);
+                let consumed = self.broker.carry_out(None, None, &mut self.turn, |planner| {
+                    planner.change.may_use_reserve = true;
+                    planner.consume(&queue, run)
+                });
+                consumed.map(drop)
+            };
+            self.deferred_error = result.err().or(self.deferred_error.take());
         }
         if receipts.capacity() <= 1024 {
             receipts.clear();
             self.acknowledged = receipts;
         }
+    }
+
+    pub(super) fn consumes(&self) -> bool {
+        self.consumers.values().any(|consuming| !consuming.is_advisory)
+    }
+
+    /// What an advisory says of a consumer, under the names of OpenWire's `ConsumerInfo`.
+    fn describe(&self, request: &Subscribe) -> Properties {
+        let texts = [
+            ("clientId", self.client_id()),
+            ("selector", request.selector.as_deref()),
+            ("subscriptionName", request.subscription.as_ref().map(|named| named.name.name.as_str())),
+        ];
+        let flags = [
+            ("browser", request.browser),
+            ("noLocal", request.no_local),
+            ("exclusive", request.exclusive),
+            ("retroactive", request.retroactive),
+        ];
+        let texts = texts.into_iter().filter_map(|(name, text)| Some((name, text?.into())));
+        let flags = flags.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| (name, Value::Bool(true)));
+        let numbers =
+            [("prefetchSize", Value::Long(request.credit.into())), ("priority", Value::Int(request.priority))];
+        Properties(texts.chain(flags).chain(numbers).map(|(name, value)| (name.to_owned(), value)).collect())
     }
 
     pub(super) fn resume_credited(&mut self) {
@@ -210,7 +255,7 @@ impl Client {
             shared: named.is_some_and(|named| named.shared),
             topic,
             selector: selector.map(str::to_owned),
-            not_from: request.no_local.then(|| self.client_id().unwrap_or(self.connection_id()).to_owned()),
+            not_from: request.no_local.then(|| self.sender.client_id.clone()),
         }))
     }
 }

@@ -5,15 +5,19 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use parking_lot::Mutex;
+use trunkline_message::{Properties, Subject};
 
 use super::Client;
-use crate::BrokerError;
 use crate::error::check_limit;
 use crate::limits::NAME_BYTES_MAX;
 use crate::outbox::{Event, Outbox};
+use crate::plan::Sender;
+use crate::{BrokerError, advisory};
 
 pub struct Identity<'a> {
     pub client_id: &'a str,
+    /// The name that it logged in with.
+    pub user: Option<&'a str>,
     /// An id that the client keeps when it reconnects. It replaces an earlier connection with the same one, which
     /// the broker may not yet know to be dead.
     pub connection_id: Option<&'a str>,
@@ -69,7 +73,15 @@ impl Client {
             successors: Vec::new(),
         };
         holders.insert(identity.client_id.to_owned(), holder);
+        drop(holders);
         self.client_id = Some(identity.client_id.to_owned());
+        self.sender =
+            Arc::new(Sender { client_id: identity.client_id.to_owned(), user: identity.user.map(Into::into) });
+        let mut details = Properties::default();
+        details.set("clientId", identity.client_id);
+        identity.user.inspect(|user| details.set("userName", *user));
+        let subject = advisory::notice(Subject::Connection, &self.owner.connection_id, None, details);
+        self.presence = Some(self.broker.announce(subject, &mut self.turn));
         Poll::Ready(Ok(()))
     }
 

@@ -5,6 +5,7 @@
 
 mod consuming;
 mod identity;
+mod parking;
 mod sending;
 mod transacting;
 
@@ -20,12 +21,15 @@ use self::consuming::Consuming;
 pub use self::consuming::{Outcome, Subscribe, Subscription};
 pub(crate) use self::identity::Identities;
 pub use self::identity::Identity;
+use self::parking::Parking;
+pub use self::parking::{Sent, Ticket};
 pub use self::sending::Outgoing;
-use crate::limits::LOG_BUFFERED_BYTES_MAX;
+use crate::advisory::Presence;
 use crate::outbox::{Event, Item, Outbox};
+use crate::plan::Sender;
 use crate::queue::QueueCell;
-use crate::registry::{Owner, Route};
-use crate::transaction::Transaction;
+use crate::registry::{Owner, Route, Routes};
+use crate::transaction::SharedTransaction;
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, ConsumerId, Receipt, TransactionId};
 
@@ -41,9 +45,13 @@ pub struct Client {
     /// Set by [`Client::identify`].
     client_id: Option<String>,
     last_sequence: u64,
-    routes: HashMap<Address, Arc<Route>>,
-    /// The route used last, and the non-persistent messages gathered for it.
-    current_route: Option<(Address, Arc<Route>)>,
+    sender: Arc<Sender>,
+    presence: Option<Presence>,
+    producers: HashMap<String, Presence>,
+    parking: Parking,
+    routes: Routes,
+    /// Non-persistent messages gathered for one route.
+    batch_route: Option<Arc<Route>>,
     batch: Vec<Arc<Message>>,
     consumers: FxHashMap<ConsumerId, Consuming>,
     acknowledged: Vec<Receipt>,
@@ -51,7 +59,7 @@ pub struct Client {
     credited: Vec<ConsumerId>,
     /// Why a gathered acknowledgement failed. The next confirmation reports it.
     deferred_error: Option<BrokerError>,
-    transactions: FxHashMap<TransactionId, Transaction>,
+    transactions: FxHashMap<TransactionId, SharedTransaction>,
     temporaries: HashSet<Address>,
 }
 
@@ -65,8 +73,12 @@ impl Client {
             owner: Owner { source, connection_id: format!("ID:tl-{source}") },
             client_id: None,
             last_sequence: 0,
-            routes: HashMap::new(),
-            current_route: None,
+            sender: Arc::new(Sender { client_id: format!("ID:tl-{source}"), user: None }),
+            presence: None,
+            producers: HashMap::new(),
+            parking: Parking::default(),
+            routes: Routes::default(),
+            batch_route: None,
             batch: Vec::new(),
             consumers: FxHashMap::default(),
             acknowledged: Vec::new(),
@@ -85,7 +97,7 @@ impl Client {
 
     /// Names this run of the broker.
     pub fn broker_id(&self) -> String {
-        format!("ID:tl-{}", self.broker.source)
+        self.broker.id()
     }
 
     /// The broker's id for the next message that this connection sends.
@@ -108,13 +120,16 @@ impl Client {
     /// Applies what has gathered, dispatches, and starts a sync if anybody waits for one.
     pub fn flush(&mut self) {
         self.apply_gathered();
+        self.retry_parked();
         self.resume_credited();
+        self.run_errands();
         self.broker.finish(&mut self.turn);
     }
 
     /// What a confirmation of everything so far has to wait for.
     pub fn barrier(&mut self) -> Result<Barrier, BrokerError> {
         self.apply_gathered();
+        self.run_errands();
         if !self.turn.dead_letters.is_empty() {
             self.broker.bury_dead_letters(&mut self.turn);
         }
@@ -130,7 +145,7 @@ impl Client {
     /// Whether the connection should stop reading until the disk has caught up. If so, it is woken then.
     pub fn is_ahead_of_disk(&mut self) -> bool {
         let (storage, last) = (&self.broker.storage, self.turn.last_index);
-        if storage.commits.has_reached(last) || storage.log.progress().buffered_bytes < LOG_BUFFERED_BYTES_MAX {
+        if storage.commits.has_reached(last) || !storage.is_behind() {
             return false;
         }
         storage.log.flush(trunkline_store::Urgency::Now);
@@ -144,6 +159,9 @@ impl Client {
 
     /// The next thing to tell the peer. After `None`, the connection is woken when there is more.
     pub fn next_event(&mut self) -> Option<Event> {
+        if let Some(event) = self.parking.finished.pop_front() {
+            return Some(event);
+        }
         let mut has_resumed = false;
         loop {
             match self.outbox.pop(&self.broker.storage.commits)? {
@@ -179,8 +197,9 @@ impl Client {
     /// Gives up all that the connection holds. Whatever its consumers had counts as delivered.
     pub fn close(&mut self) {
         self.apply_gathered();
-        for transaction in std::mem::take(&mut self.transactions).into_values() {
-            transaction.end(&self.broker, &mut self.turn);
+        self.clear_parked();
+        for id in self.transactions.keys().copied().collect::<Vec<_>>() {
+            self.rollback(id);
         }
         for consumer in self.consumers.keys().copied().collect::<Vec<_>>() {
             self.close_consumer(consumer, Vec::new());
@@ -189,9 +208,18 @@ impl Client {
             // It is refused only if another connection turned out to own the name.
             let _ = self.broker.delete_destination(&address, self.owner.source, &mut self.turn);
         }
+        for presence in std::mem::take(&mut self.producers).into_values().chain(self.presence.take()) {
+            self.broker.withdraw(presence, &mut self.turn);
+        }
         self.flush();
         if let Some(client_id) = self.client_id.take() {
             self.broker.identities.release(&client_id);
+        }
+    }
+
+    fn run_errands(&mut self) {
+        if !self.turn.errands.is_empty() {
+            self.broker.run_errands(&mut self.turn);
         }
     }
 

@@ -1,26 +1,44 @@
 //! A connection's sends.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Acquire;
 
-use trunkline_message::{Address, Message};
+use trunkline_message::{Address, Message, Properties, Subject};
 
 use super::Client;
-use crate::change::{Arrival, Change};
-use crate::limits::ROUTES_CACHED_MAX;
-use crate::registry::Route;
-use crate::{BrokerError, Origin, Producer, TransactionId};
+use super::parking::{Sent, Work};
+use crate::change::Applied;
+use crate::errand::Errand;
+use crate::notes::Note;
+use crate::plan::Submission;
+use crate::{BrokerError, Origin, Producer, TransactionId, advisory};
 
 pub struct Outgoing {
     pub message: Message,
     /// With an origin, a second copy of the message is confirmed and dropped.
     pub origin: Option<Origin>,
     pub transaction: Option<TransactionId>,
+    /// Make it the topic's retained message, or clear that if its body is empty.
+    pub retain: bool,
+    /// If this is yet to come, the message is stored until then. Its id is then its job's id.
+    pub deliver_at_ms: u64,
+    /// Written by the same record as the message.
+    pub note: Option<Note>,
+    /// Whether the sender waits for a confirmation. If it does, a send that is still parked when the connection
+    /// closes is dropped. If not, it goes in regardless, since the sender believes it sent.
+    pub is_awaited: bool,
 }
 
 impl From<Message> for Outgoing {
     fn from(message: Message) -> Self {
-        Self { message, origin: None, transaction: None }
+        Self {
+            message,
+            origin: None,
+            transaction: None,
+            retain: false,
+            deliver_at_ms: 0,
+            note: None,
+            is_awaited: false,
+        }
     }
 }
 
@@ -32,73 +50,99 @@ impl Client {
 
     /// Checks that messages can be sent to an address, creating it if need be.
     pub fn prepare_to_send(&mut self, address: &Address) -> Result<(), BrokerError> {
-        self.route_to(address).map(drop)
+        self.routes.get(address, &self.broker, &mut self.turn).map(drop)
     }
 
-    /// Accepts a message or refuses it. To confirm it, wait for a [`Self::barrier`] taken afterwards.
-    pub fn send(&mut self, outgoing: Outgoing) -> Result<(), BrokerError> {
-        let Outgoing { message, origin, transaction } = outgoing;
-        if origin.as_ref().is_some_and(Origin::is_stored) {
-            self.turn.rely_on_log();
-            return Ok(());
+    /// Announces a producer, whose id is unique on the connection. Its destination is not idle while it is open.
+    pub fn open_producer(&mut self, id: &str, address: &Address) -> Result<(), BrokerError> {
+        self.prepare_to_send(address)?;
+        if !self.producers.contains_key(id) {
+            let subject = advisory::notice(Subject::Producer, id, Some(address), Properties::default());
+            self.producers.insert(id.to_owned(), self.broker.announce(subject, &mut self.turn));
         }
-        let message = Arc::new(message);
-        if let Some(transaction) = transaction {
-            return self.stage(transaction, message, origin);
+        Ok(())
+    }
+
+    pub fn close_producer(&mut self, id: &str) {
+        if let Some(presence) = self.producers.remove(id) {
+            self.broker.withdraw(presence, &mut self.turn);
+        }
+    }
+
+    /// Accepts a message, parks it or refuses it. To confirm it, wait for a [`Self::barrier`] taken once it is done.
+    pub fn send(&mut self, outgoing: Outgoing) -> Result<Sent, BrokerError> {
+        let Outgoing { message, origin, transaction, retain, deliver_at_ms, note, is_awaited } = outgoing;
+        let (envelope, storage) = (&message.envelope, &self.broker.storage);
+        let is_simple = !(envelope.persistent || envelope.has_directives || retain || deliver_at_ms != 0)
+            && origin.is_none()
+            && transaction.is_none()
+            && note.is_none()
+            && self.parking.is_empty();
+        if is_simple
+            && self
+                .routes
+                .last_for(&envelope.destination, &self.broker)
+                .zip(self.batch_route.as_ref())
+                .is_some_and(|(last, batch)| Arc::ptr_eq(last, batch))
+        {
+            self.batch.push(Arc::new(message));
+            return Ok(Sent::Done);
+        }
+        if is_simple {
+            storage.check_room()?;
+            self.publish_batch();
+            let route = self.routes.get(&envelope.destination, &self.broker, &mut self.turn)?;
+            if route.takes_batches(&self.broker.storage) {
+                self.batch_route = Some(route.clone());
+                self.batch.push(Arc::new(message));
+                return Ok(Sent::Done);
+            }
+        }
+        let submission = Submission { origin, retain, deliver_at_ms, note, ..Submission::new(Arc::new(message)) };
+        match transaction {
+            Some(transaction) => self.stage(transaction, submission).map(|()| Sent::Done),
+            None => self.attempt_or_park(Work::Send(submission), is_awaited),
+        }
+    }
+
+    /// Removes a message that is waiting for its time. To confirm that, wait for a [`Self::barrier`].
+    pub fn cancel_scheduled(&mut self, job_id: &str) {
+        self.turn.errands.push(Errand::remove_job(&self.broker, job_id));
+    }
+
+    /// Sets a durable note, or deletes it. To confirm that, wait for a [`Self::barrier`].
+    pub fn put_note(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) -> Result<(), BrokerError> {
+        self.apply_gathered();
+        let note = (key, value);
+        let put = self.broker.carry_out(None, None, &mut self.turn, |planner| {
+            planner.change.notes.push(note.clone());
+            Ok(())
+        });
+        put.map(drop)
+    }
+
+    /// The notes whose keys start with `prefix`, in the order of their keys.
+    pub fn notes(&mut self, prefix: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)> {
+        let notes = self.broker.notes.lock().starting_with(prefix);
+        self.turn.rely_on_log();
+        notes
+    }
+
+    pub(super) fn attempt_send(&mut self, send: &Submission) -> Result<Applied, BrokerError> {
+        if send.origin.as_ref().is_some_and(Origin::is_stored) {
+            self.turn.rely_on_log();
+            return Ok(Applied::Done);
         }
         self.broker.storage.check_room()?;
-        let takes_batches = self.route_to(&message.envelope.destination)?.takes_batches();
-        if takes_batches && !message.envelope.persistent && origin.is_none() {
-            self.batch.push(message);
-            return Ok(());
-        }
-        self.publish_batch();
-        let mut change = Change::default();
-        self.plan(Arrival::new(message), &mut change)?;
-        change.remember(origin);
-        change.apply(&self.broker.storage, &mut self.turn)
-    }
-
-    /// Makes `address`'s route the current one.
-    pub(super) fn route_to(&mut self, address: &Address) -> Result<&Route, BrokerError> {
-        let generation = self.broker.route_generation.load(Acquire);
-        if !self
-            .current_route
-            .as_ref()
-            .is_some_and(|(current, route)| route.generation == generation && current == address)
-        {
-            self.publish_batch();
-            let route = match self.routes.get(address).filter(|route| route.generation == generation) {
-                Some(cached) => cached.clone(),
-                None => {
-                    let route = Arc::new(self.broker.route(address, &mut self.turn)?);
-                    if self.routes.len() >= ROUTES_CACHED_MAX {
-                        self.routes.clear();
-                    }
-                    self.routes.insert(address.clone(), route.clone());
-                    route
-                }
-            };
-            self.current_route = Some((address.clone(), route));
-        }
-        Ok(&self.current_route.as_ref().expect("it was just set").1)
-    }
-
-    /// Adds a message to `change`, along the current route.
-    pub(super) fn plan(&mut self, arrival: Arrival, change: &mut Change) -> Result<(), BrokerError> {
-        let (_, route) = self.current_route.as_ref().expect("a route was chosen");
-        route.plan(
-            arrival,
-            Some(self.client_id.as_deref().unwrap_or(&self.owner.connection_id)),
-            change,
-            &mut self.turn,
-        )
+        self.broker.carry_out(Some(&self.sender), Some(&self.outbox), &mut self.turn, |planner| {
+            let route = self.routes.get(&send.destination, planner.broker, planner.turn)?;
+            planner.submit(send, route)
+        })
     }
 
     pub(super) fn publish_batch(&mut self) {
-        if let Some((_, route)) = self.current_route.as_ref().filter(|_| !self.batch.is_empty()) {
-            let sender = self.client_id.as_deref().unwrap_or(&self.owner.connection_id);
-            route.publish(&self.batch, Some(sender), &self.broker.storage, &mut self.turn);
+        if let Some(route) = self.batch_route.take() {
+            route.legs[0].publish(&self.batch, Some(&self.sender.client_id), &self.broker.storage, &mut self.turn);
             self.batch.clear();
         }
     }

@@ -1,98 +1,223 @@
-//! A connection's local transactions.
+//! A connection's transactions, local and XA.
 
 use std::sync::Arc;
 
-use trunkline_message::Message;
+use parking_lot::Mutex;
 
 use super::Client;
-use crate::change::Change;
+use super::parking::{Sent, Work};
+use crate::change::Applied;
 use crate::error::check_limit;
-use crate::limits::TRANSACTIONS_PER_CLIENT_MAX;
-use crate::transaction::Transaction;
-use crate::{BrokerError, Origin, Receipt, TransactionId};
+use crate::limits::{BRANCHES_MAX, TRANSACTIONS_PER_CLIENT_MAX, XID_PART_BYTES_MAX};
+use crate::plan::{Directives, Submission};
+use crate::transaction::{Fate, SharedTransaction, Transaction};
+use crate::{BrokerError, Origin, Receipt, TransactionId, Xid};
 
 impl Client {
     pub fn begin(&mut self) -> Result<TransactionId, BrokerError> {
-        check_limit(
-            "the number of open transactions on a connection",
-            self.transactions.len() + 1,
-            TRANSACTIONS_PER_CLIENT_MAX,
-        )?;
-        let id = TransactionId(self.broker.next_number());
-        self.transactions.insert(id, Transaction::new(id));
-        Ok(id)
+        let transaction = Transaction::new(&self.broker, None, self.owner.source, self.sender.clone());
+        self.take_part(Arc::new(Mutex::new(transaction)))
     }
 
     /// Acknowledges deliveries as part of a transaction. After a rollback they are their consumer's again.
     pub fn claim(&mut self, id: TransactionId, receipts: &[Receipt]) -> Result<(), BrokerError> {
         let result = receipts.chunk_by(|left, right| left.queue == right.queue).try_for_each(|run| {
             let Some(queue) = self.queue_of(run[0]) else { return Ok(()) };
-            self.transactions.get_mut(&id).ok_or(BrokerError::NoSuchTransaction)?.claim(&queue, run, &self.broker)
+            self.transactions.get(&id).ok_or(BrokerError::NoSuchTransaction)?.lock().claim(&queue, run, &self.broker)
         });
         result.inspect_err(|error| self.doom(id, error))
     }
 
     /// Makes the commit fail, because a step did.
     pub fn doom(&mut self, id: TransactionId, cause: &dyn std::fmt::Display) {
-        if let Some(transaction) = self.transactions.get_mut(&id) {
-            transaction.failure.get_or_insert_with(|| cause.to_string());
+        if let Some(transaction) = self.transactions.get(&id) {
+            transaction.lock().failure.get_or_insert_with(|| cause.to_string());
         }
     }
 
-    /// Commits, or rolls back and says why. To confirm it, wait for a [`Self::barrier`] taken afterwards.
-    pub fn commit(&mut self, id: TransactionId) -> Result<(), BrokerError> {
-        self.apply_gathered();
-        let mut transaction = self.transactions.remove(&id).ok_or(BrokerError::NoSuchTransaction)?;
-        let result = match transaction.failure.take() {
-            Some(cause) => Err(cause),
-            None => self.apply_transaction(&mut transaction).map_err(|error| error.to_string()),
-        };
-        transaction.end(&self.broker, &mut self.turn);
-        result.map_err(BrokerError::RolledBack)
+    /// Commits, parks, or rolls back and says why. To confirm it, wait for a [`Self::barrier`] taken once it is done.
+    pub fn commit(&mut self, id: TransactionId) -> Result<Sent, BrokerError> {
+        let transaction = self.transactions.remove(&id).ok_or(BrokerError::NoSuchTransaction)?;
+        self.attempt_or_park(Work::Commit(transaction), true)
     }
 
+    /// Rolls back a transaction that is still open.
     pub fn rollback(&mut self, id: TransactionId) {
         if let Some(transaction) = self.transactions.remove(&id) {
-            transaction.end(&self.broker, &mut self.turn);
+            let mut transaction = transaction.lock();
+            if transaction.fate == Fate::Open && transaction.source == self.owner.source {
+                transaction.end(Fate::RolledBack, &self.broker, &mut self.turn);
+            }
         }
     }
 
-    pub(super) fn stage(
-        &mut self,
-        id: TransactionId,
-        message: Arc<Message>,
-        origin: Option<Origin>,
-    ) -> Result<(), BrokerError> {
-        let result = self
-            .broker
-            .storage
-            .check_room()
-            .and_then(|()| self.prepare_to_send(&message.envelope.destination))
-            .and_then(|()| {
-                let transaction = self.transactions.get_mut(&id).ok_or(BrokerError::NoSuchTransaction)?;
-                transaction.stage(message, origin, &self.broker, &mut self.turn)
-            });
+    /// Starts an XA branch, or joins the one of that name, whichever connection started it. Returns whether it is new.
+    pub fn begin_branch(&mut self, xid: &Xid) -> Result<(TransactionId, bool), BrokerError> {
+        check_limit(
+            "the length of a part of an XID",
+            xid.global_id.len().max(xid.branch_qualifier.len()),
+            XID_PART_BYTES_MAX,
+        )?;
+        self.check_transaction_count()?;
+        let mut branches = self.broker.branches.lock();
+        let is_new = !branches.contains_key(xid);
+        check_limit("the number of XA branches", branches.len() + usize::from(is_new), BRANCHES_MAX)?;
+        let fresh = || {
+            Arc::new(Mutex::new(Transaction::new(
+                &self.broker,
+                Some(xid.clone()),
+                self.owner.source,
+                self.sender.clone(),
+            )))
+        };
+        let branch = branches.entry(xid.clone()).or_insert_with(fresh).clone();
+        drop(branches);
+        if branch.lock().fate != Fate::Open {
+            return Err(BrokerError::WrongPhase("it is already prepared"));
+        }
+        self.take_part(branch).map(|id| (id, is_new))
+    }
+
+    /// The first phase. Returns false for a branch that did nothing, which has then ended.
+    pub fn prepare_branch(&mut self, xid: &Xid) -> Result<bool, BrokerError> {
+        let branch = self.branch(xid)?;
+        let mut branch = branch.lock();
+        match (branch.fate, branch.failure.take()) {
+            (Fate::Open, Some(cause)) => Err(self.fail_commit(&mut branch, cause)),
+            (Fate::Open, None) if branch.sends.is_empty() && branch.claims.is_empty() => {
+                branch.end(Fate::Committed, &self.broker, &mut self.turn);
+                Ok(false)
+            }
+            (Fate::Open, None) => match branch.prepare(&self.broker, &mut self.turn) {
+                Ok(()) => Ok(true),
+                Err(error) => Err(self.fail_commit(&mut branch, error.to_string())),
+            },
+            (Fate::Prepared, _) => Ok(true),
+            _ => Err(BrokerError::NoSuchTransaction),
+        }
+    }
+
+    pub fn commit_branch(&mut self, xid: &Xid, is_one_phase: bool) -> Result<Sent, BrokerError> {
+        let shared = self.branch(xid)?;
+        let mut branch = shared.lock();
+        match (branch.fate, is_one_phase) {
+            (Fate::Prepared, _) => {
+                branch.resolve(Fate::Committed, &self.broker, &mut self.routes, &mut self.turn).map(|()| Sent::Done)
+            }
+            (Fate::Open, true) => {
+                drop(branch);
+                self.attempt_or_park(Work::Commit(shared), true)
+            }
+            (Fate::Open, false) => Err(BrokerError::WrongPhase("it has not been prepared")),
+            _ => Err(BrokerError::NoSuchTransaction),
+        }
+    }
+
+    pub fn roll_back_branch(&mut self, xid: &Xid) -> Result<(), BrokerError> {
+        let branch = self.branch(xid)?;
+        let mut branch = branch.lock();
+        match branch.fate {
+            Fate::Prepared => branch.resolve(Fate::RolledBack, &self.broker, &mut self.routes, &mut self.turn),
+            Fate::Open => {
+                branch.end(Fate::RolledBack, &self.broker, &mut self.turn);
+                Ok(())
+            }
+            _ => Err(BrokerError::NoSuchTransaction),
+        }
+    }
+
+    pub fn prepared_branches(&mut self) -> Vec<Xid> {
+        let branches = self.broker.branches.lock().clone();
+        let prepared = branches
+            .into_iter()
+            .filter(|(_, branch)| branch.lock().fate == Fate::Prepared)
+            .map(|(xid, _)| xid)
+            .collect();
+        self.turn.rely_on_log();
+        prepared
+    }
+
+    /// What has become of a branch that this connection took part in. One that has ended is reported once.
+    pub fn branch_fate(&mut self, id: TransactionId) -> Option<Fate> {
+        let fate = self.transactions.get(&id)?.lock().fate;
+        if matches!(fate, Fate::Committed | Fate::RolledBack) {
+            self.transactions.remove(&id);
+        }
+        Some(fate)
+    }
+
+    pub(super) fn stage(&mut self, id: TransactionId, send: Submission) -> Result<(), BrokerError> {
+        if send.origin.as_ref().is_some_and(Origin::is_stored) {
+            self.turn.rely_on_log();
+            return Ok(());
+        }
+        let stage = || {
+            self.broker.storage.check_room()?;
+            let message = send.arrival.entry.message(&mut self.turn)?;
+            self.routes.get(&send.destination, &self.broker, &mut self.turn)?.check_size(&message)?;
+            if send.has_directives {
+                Directives::read(&message, self.turn.now_ms)?;
+            }
+            if let Some(service) = crate::errand::Service::at(&send.destination) {
+                self.broker.read_request(service, &message)?;
+            }
+            self.transactions.get(&id).ok_or(BrokerError::NoSuchTransaction)?.lock().stage(
+                send,
+                &self.broker,
+                &mut self.turn,
+            )
+        };
         // A reply to a requester that has gone is not worth undoing the rest for.
-        result.inspect_err(|error| {
+        stage().inspect_err(|error| {
             if !matches!(error, BrokerError::NoSuchDestination(_)) {
                 self.doom(id, error);
             }
         })
     }
 
-    fn apply_transaction(&mut self, transaction: &mut Transaction) -> Result<(), BrokerError> {
-        let mut change = Change::default();
-        for staged in std::mem::take(&mut transaction.sends) {
-            match self.route_to(&staged.destination) {
-                Ok(_) => self.plan(staged.arrival, &mut change)?,
-                Err(BrokerError::NoSuchDestination(_)) => {}
-                Err(error) => return Err(error),
-            }
-            change.remember(staged.origin);
+    pub(super) fn attempt_commit(&mut self, transaction: &mut Transaction) -> Result<Applied, BrokerError> {
+        if transaction.fate != Fate::Open {
+            return Err(BrokerError::NoSuchTransaction);
+        } else if let Some(cause) = transaction.failure.take() {
+            return Err(self.fail_commit(transaction, cause));
         }
-        transaction.claims.values().for_each(|(queue, receipts)| change.remove(queue.clone(), receipts.clone()));
-        change.apply(&self.broker.storage, &mut self.turn)?;
-        transaction.claims.clear();
-        Ok(())
+        let (sender, waiter) = (Some(&*transaction.sender), Some(&self.outbox));
+        let applied = self
+            .broker
+            .carry_out(sender, waiter, &mut self.turn, |planner| transaction.plan(planner, &mut self.routes));
+        if matches!(applied, Ok(Applied::Done)) {
+            transaction.end(Fate::Committed, &self.broker, &mut self.turn);
+        }
+        applied.map_err(|error| self.fail_commit(transaction, error.to_string()))
+    }
+
+    pub(super) fn fail_commit(&mut self, transaction: &mut Transaction, cause: String) -> BrokerError {
+        transaction.end(Fate::RolledBack, &self.broker, &mut self.turn);
+        BrokerError::RolledBack(cause)
+    }
+
+    /// Whatever is said of a branch may rest on another connection's record, so it waits for the log.
+    fn branch(&mut self, xid: &Xid) -> Result<SharedTransaction, BrokerError> {
+        self.apply_gathered();
+        let branch = self.broker.branches.lock().get(xid).cloned();
+        // Waiting for its lock lets a step that another connection has under way reach the log first.
+        drop(branch.as_ref().map(|branch| branch.lock()));
+        self.turn.rely_on_log();
+        branch.ok_or(BrokerError::NoSuchTransaction)
+    }
+
+    fn take_part(&mut self, transaction: SharedTransaction) -> Result<TransactionId, BrokerError> {
+        self.check_transaction_count()?;
+        let id = transaction.lock().id;
+        self.transactions.insert(id, transaction);
+        Ok(id)
+    }
+
+    fn check_transaction_count(&self) -> Result<(), BrokerError> {
+        check_limit(
+            "the number of open transactions on a connection",
+            self.transactions.len() + 1,
+            TRANSACTIONS_PER_CLIENT_MAX,
+        )
     }
 }

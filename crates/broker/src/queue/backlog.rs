@@ -11,6 +11,8 @@ use super::page::{Frozen, Page};
 use crate::memory::Allowance;
 use crate::storage::Storage;
 
+const MERGED_PAGES_MAX: usize = 64;
+
 #[derive(Default)]
 pub(super) struct Backlog {
     /// Keyed by a position that no entry of the page precedes. A page holds one rank, and is never empty.
@@ -101,7 +103,7 @@ impl Backlog {
         Some(entry)
     }
 
-    pub fn set_deliveries(&mut self, position: Position, deliveries: u32, storage: &Storage) {
+    pub fn set_deliveries(&mut self, position: Position, deliveries: u16, storage: &Storage) {
         let Some(key) = self.page_holding(position) else { return };
         let page = self.warm(key, storage);
         let at = page.seek(position);
@@ -111,17 +113,30 @@ impl Backlog {
         }
     }
 
+    /// The entry that is least missed: the first of the lowest priority.
+    pub fn oldest_of_last_rank(&mut self, storage: &Storage) -> Option<Position> {
+        let rank = self.pages.last_key_value()?.0.rank();
+        self.first_from(Position::new(rank, 0), storage).map(|entry| entry.position)
+    }
+
     pub fn earliest_expiry_ms(&self) -> Option<u64> {
         self.expiries.first().map(|(expiry_ms, _)| *expiry_ms)
     }
 
     /// Takes what has expired from the page that expires first. `None` means that no page is due.
-    pub fn take_expired(&mut self, now_ms: u64, storage: &Storage) -> Option<Vec<Entry>> {
+    ///
+    /// With `in_order`, it stops where another page takes over, so that entries come strictly by time. That costs a
+    /// visit to a page for each turn, so it is given up while very many pages are overdue.
+    pub fn take_expired(&mut self, mut now_ms: u64, in_order: bool, storage: &Storage) -> Option<Vec<Entry>> {
         let (expiry_ms, key) = *self.expiries.first().filter(|(expiry_ms, _)| *expiry_ms <= now_ms)?;
+        let is_due = |at: usize| self.expiries.iter().nth(at).filter(|(other_ms, _)| *other_ms <= now_ms);
+        if let Some((next_ms, next_key)) = is_due(1).filter(|_| in_order && is_due(MERGED_PAGES_MAX).is_none()) {
+            now_ms = if *next_key < key { next_ms - 1 } else { *next_ms };
+        }
         self.expiries.remove(&(expiry_ms, key));
         let page = self.warm(key, storage);
         let weight_before = page.weight_bytes;
-        let (expired, kept): (Vec<_>, Vec<_>) = page.entries.drain(..).partition(|entry| entry.has_expired(now_ms));
+        let (mut expired, kept): (Vec<_>, Vec<_>) = page.entries.drain(..).partition(|entry| entry.has_expired(now_ms));
         let next_expiry_ms = kept.iter().map(|entry| entry.expires_ms).filter(|&expiry_ms| expiry_ms != 0).min();
         page.earliest_expiry_ms = next_expiry_ms.unwrap_or(u64::MAX);
         page.frozen.take_if(|_| !expired.is_empty());
@@ -133,6 +148,7 @@ impl Backlog {
         if emptied {
             self.drop_page(key);
         }
+        expired.sort_by_key(|entry| entry.expires_ms);
         Some(expired)
     }
 

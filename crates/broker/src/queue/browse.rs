@@ -13,7 +13,7 @@ use crate::storage::Storage;
 use crate::turn::Turn;
 use crate::{ConsumerId, Delivery};
 
-pub(super) struct Browse {
+pub(crate) struct Browse {
     /// What consumers held at the start, last first.
     held: Vec<Entry>,
     next: Position,
@@ -22,7 +22,7 @@ pub(super) struct Browse {
 }
 
 impl Browse {
-    pub fn new(held: &Held, end_sequence: u64) -> Self {
+    pub(super) fn new(held: &Held, end_sequence: u64) -> Self {
         let visible = held.iter().filter(|holding| holding.holder != Holder::Broker);
         let mut held: Vec<_> = visible.map(|holding| holding.entry.clone()).collect();
         held.sort_unstable_by_key(|entry| std::cmp::Reverse(entry.position));
@@ -45,6 +45,18 @@ impl Browse {
 }
 
 impl Locked<'_> {
+    /// Starts the broker's own look through the queue as it is now.
+    pub fn start_walk(&self) -> Browse {
+        Browse::new(&self.held, self.next_sequence)
+    }
+
+    /// The next entries of a walk; fewer than `count` at its end.
+    pub fn walk(&mut self, walk: &mut Browse, count: usize) -> Vec<Entry> {
+        let next =
+            || walk.peek(&mut self.state.backlog, self.storage).inspect(|entry| walk.next = entry.position.next());
+        std::iter::from_fn(next).take(count).collect()
+    }
+
     pub(super) fn browse(&mut self, id: ConsumerId, turn: &mut Turn) {
         let (cell, after, queue) = (self.cell, self.visible_after, &mut *self.state);
         let Some(attachment) = queue.rotation.attachments.get_mut(&id).filter(|attachment| !attachment.paused) else {
@@ -71,8 +83,9 @@ impl Locked<'_> {
                 attachment.batch.push(Delivery {
                     message,
                     receipt,
-                    redeliveries: entry.deliveries,
+                    redeliveries: entry.deliveries.into(),
                     first_in_group: false,
+                    retained: false,
                 });
             }
             browse.next = entry.position.next();

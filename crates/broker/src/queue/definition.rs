@@ -13,6 +13,24 @@ pub(crate) enum Definition {
     /// A queue that clients name.
     Destination(Address),
     Subscription(Box<Interest>),
+    /// A queue that the broker keeps for itself, or for the destination named.
+    Companion(Role, Address),
+}
+
+/// The discriminants are stored on disk.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Scheduler = 2,
+    Retained = 3,
+    Journal = 4,
+    Recovery = 5,
+}
+
+impl QueueId {
+    /// These two always exist, and are never declared.
+    pub const SCHEDULER: Self = Self(1);
+    pub const RETAINED: Self = Self(2);
+    pub const FIRST_DECLARED: Self = Self(16);
 }
 
 /// Which of the messages published to topics a subscription takes.
@@ -31,7 +49,7 @@ pub(crate) struct Interest {
 impl Definition {
     pub fn is_durable(&self) -> bool {
         match self {
-            Self::Destination(address) => !address.kind.is_temporary(),
+            Self::Destination(address) | Self::Companion(_, address) => !address.kind.is_temporary(),
             Self::Subscription(interest) => interest.durable,
         }
     }
@@ -39,7 +57,7 @@ impl Definition {
     /// The queue itself, or the topic of a subscription.
     pub fn address(&self) -> &Address {
         match self {
-            Self::Destination(address) => address,
+            Self::Destination(address) | Self::Companion(_, address) => address,
             Self::Subscription(interest) => &interest.topic,
         }
     }
@@ -47,14 +65,22 @@ impl Definition {
     pub fn destination(&self) -> Option<&Address> {
         match self {
             Self::Destination(address) => Some(address),
-            Self::Subscription(_) => None,
+            Self::Subscription(_) | Self::Companion(..) => None,
         }
+    }
+
+    pub fn role(&self) -> Option<Role> {
+        if let Self::Companion(role, _) = self { Some(*role) } else { None }
     }
 
     pub fn encode(&self, out: &mut Vec<u8>) {
         match self {
             Self::Destination(address) => {
                 out.push(0);
+                address.encode(out);
+            }
+            Self::Companion(role, address) => {
+                out.push(*role as u8);
                 address.encode(out);
             }
             Self::Subscription(interest) => {
@@ -87,7 +113,15 @@ impl Definition {
                 selector: reader.optional_text(field)?,
                 not_from: reader.optional_text(field)?,
             }))),
-            code => Err(DecodeError::UnknownCode { field, code: code.into() }),
+            code => {
+                let role = [Role::Scheduler, Role::Retained, Role::Journal, Role::Recovery]
+                    .into_iter()
+                    .find(|role| *role as u8 == code);
+                Ok(Self::Companion(
+                    role.ok_or(DecodeError::UnknownCode { field, code: code.into() })?,
+                    Address::decode(reader)?,
+                ))
+            }
         }
     }
 }

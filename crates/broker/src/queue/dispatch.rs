@@ -2,23 +2,29 @@
 
 use std::sync::Arc;
 
-use trunkline_message::Message;
+use trunkline_message::{Message, Value};
 use trunkline_store::Claim;
 
-use super::entry::{Entry, Position, Stored};
+use super::entry::{Entry, Position, RETAINED, Stored};
 use super::held::Holder;
 use super::rotation::Attachment;
 use super::{Locked, QueueCell};
-use crate::dead_letter::Cause;
-use crate::fields::MessageFields;
+use crate::advisory::Alert;
 use crate::limits::SCAN_ENTRIES_MAX;
 use crate::outbox::{Event, Item};
+use crate::plan::Cause;
+use crate::policy::Guarantee;
 use crate::record::Record;
 use crate::turn::Turn;
 use crate::{BrokerError, ConsumerId, Delivery};
 
 /// Under memory pressure, a non-persistent message of this size is spilled while it awaits its acknowledgement.
 const HELD_SPILL_BYTES_MIN: u32 = 2048;
+
+/// A consumer that stays slow is reported again after this long.
+const SLOW_REPORT_PERIOD_MS: u64 = 60_000;
+/// A queue with more consumers than this looks for slow ones once a second, rather than at each dispatch.
+const SLOW_CHECK_CONSUMERS_MAX: usize = 16;
 
 /// What came of one consumer's turn.
 enum Offer {
@@ -32,15 +38,19 @@ enum Offer {
 struct Round {
     served: Vec<ConsumerId>,
     to_resume: Vec<ConsumerId>,
-    counts: Vec<(Position, u32)>,
+    counts: Vec<(Position, u16)>,
+    /// Under at-most-once delivery, the entries whose removal is logged instead.
+    removed: Vec<Position>,
     passed_over: usize,
     reopened: bool,
 }
 
 impl Locked<'_> {
     pub fn dispatch(&mut self, turn: &mut Turn) {
-        if self.backlog.is_empty() || !self.rotation.has_turns() {
+        if self.backlog.is_empty() {
             return;
+        } else if !self.rotation.has_turns() {
+            return self.report_slow_consumers(turn);
         }
         let mut round = Round::default();
         let mut idle = Vec::new();
@@ -58,6 +68,26 @@ impl Locked<'_> {
         }
         idle.into_iter().rev().for_each(|(priority, id)| self.rotation.put_back(priority, id));
         self.release(round, turn);
+        if !self.backlog.is_empty() {
+            self.report_slow_consumers(turn);
+        }
+    }
+
+    /// Called while messages wait. A consumer is slow if it has no room for them.
+    fn report_slow_consumers(&mut self, turn: &mut Turn) {
+        if turn.now_ms < self.next_slow_check_ms {
+            return;
+        } else if self.consumer_count() > SLOW_CHECK_CONSUMERS_MAX {
+            self.next_slow_check_ms = turn.now_ms + 1000;
+        }
+        for attachment in self.state.rotation.attachments.values_mut().filter(|attachment| attachment.paused) {
+            let consumer = &attachment.consumer;
+            let has_no_room = (consumer.credit() == 0 && !consumer.pulls) || !consumer.outbox.has_room(0);
+            if has_no_room && !consumer.browser && turn.now_ms >= attachment.reported_slow_ms + SLOW_REPORT_PERIOD_MS {
+                attachment.reported_slow_ms = turn.now_ms;
+                turn.alerts.push(Alert::SlowConsumer(self.cell.definition.address().clone(), consumer.label.clone()));
+            }
+        }
     }
 
     fn offer(&mut self, id: ConsumerId, round: &mut Round, turn: &mut Turn) -> Offer {
@@ -81,7 +111,7 @@ impl Locked<'_> {
             } else {
                 queue.backlog.pop_first(self.storage)
             };
-            let Some(mut entry) = next else { break Offer::NothingSuits };
+            let Some(entry) = next else { break Offer::NothingSuits };
             let verdict = if entry.has_expired(turn.now_ms) {
                 Verdict::Expired
             } else if queue.groups.allows(entry.group, entry.position, id) {
@@ -97,30 +127,7 @@ impl Locked<'_> {
                 Verdict::Expired => queue.held.condemn(cell, entry, Cause::Expired, turn),
                 Verdict::Unreadable(error) => queue.held.set_aside(cell, entry, &error),
                 Verdict::Taken(message) => {
-                    let (position, redeliveries) = (entry.position, entry.deliveries);
-                    let handover = queue.groups.take(entry.group, position, &attachment.consumer);
-                    entry.deliveries = redeliveries.saturating_add(1);
-                    if entry.is_durable() {
-                        round.counts.push((position, entry.deliveries));
-                        entry.stored = Stored::Logged;
-                    } else if entry.size_bytes >= HELD_SPILL_BYTES_MIN && self.storage.memory.is_tight() {
-                        entry.evict(self.storage);
-                    }
-                    if attachment.batch.is_empty() {
-                        round.served.push(id);
-                    }
-                    attachment.batch_bytes += entry.message_weight_bytes();
-                    let receipt = cell.receipt(position, queue.held.insert(entry, Holder::Consumer(id)));
-                    attachment.batch.push(Delivery {
-                        message,
-                        receipt,
-                        redeliveries,
-                        first_in_group: handover.is_first,
-                    });
-                    if let Some(range) = handover.reopens {
-                        queue.rotation.cursors().for_each(|cursors| cursors.rewind_over(&range));
-                        round.reopened = true;
-                    }
+                    self.hand_over(id, entry, message, round, turn.now_ms);
                     return Offer::Served;
                 }
             }
@@ -130,14 +137,65 @@ impl Locked<'_> {
         outcome
     }
 
+    #[inline]
+    fn hand_over(
+        &mut self,
+        id: ConsumerId,
+        mut entry: Entry,
+        mut message: Arc<Message>,
+        round: &mut Round,
+        now_ms: u64,
+    ) {
+        let (cell, queue) = (self.cell, &mut *self.state);
+        let (position, redeliveries) = (entry.position, entry.deliveries.into());
+        queue.rotation.show_watchers(&message, position.sequence());
+        entry.deliveries = entry.deliveries.saturating_add(1);
+        if entry.is_durable() && cell.rules.guarantee == Guarantee::AtMostOnce {
+            // From here on it lives in memory alone, in case its consumer gives it back unseen.
+            round.removed.push(position);
+            (entry.record, entry.stored) = (0, Stored::Resident(message.clone()));
+        }
+        if entry.is_durable() {
+            round.counts.push((position, entry.deliveries));
+            entry.stored = Stored::Logged;
+        } else if entry.size_bytes >= HELD_SPILL_BYTES_MIN && self.storage.memory.is_tight() {
+            entry.evict(self.storage);
+        }
+        if cell.rules.policy.jmsx.is_some_and(|jmsx| jmsx.receive_timestamp) {
+            let now = Value::Long(now_ms.cast_signed());
+            message = Arc::new(message.amended(|_, amendments| amendments.properties.set("JMSXRcvTimestamp", now)));
+        }
+        let attachment = queue.rotation.attachments.get_mut(&id).expect("only attached consumers have turns");
+        let handover = queue.groups.take(entry.group, position, &attachment.consumer);
+        if attachment.batch.is_empty() {
+            round.served.push(id);
+        }
+        attachment.batch_bytes += entry.message_weight_bytes();
+        let retained = entry.marks & RETAINED != 0;
+        let receipt = cell.receipt(position, queue.held.insert(entry, Holder::Consumer(id)));
+        attachment.batch.push(Delivery { message, receipt, redeliveries, first_in_group: handover.is_first, retained });
+        if let Some(range) = handover.reopens {
+            queue.rotation.cursors().for_each(|cursors| cursors.rewind_over(&range));
+            round.reopened = true;
+        }
+    }
+
     /// Logs that the round's durable messages may have been delivered, and lets them go once that is committed.
     fn release(&mut self, round: Round, turn: &mut Turn) {
+        let mut record = Record::default();
         if !round.counts.is_empty() {
-            let mut record = Record::default();
             record.count(self.cell.id, &round.counts);
-            // With even the reserve used up, draining matters more than the redelivered flag after a crash.
-            if let Ok(index) = turn.append(Claim::Reserved, record, None) {
-                self.applied(index, true);
+        }
+        if !round.removed.is_empty() {
+            record.remove(self.cell.id, &round.removed);
+        }
+        if !record.is_empty() {
+            match turn.append(Claim::Reserved, record, None) {
+                Ok(index) => self.applied(index, true),
+                // With even the reserve used up, draining matters more than the redelivered flag after a crash.
+                Err(_) if round.removed.is_empty() => {}
+                // Memory no longer agrees with the log, which still has the messages for the next start.
+                Err(error) => self.storage.commits.stop(format!("cannot log an at-most-once delivery: {error}")),
             }
         }
         let (cell, after) = (self.cell, self.visible_after);
@@ -162,18 +220,15 @@ pub(super) enum Verdict {
 }
 
 impl Attachment {
-    pub(super) fn consider(&self, entry: &Entry, turn: &mut Turn) -> Verdict {
-        let selector = self.consumer.selector.as_ref();
-        match entry.message(turn) {
-            Ok(message)
-                if selector
-                    .is_none_or(|selector| selector.matches(&MessageFields::new(&message, entry.deliveries))) =>
-            {
-                Verdict::Taken(message)
-            }
-            Ok(_) => Verdict::Passed,
-            Err(error) => Verdict::Unreadable(error),
-        }
+    pub(super) fn consider(&mut self, entry: &Entry, turn: &mut Turn) -> Verdict {
+        let message = match entry.message(turn) {
+            Ok(message) => message,
+            Err(error) => return Verdict::Unreadable(error),
+        };
+        let Some(selector) = &self.consumer.selector else { return Verdict::Taken(message) };
+        let wants = self.watches.matches(selector, &message, entry.deliveries.into());
+        self.watches.observe(selector, &message, entry.position.sequence(), drop);
+        if wants { Verdict::Taken(message) } else { Verdict::Passed }
     }
 
     /// Takes one credit, or pauses until there is some.

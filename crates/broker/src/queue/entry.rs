@@ -13,6 +13,11 @@ use crate::turn::Turn;
 /// What a resident message costs besides its bytes.
 const MESSAGE_OVERHEAD_BYTES: usize = size_of::<Message>() + 48;
 
+/// Marks of an entry, which are stored on disk. The sender wants a report when the entry leaves.
+pub(crate) const CERTIFIED: u8 = 1;
+/// It is a copy of a topic's retained message.
+pub(crate) const RETAINED: u8 = 2;
+
 /// Orders a queue: 16 bits of rank (lower goes first), then 48 bits that count arrivals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Position(pub u64);
@@ -65,7 +70,10 @@ pub(crate) struct Entry {
     pub group: Option<Group>,
     pub size_bytes: u32,
     /// How often it may have reached a consumer.
-    pub deliveries: u32,
+    pub deliveries: u16,
+    pub marks: u8,
+    /// A hash of what the queue finds it by (a value, a topic or a job's id); 0 for none.
+    pub key: u64,
     pub stored: Stored,
 }
 
@@ -79,6 +87,8 @@ impl Entry {
             group: message.envelope.group,
             size_bytes: u32::try_from(message.bytes().len()).unwrap_or(u32::MAX),
             deliveries: 0,
+            marks: 0,
+            key: 0,
             stored: Stored::Resident(message),
         }
     }
@@ -122,18 +132,11 @@ impl Entry {
     pub fn evict(&mut self, storage: &Storage) {
         self.lighten();
         if let Stored::Resident(message) = &self.stored
-            && let Some(blob) = storage.spill(&encode_message(message))
+            && let Some(blob) = storage.spill(&message.encode())
         {
             self.stored = Stored::Spilled(Arc::new(blob));
         }
     }
-}
-
-fn encode_message(message: &Message) -> Vec<u8> {
-    let mut out = Vec::with_capacity(message.bytes().len() + 128);
-    message.encode_prefix(&mut out);
-    out.extend_from_slice(message.bytes());
-    out
 }
 
 const HAS_EXPIRY: u8 = 1;
@@ -141,6 +144,8 @@ const HAS_GROUP: u8 = 2;
 const HAS_DELIVERIES: u8 = 4;
 const INLINE: u8 = 8;
 const SPILLED: u8 = 16;
+const HAS_KEY: u8 = 32;
+const HAS_MARKS: u8 = 64;
 
 /// Packs entries as differences from the one before: about five bytes for a durable one. Paged-out pages and
 /// checkpoints share this form; a checkpoint holds durable entries only.
@@ -166,7 +171,9 @@ impl Packer {
         out.push(
             body + flag(entry.expires_ms != 0, HAS_EXPIRY)
                 + flag(entry.group.is_some(), HAS_GROUP)
-                + flag(entry.deliveries != 0, HAS_DELIVERIES),
+                + flag(entry.deliveries != 0, HAS_DELIVERIES)
+                + flag(entry.key != 0, HAS_KEY)
+                + flag(entry.marks != 0, HAS_MARKS),
         );
         put_step(entry.position.0, position, out);
         out.put_varint(entry.size_bytes.into());
@@ -179,6 +186,10 @@ impl Packer {
         if entry.deliveries != 0 {
             out.put_varint(entry.deliveries.into());
         }
+        if entry.key != 0 {
+            out.put_varint(entry.key);
+        }
+        out.extend((entry.marks != 0).then_some(entry.marks));
         match (&entry.stored, body) {
             (Stored::Resident(message), INLINE) => {
                 self.prefix.clear();
@@ -212,6 +223,8 @@ pub(crate) fn unpack(
             expires_ms: if has(HAS_EXPIRY) { step(&mut expires_ms, &mut reader)? } else { 0 },
             group: if has(HAS_GROUP) { NonZeroU64::new(reader.u64(field)?).map(Group) } else { None },
             deliveries: if has(HAS_DELIVERIES) { reader.varint_as(field)? } else { 0 },
+            key: if has(HAS_KEY) { reader.varint(field)? } else { 0 },
+            marks: if has(HAS_MARKS) { reader.u8(field)? } else { 0 },
             record: 0,
             stored: Stored::Logged,
         };

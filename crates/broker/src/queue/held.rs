@@ -2,6 +2,7 @@
 
 use slab::Slab;
 
+use super::Depth;
 use super::entry::{Entry, Position};
 use crate::{ConsumerId, Receipt};
 
@@ -23,6 +24,8 @@ pub(super) struct Holding {
 pub(super) struct Held {
     slots: Slab<Holding>,
     pub weight_bytes: usize,
+    /// What the broker holds, which no longer counts against the queue's limits.
+    pub leaving: Depth,
 }
 
 impl Held {
@@ -31,6 +34,9 @@ impl Held {
 
     pub fn insert(&mut self, entry: Entry, holder: Holder) -> u32 {
         self.weight_bytes += entry.weight_bytes();
+        if holder == Holder::Broker {
+            self.leaving = self.leaving.plus(Depth::of(&entry));
+        }
         u32::try_from(self.slots.insert(Holding { entry, holder })).expect("memory runs out before slots do")
     }
 
@@ -40,7 +46,10 @@ impl Held {
 
     pub fn remove(&mut self, receipt: Receipt) -> Option<Entry> {
         self.get_mut(receipt)?;
-        let entry = self.slots.remove(receipt.slot as usize).entry;
+        let Holding { entry, holder } = self.slots.remove(receipt.slot as usize);
+        if holder == Holder::Broker {
+            self.leaving = self.leaving.minus(Depth::of(&entry));
+        }
         self.weight_bytes -= entry.weight_bytes();
         if self.slots.is_empty() && self.slots.capacity() > Self::IDLE_SLOTS_MAX {
             self.slots = Slab::new();

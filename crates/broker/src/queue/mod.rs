@@ -1,34 +1,42 @@
 //! A queue: a paged backlog, the entries that consumers hold, and the consumers. Destinations and subscriptions
 //! are both queues, each behind its own lock.
 
+mod admission;
 mod backlog;
 mod browse;
 mod cursors;
 mod definition;
 mod dispatch;
+mod duplicates;
 mod entry;
 mod groups;
 mod held;
 mod page;
 mod rotation;
+mod rules;
 mod settle;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::{Mutex, MutexGuard};
 use trunkline_store::Index;
 
+use self::admission::Admission;
+pub(crate) use self::admission::topic_key;
 use self::backlog::Backlog;
-use self::browse::Browse;
-pub(crate) use self::definition::{Definition, Interest, QueueId};
-pub(crate) use self::entry::{Entry, Packer, Position, Stored, unpack};
+pub(crate) use self::browse::Browse;
+pub(crate) use self::definition::{Definition, Interest, QueueId, Role};
+pub(crate) use self::entry::{CERTIFIED, Entry, Packer, Position, RETAINED, Stored, unpack};
 use self::groups::Groups;
 use self::held::Held;
 pub(crate) use self::page::Frozen;
 use self::rotation::Rotation;
+use self::rules::Rules;
 use crate::consumer::Consumer;
-use crate::dead_letter::Cause;
+use crate::plan::Cause;
+use crate::policy::Policies;
 use crate::storage::Storage;
 use crate::turn::Turn;
 use crate::{ConsumerId, Receipt};
@@ -37,6 +45,9 @@ pub(crate) struct QueueCell {
     pub id: QueueId,
     pub definition: Definition,
     pub is_durable: bool,
+    pub rules: Rules,
+    /// Half full, so that arrivals must be checked against its limits one by one.
+    pub is_crowded: AtomicBool,
     state: Mutex<Queue>,
 }
 
@@ -46,6 +57,11 @@ pub(crate) struct Queue {
     held: Held,
     rotation: Rotation,
     groups: Groups,
+    admission: Option<Box<Admission>>,
+    certified_count: u64,
+    /// How many consumers have ever attached, which shows use between two looks.
+    pub attach_count: u64,
+    next_slow_check_ms: u64,
     /// Waiting and held together.
     pub depth: Depth,
     pub next_sequence: u64,
@@ -67,14 +83,19 @@ pub(crate) struct Depth {
 }
 
 impl Depth {
-    fn add(&mut self, entry: &Entry) {
-        self.messages += 1;
-        self.size_bytes += u64::from(entry.size_bytes);
+    pub fn of(entry: &Entry) -> Self {
+        Self { messages: 1, size_bytes: entry.size_bytes.into() }
     }
 
-    fn subtract(&mut self, entry: &Entry) {
-        self.messages -= 1;
-        self.size_bytes -= u64::from(entry.size_bytes);
+    pub fn plus(self, other: Self) -> Self {
+        Self { messages: self.messages + other.messages, size_bytes: self.size_bytes + other.size_bytes }
+    }
+
+    pub fn minus(self, other: Self) -> Self {
+        Self {
+            messages: self.messages.saturating_sub(other.messages),
+            size_bytes: self.size_bytes.saturating_sub(other.size_bytes),
+        }
     }
 }
 
@@ -84,6 +105,7 @@ pub(crate) struct Snapshot {
     pub next_sequence: u64,
     pub frozen: Vec<Arc<Frozen>>,
     pub loose: Vec<Entry>,
+    pub seen: Vec<u128>,
 }
 
 /// A locked queue. Releasing it pages out what no longer fits and settles its account with the memory budget.
@@ -94,8 +116,19 @@ pub(crate) struct Locked<'a> {
 }
 
 impl QueueCell {
-    pub fn new(id: QueueId, definition: Definition) -> Arc<Self> {
-        Arc::new(Self { id, is_durable: definition.is_durable(), definition, state: Mutex::default() })
+    pub fn new(id: QueueId, definition: Definition, policies: &Policies, storage: &Storage) -> Arc<Self> {
+        let rules = Rules::new(&definition, policies);
+        storage.has_strict_queues.fetch_or(rules.is_strict, Relaxed);
+        let mut queue = Queue::default();
+        queue.rotation.are_all_exclusive = rules.policy.exclusive == Some(true);
+        Arc::new(Self {
+            id,
+            is_durable: definition.is_durable(),
+            definition,
+            rules,
+            is_crowded: AtomicBool::new(false),
+            state: Mutex::new(queue),
+        })
     }
 
     /// Whoever needs several locks takes them in the order of their ids; see [`crate::change`].
@@ -112,11 +145,15 @@ impl Locked<'_> {
     /// The position for a new arrival.
     pub fn next_position(&mut self, priority: u8) -> Position {
         self.next_sequence += 1;
-        Position::new((u8::MAX - priority).into(), self.next_sequence - 1)
+        Position::new((u8::MAX - if self.cell.rules.prioritized { priority } else { 0 }).into(), self.next_sequence - 1)
     }
 
     pub fn enqueue(&mut self, entry: Entry) {
-        self.depth.add(&entry);
+        self.depth = self.depth.plus(Depth::of(&entry));
+        self.certified_count += u64::from(entry.marks & CERTIFIED);
+        if entry.key != 0 && self.cell.rules.value_key.is_some() {
+            self.index_value(&entry);
+        }
         self.groups.in_use |= entry.group.is_some();
         self.restore(entry);
     }
@@ -137,7 +174,8 @@ impl Locked<'_> {
         if self.rotation.attachments.contains_key(&consumer.id) {
             return;
         }
-        let browse = consumer.browser.then(|| Box::new(Browse::new(&self.held, self.next_sequence)));
+        let browse = consumer.browser.then(|| Box::new(self.start_walk()));
+        self.attach_count += 1;
         consumer.queues.lock().push(self.cell.clone());
         self.rotation.attach(consumer.clone(), browse);
         self.browse(consumer.id, turn);
@@ -166,7 +204,12 @@ impl Locked<'_> {
 
     /// Empties the queue for good. Returns the consumers that were attached.
     pub fn delete(&mut self) -> Vec<Arc<Consumer>> {
-        let emptied = Queue { is_deleted: true, charged_bytes: self.charged_bytes, ..Queue::default() };
+        let emptied = Queue {
+            is_deleted: true,
+            admission: self.admission.take(),
+            charged_bytes: self.charged_bytes,
+            ..Queue::default()
+        };
         let rotation = std::mem::replace(&mut *self.state, emptied).rotation;
         rotation.attachments.into_values().map(|attachment| attachment.consumer).collect()
     }
@@ -174,7 +217,8 @@ impl Locked<'_> {
     /// Condemns the expired entries of one page. Returns false once none is due.
     pub fn expire_page(&mut self, turn: &mut Turn) -> bool {
         self.expiry_check_ms = 0;
-        let Some(expired) = self.state.backlog.take_expired(turn.now_ms, self.storage) else { return false };
+        let in_order = self.cell.id == QueueId::SCHEDULER;
+        let Some(expired) = self.state.backlog.take_expired(turn.now_ms, in_order, self.storage) else { return false };
         expired.into_iter().for_each(|entry| self.state.held.condemn(self.cell, entry, Cause::Expired, turn));
         true
     }
@@ -185,7 +229,8 @@ impl Locked<'_> {
             |entry: &Entry| loose.extend(entry.is_durable().then(|| Entry { stored: Stored::Logged, ..*entry }));
         self.held.iter().for_each(|holding| keep(&holding.entry));
         self.backlog.snapshot(|page| frozen.push(page), keep);
-        Snapshot { applied: self.applied, next_sequence: self.next_sequence, frozen, loose }
+        let seen = self.admission.iter().flat_map(|admission| &admission.duplicates.order).copied().collect();
+        Snapshot { applied: self.applied, next_sequence: self.next_sequence, frozen, loose, seen }
     }
 
     /// Pages out what no longer fits. Long work under one lock calls this as it goes.
@@ -204,6 +249,7 @@ impl Locked<'_> {
 impl Drop for Locked<'_> {
     fn drop(&mut self) {
         self.shed();
+        self.review_room();
         if let Some(expiry_ms) = self.backlog.earliest_expiry_ms()
             && (self.expiry_check_ms == 0 || expiry_ms < self.expiry_check_ms)
         {

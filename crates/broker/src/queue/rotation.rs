@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use trunkline_message::Message;
 
 use super::browse::Browse;
 use super::cursors::Cursors;
 use crate::consumer::Consumer;
+use crate::watches::Watches;
 use crate::{ConsumerId, Delivery};
 
 /// One consumer on one queue.
@@ -20,6 +22,9 @@ pub(super) struct Attachment {
     /// Deliveries gathered during one dispatch, which reach the outbox together.
     pub batch: Vec<Delivery>,
     pub batch_bytes: usize,
+    pub watches: Watches,
+    /// When it was last reported as slow.
+    pub reported_slow_ms: u64,
 }
 
 #[derive(Default)]
@@ -29,20 +34,37 @@ pub(super) struct Rotation {
     turns: VecDeque<(i32, ConsumerId)>,
     /// While there is one, only it receives.
     exclusive: Option<(i32, ConsumerId)>,
+    pub are_all_exclusive: bool,
+    /// Consumers whose selectors look at earlier messages, and so must see those that others take.
+    pub watchers: Vec<ConsumerId>,
 }
 
 impl Rotation {
     pub fn attach(&mut self, consumer: Arc<Consumer>, browse: Option<Box<Browse>>) {
         let (id, priority) = (consumer.id, consumer.priority);
-        if consumer.exclusive && !consumer.browser && self.exclusive.is_none_or(|(highest, _)| priority > highest) {
+        if !consumer.browser && consumer.selector.as_ref().is_some_and(|selector| !selector.watches().is_empty()) {
+            self.watchers.push(id);
+        }
+        if self.is_exclusive(&consumer) && self.exclusive.is_none_or(|(highest, _)| priority > highest) {
             self.exclusive = Some((priority, id));
         }
         if !consumer.browser {
             self.line_up(priority, id);
         }
         let cursors = Cursors::default();
-        self.attachments
-            .insert(id, Attachment { consumer, cursors, browse, paused: false, batch: Vec::new(), batch_bytes: 0 });
+        self.attachments.insert(
+            id,
+            Attachment {
+                consumer,
+                cursors,
+                browse,
+                paused: false,
+                batch: Vec::new(),
+                batch_bytes: 0,
+                watches: Watches::default(),
+                reported_slow_ms: 0,
+            },
+        );
     }
 
     /// Takes a consumer out of line but keeps its exclusive claim, so that nobody overtakes what it holds.
@@ -52,9 +74,10 @@ impl Rotation {
 
     pub fn detach(&mut self, id: ConsumerId) {
         self.attachments.remove(&id);
+        self.watchers.retain(|other| *other != id);
         if self.exclusive.is_some_and(|(_, exclusive)| exclusive == id) {
             let consumers = self.attachments.values().map(|attachment| &attachment.consumer);
-            let rivals = consumers.filter(|consumer| consumer.exclusive && !consumer.browser);
+            let rivals = consumers.filter(|consumer| self.is_exclusive(consumer));
             let heir = rivals.max_by_key(|consumer| (consumer.priority, std::cmp::Reverse(consumer.id)));
             self.exclusive = heir.map(|consumer| (consumer.priority, consumer.id));
         }
@@ -94,6 +117,19 @@ impl Rotation {
     /// Puts a consumer that found nothing ahead of the others of its priority: it has not had its turn.
     pub fn put_back(&mut self, priority: i32, id: ConsumerId) {
         self.turns.insert(self.turns.partition_point(|(other, _)| *other > priority), (priority, id));
+    }
+
+    fn is_exclusive(&self, consumer: &Consumer) -> bool {
+        (consumer.exclusive || self.are_all_exclusive) && !consumer.browser
+    }
+
+    /// Shows a message that one consumer has taken to those that watch.
+    pub fn show_watchers(&mut self, message: &Arc<Message>, sequence: u64) {
+        for id in &self.watchers {
+            if let Some(Attachment { consumer, watches, .. }) = self.attachments.get_mut(id) {
+                consumer.selector.iter().for_each(|selector| watches.observe(selector, message, sequence, drop));
+            }
+        }
     }
 
     pub fn cursors(&mut self) -> impl Iterator<Item = &mut Cursors> {

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use trunkline_store::{Claim, LogError};
 
-use super::entry::{Entry, Position};
+use super::entry::{CERTIFIED, Entry, Position};
 use super::held::{Held, Holder};
 use super::{Locked, QueueCell};
-use crate::dead_letter::{Cause, DeadLetter};
+use crate::plan::{Cause, DeadLetter};
+use crate::policy::Guarantee;
 use crate::record::Record;
 use crate::turn::Turn;
 use crate::{BrokerError, ConsumerId, Receipt};
@@ -35,7 +36,7 @@ impl Locked<'_> {
     pub fn forget(&mut self, receipts: &[Receipt]) {
         for receipt in receipts {
             if let Some(entry) = self.held.remove(*receipt) {
-                self.depth.subtract(&entry);
+                self.account_for_removal(&entry);
             }
         }
     }
@@ -51,12 +52,12 @@ impl Locked<'_> {
         Ok(())
     }
 
-    /// Adds `change` to each delivery count: 1 when a client has replayed a message itself, -1 when it never saw it.
-    pub fn recount(&mut self, receipts: &[Receipt], change: i32, turn: &mut Turn) {
+    /// Takes back a delivery that never reached the application.
+    pub fn uncount(&mut self, receipts: &[Receipt], turn: &mut Turn) {
         let mut counts = Vec::new();
         for receipt in receipts {
             if let Some(holding) = self.held.get_mut(*receipt) {
-                holding.entry.deliveries = holding.entry.deliveries.saturating_add_signed(change);
+                holding.entry.deliveries = holding.entry.deliveries.saturating_sub(1);
                 counts.extend(holding.entry.is_durable().then_some((receipt.position, holding.entry.deliveries)));
             }
         }
@@ -73,6 +74,11 @@ impl Locked<'_> {
     /// Puts held entries back in their old places, which are ahead of whatever came later.
     pub fn requeue(&mut self, receipts: &[Receipt], turn: &mut Turn) {
         let mut entries: Vec<_> = receipts.iter().filter_map(|receipt| self.held.remove(*receipt)).collect();
+        if self.cell.rules.guarantee == Guarantee::AtMostOnce {
+            for entry in entries.extract_if(.., |entry| entry.deliveries > 0) {
+                self.state.held.condemn(self.cell, entry, Cause::Dropped("it may be delivered at most once"), turn);
+            }
+        }
         entries.sort_unstable_by_key(|entry| entry.position);
         for run in entries.chunk_by(|left, right| left.position.rank() == right.position.rank()) {
             self.rotation.cursors().for_each(|cursors| cursors.rewind(run[0].position));
@@ -84,14 +90,45 @@ impl Locked<'_> {
     /// Moves a consumer's entries to the dead-letter queue once the lock is released.
     pub fn reject(&mut self, receipts: &[Receipt], cause: &Cause, turn: &mut Turn) {
         for receipt in receipts {
-            if let Some(holding) = self.held.get_mut(*receipt) {
-                holding.holder = Holder::Broker;
-                turn.dead_letters.push(DeadLetter {
-                    queue: self.cell.clone(),
-                    receipt: *receipt,
-                    cause: cause.clone(),
-                });
+            if let Some(entry) = self.held.remove(*receipt) {
+                self.state.held.condemn(self.cell, entry, cause.clone(), turn);
             }
+        }
+    }
+
+    /// Sends a waiting entry away once the lock is released. Returns false if it is not waiting.
+    pub fn condemn(&mut self, position: Position, cause: Cause, turn: &mut Turn) -> bool {
+        let entry = self.state.backlog.remove(position, self.storage);
+        entry.map(|entry| self.state.held.condemn(self.cell, entry, cause, turn)).is_some()
+    }
+
+    /// Removes waiting entries at once.
+    pub fn discard(&mut self, positions: &[Position], turn: &mut Turn) -> Result<(), LogError> {
+        let receipts = self.reclaim(positions);
+        self.acknowledge(&receipts, turn).inspect_err(|_| self.unclaim(&receipts, turn))
+    }
+
+    /// Takes waiting entries out as a transaction's, as they were before a restart.
+    pub fn reclaim(&mut self, positions: &[Position]) -> Vec<Receipt> {
+        let (cell, queue, holder) = (self.cell, &mut *self.state, Holder::Transaction(ConsumerId::NOBODY));
+        let entries = positions.iter().filter_map(|position| queue.backlog.remove(*position, self.storage));
+        entries.map(|entry| cell.receipt(entry.position, queue.held.insert(entry, holder))).collect()
+    }
+
+    /// The held entries among `receipts` whose senders want a report.
+    pub fn certified(&mut self, receipts: &[Receipt]) -> Vec<Entry> {
+        let receipts = if self.certified_count == 0 { &[] } else { receipts };
+        receipts
+            .iter()
+            .filter_map(|receipt| self.held_entry(*receipt).filter(|entry| entry.marks & CERTIFIED != 0).cloned())
+            .collect()
+    }
+
+    fn account_for_removal(&mut self, entry: &Entry) {
+        self.depth = self.depth.minus(super::Depth::of(entry));
+        self.certified_count -= u64::from(entry.marks & CERTIFIED);
+        if entry.key != 0 {
+            self.unindex_value(entry);
         }
     }
 
@@ -126,7 +163,7 @@ impl Locked<'_> {
         let holder = Holder::Consumer(id);
         let is_own = |receipt: &Receipt| self.held.get_mut(*receipt).is_some_and(|holding| holding.holder == holder);
         let unseen: Vec<_> = unseen.iter().copied().filter(is_own).collect();
-        self.recount(&unseen, -1, turn);
+        self.uncount(&unseen, turn);
         let all: Vec<_> = self.held.of(holder).map(|(position, slot)| self.cell.receipt(position, slot)).collect();
         self.requeue(&all, turn);
     }
@@ -134,12 +171,12 @@ impl Locked<'_> {
     /// Replays a logged removal.
     pub fn remove_waiting(&mut self, position: Position) {
         if let Some(entry) = self.state.backlog.remove(position, self.storage) {
-            self.depth.subtract(&entry);
+            self.account_for_removal(&entry);
         }
     }
 
     /// Replays a logged count.
-    pub fn set_deliveries(&mut self, position: Position, deliveries: u32) {
+    pub fn set_deliveries(&mut self, position: Position, deliveries: u16) {
         self.state.backlog.set_deliveries(position, deliveries, self.storage);
     }
 }

@@ -2,27 +2,27 @@
 
 use std::sync::Arc;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use trunkline_filter::{Fields, Selector, SelectorError};
+use trunkline_filter::{Selector, SelectorIndex};
+use trunkline_message::Message;
 
-use crate::queue::{Interest, QueueCell, QueueId};
+use crate::fields::MessageFields;
+use crate::queue::{QueueCell, QueueId};
+use crate::watches::Watches;
 
-pub(super) type SharedSelector = Option<Arc<Selector>>;
-
+#[derive(Clone)]
 pub(super) struct Subscriber {
     pub queue: Arc<QueueCell>,
-    pub selector: SharedSelector,
+    pub selector: Option<Selector>,
+    /// Present if the selector looks at earlier messages.
+    pub watches: Option<Arc<Mutex<Watches>>>,
     pub not_from: Option<String>,
     /// It names several topics, so one message may reach it through several bindings.
     pub may_overlap: bool,
 }
 
 impl Subscriber {
-    pub fn compile(interest: &Interest) -> Result<SharedSelector, SelectorError> {
-        interest.selector.as_deref().map(|text| Selector::parse(text).map(Arc::new)).transpose()
-    }
-
     fn hears(&self, sender: Option<&str>) -> bool {
         self.not_from.is_none() || self.not_from.as_deref() != sender
     }
@@ -35,36 +35,51 @@ pub(super) struct Binding(RwLock<Subscribers>);
 struct Subscribers {
     /// Those that take every message, and so a whole batch at once.
     plain: FxHashMap<QueueId, Subscriber>,
-    selective: FxHashMap<QueueId, Subscriber>,
+    /// Those that the index finds, so that their number does not matter.
+    indexed: FxHashMap<QueueId, Subscriber>,
+    index: Option<Box<SelectorIndex<QueueId>>>,
+    /// Those that are shown every message, one at a time.
+    attentive: FxHashMap<QueueId, Subscriber>,
+}
+
+impl Subscribers {
+    fn all(&self) -> impl Iterator<Item = &Subscriber> {
+        self.plain.values().chain(self.indexed.values()).chain(self.attentive.values())
+    }
 }
 
 impl Binding {
     pub fn add(&self, subscriber: Subscriber) {
-        let mut subscribers = self.0.write();
-        let is_plain = subscriber.selector.is_none() && !subscriber.may_overlap;
-        let class = if is_plain { &mut subscribers.plain } else { &mut subscribers.selective };
-        class.insert(subscriber.queue.id, subscriber);
+        let (subscribers, id) = (&mut *self.0.write(), subscriber.queue.id);
+        let class = match &subscriber.selector {
+            None if !subscriber.may_overlap => &mut subscribers.plain,
+            Some(selector) if subscriber.watches.is_none() => {
+                subscribers.index.get_or_insert_default().insert(id, selector);
+                &mut subscribers.indexed
+            }
+            _ => &mut subscribers.attentive,
+        };
+        class.insert(id, subscriber);
     }
 
     /// Returns how many remain.
     pub fn remove(&self, queue: QueueId) -> usize {
-        let mut subscribers = self.0.write();
-        subscribers.plain.remove(&queue);
-        subscribers.selective.remove(&queue);
-        subscribers.plain.len() + subscribers.selective.len()
+        let subscribers = &mut *self.0.write();
+        if let Some(index) = &mut subscribers.index {
+            index.remove(&queue);
+        }
+        let classes = [&mut subscribers.plain, &mut subscribers.indexed, &mut subscribers.attentive];
+        classes.into_iter().fold(0, |count, class| {
+            class.remove(&queue);
+            count + class.len()
+        })
     }
 
     pub fn queues(&self) -> Vec<Arc<QueueCell>> {
-        let subscribers = self.0.read();
-        subscribers
-            .plain
-            .values()
-            .chain(subscribers.selective.values())
-            .map(|subscriber| subscriber.queue.clone())
-            .collect()
+        self.0.read().all().map(|subscriber| subscriber.queue.clone()).collect()
     }
 
-    /// Visits the plain subscribers. Returns whether there are selective ones too.
+    /// Visits the plain subscribers. Returns whether there are others too.
     pub fn for_each_plain(&self, sender: Option<&str>, mut visit: impl FnMut(&Arc<QueueCell>)) -> bool {
         let subscribers = self.0.read();
         subscribers
@@ -72,15 +87,33 @@ impl Binding {
             .values()
             .filter(|subscriber| subscriber.hears(sender))
             .for_each(|subscriber| visit(&subscriber.queue));
-        !subscribers.selective.is_empty()
+        !(subscribers.indexed.is_empty() && subscribers.attentive.is_empty())
     }
 
-    /// Adds the selective subscribers that want the message.
-    pub fn select(&self, message: &dyn Fields, sender: Option<&str>, chosen: &mut Vec<Arc<QueueCell>>) {
-        let subscribers = self.0.read();
-        let wants = |subscriber: &&Subscriber| {
-            subscriber.hears(sender) && subscriber.selector.as_ref().is_none_or(|selector| selector.matches(message))
-        };
-        chosen.extend(subscribers.selective.values().filter(wants).map(|subscriber| subscriber.queue.clone()));
+    /// Adds the other subscribers that want the message, and tells `watched` which watches now hold it.
+    pub fn select(
+        &self,
+        message: &Arc<Message>,
+        sender: Option<&str>,
+        chosen: &mut Vec<Arc<QueueCell>>,
+        watched: &mut impl FnMut(&QueueCell, usize),
+    ) {
+        let (subscribers, fields, mut candidates) = (self.0.read(), MessageFields::new(message, 0), Vec::new());
+        subscribers.index.iter().for_each(|index| index.candidates(&fields, &mut candidates));
+        let asked =
+            candidates.iter().filter_map(|id| subscribers.indexed.get(id)).chain(subscribers.attentive.values());
+        for subscriber in asked.filter(|subscriber| subscriber.hears(sender)) {
+            let wants = match (&subscriber.selector, &subscriber.watches) {
+                (None, _) => true,
+                (Some(selector), None) => selector.matches(&fields),
+                (Some(selector), Some(watches)) => {
+                    let mut watches = watches.lock();
+                    let wants = watches.matches(selector, message, 0);
+                    watches.observe(selector, message, 0, |slot| watched(&subscriber.queue, slot));
+                    wants
+                }
+            };
+            chosen.extend(wants.then(|| subscriber.queue.clone()));
+        }
     }
 }

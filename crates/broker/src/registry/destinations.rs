@@ -6,9 +6,10 @@ use trunkline_message::{Address, AddressKind};
 
 use super::Registry;
 use crate::advisory::is_advisory;
+use crate::errand::Service;
 use crate::error::check_limit;
 use crate::limits::DESTINATIONS_MAX;
-use crate::queue::{Definition, QueueCell};
+use crate::queue::{Definition, QueueCell, Role};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, pattern};
 
@@ -20,10 +21,17 @@ pub(crate) struct Owner {
     pub connection_id: String,
 }
 
+/// The destination whose journal has this name.
+pub(super) fn journalled(address: &Address) -> Option<Address> {
+    let name = address.name.strip_prefix("Journal.").filter(|_| address.kind == AddressKind::Queue)?;
+    name.strip_prefix("Queue.").map(Address::queue).or_else(|| name.strip_prefix("Topic.").map(Address::topic))
+}
+
 impl Registry {
     /// Whether an address gets an entry on first use. A topic works without one; the entry only lists it.
     pub(super) fn should_list(&self, address: &Address) -> bool {
-        address.kind != AddressKind::Topic || (!is_advisory(address) && self.destination_count < DESTINATIONS_MAX)
+        address.kind != AddressKind::Topic
+            || (!is_advisory(address) && Service::at(address).is_none() && self.destination_count < DESTINATIONS_MAX)
     }
 
     /// The queues that hold an address's messages: its own, or its subscriptions'.
@@ -88,24 +96,43 @@ impl Broker {
                 // Another connection's deletion may have done the work, and not be committed yet.
                 turn.rely_on_log();
             }
-            let Some(owner_id) = registry.destination(&member).map(|found| found.owner_id().to_owned()) else {
-                continue;
-            };
-            let queues = registry.queues_of(&member);
-            if queues.iter().any(|queue| queue.lock(&self.storage).consumer_count() > 0) {
-                return Err(BrokerError::DestinationInUse(member));
+            match journalled(&member).filter(|source| registry.companion(Role::Journal, source).is_some()) {
+                Some(source) => registry.delete_companion(Role::Journal, &source, turn)?,
+                None => self.remove_destination(&mut registry, &member, false, turn)?,
             }
-            for queue in queues.iter().filter(|queue| *queue.definition.address() == member) {
-                registry.delete_queue(queue, turn)?;
-                if let Definition::Subscription(interest) = &queue.definition {
-                    registry.unbind(queue, interest);
-                }
-            }
-            registry.destinations[member.kind].remove(&member.name);
-            registry.destination_count -= 1;
-            registry.invalidate_routes();
-            self.announce_destination(&registry, &member, &owner_id, false, turn);
         }
+        Ok(())
+    }
+
+    /// With `is_idle`, it is refused if a message has just come, and what a topic keeps stays.
+    pub(super) fn remove_destination(
+        &self,
+        registry: &mut Registry,
+        address: &Address,
+        is_idle: bool,
+        turn: &mut Turn,
+    ) -> Result<(), BrokerError> {
+        let Some(owner_id) = registry.destination(address).map(|found| found.owner_id().to_owned()) else {
+            return Ok(());
+        };
+        let queues = registry.queues_of(address);
+        if queues.iter().any(|queue| queue.lock(&self.storage).consumer_count() > 0) {
+            return Err(BrokerError::DestinationInUse(address.clone()));
+        }
+        for queue in queues.iter().filter(|queue| queue.definition.address() == address) {
+            registry.delete_queue(queue, is_idle, turn)?;
+            if let Definition::Subscription(interest) = &queue.definition {
+                registry.unbind(queue, interest);
+            }
+        }
+        if address.kind == AddressKind::Topic && !is_idle {
+            registry.delete_companion(Role::Recovery, address, turn)?;
+            self.update_retained(&mut self.kept.lock(), &[(address.clone(), false)], turn);
+        }
+        registry.destinations[address.kind].remove(&address.name);
+        registry.destination_count -= 1;
+        registry.invalidate_routes();
+        self.announce_destination(registry, address, &owner_id, false, turn);
         Ok(())
     }
 

@@ -2,28 +2,37 @@
 
 mod binding;
 mod destinations;
+mod idle;
 mod route;
 mod subscriptions;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Release};
 
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use trunkline_message::{Address, AddressKind};
+use trunkline_filter::Selector;
+use trunkline_message::{Address, AddressKind, Message};
 use trunkline_store::Claim;
 
 use self::binding::{Binding, Subscriber};
 pub(crate) use self::destinations::Owner;
-pub(crate) use self::route::Route;
+pub(crate) use self::idle::Idleness;
+pub(crate) use self::route::{Leg, Route, Routes};
 pub use self::subscriptions::SubscriptionName;
+use crate::advisory::Presences;
 use crate::consumer::Consumer;
 use crate::error::check_limit;
 use crate::limits::DESTINATIONS_MAX;
+use crate::notes::Notes;
 use crate::pattern::{self, NameTree};
-use crate::queue::{Definition, Interest, QueueCell, QueueId};
+use crate::policy::Policies;
+use crate::queue::{Definition, Interest, QueueCell, QueueId, Role};
 use crate::record::Record;
+use crate::storage::Storage;
 use crate::turn::Turn;
+use crate::watches::{self, Watches};
 use crate::{BrokerError, ConsumerId};
 
 struct Destination {
@@ -63,18 +72,43 @@ pub(crate) struct Registry {
     named: HashMap<SubscriptionName, Arc<QueueCell>>,
     by_id: FxHashMap<QueueId, Arc<QueueCell>>,
     next_queue_id: u64,
+    journals: ByKind<NameTree<Arc<QueueCell>>>,
+    recoveries: NameTree<Arc<QueueCell>>,
+    policies: Arc<Policies>,
+    pub presences: Presences,
     pub generation: Arc<AtomicU64>,
 }
 
 impl Registry {
-    pub fn restore(queues: Vec<Arc<QueueCell>>, next_queue_id: u64) -> Result<Self, BrokerError> {
-        let mut registry = Self { next_queue_id, ..Self::default() };
-        for queue in queues {
+    pub fn restore(
+        queues: &BTreeMap<QueueId, Arc<QueueCell>>,
+        next_queue_id: u64,
+        policies: Arc<Policies>,
+        notes: &Notes,
+        storage: &Storage,
+    ) -> Result<Self, BrokerError> {
+        let mut registry = Self { next_queue_id, policies, ..Self::default() };
+        let mut notes = notes.lock();
+        let mut watched: BTreeMap<_, _> = notes.starting_with(watches::NOTE_PREFIX).into_iter().collect();
+        for queue in queues.values() {
             registry.by_id.insert(queue.id, queue.clone());
             match &queue.definition {
                 Definition::Destination(address) => registry.insert_destination(address, Some(queue.clone()), None),
+                Definition::Companion(role, address) => {
+                    registry
+                        .companion_tree(*role, address)
+                        .into_iter()
+                        .for_each(|tree| *tree.slot(&address.name) = Some(queue.clone()));
+                }
                 Definition::Subscription(interest) => {
-                    registry.bind(&queue, interest, Subscriber::compile(interest)?)?;
+                    let selector = interest.selector.as_deref().map(Selector::parse).transpose()?;
+                    let mut watches = Watches::default();
+                    for slot in 0..selector.as_ref().map_or(0, |selector| selector.watches().len()) {
+                        if let Some(stored) = watched.remove(&watches::note_key(queue.id, slot)) {
+                            watches.set(slot, 0, Arc::new(Message::decode(&stored, storage.formats)?));
+                        }
+                    }
+                    registry.bind(queue, interest, selector, watches)?;
                     for topic in
                         pattern::members(&interest.topic)?.iter().filter(|topic| !pattern::is_wildcard(&topic.name))
                     {
@@ -83,7 +117,49 @@ impl Registry {
                 }
             }
         }
+        // The rest belonged to subscriptions that have been deleted. The next checkpoint leaves them out.
+        watched.into_keys().for_each(|key| notes.put((key, None)));
         Ok(registry)
+    }
+
+    pub fn companion(&self, role: Role, address: &Address) -> Option<Arc<QueueCell>> {
+        let tree = if role == Role::Journal { &self.journals[address.kind] } else { &self.recoveries };
+        tree.get(&address.name).cloned()
+    }
+
+    /// The companions of the destinations that match a pattern.
+    pub fn companions(&self, role: Role, pattern: &Address) -> Vec<Arc<QueueCell>> {
+        let (tree, mut found) =
+            (if role == Role::Journal { &self.journals[pattern.kind] } else { &self.recoveries }, Vec::new());
+        tree.names_matching(&pattern.name, &mut |queue| found.push(queue.clone()));
+        found
+    }
+
+    fn companion_tree(&mut self, role: Role, address: &Address) -> Option<&mut NameTree<Arc<QueueCell>>> {
+        match role {
+            Role::Journal => Some(&mut self.journals[address.kind]),
+            Role::Recovery if address.kind == AddressKind::Topic => Some(&mut self.recoveries),
+            _ => None,
+        }
+    }
+
+    fn ensure_companion(&mut self, role: Role, address: &Address, turn: &mut Turn) -> Result<(), BrokerError> {
+        if self.companion(role, address).is_none() {
+            let queue = self.create_queue(Definition::Companion(role, address.clone()), turn)?;
+            self.companion_tree(role, address)
+                .into_iter()
+                .for_each(|tree| *tree.slot(&address.name) = Some(queue.clone()));
+        }
+        Ok(())
+    }
+
+    fn delete_companion(&mut self, role: Role, address: &Address, turn: &mut Turn) -> Result<(), BrokerError> {
+        if let Some(queue) = self.companion_tree(role, address).and_then(|tree| tree.get(&address.name).cloned()) {
+            self.delete_queue(&queue, false, turn)?;
+            self.companion_tree(role, address).and_then(|tree| tree.remove(&address.name));
+            self.invalidate_routes();
+        }
+        Ok(())
     }
 
     pub fn queues(&self) -> Vec<Arc<QueueCell>> {
@@ -116,7 +192,7 @@ impl Registry {
 
     fn create_queue(&mut self, definition: Definition, turn: &mut Turn) -> Result<Arc<QueueCell>, BrokerError> {
         check_limit("the number of queues and subscriptions", self.by_id.len() + 1, DESTINATIONS_MAX)?;
-        let queue = QueueCell::new(QueueId(self.next_queue_id), definition);
+        let queue = QueueCell::new(QueueId(self.next_queue_id), definition, &self.policies, &turn.storage);
         if queue.is_durable {
             let mut record = Record::default();
             record.declare(queue.id, &queue.definition);
@@ -127,9 +203,17 @@ impl Registry {
         Ok(queue)
     }
 
-    fn delete_queue(&mut self, queue: &Arc<QueueCell>, turn: &mut Turn) -> Result<(), BrokerError> {
+    fn delete_queue(
+        &mut self,
+        queue: &Arc<QueueCell>,
+        only_if_empty: bool,
+        turn: &mut Turn,
+    ) -> Result<(), BrokerError> {
         let storage = turn.storage.clone();
         let mut locked = queue.lock(&storage);
+        if only_if_empty && locked.depth.messages > 0 {
+            return Err(BrokerError::DestinationInUse(queue.definition.address().clone()));
+        }
         if queue.is_durable {
             let mut record = Record::default();
             record.drop_queue(queue.id);
@@ -146,15 +230,19 @@ impl Registry {
         &mut self,
         queue: &Arc<QueueCell>,
         interest: &Interest,
-        selector: binding::SharedSelector,
+        selector: Option<Selector>,
+        watches: Watches,
     ) -> Result<(), BrokerError> {
         let topics = pattern::members(&interest.topic)?;
+        let watches =
+            selector.as_ref().filter(|selector| !selector.watches().is_empty()).map(|_| Arc::new(Mutex::new(watches)));
         for topic in &topics {
             let slot = self.bindings[topic.kind].slot(&topic.name);
             let is_new = slot.is_none();
             slot.get_or_insert_default().add(Subscriber {
                 queue: queue.clone(),
                 selector: selector.clone(),
+                watches: watches.clone(),
                 not_from: interest.not_from.clone(),
                 may_overlap: topics.len() > 1,
             });

@@ -1,48 +1,87 @@
 //! Where a message sent to one address goes.
 
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use trunkline_message::{Address, AddressKind, Message};
 
 use super::Registry;
 use super::binding::Binding;
-use crate::change::{Arrival, Change};
-use crate::fields::MessageFields;
-use crate::queue::{Entry, QueueCell};
+use crate::errand::Service;
+use crate::limits::ROUTES_CACHED_MAX;
+use crate::policy::{Policy, WhenFull};
+use crate::queue::{Entry, QueueCell, Role};
 use crate::storage::Storage;
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, pattern};
 
-const VIRTUAL_TOPIC_PREFIX: &str = "VirtualTopic.";
-
 /// Valid while the registry's generation is unchanged. Subscribers come and go within its bindings.
-#[derive(Default)]
 pub(crate) struct Route {
-    pub generation: u64,
-    /// What takes the message as it was sent.
-    direct: Leg,
-    /// The topics of a composite. Each gets a copy that names it, since a subscription may serve many topics.
-    readdressed: Vec<(Address, Leg)>,
+    pub address: Address,
+    /// One for each member of a composite.
+    pub legs: Vec<Leg>,
+    generation: u64,
 }
 
-#[derive(Default)]
-struct Leg {
+/// One destination, with all that it does to a message.
+pub(crate) struct Leg {
+    pub address: Address,
+    pub policy: Arc<Policy>,
+    /// The configured routes that start here, by their place in the settings.
+    pub rules: Vec<usize>,
+    pub service: Option<Service>,
+    pub journal: Option<Arc<QueueCell>>,
+    pub recovery: Option<Arc<QueueCell>>,
+    /// Whether it only hands messages on, so that they need not be looked at.
+    pub is_plain: bool,
     queues: Vec<Arc<QueueCell>>,
     bindings: Vec<Arc<Binding>>,
 }
 
 impl Route {
-    pub fn is_empty(&self) -> bool {
-        self.direct.queues.is_empty() && self.direct.bindings.is_empty() && self.readdressed.is_empty()
+    /// Whether non-persistent messages may go by [`Leg::publish`], which refuses nothing.
+    pub fn takes_batches(&self, storage: &Storage) -> bool {
+        let [leg] = &self.legs[..] else { return false };
+        if !leg.is_plain || leg.address != self.address {
+            return false;
+        }
+        if !storage.has_strict_queues.load(Relaxed) {
+            return true;
+        }
+        let mut is_easy = true;
+        !leg.for_each_plain(None, |queue| is_easy &= !queue.rules.is_strict && !queue.is_crowded.load(Relaxed))
+            && is_easy
     }
 
-    /// Whether [`Self::publish`] can serve it.
-    pub fn takes_batches(&self) -> bool {
-        self.readdressed.is_empty()
+    /// Refuses a message that a destination would refuse for its size, before it waits for a commit or a schedule.
+    pub fn check_size(&self, message: &Message) -> Result<(), BrokerError> {
+        self.legs
+            .iter()
+            .filter(|leg| leg.policy.when_full != Some(WhenFull::DeadLetter))
+            .try_for_each(|leg| leg.check_size(message))
+    }
+}
+
+impl Leg {
+    pub fn has_subscribers(&self) -> bool {
+        !self.bindings.is_empty()
     }
 
-    /// Enqueues non-persistent messages, which cannot fail, locking each queue once for all of them.
+    /// The limit is on the body, which is only measured if the whole message is over it.
+    pub fn check_size(&self, message: &Message) -> Result<(), BrokerError> {
+        let Some(max) = self.policy.max_message_bytes.filter(|max| message.bytes().len() as u64 > *max) else {
+            return Ok(());
+        };
+        let size_bytes = message.body().ok().and_then(|body| body.size_bytes()).unwrap_or(message.bytes().len());
+        if size_bytes as u64 > max {
+            Err(BrokerError::TooLarge { destination: self.address.clone(), size_bytes, max })
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Enqueues non-persistent messages, locking each queue once for all of them.
     pub fn publish(&self, messages: &[Arc<Message>], sender: Option<&str>, storage: &Storage, turn: &mut Turn) {
         let mut enqueue = |cell: &Arc<QueueCell>, messages: &[Arc<Message>]| {
             let mut queue = cell.lock(storage);
@@ -54,96 +93,52 @@ impl Route {
                 turn.dispatch_later(cell);
             }
         };
-        if self.direct.for_each_plain(sender, |cell| enqueue(cell, messages)) {
+        if self.for_each_plain(sender, |cell| enqueue(cell, messages)) {
             for message in messages {
-                self.direct
-                    .select(message, sender)
+                self.select(message, sender, |_, _| {})
                     .iter()
                     .for_each(|cell| enqueue(cell, std::slice::from_ref(message)));
             }
         }
     }
 
-    /// Adds a message and its placements to `change`.
-    pub fn plan(
-        &self,
-        arrival: Arrival,
-        sender: Option<&str>,
-        change: &mut Change,
-        turn: &mut Turn,
-    ) -> Result<(), BrokerError> {
-        for (topic, leg) in &self.readdressed {
-            let copy = arrival.entry.message(turn)?.amended(|envelope, amendments| {
-                amendments.original_destination = Some(std::mem::replace(&mut envelope.destination, topic.clone()));
-            });
-            leg.plan(Arrival::new(Arc::new(copy)), sender, change, turn)?;
-        }
-        self.direct.plan(arrival, sender, change, turn)
-    }
-}
-
-impl Leg {
     /// Visits the queues that take every message. Returns whether any subscriber has to be asked.
-    fn for_each_plain(&self, sender: Option<&str>, mut visit: impl FnMut(&Arc<QueueCell>)) -> bool {
+    pub fn for_each_plain(&self, sender: Option<&str>, mut visit: impl FnMut(&Arc<QueueCell>)) -> bool {
         self.queues.iter().for_each(&mut visit);
         self.bindings.iter().fold(false, |selective, binding| binding.for_each_plain(sender, &mut visit) | selective)
     }
 
-    fn select(&self, message: &Message, sender: Option<&str>) -> Vec<Arc<QueueCell>> {
-        let (fields, mut chosen) = (MessageFields::new(message, 0), Vec::new());
-        self.bindings.iter().for_each(|binding| binding.select(&fields, sender, &mut chosen));
+    pub fn select(
+        &self,
+        message: &Arc<Message>,
+        sender: Option<&str>,
+        mut watched: impl FnMut(&QueueCell, usize),
+    ) -> Vec<Arc<QueueCell>> {
+        let mut chosen = Vec::new();
+        self.bindings.iter().for_each(|binding| binding.select(message, sender, &mut chosen, &mut watched));
         chosen.sort_unstable_by_key(|cell| cell.id);
         chosen.dedup_by_key(|cell| cell.id);
         chosen
     }
-
-    fn plan(
-        &self,
-        arrival: Arrival,
-        sender: Option<&str>,
-        change: &mut Change,
-        turn: &mut Turn,
-    ) -> Result<(), BrokerError> {
-        let entry = (!self.bindings.is_empty()).then(|| arrival.entry.clone());
-        change.add(arrival);
-        if self.for_each_plain(sender, |cell| change.place(cell))
-            && let Some(entry) = entry
-        {
-            self.select(&*entry.message(turn)?, sender).iter().for_each(|cell| change.place(cell));
-        }
-        Ok(())
-    }
 }
 
 impl Registry {
-    /// The subscriptions of a topic. It creates nothing.
-    pub fn topic_route(&self, topic: &Address) -> Route {
-        Route { direct: self.topic_leg(topic), ..Route::default() }
-    }
-
-    fn topic_leg(&self, topic: &Address) -> Leg {
-        let mut leg = Leg::default();
-        self.bindings[topic.kind].patterns_matching(&topic.name, &mut |binding| leg.bindings.push(binding.clone()));
-        if topic.kind == AddressKind::Topic && topic.name.starts_with(VIRTUAL_TOPIC_PREFIX) {
-            let consumers = format!("Consumer.*.{}", topic.name);
-            self.destinations[AddressKind::Queue]
-                .names_matching(&consumers, &mut |found| leg.queues.extend(found.queue.clone()));
+    /// The subscriptions of a topic, and nothing else. It creates nothing.
+    pub fn listeners(&self, address: Address) -> Leg {
+        let mut bindings = Vec::new();
+        self.bindings[address.kind].patterns_matching(&address.name, &mut |binding| bindings.push(binding.clone()));
+        let policy = self.policies.of(&address);
+        Leg {
+            address,
+            policy,
+            rules: Vec::new(),
+            service: None,
+            journal: None,
+            recovery: None,
+            is_plain: true,
+            queues: Vec::new(),
+            bindings,
         }
-        leg
-    }
-
-    /// `None` if a member has yet to be created.
-    fn resolve(&self, address: &Address, members: &[Address]) -> Option<Route> {
-        let mut route = Route { generation: self.generation.load(Acquire), ..Route::default() };
-        for member in members {
-            match &self.destination(member) {
-                Some(found) if !member.kind.is_topic() => route.direct.queues.extend(found.queue.clone()),
-                None if self.should_list(member) => return None,
-                _ if member == address => route.direct = self.topic_leg(member),
-                _ => route.readdressed.push((member.clone(), self.topic_leg(member))),
-            }
-        }
-        Some(route)
     }
 }
 
@@ -151,11 +146,90 @@ impl Broker {
     /// Resolves an address for sending, creating the destinations that it names.
     pub(crate) fn route(&self, address: &Address, turn: &mut Turn) -> Result<Route, BrokerError> {
         let members = pattern::members(address)?;
-        if let Some(route) = self.registry.read().resolve(address, &members) {
+        if let Some(route) = self.resolve(&self.registry.read(), address, &members) {
             return Ok(route);
         }
         let mut registry = self.registry.write();
-        members.iter().try_for_each(|member| self.ensure_destination(&mut registry, member, turn))?;
-        registry.resolve(address, &members).ok_or_else(|| BrokerError::NoSuchDestination(address.clone()))
+        for member in &members {
+            self.ensure_destination(&mut registry, member, turn)?;
+            for role in companion_roles(member, &self.policies.of(member)) {
+                registry.ensure_companion(role, member, turn)?;
+            }
+        }
+        self.resolve(&registry, address, &members).ok_or_else(|| BrokerError::NoSuchDestination(address.clone()))
+    }
+
+    /// `None` if something has yet to be created.
+    fn resolve(&self, registry: &Registry, address: &Address, members: &[Address]) -> Option<Route> {
+        let legs = members.iter().map(|member| self.leg(registry, member)).collect::<Option<_>>()?;
+        Some(Route { address: address.clone(), legs, generation: registry.generation.load(Acquire) })
+    }
+
+    fn leg(&self, registry: &Registry, address: &Address) -> Option<Leg> {
+        let mut leg = registry.listeners(address.clone());
+        match registry.destination(address) {
+            Some(found) => leg.queues.extend(found.queue.clone()),
+            None if registry.should_list(address) => return None,
+            None => {}
+        }
+        let virtual_topics = self.settings.virtual_topics.iter().filter(|_| address.kind == AddressKind::Topic);
+        for topic in virtual_topics.filter(|topic| pattern::matches(&topic.pattern, &address.name)) {
+            let consumers = format!("{}{}", topic.prefix, address.name);
+            registry.destinations[AddressKind::Queue]
+                .names_matching(&consumers, &mut |found| leg.queues.extend(found.queue.clone()));
+        }
+        leg.queues.sort_unstable_by_key(|queue| queue.id);
+        leg.queues.dedup_by_key(|queue| queue.id);
+        for role in companion_roles(address, &leg.policy) {
+            *if role == Role::Journal { &mut leg.journal } else { &mut leg.recovery } =
+                Some(registry.companion(role, address)?);
+        }
+        let routes = &self.settings.routes;
+        leg.rules = (0..routes.len()).filter(|at| pattern::covers(&routes[*at].from, address)).collect();
+        leg.service = Service::at(address);
+        leg.is_plain = leg.rules.is_empty()
+            && leg.service.is_none()
+            && leg.journal.is_none()
+            && leg.recovery.is_none()
+            && leg.policy.max_message_bytes.is_none()
+            && !leg.policy.overrides();
+        Some(leg)
+    }
+}
+
+fn companion_roles(address: &Address, policy: &Policy) -> impl Iterator<Item = Role> + use<> {
+    let recovers = policy.has_recovery() && address.kind == AddressKind::Topic;
+    [policy.has_journal().then_some(Role::Journal), recovers.then_some(Role::Recovery)].into_iter().flatten()
+}
+
+/// One connection's cache of routes, which keeps its sends off the registry's lock.
+#[derive(Default)]
+pub(crate) struct Routes {
+    last: Option<Arc<Route>>,
+    known: HashMap<Address, Arc<Route>>,
+}
+
+impl Routes {
+    /// The route used last, if it is for `address` and still holds.
+    pub fn last_for(&self, address: &Address, broker: &Broker) -> Option<&Arc<Route>> {
+        self.last
+            .as_ref()
+            .filter(|route| route.generation == broker.route_generation.load(Acquire) && route.address == *address)
+    }
+
+    pub fn get(&mut self, address: &Address, broker: &Broker, turn: &mut Turn) -> Result<&Arc<Route>, BrokerError> {
+        if self.last_for(address, broker).is_none() {
+            let generation = broker.route_generation.load(Acquire);
+            self.last = self.known.get(address).filter(|route| route.generation == generation).cloned();
+        }
+        if self.last.is_none() {
+            let route = Arc::new(broker.route(address, turn)?);
+            if self.known.len() >= ROUTES_CACHED_MAX {
+                self.known.clear();
+            }
+            self.known.insert(address.clone(), route.clone());
+            self.last = Some(route);
+        }
+        self.last.as_ref().ok_or_else(|| BrokerError::NoSuchDestination(address.clone()))
     }
 }

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
 
-use trunkline_message::{Address, AddressKind};
+use trunkline_filter::Selector;
+use trunkline_message::{Address, AddressKind, Message};
 
 use super::Registry;
-use super::binding::Subscriber;
+use super::destinations::journalled;
 use crate::consumer::Consumer;
+use crate::fields::MessageFields;
 use crate::outbox::{Event, Item};
-use crate::queue::{Definition, Interest, QueueCell};
+use crate::queue::{Definition, Interest, QueueCell, Role};
 use crate::turn::Turn;
+use crate::watches::{self, Watches};
 use crate::{Broker, BrokerError, Receipt, pattern};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -26,11 +29,23 @@ impl Broker {
         &self,
         consumer: &Arc<Consumer>,
         queues: &[Address],
-        interest: Option<Interest>,
+        (interest, is_retroactive): (Option<Interest>, bool),
         source: u64,
         turn: &mut Turn,
     ) -> Result<(), BrokerError> {
         let mut registry = self.registry.write();
+        let (mut cells, mut named) = (Vec::new(), Vec::new());
+        for address in queues {
+            match journalled(address).filter(|source| self.policies.of(source).has_journal()) {
+                Some(source) if consumer.browser => cells.extend(registry.companions(Role::Journal, &source)),
+                Some(_) => {
+                    let reason = "a journal can be browsed, and not consumed";
+                    return Err(BrokerError::InvalidDestination { name: address.name.to_string(), reason });
+                }
+                None => named.push(address.clone()),
+            }
+        }
+        let queues = &named;
         let topics =
             interest.as_ref().map(|interest| pattern::members(&interest.topic)).transpose()?.unwrap_or_default();
         for address in queues
@@ -41,9 +56,8 @@ impl Broker {
             registry.check_owner(address, source)?;
             self.ensure_destination(&mut registry, address, turn)?;
         }
-        let mut cells = Vec::new();
         if let Some(interest) = interest {
-            cells.push(self.open_subscription(&mut registry, interest, &topics, turn)?);
+            cells.push(self.open_subscription(&mut registry, interest, &topics, is_retroactive, turn)?);
         }
         for address in queues {
             registry.destinations[address.kind]
@@ -104,9 +118,10 @@ impl Broker {
         registry: &mut Registry,
         interest: Interest,
         topics: &[Address],
+        is_retroactive: bool,
         turn: &mut Turn,
     ) -> Result<Arc<QueueCell>, BrokerError> {
-        let selector = Subscriber::compile(&interest)?;
+        let selector = interest.selector.as_deref().map(Selector::parse).transpose()?;
         let definition = Definition::Subscription(Box::new(interest.clone()));
         if let Some(existing) = interest.name.as_ref().and_then(|name| registry.named.get(name)).cloned() {
             if existing.definition == definition
@@ -118,12 +133,21 @@ impl Broker {
             self.close_subscription(registry, &existing, turn)?;
         }
         let queue = registry.create_queue(definition, turn)?;
-        self.replay_advisories(registry, topics, &queue, turn);
-        registry.bind(&queue, &interest, selector)?;
+        let wants = |message: &Message| {
+            selector.as_ref().is_none_or(|selector| selector.matches(&MessageFields::new(message, 0)))
+        };
+        self.replay_advisories(registry, topics, &queue, &wants, turn.now_ms);
+        let kept = is_retroactive.then(|| self.kept.lock());
+        if let Some(Err(error)) = kept.as_ref().map(|kept| self.recover((registry, kept), topics, &queue, &wants, turn))
+        {
+            return registry.delete_queue(&queue, false, turn).and(Err(error));
+        }
+        registry.bind(&queue, &interest, selector, Watches::default())?;
+        kept.inspect(|_| self.kept.advance());
         Ok(queue)
     }
 
-    fn close_subscription(
+    pub(super) fn close_subscription(
         &self,
         registry: &mut Registry,
         queue: &Arc<QueueCell>,
@@ -139,7 +163,12 @@ impl Broker {
             ));
         }
         drop(locked);
-        registry.delete_queue(queue, turn)?;
+        registry.delete_queue(queue, false, turn)?;
+        if interest.durable {
+            let mut notes = self.notes.lock();
+            let prefix = watches::note_key(queue.id, 0);
+            notes.starting_with(&prefix[..prefix.len() - 1]).into_iter().for_each(|(key, _)| notes.put((key, None)));
+        }
         registry.unbind(queue, interest);
         Ok(())
     }

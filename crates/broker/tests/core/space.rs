@@ -35,7 +35,7 @@ fn a_full_disk_refuses_sends_until_consumers_have_drained_it() {
     let mut sent = 0;
     let refusal = loop {
         match peer.client.send(bulky(sent).message().into()) {
-            Ok(()) => peer.confirm(&node),
+            Ok(_) => peer.confirm(&node),
             Err(error) => break error,
         }
         sent += 1;

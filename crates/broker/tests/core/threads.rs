@@ -7,7 +7,7 @@ use std::task::{Wake, Waker};
 use std::thread;
 use std::time::Duration;
 
-use trunkline_broker::{Broker, Checkpointer, Client, Event, Outcome, Outgoing, Subscribe};
+use trunkline_broker::{Broker, Checkpointer, Client, Event, Outcome, Outgoing, Sent, Subscribe};
 use trunkline_message::Address;
 use trunkline_store::sim::SimDisk;
 use trunkline_store::{Journal, JournalOptions};
@@ -64,9 +64,9 @@ impl Connection {
             let transaction = rng.bool().then(|| self.client.begin().unwrap());
             for id in ids.by_ref().take(rng.usize(1..8)) {
                 let message = Spec { persistent: rng.bool(), ..Spec::persistent(id, both.clone()) }.message();
-                self.client.send(Outgoing { message, origin: None, transaction }).unwrap();
+                self.client.send(Outgoing { transaction, ..message.into() }).unwrap();
             }
-            transaction.into_iter().for_each(|id| self.client.commit(id).unwrap());
+            transaction.into_iter().for_each(|id| assert_eq!(self.client.commit(id).unwrap(), Sent::Done));
             self.confirm();
         }
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
+use trunkline_message::Value as Scalar;
 
 /// Far above any real configuration. A larger file is refused.
 const FILE_BYTES_MAX: u64 = 16 << 20;
@@ -151,6 +152,14 @@ impl<'a> Table<'a> {
         }
     }
 
+    pub fn read<T>(
+        &mut self,
+        name: &'static str,
+        read: impl FnOnce(Value<'a>) -> Result<T, Mistake>,
+    ) -> Result<Option<T>, Mistake> {
+        self.get(name)?.map(read).transpose()
+    }
+
     /// Replaces `slot` if the key is present.
     pub fn set<T>(
         &mut self,
@@ -204,6 +213,7 @@ impl<'a> Value<'a> {
     pub fn quantity<T>(&self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, Mistake> {
         match self.value.get_ref() {
             DeValue::Integer(number) => parse(&number.to_string()),
+            DeValue::Float(number) => parse(&number.to_string()),
             _ => parse(self.text()?),
         }
         .map_err(|problem| self.mistake(problem))
@@ -213,6 +223,57 @@ impl<'a> Value<'a> {
         let problem = format!("the value is not valid; write a whole number from {min} to {max}");
         let number = self.quantity(|text| text.parse().map_err(|_| String::new()));
         number.ok().filter(|number| (min..=max).contains(number)).ok_or_else(|| self.mistake(problem))
+    }
+
+    pub fn flag(&self) -> Result<bool, Mistake> {
+        let quoted = || {
+            self.choice(&[("true", true), ("false", false)])
+                .map_err(|_| self.mistake("the value is not valid; write true or false"))
+        };
+        self.value.get_ref().as_bool().map_or_else(quoted, Ok)
+    }
+
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, Mistake> {
+        let written = self.value.get_ref().as_str().unwrap_or_default();
+        let unknown = || {
+            let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+            self.mistake(format!("the value is not valid; {}", suggest(written, &names)))
+        };
+        choices.iter().find(|(name, _)| is_same_name(written, name)).map(|(_, chosen)| *chosen).ok_or_else(unknown)
+    }
+
+    /// A property's value. A whole number is an `int` if it fits, which JMS can read as a `long` too.
+    pub fn scalar(&self) -> Result<Scalar, Mistake> {
+        let scalar = match self.value.get_ref() {
+            DeValue::String(text) => Some(Scalar::String(text.to_string())),
+            DeValue::Boolean(value) => Some(Scalar::Bool(*value)),
+            DeValue::Float(number) => number.as_str().parse().ok().map(Scalar::Double),
+            DeValue::Integer(number) => {
+                let number = i64::from_str_radix(number.as_str(), number.radix()).ok();
+                number.map(|number| i32::try_from(number).map_or(Scalar::Long(number), Scalar::Int))
+            }
+            _ => None,
+        };
+        scalar.ok_or_else(|| self.mistake("the value is not valid; write text, a number, true or false"))
+    }
+
+    /// Reads a table whose keys are the user's own.
+    pub fn pairs<T>(&self, read: impl Fn(Self) -> Result<T, Mistake>) -> Result<Vec<(String, T)>, Mistake> {
+        let table = self
+            .value
+            .get_ref()
+            .as_table()
+            .ok_or_else(|| self.mistake("a table is needed; write { name = \"value\" }"))?;
+        table
+            .iter()
+            .map(|(key, value)| Ok((key.get_ref().to_string(), read(Self { name: self.name, value })?)))
+            .collect()
+    }
+
+    /// One value of a table, to point a mistake at.
+    pub fn entry(&self, name: &'static str) -> Option<Self> {
+        let (_, value) = self.value.get_ref().as_table()?.iter().find(|(key, _)| is_same_name(key.get_ref(), name))?;
+        Some(Self { name, value })
     }
 
     pub fn table<T>(&self, read: impl FnOnce(&mut Table<'a>) -> Result<T, Mistake>) -> Result<T, Mistake> {

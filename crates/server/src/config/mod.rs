@@ -3,11 +3,14 @@
 mod document;
 mod listener;
 mod listener_options;
+mod policy;
+mod routes;
 mod transport;
 mod units;
 
 use std::path::{Path, PathBuf};
 
+use trunkline_broker::{PolicyRule, RouteRule, VirtualTopic};
 use trunkline_sessions::Limits;
 
 pub use self::document::ConfigError;
@@ -34,6 +37,9 @@ pub struct Config {
     pub allowed_origins: Vec<Origin>,
     pub memory_limit_bytes: usize,
     pub(crate) limits: Limits,
+    pub(crate) policies: Vec<PolicyRule>,
+    pub(crate) routes: Vec<RouteRule>,
+    pub(crate) virtual_topics: Vec<VirtualTopic>,
     /// For each listener that has no limit of its own.
     pub(crate) connections_max: usize,
 }
@@ -48,6 +54,9 @@ impl Default for Config {
             allowed_origins: Vec::new(),
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
             limits: Limits::default(),
+            policies: Vec::new(),
+            routes: Vec::new(),
+            virtual_topics: vec![VirtualTopic::default()],
             connections_max: usize::MAX,
         }
     }
@@ -69,6 +78,9 @@ impl Config {
         root.set("bind", &mut config.bind, |value| value.text().map(|host| Some(host.into())))?;
         root.set("memory_limit", &mut config.memory_limit_bytes, |value| value.quantity(Self::parse_memory_limit))?;
         transport::read(root, &mut config)?;
+        config.policies = policy::read(root)?;
+        config.routes = routes::read_routes(root)?;
+        config.virtual_topics = routes::read_virtual_topics(root)?.unwrap_or(config.virtual_topics);
         root.section("limits", |table| {
             table.set("connections", &mut config.connections_max, |value| value.whole_number(1, i32::MAX as usize))?;
             let limits = &mut config.limits;

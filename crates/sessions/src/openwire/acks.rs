@@ -10,6 +10,7 @@ use crate::ledger::Ledger;
 
 impl OpenWire {
     pub(super) fn acknowledge(&mut self, ack: &MessageAck, client: &mut Client) -> Result<(), Exception> {
+        self.follow_branches(client);
         let removes = matches!(ack.ack_type, AckType::Standard | AckType::Individual);
         let transaction_id = ack.transaction_id.as_ref().filter(|_| removes);
         let transaction = transaction_id.map(|id| self.transaction(id, client).map(|open| open.id)).transpose()?;

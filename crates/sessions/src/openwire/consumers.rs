@@ -66,6 +66,8 @@ impl Consumers {
             selector: info.selector.clone(),
             subscription: info.subscription_name.clone().map(named),
             no_local: info.no_local,
+            retroactive: info.retroactive,
+            label: Some(info.consumer_id.to_string()),
             browser: info.browser,
             exclusive: info.exclusive,
             priority: info.priority.into(),
@@ -127,7 +129,8 @@ impl OpenWire {
         for delivery in deliveries {
             self.consumers.last_sequence += 1;
             let (destination, original_destination) = delivery.destinations(queue);
-            let subject = notices::data_structure(&delivery.message);
+            let mut borrowed = Vec::new();
+            let subject = notices::data_structure(&delivery.message, &mut borrowed);
             let facts = wire::Delivery {
                 original_destination,
                 redelivery_counter: delivery.redeliveries,

@@ -15,6 +15,18 @@ impl Exception {
         Self::new("javax.jms.IllegalStateException", &message)
     }
 
+    /// The client finds the `XAException`'s code in its text.
+    pub fn xa(error: BrokerError) -> Self {
+        let (name, code) = match error {
+            BrokerError::RolledBack(_) => ("XA_RBROLLBACK", 100),
+            BrokerError::NoSuchTransaction => ("XAER_NOTA", -4),
+            BrokerError::WrongPhase(_) => ("XAER_PROTO", -6),
+            // The transaction manager tries again later.
+            _ => ("XAER_RMFAIL", -7),
+        };
+        Self::new("javax.transaction.xa.XAException", &format_args!("{name}: {error}. xaErrorCode:{code}"))
+    }
+
     pub fn no_destination() -> Self {
         Self::new("javax.jms.InvalidDestinationException", &"no destination was given")
     }
@@ -30,6 +42,7 @@ impl From<BrokerError> for Exception {
             BrokerError::InvalidSelector(_) => "javax.jms.InvalidSelectorException",
             BrokerError::ClientIdInUse(_) => "javax.jms.InvalidClientIDException",
             BrokerError::RolledBack(_) => "javax.jms.TransactionRolledBackException",
+            BrokerError::InvalidProperty { .. } => "javax.jms.MessageFormatException",
             error if error.is_out_of_room() => "javax.jms.ResourceAllocationException",
             _ => "javax.jms.JMSException",
         };

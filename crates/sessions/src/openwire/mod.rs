@@ -10,10 +10,11 @@ mod transactions;
 use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
-use trunkline_broker::{Barrier, Event, Identity};
+use trunkline_broker::{Barrier, BrokerError, Event, Identity, Ticket};
 use trunkline_openwire::{
-    self as wire, BrokerId, BrokerInfo, Command, ConnectionError, ConnectionInfo, Decoded, Decoder,
-    DestinationOperation, Encoder, ExceptionResponse, Frame, KeepAliveInfo, RemoveInfo, Response, WireFormatInfo,
+    self as wire, BrokerId, BrokerInfo, Command, ConnectionError, ConnectionInfo, DataArrayResponse, DataStructure,
+    Decoded, Decoder, DestinationOperation, Encoder, ExceptionResponse, Frame, IntegerResponse, KeepAliveInfo,
+    ProducerAck, RemoveInfo, Response, WireFormatInfo,
 };
 
 use self::consumers::Consumers;
@@ -35,6 +36,25 @@ pub(crate) struct OpenWire {
     /// When each timed pull ends.
     pulls: BTreeSet<(Instant, trunkline_broker::ConsumerId)>,
     transactions: HashMap<wire::TransactionId, Transaction>,
+    /// How many of them are XA branches.
+    branch_count: usize,
+    /// Requests that wait for room, each with the id of the command to answer, if it wants an answer.
+    parked: HashMap<Ticket, (Option<i32>, Parked)>,
+}
+
+/// What a request that succeeded is answered with.
+enum Answer {
+    Done,
+    Integer(i32),
+    Data(Vec<DataStructure<'static>>),
+    Later(Ticket, Parked),
+}
+
+enum Parked {
+    /// With what reopens its producer's window.
+    Send(Option<ProducerAck>),
+    Commit(Transaction),
+    BranchCommit,
 }
 
 impl OpenWire {
@@ -46,6 +66,8 @@ impl OpenWire {
             consumers: Consumers::new(context.client.now_ms()),
             pulls: BTreeSet::new(),
             transactions: HashMap::new(),
+            branch_count: 0,
+            parked: HashMap::new(),
         };
         session.reply(Barrier::default(), offer(context), context);
         session
@@ -87,31 +109,55 @@ impl OpenWire {
             return self.negotiate(&frame.command, context).unwrap_or_else(|reason| self.violated(reason, context));
         }
         if matches!(frame.command, Command::KeepAliveInfo(_)) {
-            return frame
-                .response_required
-                .then(|| self.reply(Barrier::default(), KeepAliveInfo {}, context))
-                .unwrap_or_default();
+            if frame.response_required {
+                self.reply(Barrier::default(), KeepAliveInfo {}, context);
+            }
+            return;
         }
         let result = self.execute(frame, context);
-        let correlation_id = frame.command_id;
-        match result.and_then(|()| Ok(frame.response_required.then(|| context.client.barrier()).transpose()?)) {
-            _ if context.is_stalled => {}
-            Ok(None) => {}
-            Ok(Some(barrier)) => self.reply(barrier, Response { correlation_id }, context),
-            Err(Exception(exception)) if frame.response_required => {
-                self.reply(
-                    Barrier::default(),
-                    ExceptionResponse { correlation_id, exception: Some(exception) },
-                    context,
-                );
-            }
-            Err(exception) => self.report(exception, context),
+        if !context.is_stalled {
+            self.answer(frame.response_required.then_some(frame.command_id), result, context);
         }
     }
 
-    fn execute(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<(), Exception> {
+    fn answer(&mut self, request: Option<i32>, result: Result<Answer, Exception>, context: &mut Context) {
+        let (correlation_id, result) = match (request, result) {
+            (_, Ok(Answer::Later(ticket, parked))) => return drop(self.parked.insert(ticket, (request, parked))),
+            (None, Ok(_)) => return,
+            (None, Err(exception)) => return self.report(exception, context),
+            (Some(correlation_id), result) => (correlation_id, result),
+        };
+        // A refusal waits too: "no such branch" must not outrun the record that ended the branch.
+        let (barrier, result) = match context.client.barrier() {
+            Ok(barrier) => (barrier, result),
+            Err(error) => (Barrier::default(), result.and(Err(error.into()))),
+        };
+        match result {
+            Ok(Answer::Integer(result)) => self.reply(barrier, IntegerResponse { correlation_id, result }, context),
+            Ok(Answer::Data(data)) => {
+                self.reply(barrier, DataArrayResponse { correlation_id, data: Some(data) }, context)
+            }
+            Ok(_) => self.reply(barrier, Response { correlation_id }, context),
+            Err(Exception(exception)) => {
+                self.reply(barrier, ExceptionResponse { correlation_id, exception: Some(exception) }, context)
+            }
+        }
+    }
+
+    fn unpark(&mut self, ticket: Ticket, result: Result<(), BrokerError>, context: &mut Context) {
+        let Some((request, parked)) = self.parked.remove(&ticket) else { return };
+        let translate = if matches!(parked, Parked::BranchCommit) { Exception::xa } else { Exception::from };
+        match parked {
+            Parked::Send(Some(window)) => self.reply(Barrier::default(), window, context),
+            Parked::Commit(transaction) if result.is_err() => self.roll_back(transaction, &mut context.client),
+            _ => {}
+        }
+        self.answer(request, result.map(|()| Answer::Done).map_err(translate), context);
+    }
+
+    fn execute(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<Answer, Exception> {
         match &frame.command {
-            Command::ConnectionInfo(info) => return open_connection(info, context),
+            Command::ConnectionInfo(info) => open_connection(info, context)?,
             Command::ShutdownInfo(_) => context.close(CloseReason::Disconnected),
             Command::RemoveInfo(removal) => self.remove(removal, context),
             Command::ControlCommand(_)
@@ -123,13 +169,11 @@ impl OpenWire {
                 return Err(Exception::illegal_state("the connection has not been opened"));
             }
             Command::Message(message) => return self.send(message, frame.response_required, context),
-            Command::MessageAck(ack) => return self.acknowledge(ack, &mut context.client),
+            Command::MessageAck(ack) => self.acknowledge(ack, &mut context.client)?,
             Command::MessagePull(pull) => self.pull(pull, context),
             Command::SessionInfo(_) => {}
-            Command::ProducerInfo(info) => {
-                return self.producers.open(info, frame.response_required, &mut context.client);
-            }
-            Command::ConsumerInfo(info) => return self.consumers.open(info, &mut context.client),
+            Command::ProducerInfo(info) => self.producers.open(info, frame.response_required, &mut context.client)?,
+            Command::ConsumerInfo(info) => self.consumers.open(info, &mut context.client)?,
             Command::ConsumerControl(control) => self.consumers.control(control, &mut context.client),
             Command::TransactionInfo(info) => return self.transact(info, &mut context.client),
             Command::DestinationInfo(info) => {
@@ -146,7 +190,7 @@ impl OpenWire {
             }
             _ => self.violated("it sent a command that only a broker sends".into(), context),
         }
-        Ok(())
+        Ok(Answer::Done)
     }
 
     /// Closes a connection, or a session, consumer or producer of it.
@@ -156,7 +200,8 @@ impl OpenWire {
         if is_connection {
             self.roll_back_all(&mut context.client);
         }
-        self.producers.close(subject);
+        self.follow_branches(&mut context.client);
+        self.producers.close(subject, &mut context.client);
         self.consumers.close(subject, removal.last_delivered_sequence_id, &mut context.client);
         if is_connection {
             context.client.close();
@@ -196,6 +241,7 @@ impl Protocol for OpenWire {
                 self.dispatch(consumer, queue.as_ref(), deliveries, &mut context.client, out);
             }
             Event::BrowseEnded { consumer } => self.dispatch_nothing(consumer, out),
+            Event::Unparked { ticket, result } => self.unpark(ticket, result, context),
             Event::Evicted => context.close(CloseReason::Evicted),
         }
     }
@@ -222,7 +268,8 @@ fn offer(context: &Context) -> WireFormatInfo {
 fn open_connection(info: &ConnectionInfo, context: &mut Context) -> Result<(), Exception> {
     let connection_id = &*info.connection_id.value;
     let client_id = info.client_id.as_deref().unwrap_or(connection_id);
-    let identity = Identity { client_id, connection_id: Some(connection_id), takes_over: false };
+    let identity =
+        Identity { client_id, user: info.user_name.as_deref(), connection_id: Some(connection_id), takes_over: false };
     let identified = context.client.identify(&identity);
     if let (std::task::Poll::Ready(Err(error)), true) = (&identified, info.failover_reconnect) {
         // A reconnecting client does not wait for an answer. Only a closed socket makes it try again.

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use trunkline_broker::{Barrier, BrokerError, Client, Origin, Outgoing, Producer};
+use trunkline_broker::{Barrier, BrokerError, Client, Origin, Outgoing, Producer, Sent};
 use trunkline_openwire::{Identity, ProducerAck, ProducerId, ProducerInfo, WireMessage};
 
-use super::{Exception, HEADER_BYTES_MAX, OpenWire};
+use super::{Answer, Exception, HEADER_BYTES_MAX, OpenWire, Parked};
 use crate::context::Context;
 
 /// Most producers on one connection. Opening another is refused.
@@ -28,7 +28,7 @@ impl Producers {
                 BrokerError::OverLimit { what: "the number of producers on a connection", max: PRODUCERS_MAX }.into()
             );
         }
-        match info.destination.as_ref().map(|address| client.prepare_to_send(address)) {
+        match info.destination.as_ref().map(|address| client.open_producer(&info.producer_id.to_string(), address)) {
             // After a failover, a temporary destination's owner may not be back yet.
             Some(Err(BrokerError::NoSuchDestination(_))) if !is_awaited => {}
             Some(Err(error)) => return Err(error.into()),
@@ -39,16 +39,17 @@ impl Producers {
         Ok(())
     }
 
-    pub fn close(&mut self, subject: &Identity) {
-        let closed_windows = match subject {
-            Identity::Producer(id) => usize::from(self.open.remove(id) == Some(true)),
-            Identity::Session(session) => {
-                self.open.extract_if(|id, _| id.session == session.value).filter(|(_, window)| *window).count()
-            }
-            Identity::Connection(_) => self.open.drain().filter(|(_, window)| *window).count(),
-            _ => 0,
+    pub fn close(&mut self, subject: &Identity, client: &mut Client) {
+        let closed: Vec<_> = match subject {
+            Identity::Producer(id) => self.open.remove_entry(id).into_iter().collect(),
+            Identity::Session(session) => self.open.extract_if(|id, _| id.session == session.value).collect(),
+            Identity::Connection(_) => self.open.drain().collect(),
+            _ => return,
         };
-        self.window_count -= closed_windows;
+        for (id, has_window) in closed {
+            self.window_count -= usize::from(has_window);
+            client.close_producer(&id.to_string());
+        }
     }
 
     fn has_window(&self, id: &ProducerId) -> bool {
@@ -72,20 +73,21 @@ impl OpenWire {
         wire: &WireMessage<'_>,
         is_awaited: bool,
         context: &mut Context,
-    ) -> Result<(), Exception> {
+    ) -> Result<Answer, Exception> {
         let result = self.accept(wire, is_awaited, context);
-        // The window reopens for a refused message too, or the producer would hang.
-        if let Some(producer_id) = wire.producer_id.as_ref().filter(|id| !is_awaited && self.producers.has_window(id)) {
-            self.reply(
-                Barrier::default(),
-                ProducerAck { producer_id: producer_id.clone(), size: wire.window_bytes() },
-                context,
-            );
+        let windowed = wire.producer_id.as_ref().filter(|id| !is_awaited && self.producers.has_window(id));
+        let window = windowed.map(|id| ProducerAck { producer_id: id.clone(), size: wire.window_bytes() });
+        if let Ok(Sent::Parked(ticket)) = result {
+            return Ok(Answer::Later(ticket, Parked::Send(window)));
         }
-        result
+        // The window reopens for a refused message too, or the producer would hang.
+        if let Some(window) = window {
+            self.reply(Barrier::default(), window, context);
+        }
+        result.map(|_| Answer::Done)
     }
 
-    fn accept(&mut self, wire: &WireMessage<'_>, is_awaited: bool, context: &mut Context) -> Result<(), Exception> {
+    fn accept(&mut self, wire: &WireMessage<'_>, is_awaited: bool, context: &mut Context) -> Result<Sent, Exception> {
         let client = &mut context.client;
         let transaction =
             wire.transaction_id.as_ref().map(|id| self.transaction(id, client).map(|open| open.id)).transpose()?;
@@ -106,6 +108,6 @@ impl OpenWire {
             producer: self.producers.history(&wire.message_id.producer, client),
             sequence: wire.message_id.sequence.cast_unsigned(),
         });
-        Ok(client.send(Outgoing { message, origin, transaction })?)
+        Ok(client.send(Outgoing { origin, transaction, is_awaited, ..message.into() })?)
     }
 }

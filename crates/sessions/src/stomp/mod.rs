@@ -9,7 +9,7 @@ mod transactions;
 use std::collections::HashMap;
 use std::task::Poll;
 
-use trunkline_broker::{Event, Outgoing};
+use trunkline_broker::{Barrier, BrokerError, Event, Outgoing, Sent, Ticket};
 use trunkline_stomp::{Command, Decoded, Decoder, Frame, Version, write_error, write_receipt};
 
 use self::destinations::Destinations;
@@ -28,6 +28,8 @@ pub(crate) struct Stomp {
     destinations: Destinations,
     subscriptions: Subscriptions,
     transactions: HashMap<String, Transaction>,
+    /// Sends and commits that wait for room, each with the receipt that it asked for.
+    parked: HashMap<Ticket, (Option<String>, Option<Transaction>)>,
 }
 
 impl Stomp {
@@ -38,6 +40,7 @@ impl Stomp {
             destinations: Destinations::default(),
             subscriptions: Subscriptions::default(),
             transactions: HashMap::new(),
+            parked: HashMap::new(),
         }
     }
 
@@ -50,12 +53,22 @@ impl Stomp {
             return Ok(());
         }
         match frame.command {
-            Command::Send => self.send(frame, context)?,
+            Command::Send => {
+                if let Sent::Parked(ticket) = self.send(frame, context)? {
+                    self.parked.insert(ticket, (frame.receipt().map(Into::into), None));
+                    return Ok(());
+                }
+            }
             Command::Ack | Command::Nack => self.acknowledge(frame, context)?,
             Command::Subscribe => self.subscribe(frame, context)?,
             Command::Unsubscribe => self.unsubscribe(frame, context)?,
             Command::Begin => self.begin(frame, context)?,
-            Command::Commit | Command::Abort => self.end(frame, context)?,
+            Command::Commit | Command::Abort => {
+                if let Some((ticket, transaction)) = self.end(frame, context)? {
+                    self.parked.insert(ticket, (frame.receipt().map(Into::into), Some(transaction)));
+                    return Ok(());
+                }
+            }
             Command::Disconnect => {
                 self.subscriptions.settle_sent(&mut context.client);
                 context.close(CloseReason::Disconnected);
@@ -66,8 +79,7 @@ impl Stomp {
             }
         }
         if let Some(receipt) = frame.receipt() {
-            let barrier = context.client.barrier()?;
-            context.replies.push(barrier, |out| write_receipt(out, self.version, &receipt));
+            let barrier = self.confirm(&receipt, context)?;
             if frame.command == Command::Subscribe {
                 context.events_after = barrier;
             }
@@ -75,7 +87,25 @@ impl Stomp {
         Ok(())
     }
 
-    fn send(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<(), Refusal> {
+    fn confirm(&self, receipt: &str, context: &mut Context) -> Result<Barrier, BrokerError> {
+        let barrier = context.client.barrier()?;
+        context.replies.push(barrier, |out| write_receipt(out, self.version, receipt));
+        Ok(barrier)
+    }
+
+    fn unpark(&mut self, ticket: Ticket, result: Result<(), BrokerError>, context: &mut Context) {
+        let Some((receipt, transaction)) = self.parked.remove(&ticket) else { return };
+        if let Some(transaction) = transaction {
+            self.conclude(transaction, result.is_ok(), &mut context.client);
+        }
+        if let Err(error) =
+            result.and_then(|()| receipt.as_deref().map(|receipt| self.confirm(receipt, context)).transpose())
+        {
+            self.refuse(error.into(), receipt.as_deref(), context);
+        }
+    }
+
+    fn send(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<Sent, Refusal> {
         let transaction = self.transaction_of(frame)?.map(|transaction| transaction.id);
         let client = &mut context.client;
         let mut read = || {
@@ -84,7 +114,9 @@ impl Stomp {
             Ok::<_, Refusal>(frame.to_message(destination, reply_to, client.next_serial(), client.now_ms())?)
         };
         match read() {
-            Ok(message) => Ok(client.send(Outgoing { message, origin: None, transaction })?),
+            Ok(message) => {
+                Ok(client.send(Outgoing { transaction, is_awaited: frame.receipt().is_some(), ..message.into() })?)
+            }
             Err(refusal) => {
                 transaction.inspect(|id| client.doom(*id, &refusal.message));
                 Err(refusal)
@@ -128,6 +160,7 @@ impl Protocol for Stomp {
                 self.write_deliveries(consumer, queue.as_ref(), deliveries, &mut context.client, out);
             }
             Event::BrowseEnded { consumer } => self.write_browse_end(consumer, out),
+            Event::Unparked { ticket, result } => self.unpark(ticket, result, context),
             Event::Evicted => context.close(CloseReason::Evicted),
         }
     }

@@ -300,6 +300,7 @@ impl Stomp {
                 shared: false,
             }),
             no_local: is_set("activemq.noLocal"),
+            retroactive: is_set("activemq.retroactive"),
             browser,
             exclusive: is_set("activemq.exclusive"),
             priority: number(frame, "activemq.priority")?.unwrap_or(0),

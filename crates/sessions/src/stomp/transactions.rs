@@ -1,6 +1,6 @@
 //! BEGIN, COMMIT and ABORT.
 
-use trunkline_broker::{ConsumerId, TransactionId};
+use trunkline_broker::{Client, ConsumerId, Sent, Ticket, TransactionId};
 use trunkline_stomp::{Command, Frame};
 
 use super::subscriptions::{AckKey, nack_outcome};
@@ -31,24 +31,33 @@ impl Stomp {
         Ok(())
     }
 
-    pub(super) fn end(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<(), Refusal> {
+    /// Returns a commit that waits for room.
+    pub(super) fn end(
+        &mut self,
+        frame: &Frame<'_>,
+        context: &mut Context,
+    ) -> Result<Option<(Ticket, Transaction)>, Refusal> {
         let name = frame.transaction().ok_or_else(|| Refusal::new("Must specify the transaction you are ending"))?;
         let transaction = self.transactions.remove(&*name).ok_or_else(|| unknown(&name))?;
-        let client = &mut context.client;
-        let result =
-            if frame.command == Command::Commit { client.commit(transaction.id).map(|()| true) } else { Ok(false) };
-        if matches!(result, Ok(true)) {
+        let result = (frame.command == Command::Commit).then(|| context.client.commit(transaction.id)).transpose();
+        if let Ok(Some(Sent::Parked(ticket))) = result {
+            return Ok(Some((ticket, transaction)));
+        }
+        self.conclude(transaction, matches!(result, Ok(Some(_))), &mut context.client);
+        Ok(result.map(|_| None)?)
+    }
+
+    pub(super) fn conclude(&mut self, transaction: Transaction, is_committed: bool, client: &mut Client) {
+        if is_committed {
             // A message whose subscription has closed is back in its queue already.
             let open = transaction.rejected.iter().filter(|(consumer, _)| self.subscriptions.is_open(*consumer));
-            let outcome = nack_outcome();
-            open.for_each(|(_, delivery)| client.settle(&[delivery.receipt], &outcome));
+            open.for_each(|(_, delivery)| client.settle(&[delivery.receipt], &nack_outcome()));
         } else {
             client.rollback(transaction.id);
             for (consumer, delivery) in transaction.acknowledged.into_iter().chain(transaction.rejected).rev() {
                 self.subscriptions.restore(consumer, delivery);
             }
         }
-        Ok(result.map(drop)?)
     }
 }
 

@@ -213,7 +213,7 @@ impl Actor {
         let origin = (spec.persistent || stage.rng.bool())
             .then(|| Origin { producer: client.producer(&application.number.to_be_bytes()), sequence: spec.id });
         let transaction = self.transaction.as_ref().map(|open| open.id);
-        if stage.excuse(client.send(Outgoing { message: spec.message(), origin, transaction }))?.is_none() {
+        if stage.excuse(client.send(Outgoing { origin, transaction, ..spec.message().into() }))?.is_none() {
             application.note(spec, false);
         } else if stage.model.ledger.stored.contains(&spec.id) {
             self.fresh.extend(stage.model.deed_that_stored(spec.id));
@@ -301,7 +301,7 @@ impl Actor {
             // After this, which nobody subscribes to, every message of the transaction is staged on disk.
             let ballast = Spec::persistent(0, Address::topic("ballast"));
             let message = Spec { persistent: false, size_bytes: TRANSACTION_RESIDENT_BYTES, ..ballast }.message();
-            stage.excuse(self.peer.client.send(Outgoing { message, origin: None, transaction: Some(id) }))?;
+            stage.excuse(self.peer.client.send(Outgoing { transaction: Some(id), ..message.into() }))?;
         }
         Ok(())
     }

@@ -1,0 +1,141 @@
+//! XA branches. A prepared one is a note that lists its logged messages and its claims; the record that commits or
+//! rolls it back deletes the note.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use trunkline_message::{Reader, Writer};
+
+use crate::plan::{Sender, Submission};
+use crate::queue::{Position, QueueId};
+use crate::registry::Routes;
+use crate::transaction::{Fate, SharedTransaction, Transaction};
+use crate::turn::Turn;
+use crate::{Broker, BrokerError, Origin};
+
+const NOTE_PREFIX: &[u8] = b"xa/";
+
+/// A transaction manager's name for a branch.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Xid {
+    pub format_id: i32,
+    pub global_id: Arc<[u8]>,
+    pub branch_qualifier: Arc<[u8]>,
+}
+
+impl Xid {
+    fn note_key(&self) -> Vec<u8> {
+        let mut key = [NOTE_PREFIX, &self.format_id.to_be_bytes()].concat();
+        key.put_sized(&self.global_id);
+        key.put_sized(&self.branch_qualifier);
+        key
+    }
+}
+
+pub(crate) type Branches = Mutex<BTreeMap<Xid, SharedTransaction>>;
+
+impl Transaction {
+    /// Logs all that a commit needs. From then on the branch outlives its connection and a crash.
+    pub fn prepare(&mut self, broker: &Broker, turn: &mut Turn) -> Result<(), BrokerError> {
+        let key = self.xid.as_ref().ok_or(BrokerError::NoSuchTransaction)?.note_key();
+        self.has_pins = true;
+        for send in &mut self.sends {
+            if !send.arrival.entry.is_durable() {
+                broker.pins.log(self.id, &mut send.arrival.entry, turn)?;
+            }
+            send.arrival.is_refusable = false;
+        }
+        let value = self.encode();
+        broker.carry_out(None, None, turn, |planner| {
+            planner.change.notes.push((key.clone(), Some(value.clone())));
+            Ok(())
+        })?;
+        self.fate = Fate::Prepared;
+        Ok(())
+    }
+
+    /// Commits a prepared branch or rolls it back. After an error it is still prepared.
+    pub fn resolve(
+        &mut self,
+        fate: Fate,
+        broker: &Broker,
+        routes: &mut Routes,
+        turn: &mut Turn,
+    ) -> Result<(), BrokerError> {
+        let key = self.xid.as_ref().ok_or(BrokerError::NoSuchTransaction)?.note_key();
+        broker.carry_out(Some(&self.sender), None, turn, |planner| {
+            planner.change.notes.push((key.clone(), None));
+            if fate == Fate::Committed { self.plan(planner, routes) } else { Ok(()) }
+        })?;
+        self.end(fate, broker, turn);
+        Ok(())
+    }
+
+    fn encode(&self) -> Vec<u8> {
+        let mut out = Vec::new();
+        out.put_text(&self.sender.client_id);
+        out.put_optional(self.sender.user.as_deref(), Writer::put_text);
+        out.put_list(&self.sends, |out, send| {
+            out.put_varint(send.arrival.entry.record);
+            out.put_varint(send.deliver_at_ms);
+            out.push(send.retain.into());
+            out.put_optional(send.origin.as_ref(), |out, origin| {
+                out.put_sized(origin.producer.id());
+                out.put_varint(origin.sequence);
+            });
+        });
+        let claims: Vec<_> = self.claims.values().filter(|(queue, _)| queue.is_durable).collect();
+        out.put_list(claims, |out, (queue, receipts)| {
+            out.put_varint(queue.id.0);
+            let mut previous = Position(0);
+            out.put_list(receipts, |out, receipt| receipt.position.encode(&mut previous, out));
+        });
+        out
+    }
+}
+
+impl Broker {
+    /// Brings back the branches that were prepared, and takes their claims out of the queues again.
+    pub(crate) fn restore_branches(&self, turn: &mut Turn) -> Result<(), BrokerError> {
+        let field = "prepared branch";
+        let notes = self.notes.lock().starting_with(NOTE_PREFIX);
+        for (key, value) in notes {
+            let (mut key, mut value) = (Reader::new(&key[NOTE_PREFIX.len()..]), Reader::new(&value));
+            let xid = Xid {
+                format_id: key.i32(field)?,
+                global_id: key.sized(field)?.into(),
+                branch_qualifier: key.sized(field)?.into(),
+            };
+            let sender = Sender { client_id: value.text(field)?.to_owned(), user: value.optional_text(field)? };
+            let mut branch = Transaction::new(self, Some(xid.clone()), 0, Arc::new(sender));
+            (branch.fate, branch.has_pins) = (Fate::Prepared, true);
+            for _ in 0..value.varint(field)? {
+                let record = value.varint(field)?;
+                let mut send = Submission::new(Arc::new(self.storage.load(record, &mut turn.scratch)?));
+                (send.deliver_at_ms, send.retain) = (value.varint(field)?, value.u8(field)? != 0);
+                send.origin = value.optional(field, |value| {
+                    Ok(Origin {
+                        producer: self.producers.lock().get(value.sized(field)?),
+                        sequence: value.varint(field)?,
+                    })
+                })?;
+                (send.arrival.is_refusable, send.arrival.entry.record) = (false, record);
+                send.arrival.entry.lighten();
+                branch.sends.push(send);
+            }
+            for _ in 0..value.varint(field)? {
+                let (queue, mut previous) =
+                    (self.registry.read().queue_by_id(QueueId(value.varint(field)?)), Position(0));
+                let positions = value.list(field, |value| Position::decode(&mut previous, value))?;
+                if let Some(queue) = queue {
+                    let receipts = queue.lock(&self.storage).reclaim(&positions);
+                    branch.claims.insert(queue.id, (queue, receipts));
+                }
+            }
+            self.pins.restore(branch.id, branch.sends.iter().map(|send| send.arrival.entry.record).collect());
+            self.branches.lock().insert(xid, Arc::new(Mutex::new(branch)));
+        }
+        Ok(())
+    }
+}

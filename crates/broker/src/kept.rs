@@ -1,0 +1,135 @@
+//! What topics keep for retroactive subscribers: one retained message each, in a queue that all topics share, and
+//! the recent messages that a recovery policy asks for, in a queue for each topic.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::{Mutex, MutexGuard};
+use trunkline_message::{Address, AddressKind, Message, Value};
+
+use crate::change::{Arrival, Change};
+use crate::pattern::NameTree;
+use crate::plan::Cause;
+use crate::queue::{Entry, QueueCell, RETAINED, Role, topic_key};
+use crate::registry::Registry;
+use crate::turn::Turn;
+use crate::{Broker, BrokerError};
+
+const ENTRIES_PER_PIECE: usize = 256;
+
+/// The key of each topic's retained message, searchable by pattern.
+pub(crate) type RetainedTopics = NameTree<u64>;
+
+pub(crate) struct Kept {
+    pub retained: Arc<QueueCell>,
+    /// Held by whoever changes what is kept, and by a retroactive subscriber until it is bound.
+    topics: Mutex<RetainedTopics>,
+    /// Rises with each retroactive subscriber, which makes plans that are under way stale.
+    epoch: AtomicU64,
+}
+
+impl Kept {
+    pub fn restore(retained: Arc<QueueCell>, turn: &mut Turn) -> Self {
+        let (mut topics, storage) = (RetainedTopics::default(), turn.storage.clone());
+        let mut walk = retained.lock(&storage).start_walk();
+        while let entries @ [_, ..] = &{ retained.lock(&storage).walk(&mut walk, ENTRIES_PER_PIECE) }[..] {
+            for entry in entries {
+                match entry.message(turn) {
+                    Ok(message) => *topics.slot(&message.envelope.destination.name) = Some(entry.key),
+                    Err(error) => tracing::error!(%error, "a retained message cannot be read"),
+                }
+            }
+        }
+        Self { retained, topics: Mutex::new(topics), epoch: AtomicU64::new(0) }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, RetainedTopics> {
+        self.topics.lock()
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.epoch.load(Ordering::Acquire)
+    }
+
+    /// Called with the lock held, once a retroactive subscriber is bound.
+    pub fn advance(&self) {
+        self.epoch.fetch_add(1, Ordering::AcqRel);
+    }
+}
+
+impl Broker {
+    /// Follows a change that set or cleared retained messages.
+    pub(crate) fn update_retained(&self, topics: &mut RetainedTopics, changes: &[(Address, bool)], turn: &mut Turn) {
+        for (topic, is_set) in changes {
+            if *is_set {
+                *topics.slot(&topic.name) = Some(topic_key(&topic.name));
+            } else {
+                topics.remove(&topic.name);
+            }
+        }
+        for (topic, _) in changes.iter().filter(|(topic, _)| topics.get(&topic.name).is_none()) {
+            let mut queue = self.kept.retained.lock(&self.storage);
+            match queue.latest(topic_key(&topic.name)) {
+                Some(entry) => drop(queue.condemn(entry.position, Cause::Dropped("it was cleared"), turn)),
+                None => turn.rely_on_log(),
+            }
+        }
+    }
+
+    /// Gives a new subscription what the topics that match `patterns` have kept, as far as it `wants` them.
+    pub(crate) fn recover(
+        &self,
+        (registry, topics): (&Registry, &RetainedTopics),
+        patterns: &[Address],
+        subscription: &Arc<QueueCell>,
+        wants: &dyn Fn(&Message) -> bool,
+        turn: &mut Turn,
+    ) -> Result<(), BrokerError> {
+        let (mut keys, mut recent) = (Vec::new(), Vec::new());
+        for pattern in patterns.iter().filter(|pattern| pattern.kind == AddressKind::Topic) {
+            topics.names_matching(&pattern.name, &mut |key| keys.push(*key));
+            recent.extend(registry.companions(Role::Recovery, pattern));
+        }
+        keys.sort_unstable();
+        keys.dedup();
+        recent.sort_unstable_by_key(|queue| queue.id);
+        recent.dedup_by_key(|queue| queue.id);
+        let mut retained: Vec<_> =
+            keys.iter().filter_map(|key| self.kept.retained.lock(&self.storage).latest(*key)).collect();
+        retained.sort_unstable_by_key(|entry| entry.position);
+        let mut given = std::collections::HashSet::new();
+        let mut give = |entries: &[Entry], is_retained: bool, turn: &mut Turn| {
+            // Each is stored anew: a checkpoint could miss a record that passed from one queue to another.
+            let mut change = Change::default();
+            for entry in entries {
+                let Some(message) =
+                    entry.message(turn).ok().filter(|message| wants(message) && !entry.has_expired(turn.now_ms))
+                else {
+                    continue;
+                };
+                let number = if is_retained {
+                    given.insert(message.envelope.serial);
+                    let marked = message
+                        .amended(|_, amendments| amendments.properties.set("ActiveMQ.Retained", Value::Bool(true)));
+                    let number = change.add(Arrival::new(Arc::new(marked)));
+                    change.arrivals[number].entry.marks = RETAINED;
+                    number
+                } else if given.contains(&message.envelope.serial) {
+                    continue;
+                } else {
+                    change.add(Arrival::new(message))
+                };
+                change.place(number, subscription);
+            }
+            change.apply(self, None, turn).map(drop)
+        };
+        retained.chunks(ENTRIES_PER_PIECE).try_for_each(|entries| give(entries, true, turn))?;
+        for queue in recent {
+            let mut walk = queue.lock(&self.storage).start_walk();
+            while let entries @ [_, ..] = &{ queue.lock(&self.storage).walk(&mut walk, ENTRIES_PER_PIECE) }[..] {
+                give(entries, false, turn)?;
+            }
+        }
+        Ok(())
+    }
+}

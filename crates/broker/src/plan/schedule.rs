@@ -1,0 +1,214 @@
+//! Scheduled messages. Each is an entry in the scheduler's queue that "expires" when it is due; firing it is one
+//! change that delivers it, removes it, and stores its next occurrence.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use croner::Cron;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use trunkline_message::{Amendments, Message, Properties, Value};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::directives::RETAIN;
+use super::{Planner, Submission};
+use crate::change::Arrival;
+use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId};
+use crate::registry::Route;
+use crate::{BrokerError, Receipt};
+
+const DELAY: &str = "AMQ_SCHEDULED_DELAY";
+const PERIOD: &str = "AMQ_SCHEDULED_PERIOD";
+const REPEAT: &str = "AMQ_SCHEDULED_REPEAT";
+const CRON: &str = "AMQ_SCHEDULED_CRON";
+const JOB_ID: &str = "scheduledJobId";
+/// The next three are read from amendments alone, so no sender can set them.
+const HAS_FIRED: &str = "AMQ_SCHEDULED_FIRED";
+const REDELIVER_TO: &str = "AMQ_REDELIVERY_QUEUE";
+const ATTEMPT: &str = "AMQ_REDELIVERY_ATTEMPT";
+
+/// Most repeats with no period between them, which all arrive at once.
+const IMMEDIATE_REPEATS_MAX: i64 = 100_000;
+const CRON_BYTES_MAX: usize = 1024;
+
+/// A job's [`Entry::key`]: short, since it only narrows the search for a job to remove.
+pub(crate) fn job_key(id: &str) -> u64 {
+    (xxh3_64(id.as_bytes()) >> 36).max(1)
+}
+
+pub(super) struct Schedule {
+    delay_ms: u64,
+    period_ms: u64,
+    /// -1 for no end.
+    repeat: i64,
+    cron: Option<Cron>,
+}
+
+impl Schedule {
+    /// `None` if the properties ask for no schedule.
+    pub fn read(properties: &Properties) -> Result<Option<Self>, BrokerError> {
+        let get = |name: &str| properties.get(name).filter(|value| **value != Value::Null);
+        let number = |name: &'static str, min: i64| {
+            let reason = || format!("it must be a whole number of {min} or more");
+            let checked = |value: &Value| value.to_i64().filter(|number| *number >= min);
+            get(name).map_or(Ok(0), |value| {
+                checked(value).ok_or_else(|| BrokerError::InvalidProperty { name, reason: reason() })
+            })
+        };
+        let schedule = Self {
+            delay_ms: number(DELAY, 0)?.cast_unsigned(),
+            period_ms: number(PERIOD, 0)?.cast_unsigned(),
+            repeat: number(REPEAT, -1)?,
+            cron: get(CRON)
+                .filter(|value| value.as_str().is_none_or(|text| !text.trim().is_empty()))
+                .map(parse_cron)
+                .transpose()?,
+        };
+        if schedule.period_ms == 0 && !(0..=IMMEDIATE_REPEATS_MAX).contains(&schedule.repeat) {
+            let reason = format!("with no {PERIOD}, it must be from 0 to {IMMEDIATE_REPEATS_MAX}");
+            return Err(BrokerError::InvalidProperty { name: REPEAT, reason });
+        }
+        Ok([DELAY, PERIOD, CRON].into_iter().any(|name| get(name).is_some()).then_some(schedule))
+    }
+
+    pub fn first_due_ms(&self, now_ms: u64) -> Result<u64, BrokerError> {
+        let Some(cron) = &self.cron else { return Ok(now_ms.saturating_add(self.delay_ms)) };
+        let now = Timestamp::from_second((now_ms / 1000).cast_signed())
+            .unwrap_or_default()
+            .to_zoned_datetime(TimeZone::system());
+        let next = cron.find_next_occurrence(&now, false).map_err(|_| invalid_cron("it names no time to come"))?;
+        Ok(next.timestamp().as_millisecond().cast_unsigned())
+    }
+}
+
+fn invalid_cron(reason: impl std::fmt::Display) -> BrokerError {
+    BrokerError::InvalidProperty { name: CRON, reason: reason.to_string() }
+}
+
+fn parse_cron(value: &Value) -> Result<Cron, BrokerError> {
+    let text = value.as_str().filter(|text| text.len() <= CRON_BYTES_MAX && text.split_whitespace().count() == 5);
+    Cron::from_str(text.ok_or_else(|| invalid_cron("it must be five fields: minute, hour, day, month and weekday"))?)
+        .map_err(invalid_cron)
+}
+
+fn amendment<'a>(message: &'a Message, name: &str) -> Option<&'a Value> {
+    message.amendments()?.properties.get(name).filter(|value| **value != Value::Null)
+}
+
+fn remove(amendments: &mut Amendments, names: &[&str]) {
+    names.iter().for_each(|name| amendments.properties.set(name, Value::Null));
+}
+
+impl Planner<'_> {
+    /// Stores a sender's message until `due_ms`.
+    pub(super) fn schedule(&mut self, message: &Message, due_ms: u64, retain: bool, route: &Route) {
+        let job = message.amended(|envelope, amendments| {
+            if retain {
+                envelope.has_directives = true;
+                amendments.properties.set(RETAIN, Value::Bool(true));
+            }
+            // The sender is not there to ask when it fires.
+            route.legs.iter().for_each(|leg| self.identify_sender(&leg.policy, &mut amendments.properties));
+        });
+        self.store_job(job, due_ms, 0);
+    }
+
+    /// Has the broker deliver a rejected message again later. Returns false once its attempts are used up.
+    pub(super) fn redeliver(&mut self, message: &Message, entry: &Entry, queue: &QueueCell) -> bool {
+        let attempt = amendment(message, ATTEMPT).and_then(Value::to_i64).unwrap_or(0) as u32 + 1;
+        if !queue.is_durable || attempt > queue.rules.policy.redelivery_attempts.unwrap_or(0) {
+            return false;
+        }
+        let wait_ms = queue.rules.policy.redelivery_wait_ms(attempt);
+        let job = message.amended(|_, amendments| {
+            amendments.properties.set(REDELIVER_TO, Value::Long(queue.id.0.cast_signed()));
+            amendments.properties.set(ATTEMPT, Value::Int(attempt.cast_signed()));
+            // With this property, the Java client does not reject the message again unseen.
+            amendments.properties.set("redeliveryDelay", Value::Long(wait_ms.cast_signed()));
+        });
+        self.store_job(job, self.turn.now_ms.saturating_add(wait_ms), entry.deliveries);
+        true
+    }
+
+    /// Does what a job that has come due calls for.
+    pub(super) fn fire(&mut self, entry: &Entry, receipt: Receipt) -> Result<(), BrokerError> {
+        let (job, now_ms) = (entry.message(self.turn)?, self.turn.now_ms);
+        self.change.remove(self.broker.scheduler.clone(), vec![receipt]);
+        if let Some(queue) = amendment(&job, REDELIVER_TO).and_then(Value::to_i64) {
+            return self.fire_redelivery(&job, entry, QueueId(queue.cast_unsigned()));
+        }
+        let Some(schedule) = Schedule::read(&job.headers()?.properties)? else { return self.release(&job, true) };
+        let next = |change: &dyn Fn(&mut Amendments)| {
+            job.amended(|_, amendments| {
+                amendments.properties.set(HAS_FIRED, Value::Bool(true));
+                change(amendments);
+            })
+        };
+        if schedule.cron.is_some() {
+            if let Ok(due_ms) = schedule.first_due_ms(now_ms) {
+                self.store_job(next(&|_| {}), due_ms, 0);
+            }
+            // Each of a cron job's times starts a job of the other three properties.
+            let start = next(&|amendments| {
+                remove(amendments, &[CRON]);
+                amendments.properties.set(DELAY, Value::Long(schedule.delay_ms.cast_signed()));
+            });
+            self.store_job(start, now_ms.saturating_add(schedule.delay_ms), 0);
+            return Ok(());
+        }
+        if schedule.repeat != 0 {
+            let remaining = Value::Long((schedule.repeat - 1).max(-1));
+            // It keeps its rhythm, but does not catch up in a burst after the broker has been down.
+            let on_time_ms = entry.expires_ms.saturating_add(schedule.period_ms);
+            let due_ms = if on_time_ms > now_ms { on_time_ms } else { now_ms.saturating_add(schedule.period_ms) };
+            self.store_job(next(&|amendments| amendments.properties.set(REPEAT, remaining.clone())), due_ms, 0);
+        }
+        let is_only = schedule.repeat == 0 && amendment(&job, HAS_FIRED).is_none();
+        let delivery = job.amended(|envelope, amendments| {
+            remove(amendments, &[DELAY, PERIOD, REPEAT, CRON, HAS_FIRED]);
+            amendments.properties.set(JOB_ID, job.id().into_owned());
+            if !is_only {
+                (amendments.renamed, envelope.serial) = (true, self.broker.next_serial());
+            }
+            if envelope.expires_ms != 0 {
+                let sent_ms = if envelope.timestamp_ms == 0 { envelope.received_ms } else { envelope.timestamp_ms };
+                envelope.expires_ms = now_ms.saturating_add(envelope.expires_ms.saturating_sub(sent_ms));
+                envelope.timestamp_ms = now_ms;
+            }
+        });
+        self.release(&Arc::new(delivery), is_only)
+    }
+
+    fn release(&mut self, message: &Arc<Message>, is_first_hand: bool) -> Result<(), BrokerError> {
+        let mut submission = Submission::new(message.clone());
+        (submission.arrival.is_refusable, submission.arrival.is_first_hand) = (false, is_first_hand);
+        match self.broker.route(&submission.destination, self.turn) {
+            Ok(route) => self.submit(&submission, &route),
+            Err(BrokerError::NoSuchDestination(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn fire_redelivery(&mut self, job: &Message, entry: &Entry, queue: QueueId) -> Result<(), BrokerError> {
+        // If its queue has been deleted, the message would have gone with it.
+        let Some(queue) = self.broker.registry.read().queue_by_id(queue) else { return Ok(()) };
+        let mut arrival = Arrival::new(Arc::new(job.amended(|_, amendments| remove(amendments, &[REDELIVER_TO]))));
+        arrival.entry.deliveries = entry.deliveries;
+        if !queue.rules.is_last_resort
+            && super::directives::report_address(&job.headers()?.properties).is_ok_and(|to| to.is_some())
+        {
+            arrival.entry.marks = CERTIFIED;
+        }
+        let number = self.change.add(arrival);
+        self.change.place(number, &queue);
+        Ok(())
+    }
+
+    fn store_job(&mut self, job: Message, due_ms: u64, deliveries: u16) {
+        let key = job_key(&job.id());
+        let mut arrival = Arrival::new(Arc::new(job));
+        arrival.entry = Entry { expires_ms: due_ms.max(1), key, deliveries, ..arrival.entry };
+        let number = self.change.add(arrival);
+        self.change.place(number, &self.broker.scheduler);
+    }
+}

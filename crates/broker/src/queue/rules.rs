@@ -1,0 +1,86 @@
+//! How one queue behaves, worked out once from what it is for and from its policy.
+
+use std::sync::Arc;
+
+use super::definition::{Definition, Role};
+use crate::policy::{Guarantee, Policies, Policy, WhenFull};
+
+/// What a subscription may hold unless its policy says otherwise. A stalled subscriber costs nothing but disk
+/// until then.
+const SUBSCRIPTION_BYTES_DEFAULT: u64 = 10 << 30;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Bounds {
+    pub messages_max: u64,
+    pub bytes_max: u64,
+    pub when_full: WhenFull,
+}
+
+/// What makes one message the replacement of another.
+#[derive(Debug, Clone)]
+pub(crate) enum ValueKey {
+    Property(String),
+    Topic,
+}
+
+pub(crate) struct Rules {
+    pub policy: Arc<Policy>,
+    pub bounds: Option<Bounds>,
+    pub value_key: Option<ValueKey>,
+    pub guarantee: Guarantee,
+    pub prioritized: bool,
+    /// Whether even non-persistent messages are logged.
+    pub stores_all: bool,
+    /// Whether a message that is rejected here has nowhere further to go.
+    pub is_last_resort: bool,
+    /// Whether every arrival needs a decision, so that none may come in a batch.
+    pub is_strict: bool,
+}
+
+impl Rules {
+    pub fn new(definition: &Definition, policies: &Policies) -> Self {
+        let policy = policies.of(definition.address());
+        let bounds = |messages: Option<u64>, bytes: Option<u64>, when_full| {
+            let (messages_max, bytes_max) = (messages.unwrap_or(u64::MAX), bytes.unwrap_or(u64::MAX));
+            messages.or(bytes).map(|_| Bounds { messages_max, bytes_max, when_full })
+        };
+        let mut rules = Self {
+            policy: policy.clone(),
+            bounds: None,
+            value_key: None,
+            guarantee: Guarantee::AtLeastOnce,
+            prioritized: false,
+            stores_all: true,
+            is_last_resort: false,
+            is_strict: false,
+        };
+        match definition.role() {
+            Some(Role::Scheduler) => {}
+            Some(Role::Retained) => rules.value_key = Some(ValueKey::Topic),
+            Some(Role::Journal) => rules.bounds = bounds(None, policy.journal_bytes, WhenFull::DropOldest),
+            Some(Role::Recovery) => {
+                let bytes_max = policy.max_bytes.or(Some(SUBSCRIPTION_BYTES_DEFAULT));
+                rules.bounds = bounds(policy.recover_count, bytes_max, WhenFull::DropOldest);
+                rules.value_key = policy.recover_key.clone().map(ValueKey::Property);
+                rules.stores_all = false;
+            }
+            None => {
+                rules.is_last_resort = policies.is_dead_letter_queue(definition.address());
+                let when_full =
+                    policy.when_full.filter(|action| !(rules.is_last_resort && *action == WhenFull::DeadLetter));
+                let quota = definition.destination().is_none().then_some(SUBSCRIPTION_BYTES_DEFAULT);
+                rules.bounds = bounds(policy.max_messages, policy.max_bytes.or(quota), when_full.unwrap_or_default());
+                rules.value_key =
+                    policy.last_value_key.clone().filter(|_| !rules.is_last_resort).map(ValueKey::Property);
+                rules.guarantee = policy.delivery.unwrap_or(Guarantee::AtLeastOnce);
+                rules.prioritized = policy.prioritized.unwrap_or(true);
+                // An id is remembered on disk, so its message must be too, or a resend after a crash is lost.
+                rules.stores_all = rules.guarantee == Guarantee::ExactlyOnce;
+                rules.is_strict = policy.max_messages.or(policy.max_bytes).or(policy.idle_timeout_ms).is_some()
+                    || rules.value_key.is_some()
+                    || rules.stores_all;
+            }
+        }
+        rules
+    }
+}
