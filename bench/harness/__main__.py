@@ -2,15 +2,18 @@
 
 import argparse
 import os
+import resource
 import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from harness import generators
 from harness.peers import PEERS, Peer
+from harness.promises import PROMISES
 from harness.report import print_report
 from harness.rounds import run_rounds
-from harness.scenarios import SCENARIOS, Scenario, Settings
+from harness.scenario import Scenario, Settings
+from harness.scenarios import SCENARIOS
 from harness.targets import TARGETS
 from harness.workspace import ROOT, SCRATCH, BenchError, install
 
@@ -30,25 +33,33 @@ def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description="Measures Trunkline beside its peers. TRUNKLINE_BIN names a build to use in place of a new one.",
-        epilog="scenarios:\n" + "\n".join(f"  {scenario.name:17}{scenario.description}" for scenario in SCENARIOS),
+        epilog="scenarios:\n" + "\n".join(f"  {scenario.name:22}{scenario.description}" for scenario in SCENARIOS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("scenarios", nargs="*", metavar="SCENARIO", help="a name, or either half of one (default: those with targets)")
+    add(
+        "scenarios",
+        nargs="*",
+        metavar="SCENARIO",
+        help="a name, either half of one, or `promises` (default: the others with targets)",
+    )
     add("--peers", default="", help=f"some of {','.join(peer.name for peer in PEERS)} (default: all)")
     add("--rounds", type=_positive(int), default=5, help="default: %(default)s")
     add("--warm-up", type=_positive(float), default=5, metavar="SECONDS", help="default: %(default)s")
     add("--seconds", type=_positive(float), default=4, help="length of a measurement (default: %(default)s)")
     add("--backlog", type=_positive(int), default=10_000_000, metavar="MESSAGES", help="default: %(default)s")
+    add("--scale", type=_positive(float), default=1, help="multiplies the sizes of backlogs and promises")
     add("--isolated", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_intermixed_args()
 
 
 def _choose_scenarios(words: Sequence[str]) -> list[Scenario]:
     """The named scenarios, and those that their targets compare with."""
-    names = set() if words else {target.scenario for target in TARGETS}
+    promises = {promise.name for promise in PROMISES}
+    names = set() if words else {target.scenario for target in TARGETS} - promises
     for word in words:
         matches = {scenario.name for scenario in SCENARIOS if word in (scenario.name, *scenario.name.split(":"))}
+        matches |= promises if word == "promises" else set()
         if not matches:
             raise BenchError(f"there is no scenario named {word!r}; --help lists them")
         names |= matches
@@ -65,7 +76,7 @@ def _choose_peers(words: Sequence[str]) -> list[Peer]:
 
 def main() -> int:
     arguments = _parse_arguments()
-    settings = Settings(arguments.warm_up, arguments.seconds, arguments.backlog)
+    settings = Settings(arguments.warm_up, arguments.seconds, arguments.backlog, arguments.scale)
     scenarios = _choose_scenarios(arguments.scenarios)
     peers = _choose_peers(arguments.peers.replace(",", " ").split())
     peers = [peer for peer in peers if any(scenario.suits(peer, settings) for scenario in scenarios)]
@@ -82,6 +93,8 @@ def main() -> int:
         isolated = str(ROOT / "scripts/isolated")
         os.execv(isolated, [isolated, sys.executable, "-m", "harness", "--isolated", *sys.argv[1:]])
 
+    _, files_max = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (files_max, files_max))
     for absent in [peer for peer in peers if peer.version() is None]:
         print(f"warning: {absent.name} is not available, and is left out", file=sys.stderr)
         peers.remove(absent)

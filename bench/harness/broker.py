@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -19,7 +20,8 @@ START_SECONDS_MAX = 300
 class Broker:
     def __init__(self, peer: Peer, directory: Path, options: Sequence[str]) -> None:
         self._peer = peer
-        self._command = [*peer.command(directory / "data"), *options]
+        self._data = directory / "data"
+        self._command = [*peer.command(self._data), *options]
         self._log = directory / "output.log"
         self.launch()
 
@@ -40,6 +42,20 @@ class Broker:
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
+
+    def restart(self, *, keep_data: bool = True) -> None:
+        self.kill()
+        if not keep_data:
+            shutil.rmtree(self._data)
+        self.launch()
+        self.wait_until_listening()
+
+    def disk_mb(self) -> float:
+        blocks = 0
+        for path in self._data.rglob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                blocks += path.stat().st_blocks
+        return blocks * 512 / 1e6
 
     def cpu_seconds(self) -> float:
         after_name = self._proc("stat").rpartition(")")[2].split()

@@ -17,6 +17,8 @@ Figures = dict[str, float]
 class Outcome:
     # When the generator began to measure, by `time.monotonic`.
     began_at: float
+    # The broker's memory at that time.
+    resident_mb: float
     figures: Figures
 
 
@@ -41,7 +43,7 @@ def generate(broker: Broker, protocol: str, *arguments: object) -> Outcome:
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as generator:
             assert generator.stdout is not None
             generator.stdout.readline()
-            began_at, cpu_before = time.monotonic(), broker.cpu_seconds()
+            began_at, cpu_before, resident_mb = time.monotonic(), broker.cpu_seconds(), broker.resident_mb()
             line = generator.stdout.readline()
             cpu_seconds = broker.cpu_seconds() - cpu_before
         if generator.returncode != 0:
@@ -52,4 +54,5 @@ def generate(broker: Broker, protocol: str, *arguments: object) -> Outcome:
     messages, seconds = figures.pop("messages"), figures.pop("seconds")
     if messages == 0:
         raise BenchError("no message got through in the time given")
-    return Outcome(began_at, {"per_s": messages / seconds, "cpu_us": cpu_seconds * 1e6 / messages} | figures)
+    rates = {"per_s": messages / seconds, "cpu_us": cpu_seconds * 1e6 / messages}
+    return Outcome(began_at, resident_mb, rates | figures)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.peers import Peer
 from harness.rounds import Results
-from harness.scenarios import Scenario, Settings
+from harness.scenario import Scenario, Settings
 from harness.targets import TARGETS, Target
 from harness.workspace import SCRATCH, output
 
@@ -23,6 +23,16 @@ _LABELS = {
     "drain_per_s": "drained/s",
     "peak_mb": "peak resident MB",
     "recovery_s": "s to serve after SIGKILL",
+    "held_percent": "% scheduled before the first was due",
+    "disk_mb": "MB on disk within 60 s",
+    "shrink_s": "s waited for that",
+    "match_s": "s to the match",
+    "pause_ms": "other consumer's longest wait, ms",
+    "base_per_s": "messages/s without",
+    "per_s_ratio": "times the rate without",
+    "base_cpu_us": "broker CPU µs each at a tenth",
+    "cpu_us_ratio": "times the cost at a tenth",
+    "each_kb": "KB each",
 }
 
 
@@ -35,8 +45,10 @@ def print_report(
         f"Medians (and ranges) of {rounds} alternating round(s): {settings.seconds:g} s after a warm-up of "
         f"{settings.warm_up_seconds:g} s, 128-byte bodies, load generator on the same cores."
     )
-    if any(scenario.is_backlog for scenario in scenarios):
-        print(f"The backlog has {settings.backlog_messages:,} messages.")
+    if any(scenario.is_backlog or scenario.name.startswith("spill:") for scenario in scenarios):
+        print(f"A backlog has {settings.scaled(settings.backlog_messages):,} messages; losing one fails the run.")
+    if settings.scale != 1:
+        print(f"Sizes are scaled by {settings.scale:g}, and the targets are not.")
 
     measured = dict.fromkeys(key[:2] for scenario in scenarios for key in results.samples if key[0] == scenario.name)
     _print_table(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from harness.broker import running
 from harness.peers import Peer
-from harness.scenarios import Scenario, Settings
+from harness.scenario import Scenario, Settings
 from harness.workspace import BenchError
 
 
@@ -28,10 +28,11 @@ def run_rounds(peers: Sequence[Peer], scenarios: Sequence[Scenario], settings: S
         print(f"Round {number} of {rounds}", file=sys.stderr)
         for peer in peers if number % 2 else reversed(peers):
             suited = [scenario for scenario in scenarios if scenario.suits(peer, settings)]
-            if shared := [scenario for scenario in suited if not scenario.is_backlog]:
+            if shared := [scenario for scenario in suited if scenario.own_broker_options(peer) is None]:
                 _run_on_one_broker(peer, (), shared, settings, results)
-            for backlog in (scenario for scenario in suited if scenario.is_backlog):
-                _run_on_one_broker(peer, peer.backlog_options, [backlog], settings, results)
+            for scenario in suited:
+                if (options := scenario.own_broker_options(peer)) is not None:
+                    _run_on_one_broker(peer, options, [scenario], settings, results)
     return results
 
 

@@ -1,36 +1,11 @@
 """What is measured. Every body has 128 bytes."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
 
 from harness.broker import Broker
 from harness.generators import Figures, generate
-from harness.peers import Peer
-
-
-@dataclass(frozen=True)
-class Settings:
-    warm_up_seconds: float
-    seconds: float
-    backlog_messages: int
-
-
-@dataclass(frozen=True)
-class Scenario:
-    name: str
-    description: str
-    # None if it sends nothing.
-    protocol: str | None
-    measure: Callable[[Broker, Settings], Figures]
-    # A backlog gets a broker of its own, started with the peer's `backlog_options`. The others share one, in order.
-    is_backlog: bool = False
-
-    def suits(self, peer: Peer, settings: Settings) -> bool:
-        if self.is_backlog and settings.backlog_messages > peer.backlog_messages_max:
-            return False
-        return self.protocol is None or self.protocol in peer.ports
-
+from harness.promises import PROMISES
+from harness.scenario import Scenario, Settings
 
 # For each timed load: its description, the generator's command, and that command's last arguments.
 _LOADS = {
@@ -58,12 +33,10 @@ def _idle(broker: Broker, _: Settings) -> Figures:
 
 
 def _backlog(broker: Broker, settings: Settings) -> Figures:
-    fill = generate(broker, "stomp", "fill", settings.backlog_messages)
+    fill = generate(broker, "stomp", "fill", settings.scaled(settings.backlog_messages))
     peak_while_filling_mb = broker.peak_resident_mb()
-    broker.kill()
-    broker.launch()
-    broker.wait_until_listening()
-    drain = generate(broker, "stomp", "drain", settings.backlog_messages)
+    broker.restart()
+    drain = generate(broker, "stomp", "drain", settings.scaled(settings.backlog_messages))
     return {
         "fill_per_s": fill.figures["per_s"],
         "drain_per_s": drain.figures["per_s"],
@@ -77,4 +50,5 @@ SCENARIOS = [
     *(_timed(protocol, load) for protocol in ("stomp", "jms") for load in _LOADS),
     *(_timed("nats", load) for load in ("stream", "fanout", "rtt")),
     Scenario("backlog", "fill a queue, SIGKILL, restart, drain in order", "stomp", _backlog, is_backlog=True),
+    *PROMISES,
 ]

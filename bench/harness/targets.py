@@ -4,6 +4,8 @@ import operator
 from dataclasses import dataclass
 from typing import Literal
 
+from harness.promises import DISK_MB_MAX, PROMISES
+
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
@@ -26,6 +28,10 @@ class Target:
         return bool(_RELATIONS[self.relation](value, self.bound))
 
 
+def _promises(family: str) -> list[str]:
+    return [promise.name for promise in PROMISES if promise.name.startswith(f"{family}:")]
+
+
 TARGETS = [
     Target("idle", "rss_mb", "<", 15),
     Target("idle", "start_ms", "<=", 50),
@@ -44,4 +50,14 @@ TARGETS = [
     Target("backlog", "fill_per_s", ">", 100_000),
     Target("backlog", "drain_per_s", ">", 100_000),
     Target("backlog", "recovery_s", "<=", 10),
+    *(Target(name, "peak_mb", "<", 256) for name in _promises("spill")),
+    Target("spill:scheduled", "held_percent", ">=", 100),
+    Target("disk", "disk_mb", "<", DISK_MB_MAX),
+    Target("needle", "match_s", "<=", 5),
+    *(Target(name, "each_kb", "<", 20) for name in _promises("connections")),
+    # These promises ("keeps flowing", "not slowed", "flat") name no figure. The bounds allow for noise and caches.
+    Target("needle", "pause_ms", "<=", 100),
+    Target("full", "per_s_ratio", ">=", 0.9),
+    Target("stalled", "per_s_ratio", ">=", 0.9),
+    *(Target(name, "cpu_us_ratio", "<=", 1.5) for name in _promises("flat")),
 ]

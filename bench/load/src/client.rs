@@ -28,14 +28,14 @@ pub struct Client<P> {
 
 impl<P: Protocol> Client<P> {
     pub fn connect() -> Result<Self> {
-        let socket = TcpStream::connect((Ipv4Addr::LOCALHOST, P::PORT))
-            .with_context(|| format!("cannot connect to port {}", P::PORT))?;
-        socket.set_nodelay(true)?;
-        socket.set_read_timeout(Some(PATIENCE))?;
-        socket.set_write_timeout(Some(PATIENCE))?;
+        Self::connect_with(P::HELLO.as_bytes())
+    }
+
+    pub fn connect_with(hello: &[u8]) -> Result<Self> {
+        let socket = open_socket(P::PORT)?;
         let input = vec![0; INPUT_BYTES];
         let mut client = Self { protocol: P::default(), socket, output: Vec::new(), input, frame: 0..0, filled: 0 };
-        client.request(P::HELLO.as_bytes())?;
+        client.request(hello)?;
         Ok(client)
     }
 
@@ -43,6 +43,10 @@ impl<P: Protocol> Client<P> {
         let mut client = Self::connect()?;
         client.request(P::subscribe(destination, acknowledged).as_bytes())?;
         Ok(client)
+    }
+
+    pub fn into_socket(self) -> TcpStream {
+        self.socket
     }
 
     /// Adds a message to the next [`flush`](Self::flush).
@@ -77,7 +81,7 @@ impl<P: Protocol> Client<P> {
         }
     }
 
-    fn request(&mut self, request: &[u8]) -> Result<()> {
+    pub fn request(&mut self, request: &[u8]) -> Result<()> {
         self.socket.write_all(request)?;
         self.await_reply()
     }
@@ -110,6 +114,15 @@ impl<P: Protocol> Client<P> {
         self.filled += count;
         Ok(())
     }
+}
+
+pub fn open_socket(port: u16) -> Result<TcpStream> {
+    let socket =
+        TcpStream::connect((Ipv4Addr::LOCALHOST, port)).with_context(|| format!("cannot connect to port {port}"))?;
+    socket.set_nodelay(true)?;
+    socket.set_read_timeout(Some(PATIENCE))?;
+    socket.set_write_timeout(Some(PATIENCE))?;
+    Ok(socket)
 }
 
 pub fn check_order(stamp: Stamp, due: u64) -> Result<()> {

@@ -25,6 +25,9 @@ pub struct Shape {
     #[arg(value_parser = value_parser!(u8).range(1..))]
     consumers: u8,
     mode: Mode,
+    /// Adds a subscriber to the topic that never reads
+    #[arg(long)]
+    stalled: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -54,6 +57,7 @@ pub fn run<P: Protocol>(name: &str, shape: &Shape, duration: Duration) -> Result
     // The connections outlive the threads: closing one early could discard what it has sent.
     let consumers = (0..shape.consumers).map(|_| Client::<P>::subscriber(destination, durable));
     let mut consumers = consumers.collect::<Result<Vec<_>>>()?;
+    let _stalled = shape.stalled.then(|| Client::<P>::subscriber(destination, false)).transpose()?;
     let mut producers = (0..shape.producers).map(|_| Client::<P>::connect()).collect::<Result<Vec<_>>>()?;
 
     let start = Instant::now();

@@ -7,6 +7,7 @@ mod backlog;
 mod client;
 mod flow;
 mod nats;
+mod promises;
 mod protocol;
 mod round_trip;
 mod stomp;
@@ -47,6 +48,9 @@ enum Load {
     Fill { messages: u64 },
     /// Consumes what `fill` queued
     Drain { messages: u64 },
+    /// Checks one of Trunkline's promises, over STOMP
+    #[command(subcommand)]
+    Promise(promises::Promise),
 }
 
 #[derive(Args)]
@@ -71,6 +75,11 @@ impl Figures {
     fn totals(messages: u64, start: Instant) -> Self {
         Self(vec![("messages", messages as f64), ("seconds", start.elapsed().as_secs_f64())])
     }
+
+    fn and(mut self, more: impl IntoIterator<Item = (&'static str, f64)>) -> Self {
+        self.0.extend(more);
+        self
+    }
 }
 
 fn announce_measuring() {
@@ -83,6 +92,7 @@ fn run<P: Protocol>(load: &Load) -> Result<Figures> {
         Load::Rtt(timing) => timing.measure(round_trip::run::<P>),
         Load::Fill { messages } => backlog::fill::<P>(*messages),
         Load::Drain { messages } => backlog::drain::<P>(*messages),
+        Load::Promise(promise) => promises::run(promise),
     }
 }
 

@@ -1,0 +1,42 @@
+"""What a scenario is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from harness.broker import Broker
+from harness.generators import Figures
+from harness.peers import Peer
+
+
+@dataclass(frozen=True)
+class Settings:
+    warm_up_seconds: float
+    seconds: float
+    backlog_messages: int
+    scale: float
+
+    def scaled(self, size: int) -> int:
+        return max(1, round(size * self.scale))
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    description: str
+    # None if it sends nothing.
+    protocol: str | None
+    measure: Callable[[Broker, Settings], Figures]
+    # A backlog gets a broker of its own, started with the peer's `backlog_options`. The others share one, in order.
+    is_backlog: bool = False
+    # A promise is measured on Trunkline alone, on a broker of its own that is started with these options.
+    promise: tuple[str, ...] | None = None
+
+    def own_broker_options(self, peer: Peer) -> tuple[str, ...] | None:
+        return peer.backlog_options if self.is_backlog else self.promise
+
+    def suits(self, peer: Peer, settings: Settings) -> bool:
+        if self.promise is not None:
+            return peer.product == "trunkline"
+        if self.is_backlog and settings.scaled(settings.backlog_messages) > peer.backlog_messages_max:
+            return False
+        return self.protocol is None or self.protocol in peer.ports
