@@ -12,6 +12,7 @@ impl FormatId {
     pub const NATIVE: Self = Self(0);
     pub const OPENWIRE: Self = Self(1);
     pub const STOMP: Self = Self(2);
+    pub const AMQP: Self = Self(3);
     pub const MQTT: Self = Self(4);
 }
 

@@ -19,6 +19,13 @@ pub(crate) static PROTOCOLS: &[Protocol] = &[
     // The size of a WireFormatInfo, which is far below 64 KB.
     Protocol { wire: Wire::OpenWire, scheme: "openwire", default_port: 61616, openings: &[b"\0\0"], subprotocols: &[] },
     Protocol {
+        wire: Wire::Amqp,
+        scheme: "amqp",
+        default_port: 5672,
+        openings: &[b"AMQP"],
+        subprotocols: &["amqp", "AMQPWSB10"],
+    },
+    Protocol {
         wire: Wire::Stomp,
         scheme: "stomp",
         default_port: 61613,

@@ -4,6 +4,7 @@
 //! protocols share (buffering, confirmations, keep-alives, closing). Each protocol's module holds the rest, and
 //! none knows another.
 
+mod amqp;
 mod context;
 mod ledger;
 mod liveness;
@@ -20,11 +21,12 @@ pub use context::CloseReason;
 pub use session::{Now, Session};
 
 /// The formats in which sessions store messages.
-pub static FORMATS: Formats = Formats(&[trunkline_openwire::FORMAT, trunkline_stomp::FORMAT]);
+pub static FORMATS: Formats = Formats(&[trunkline_openwire::FORMAT, trunkline_stomp::FORMAT, trunkline_amqp::FORMAT]);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wire {
     OpenWire,
+    Amqp,
     Stomp,
 }
 
@@ -32,6 +34,7 @@ impl Wire {
     pub fn name(self) -> &'static str {
         match self {
             Self::OpenWire => "OpenWire",
+            Self::Amqp => "AMQP",
             Self::Stomp => "STOMP",
         }
     }

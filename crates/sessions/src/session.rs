@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use trunkline_broker::{Barrier, Client};
 
+use crate::amqp::Amqp;
 use crate::context::{Context, Phase, Protocol};
 use crate::liveness::Liveness;
 use crate::openwire::OpenWire;
@@ -47,6 +48,7 @@ impl Session {
         };
         let protocol: Box<dyn Protocol> = match wire {
             Wire::OpenWire => Box::new(OpenWire::new(&mut context)),
+            Wire::Amqp => Box::new(Amqp::new()),
             Wire::Stomp => Box::new(Stomp::new()),
         };
         Self { protocol, context, partial: Vec::new() }

@@ -1,0 +1,103 @@
+//! What a receiving link asks for: a queue, a browser, or a subscription that its name identifies.
+
+use trunkline_amqp::{Attach, Filters, Outcome, Released, Source, Symbol, Symbols, condition};
+use trunkline_broker::{Subscribe, Subscription, SubscriptionName};
+use trunkline_message::Address;
+
+use super::Refusal;
+use super::attach::{Attaching, parse_address};
+use super::consumer::Consumer;
+
+const SHARED: &str = "shared";
+/// The subscription belongs to no container.
+const GLOBAL: &str = "global";
+const COPY: Symbol<'_> = Symbol("copy");
+const OUTCOMES: [&str; 4] = ["amqp:accepted:list", "amqp:rejected:list", "amqp:released:list", "amqp:modified:list"];
+
+pub(super) fn open_consumer(attaching: &mut Attaching<'_, '_>) -> Result<Consumer, Refusal> {
+    let source =
+        attaching.request.source.ok_or_else(|| Refusal::new(condition::NOT_FOUND, "the link has no source"))?;
+    let filters = Filters::read(source.filter).map_err(|error| Refusal::new(condition::INVALID_FIELD, error))?;
+    if source.dynamic {
+        let node = attaching.create_node(source.capabilities)?;
+        let source = Source {
+            address: Some(&node.name),
+            dynamic_node_properties: node.properties(),
+            capabilities: Symbols::Listed(&node.capabilities),
+            ..source
+        };
+        return subscribe(attaching, Subscribe::new(node.address.clone(), 0), source, &filters);
+    }
+    let text = source.address.ok_or_else(|| Refusal::new(condition::INVALID_FIELD, "the source has no address"))?;
+    let (address, options) = parse_address(text, source.capabilities);
+    let mut request = Subscribe::new(address, 0);
+    apply_options(options, &mut request)?;
+    if request.destination.kind.is_topic() {
+        request.subscription = subscription_of(attaching, &source)?;
+    } else {
+        request.browser = source.distribution_mode == Some(COPY);
+    }
+    subscribe(attaching, request, source, &filters)
+}
+
+fn subscribe(
+    attaching: &mut Attaching<'_, '_>,
+    request: Subscribe,
+    source: Source<'_>,
+    filters: &Filters<'_>,
+) -> Result<Consumer, Refusal> {
+    let request = Subscribe { selector: filters.selector.map(Into::into), no_local: filters.no_local, ..request };
+    let Attaching { channel, connection, context, .. } = attaching;
+    let id = context.client.subscribe(&request)?;
+    let durable = request.subscription.filter(|subscription| subscription.durable);
+    if durable.is_some() {
+        connection.await_disk(context).inspect_err(|_| context.client.close_consumer(id, Vec::new()))?;
+    }
+    let source = Source {
+        filter: filters.applied.encoded(),
+        default_outcome: source.default_outcome.or(Some(Outcome::Released(Released {}))),
+        outcomes: Symbols::Listed(&OUTCOMES),
+        ..source
+    };
+    connection.answer(*channel, &Attach { source: Some(source), ..attaching.answer }, context);
+    connection.consumers.insert(id, (*channel, attaching.request.handle));
+    Ok(Consumer::new(id, attaching.request, request.browser, durable.map(|subscription| subscription.name)))
+}
+
+fn subscription_of(attaching: &Attaching<'_, '_>, source: &Source<'_>) -> Result<Option<Subscription>, Refusal> {
+    let (durable, shared) = (source.durable.unwrap_or(0) > 0, source.capabilities.contains(SHARED));
+    let (link_name, is_global) = (attaching.request.name, source.capabilities.contains(GLOBAL));
+    let name = match (shared, durable) {
+        (false, false) => return Ok(None),
+        (false, true) => name_in(attaching, link_name, false),
+        (true, true) => name_in(attaching, shared_name(link_name), is_global),
+        // JMS keeps these apart from durable subscriptions of the same name.
+        (true, false) => name_in(attaching, &format!("{}|volatile", shared_name(link_name)), is_global),
+    };
+    Ok(Some(Subscription { name, durable, shared }))
+}
+
+/// Link names must differ, so the links of one shared subscription add a bar and a suffix to its name.
+fn shared_name(link_name: &str) -> &str {
+    link_name.split_once('|').map_or(link_name, |(name, _)| name)
+}
+
+fn name_in(attaching: &Attaching<'_, '_>, name: &str, is_global: bool) -> SubscriptionName {
+    let client_id = (!is_global).then(|| attaching.connection.container_id.clone());
+    SubscriptionName { client_id, name: name.to_owned() }
+}
+
+/// Reads ActiveMQ's destination options. Those that only tune its client have no effect.
+fn apply_options(options: &str, request: &mut Subscribe) -> Result<(), Refusal> {
+    let destination: &Address = &request.destination;
+    for (name, value) in options.split('&').filter_map(|option| option.split_once('=')) {
+        let invalid = || Refusal::new(condition::INVALID_FIELD, format!("{name} of {destination} cannot be {value:?}"));
+        let flag = || value.to_ascii_lowercase().parse::<bool>().map_err(|_| invalid());
+        match name {
+            "consumer.exclusive" => request.exclusive = flag()?,
+            "consumer.priority" => request.priority = value.parse().map_err(|_| invalid())?,
+            _ => {}
+        }
+    }
+    Ok(())
+}
