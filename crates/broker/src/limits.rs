@@ -39,3 +39,5 @@ pub(crate) const PRODUCERS_REMEMBERED_MAX: usize = 65_536;
 pub(crate) const PRODUCER_RUNS_MAX: usize = 1024;
 /// Routes that one connection caches before it starts afresh.
 pub(crate) const ROUTES_CACHED_MAX: usize = 1024;
+/// Messages of one queue that a consumer is remembered to have declined. Past it, the first may be offered again.
+pub(crate) const DECLINED_MAX: usize = 65_536;

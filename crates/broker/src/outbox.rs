@@ -116,6 +116,13 @@ impl Outbox {
         Some(waiting.item)
     }
 
+    /// Whether deliveries wait for `consumer`, or a dispatch to it waits to be resumed.
+    pub fn has_any_for(&self, consumer: ConsumerId) -> bool {
+        self.state.lock().items.iter().any(|waiting| {
+            matches!(waiting.item, Item::Event(Event::Deliveries { consumer: to, .. }) | Item::Resume(to, _) if to == consumer)
+        })
+    }
+
     /// Takes back what has not yet gone to `consumer`.
     pub fn withdraw(&self, consumer: ConsumerId, receipts: &mut Vec<Receipt>) {
         self.state.lock().items.retain(|waiting| match &waiting.item {

@@ -117,6 +117,13 @@ impl Client {
         self.broker.unsubscribe(name, &mut self.turn)
     }
 
+    /// The request that resumes a named subscription as it is, if there is one.
+    pub fn find_subscription(&self, name: &SubscriptionName) -> Option<Subscribe> {
+        let Interest { durable, shared, topic, selector, not_from, .. } = self.broker.interest_of(name)?;
+        let subscription = Some(Subscription { name: name.clone(), durable, shared });
+        Some(Subscribe { selector, subscription, no_local: not_from.is_some(), ..Subscribe::new(topic, 0) })
+    }
+
     /// Lets a consumer take `count` more deliveries, from the next [`Self::flush`] on.
     pub fn grant(&mut self, id: ConsumerId, count: u32) {
         if let Some(consuming) = self.consumers.get(&id).filter(|_| count > 0) {
@@ -130,6 +137,30 @@ impl Client {
     /// Takes back a consumer's unused credit and returns how much there was. The rest is on its way as deliveries.
     pub fn revoke(&mut self, id: ConsumerId) -> u32 {
         self.consumers.get(&id).map_or(0, |consuming| consuming.consumer.revoke_credit())
+    }
+
+    /// Takes back all of a consumer's credit if nothing is left for it or on its way to it. Otherwise the credit
+    /// stays, and an event is to come.
+    pub fn revoke_if_drained(&mut self, id: ConsumerId) -> bool {
+        self.flush();
+        let Some(Consuming { consumer, .. }) = self.consumers.get(&id) else { return true };
+        let unused = consumer.revoke_credit();
+        // A dispatch that took credit before that has reached the outbox, or given it back, when its lock is free.
+        let queues = consumer.queues.lock().clone();
+        queues.iter().for_each(|queue| drop(queue.lock(&self.broker.storage)));
+        let (unused, is_drained) = (unused.saturating_add(consumer.revoke_credit()), !self.outbox.has_any_for(id));
+        if !is_drained {
+            self.grant(id, unused);
+        }
+        is_drained
+    }
+
+    /// Puts a delivery back for any consumer but this one.
+    pub fn decline(&mut self, id: ConsumerId, receipt: Receipt, seen: bool) {
+        if let Some(queue) = self.queue_of(receipt) {
+            queue.lock(&self.broker.storage).keep_from(id, receipt.position);
+        }
+        self.settle(&[receipt], &Outcome::Released { seen });
     }
 
     /// Settles deliveries. It grants no credit: protocols differ on when that returns.

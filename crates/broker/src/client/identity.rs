@@ -1,4 +1,4 @@
-//! Client ids, each of which belongs to one connection at a time.
+//! Client ids. Each belongs to one connection at a time, or to several that all agree to share it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -29,15 +29,22 @@ struct Holder {
     connection_id: String,
     outbox: Arc<Outbox>,
     successors: Vec<Waker>,
+    is_sharing: bool,
 }
 
 #[derive(Default)]
-pub(crate) struct Identities(Mutex<HashMap<String, Holder>>);
+pub(crate) struct Identities(Mutex<HashMap<String, Vec<Holder>>>);
 
 impl Identities {
-    pub(super) fn release(&self, client_id: &str) {
-        let holder = self.0.lock().remove(client_id);
-        holder.into_iter().flat_map(|holder| holder.successors).for_each(Waker::wake);
+    pub(super) fn release(&self, client_id: &str, outbox: &Arc<Outbox>) {
+        let mut all = self.0.lock();
+        let Some(holders) = all.get_mut(client_id) else { return };
+        let released: Vec<_> = holders.extract_if(.., |holder| Arc::ptr_eq(&holder.outbox, outbox)).collect();
+        if holders.is_empty() {
+            all.remove(client_id);
+        }
+        drop(all);
+        released.into_iter().flat_map(|holder| holder.successors).for_each(Waker::wake);
     }
 }
 
@@ -45,6 +52,15 @@ impl Client {
     /// Claims a client id. While the connection that it replaces is closing, this is pending: the session takes
     /// no more input, and asks again when woken.
     pub fn identify(&mut self, identity: &Identity<'_>) -> Poll<Result<(), BrokerError>> {
+        self.claim_id(identity, false)
+    }
+
+    /// Like [`Self::identify`], but other connections that ask in this way may have the client id too.
+    pub fn identify_shared(&mut self, identity: &Identity<'_>) -> Poll<Result<(), BrokerError>> {
+        self.claim_id(identity, true)
+    }
+
+    fn claim_id(&mut self, identity: &Identity<'_>, is_sharing: bool) -> Poll<Result<(), BrokerError>> {
         check_limit("the length of a client id", identity.client_id.len(), NAME_BYTES_MAX)?;
         if let Some(own) = &self.client_id {
             return Poll::Ready(if own == identity.client_id {
@@ -54,7 +70,8 @@ impl Client {
             });
         }
         let mut holders = self.broker.identities.0.lock();
-        if let Some(holder) = holders.get_mut(identity.client_id) {
+        let mut others = holders.get_mut(identity.client_id).into_iter().flatten();
+        if let Some(holder) = others.find(|holder| !(is_sharing && holder.is_sharing)) {
             if !identity.takes_over && identity.connection_id != Some(&holder.connection_id) {
                 return Poll::Ready(Err(BrokerError::ClientIdInUse(identity.client_id.to_owned())));
             }
@@ -71,8 +88,9 @@ impl Client {
             connection_id: self.owner.connection_id.clone(),
             outbox: self.outbox.clone(),
             successors: Vec::new(),
+            is_sharing,
         };
-        holders.insert(identity.client_id.to_owned(), holder);
+        holders.entry(identity.client_id.to_owned()).or_insert_with(|| Vec::with_capacity(1)).push(holder);
         drop(holders);
         self.client_id = Some(identity.client_id.to_owned());
         self.sender =

@@ -213,7 +213,7 @@ impl Client {
         }
         self.flush();
         if let Some(client_id) = self.client_id.take() {
-            self.broker.identities.release(&client_id);
+            self.broker.identities.release(&client_id, &self.outbox);
         }
     }
 

@@ -99,7 +99,8 @@ impl Locked<'_> {
         if !attachment.reserve_credit(cell) {
             return Offer::Paused;
         }
-        let is_selective = attachment.consumer.selector.is_some() || queue.groups.in_use;
+        let is_selective =
+            attachment.consumer.selector.is_some() || queue.groups.in_use || !attachment.declined.is_empty();
         // Each consumer may look at a few entries however many others have used up the round's allowance.
         let passed_over_max = SCAN_ENTRIES_MAX.max(round.passed_over + 16);
         let outcome = loop {
@@ -114,7 +115,9 @@ impl Locked<'_> {
             let Some(entry) = next else { break Offer::NothingSuits };
             let verdict = if entry.has_expired(turn.now_ms) {
                 Verdict::Expired
-            } else if queue.groups.allows(entry.group, entry.position, id) {
+            } else if !attachment.declined.contains(&entry.position)
+                && queue.groups.allows(entry.group, entry.position, id)
+            {
                 attachment.consider(&entry, turn)
             } else {
                 Verdict::Passed

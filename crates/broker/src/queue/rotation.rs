@@ -1,6 +1,6 @@
 //! A queue's consumers, and whose turn it is.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -8,6 +8,7 @@ use trunkline_message::Message;
 
 use super::browse::Browse;
 use super::cursors::Cursors;
+use super::entry::Position;
 use crate::consumer::Consumer;
 use crate::watches::Watches;
 use crate::{ConsumerId, Delivery};
@@ -16,6 +17,8 @@ use crate::{ConsumerId, Delivery};
 pub(super) struct Attachment {
     pub consumer: Arc<Consumer>,
     pub cursors: Cursors,
+    /// Entries that it has given back for others to take.
+    pub declined: BTreeSet<Position>,
     pub browse: Option<Box<Browse>>,
     /// Out of the rotation until credit comes or its connection resumes it.
     pub paused: bool,
@@ -57,6 +60,7 @@ impl Rotation {
             Attachment {
                 consumer,
                 cursors,
+                declined: BTreeSet::new(),
                 browse,
                 paused: false,
                 batch: Vec::new(),

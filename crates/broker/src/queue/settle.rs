@@ -7,6 +7,7 @@ use trunkline_store::{Claim, LogError};
 use super::entry::{CERTIFIED, Entry, Position};
 use super::held::{Held, Holder};
 use super::{Locked, QueueCell};
+use crate::limits::DECLINED_MAX;
 use crate::plan::{Cause, DeadLetter};
 use crate::policy::Guarantee;
 use crate::record::Record;
@@ -85,6 +86,16 @@ impl Locked<'_> {
         }
         entries.into_iter().for_each(|entry| self.restore(entry));
         turn.dispatch_later(self.cell);
+    }
+
+    /// Makes dispatch to a consumer pass over an entry.
+    pub fn keep_from(&mut self, id: ConsumerId, position: Position) {
+        if let Some(attachment) = self.rotation.attachments.get_mut(&id) {
+            if attachment.declined.len() == DECLINED_MAX {
+                attachment.declined.pop_first();
+            }
+            attachment.declined.insert(position);
+        }
     }
 
     /// Moves a consumer's entries to the dead-letter queue once the lock is released.

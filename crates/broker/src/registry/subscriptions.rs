@@ -104,6 +104,13 @@ impl Broker {
         }
     }
 
+    pub(crate) fn interest_of(&self, name: &SubscriptionName) -> Option<Interest> {
+        match &self.registry.read().named.get(name)?.definition {
+            Definition::Subscription(interest) => Some(Interest::clone(interest)),
+            _ => None,
+        }
+    }
+
     /// Deletes a durable subscription with its messages.
     pub(crate) fn unsubscribe(&self, name: &SubscriptionName, turn: &mut Turn) -> Result<(), BrokerError> {
         let mut registry = self.registry.write();
