@@ -114,17 +114,25 @@ impl Attaching<'_, '_> {
                     capabilities: Symbols::Listed(&node.capabilities),
                     ..target
                 }));
-                Sink::Destination(node.address)
+                Sink::Destination { address: node.address, producer_id: None }
             }
             Some(TargetKind::Node(target)) => {
                 let named = target.address.filter(|text| !text.is_empty());
-                let address = named.map(|text| parse_address(text, target.capabilities).0);
-                address.as_ref().map(|address| self.context.client.prepare_to_send(address)).transpose()?;
+                let sink =
+                    named.map_or(Ok(Sink::Relay), |text| self.announce(parse_address(text, target.capabilities).0))?;
                 self.accept(TargetKind::Node(target));
-                address.map_or(Sink::Relay, Sink::Destination)
+                sink
             }
         };
         Ok(Producer::new(sink, self.request))
+    }
+
+    fn announce(&mut self, address: Address) -> Result<Sink, BrokerError> {
+        let client = &mut self.context.client;
+        // Advisories show it to OpenWire clients, which expect a connection, a session and a number.
+        let id = format!("{}:{}:{}", client.connection_id(), self.channel, self.connection.next_number());
+        client.open_producer(&id, &address)?;
+        Ok(Sink::Destination { address, producer_id: Some(id) })
     }
 
     fn accept(&mut self, target: TargetKind<'_>) {
@@ -134,10 +142,9 @@ impl Attaching<'_, '_> {
     /// Makes the temporary destination for a dynamic terminus.
     pub fn create_node(&mut self, capabilities: Symbols<'_>) -> Result<DynamicNode, Refusal> {
         let kind = if kind_of(capabilities).is_topic() { AddressKind::TempTopic } else { AddressKind::TempQueue };
-        self.connection.temporary_count += 1;
         // OpenWire clients expect a connection id and a number.
         let client = &mut self.context.client;
-        let address = Address::new(kind, format!("{}:{}", client.connection_id(), self.connection.temporary_count));
+        let address = Address::new(kind, format!("{}:{}", client.connection_id(), self.connection.next_number()));
         client.create_destination(&address)?;
         self.temporary = Some(address.clone());
         let mut properties = MapBuilder::default();

@@ -3,9 +3,10 @@
 use rustc_hash::FxHashMap;
 use trunkline_amqp::{Accepted, Close, Composite, DeliveryState, Disposition, Error, FRAME_BYTES_MIN, Outcome, Role};
 use trunkline_amqp::{TransactionalState, condition, put_frame};
-use trunkline_broker::{Barrier, BrokerError, ConsumerId};
+use trunkline_broker::{Barrier, BrokerError, ConsumerId, Ticket};
 
 use super::Refusal;
+use super::producer::Arrival;
 use super::transactions::{TransactionKey, Transactions};
 use crate::CloseReason;
 use crate::context::Context;
@@ -21,12 +22,15 @@ pub(super) struct Connection {
     /// The channel and the peer's handle of each consumer's link.
     pub consumers: FxHashMap<ConsumerId, (u16, u32)>,
     pub transactions: Transactions,
+    /// Sends and commits that wait for room in a full destination.
+    pub parked: FxHashMap<Ticket, Arrival>,
     /// Sessions that have something to transmit.
     pub due_channels: Vec<u16>,
     pub link_count: usize,
     /// Held for messages of which only some frames have come.
     pub partial_bytes: usize,
-    pub temporary_count: u64,
+    /// Numbers temporary destinations and producers.
+    last_number: u64,
     confirmations: Vec<Confirmation>,
     /// What the last queued answer waits for.
     last_barrier: Barrier,
@@ -53,13 +57,19 @@ impl Connection {
             is_qpid_jms: false,
             consumers: FxHashMap::default(),
             transactions: Transactions::default(),
+            parked: FxHashMap::default(),
             due_channels: Vec::new(),
             link_count: 0,
             partial_bytes: 0,
-            temporary_count: 0,
+            last_number: 0,
             confirmations: Vec::new(),
             last_barrier: Barrier::default(),
         }
+    }
+
+    pub fn next_number(&mut self) -> u64 {
+        self.last_number += 1;
+        self.last_number
     }
 
     /// Queues a frame behind the earlier answers, and holds transfers and flows back until it has left.

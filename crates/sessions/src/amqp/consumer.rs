@@ -83,12 +83,10 @@ impl Consumer {
     /// Uses up the credit if no message is left for it. Returns whether the drain is over.
     pub fn finish_drain(&mut self, client: &mut Client) -> bool {
         if self.credit > 0 {
-            client.flush();
-            self.granted = self.granted.saturating_sub(client.revoke(self.id));
-            if self.granted > 0 || !self.waiting.is_empty() {
-                self.balance(false, client);
+            if !self.waiting.is_empty() || !client.revoke_if_drained(self.id) {
                 return false;
             }
+            self.granted = 0;
             self.delivery_count = self.delivery_count.wrapping_add(std::mem::take(&mut self.credit));
         }
         true

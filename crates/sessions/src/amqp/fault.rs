@@ -44,6 +44,8 @@ impl From<BrokerError> for Refusal {
         use BrokerError as E;
         let condition = match &error {
             E::InvalidDestination { .. } | E::InvalidSelector(_) | E::ClientIdInUse(_) => condition::INVALID_FIELD,
+            E::InvalidProperty { .. } => condition::INVALID_FIELD,
+            E::TooLarge { .. } => condition::MESSAGE_SIZE_EXCEEDED,
             E::NoSuchDestination(_) | E::NoSuchSubscription(_) => condition::NOT_FOUND,
             E::NotOwner(_) => condition::UNAUTHORIZED_ACCESS,
             E::DestinationInUse(_) | E::SubscriptionInUse(_) => condition::RESOURCE_LOCKED,

@@ -100,7 +100,7 @@ impl Amqp {
         if frame_bytes_max < FRAME_BYTES_MIN {
             return Err(Refusal::new(condition::INVALID_FIELD, format!("max-frame-size is below {FRAME_BYTES_MIN}")));
         }
-        match identify(open, context) {
+        match identify(open, self.connection.user.as_deref(), context) {
             Poll::Pending => context.is_stalled = true,
             Poll::Ready(Err(error)) => {
                 let (refusal, mut info) = (Refusal::new(condition::INVALID_FIELD, error), MapBuilder::default());
@@ -156,14 +156,12 @@ impl Amqp {
 }
 
 /// A container may have many connections, unless one of them asks to be the only one.
-fn identify(open: &Open<'_>, context: &mut Context) -> Poll<Result<(), BrokerError>> {
+fn identify(open: &Open<'_>, user: Option<&str>, context: &mut Context) -> Poll<Result<(), BrokerError>> {
     let is_sole = open.desired_capabilities.contains(SOLE_CONNECTION);
     let policy = open.properties.and_then(|map| map.get("sole-connection-enforcement-policy")?.unsigned());
     let takes_over = is_sole && policy == Some(CLOSE_EXISTING);
-    match context.client.identify(&Identity { client_id: open.container_id, connection_id: None, takes_over }) {
-        Poll::Ready(Err(BrokerError::ClientIdInUse(_))) if !is_sole => Poll::Ready(Ok(())),
-        other => other,
-    }
+    let identity = Identity { client_id: open.container_id, user, connection_id: None, takes_over };
+    if is_sole { context.client.identify(&identity) } else { context.client.identify_shared(&identity) }
 }
 
 fn unauthenticated(reason: impl std::fmt::Display) -> Refusal {

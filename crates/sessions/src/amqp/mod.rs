@@ -147,6 +147,15 @@ impl Protocol for Amqp {
                     session.offer(handle, deliveries, &mut self.connection);
                 }
             }
+            Event::Unparked { ticket, result } => {
+                self.connection.transactions.unpark(ticket, result.is_ok());
+                if let Some(arrival) = self.connection.parked.remove(&ticket)
+                    && let Some(session) = self.sessions.get_mut(&arrival.channel)
+                {
+                    session.unpark(&arrival, result, &mut self.connection, context);
+                }
+                self.conclude_transactions(context);
+            }
             // A browser's link stays open. Its client learns of the end by draining.
             Event::BrowseEnded { .. } => {}
             Event::Evicted => {

@@ -38,7 +38,7 @@ impl Verdict {
             Self::Elsewhere { .. } if is_qpid_jms => {
                 client.settle(receipts, &Outcome::Rejected("the client found the message undeliverable".into()));
             }
-            Self::Elsewhere { .. } => client.settle(receipts, &Outcome::Rejected("undeliverable-here".into())),
+            Self::Elsewhere { seen } => client.decline(delivery.consumer, delivery.receipt, *seen),
         }
     }
 }

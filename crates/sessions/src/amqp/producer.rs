@@ -3,7 +3,7 @@
 use trunkline_amqp::{
     Attach, DeliveryState, Disposition, Flow, Incoming, Outcome, Rejected, Role, Transfer, condition,
 };
-use trunkline_broker::{Client, Outgoing};
+use trunkline_broker::{BrokerError, Client, Outgoing, Sent};
 use trunkline_message::Address;
 
 use super::connection::{Confirmation, state_within};
@@ -23,7 +23,11 @@ pub(super) fn message_bytes_max(context: &Context) -> usize {
 }
 
 pub(super) enum Sink {
-    Destination(Address),
+    Destination {
+        address: Address,
+        /// What advisories call it. The link that makes a dynamic node is not announced.
+        producer_id: Option<String>,
+    },
     /// Each message names its own destination.
     Relay,
     Coordinator,
@@ -33,6 +37,8 @@ pub(super) struct Producer {
     sink: Sink,
     pub delivery_count: u32,
     credit: u32,
+    /// How many of its deliveries wait for room. While any does, it gets no more credit.
+    parked_count: usize,
     /// Whether the source knows the outcome `rejected`. If not, a refusal closes the link.
     takes_rejections: bool,
     partial: Option<Box<(Arrival, Vec<u8>)>>,
@@ -56,18 +62,21 @@ impl Producer {
             sink,
             delivery_count: attach.initial_delivery_count.unwrap_or(0),
             credit: CREDIT,
+            parked_count: 0,
             takes_rejections: outcomes.iter().next().is_none() || outcomes.contains("amqp:rejected:list"),
             partial: None,
         }
     }
 
     pub fn wants_credit(&self) -> bool {
-        self.credit <= CREDIT / 2
+        self.credit <= CREDIT / 2 && self.parked_count == 0
     }
 
     /// The credit to announce.
     pub fn renew_credit(&mut self) -> u32 {
-        self.credit = CREDIT;
+        if self.parked_count == 0 {
+            self.credit = CREDIT;
+        }
         self.credit
     }
 
@@ -83,8 +92,13 @@ impl Producer {
 
     pub fn close(&mut self, link: (u16, u32), connection: &mut Connection, client: &mut Client) {
         connection.partial_bytes -= self.partial.take().map_or(0, |partial| partial.1.len());
-        if matches!(self.sink, Sink::Coordinator) {
-            connection.transactions.abandon(link, client);
+        if self.parked_count > 0 {
+            connection.parked.retain(|_, arrival| (arrival.channel, arrival.handle) != link);
+        }
+        match &self.sink {
+            Sink::Coordinator => connection.transactions.abandon(link, client),
+            Sink::Destination { producer_id: Some(id), .. } => client.close_producer(id),
+            _ => {}
         }
     }
 
@@ -130,21 +144,42 @@ impl Producer {
             return Ok(());
         }
         let result = self.take(&arrival, if bytes.is_empty() { payload } else { &bytes }, connection, context);
-        result.or_else(|refusal| self.reject(&arrival, refusal, connection, context))
+        self.answer(&arrival, result, connection, context)
     }
 
-    /// Tells the sender why a message is refused. If a disposition cannot, the error closes the link.
-    pub fn reject(
-        &self,
+    /// Answers a delivery that has waited for room. An error closes the link.
+    pub fn unpark(
+        &mut self,
         arrival: &Arrival,
-        refusal: Refusal,
+        result: Result<(), BrokerError>,
         connection: &mut Connection,
         context: &mut Context,
     ) -> Result<(), Refusal> {
-        if arrival.is_settled || !self.takes_rejections {
-            return Err(refusal);
+        self.parked_count -= 1;
+        self.answer(arrival, result.map(|()| Some(Sent::Done)).map_err(Into::into), connection, context)
+    }
+
+    /// Tells the sender what became of a delivery. A refusal that no disposition can carry is returned.
+    #[inline]
+    fn answer(
+        &mut self,
+        arrival: &Arrival,
+        result: Result<Option<Sent>, Refusal>,
+        connection: &mut Connection,
+        context: &mut Context,
+    ) -> Result<(), Refusal> {
+        match result {
+            Ok(None) => {}
+            Ok(Some(Sent::Done)) => arrival.accept(connection),
+            Ok(Some(Sent::Parked(ticket))) => {
+                self.parked_count += 1;
+                connection.parked.insert(ticket, *arrival);
+            }
+            Err(refusal) if arrival.is_settled || !self.takes_rejections => return Err(refusal),
+            Err(refusal) => {
+                arrival.settle(Outcome::Rejected(Rejected { error: Some(refusal.error()) }), connection, context)
+            }
         }
-        arrival.settle(Outcome::Rejected(Rejected { error: Some(refusal.error()) }), connection, context);
         Ok(())
     }
 
@@ -158,25 +193,24 @@ impl Producer {
         Ok(Arrival { channel, handle: transfer.handle, id, is_settled: false, format, transaction: None })
     }
 
+    /// `None` if the delivery has been answered already.
     fn take(
         &mut self,
         arrival: &Arrival,
         payload: &[u8],
         connection: &mut Connection,
         context: &mut Context,
-    ) -> Result<(), Refusal> {
+    ) -> Result<Option<Sent>, Refusal> {
         let destination = match &self.sink {
             Sink::Coordinator => return transactions::control(arrival, payload, connection, context),
-            Sink::Destination(address) => Some(address),
+            Sink::Destination { address, .. } => Some(address),
             Sink::Relay => None,
         };
         let client = &mut context.client;
         let transaction = arrival.transaction.map(|key| connection.transactions.id_of(key)).transpose()?;
         let outgoing = read_message(arrival, payload, destination, client)
             .inspect_err(|refusal| arrival.doom(refusal, connection, client))?;
-        client.send(Outgoing { transaction, ..outgoing })?;
-        arrival.accept(connection);
-        Ok(())
+        Ok(Some(client.send(Outgoing { transaction, is_awaited: !arrival.is_settled, ..outgoing })?))
     }
 }
 
@@ -192,12 +226,13 @@ fn read_message(
     let incoming = Incoming::read(payload)?;
     let no_address = || Refusal::new(condition::INVALID_FIELD, "a message on a link with no address needs a `to`");
     let destination = destination.cloned().or_else(|| incoming.to()).ok_or_else(no_address)?;
-    Ok(incoming.to_message(destination, client.next_serial(), client.now_ms()).into())
+    let message = incoming.to_message(destination, client.next_serial(), client.now_ms());
+    Ok(Outgoing { deliver_at_ms: incoming.deliver_at_ms(client.now_ms()).unwrap_or(0), ..message.into() })
 }
 
 impl Arrival {
     /// Confirms the delivery once it is on disk.
-    pub fn accept(&self, connection: &mut Connection) {
+    fn accept(&self, connection: &mut Connection) {
         if !self.is_settled {
             let Self { channel, id, transaction, .. } = *self;
             connection.confirm(Confirmation { channel, role: Role::Receiver, first: id, last: id, transaction });

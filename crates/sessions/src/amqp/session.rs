@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 use trunkline_amqp::{Begin, Body, Detach, End, Flow, Role, Transfer, condition};
+use trunkline_broker::BrokerError;
 use trunkline_message::Address;
 
 use super::consumer::Consumer;
-use super::producer::Producer;
+use super::producer::{Arrival, Producer};
 use super::transmit::Unfinished;
 use super::unsettled::Ledger;
 use super::{Connection, Fault, Refusal};
@@ -138,6 +139,24 @@ impl Session {
         if let Some((own_handle, _)) = self.release_link(handle, connection, context) {
             let detach = Detach { handle: own_handle, closed: true, error: Some(refusal.error()) };
             connection.answer(self.channel, &detach, context);
+        }
+    }
+
+    /// A send or a commit has found room, or has failed.
+    pub fn unpark(
+        &mut self,
+        arrival: &Arrival,
+        result: Result<(), BrokerError>,
+        connection: &mut Connection,
+        context: &mut Context,
+    ) {
+        if let Some(Link { end: LinkEnd::Producer(producer), owes_flow, .. }) = self.links.get_mut(&arrival.handle) {
+            let result = producer.unpark(arrival, result, connection, context);
+            *owes_flow |= producer.wants_credit();
+            match result {
+                Ok(()) => self.mark_due(Some(arrival.handle), connection),
+                Err(refusal) => self.fail_link(arrival.handle, &refusal, connection, context),
+            }
         }
     }
 

@@ -1,7 +1,7 @@
 //! What a receiving link asks for: a queue, a browser, or a subscription that its name identifies.
 
-use trunkline_amqp::{Attach, Filters, Outcome, Released, Source, Symbol, Symbols, condition};
-use trunkline_broker::{Subscribe, Subscription, SubscriptionName};
+use trunkline_amqp::{Attach, Filters, Outcome, Released, Source, Symbol, Symbols, condition, kind_capability};
+use trunkline_broker::{BrokerError, Subscribe, Subscription, SubscriptionName};
 use trunkline_message::Address;
 
 use super::Refusal;
@@ -12,11 +12,12 @@ const SHARED: &str = "shared";
 /// The subscription belongs to no container.
 const GLOBAL: &str = "global";
 const COPY: Symbol<'_> = Symbol("copy");
+/// The terminus durability unsettled-state (3.5.5).
+const DURABLE: u32 = 2;
 const OUTCOMES: [&str; 4] = ["amqp:accepted:list", "amqp:rejected:list", "amqp:released:list", "amqp:modified:list"];
 
 pub(super) fn open_consumer(attaching: &mut Attaching<'_, '_>) -> Result<Consumer, Refusal> {
-    let source =
-        attaching.request.source.ok_or_else(|| Refusal::new(condition::NOT_FOUND, "the link has no source"))?;
+    let Some(source) = attaching.request.source else { return resume(attaching) };
     let filters = Filters::read(source.filter).map_err(|error| Refusal::new(condition::INVALID_FIELD, error))?;
     if source.dynamic {
         let node = attaching.create_node(source.capabilities)?;
@@ -37,6 +38,30 @@ pub(super) fn open_consumer(attaching: &mut Attaching<'_, '_>) -> Result<Consume
     } else {
         request.browser = source.distribution_mode == Some(COPY);
     }
+    subscribe(attaching, request, source, &filters)
+}
+
+/// A link with no source asks for the durable subscription of its name. Closing it then unsubscribes.
+fn resume(attaching: &mut Attaching<'_, '_>) -> Result<Consumer, Refusal> {
+    let link_name = attaching.request.name;
+    let is_global = attaching.request.desired_capabilities.contains(GLOBAL);
+    let candidates = [name_in(attaching, link_name, false), name_in(attaching, shared_name(link_name), is_global)];
+    let found = candidates.iter().find_map(|name| attaching.context.client.find_subscription(name));
+    let request = found.ok_or_else(|| BrokerError::NoSuchSubscription(shared_name(link_name).to_owned()))?;
+    let (address, selector) = (request.destination.to_string(), request.selector.clone());
+    let is_shared = request.subscription.as_ref().is_some_and(|subscription| subscription.shared);
+    let capabilities = [kind_capability(request.destination.kind), SHARED, GLOBAL];
+    let source = Source {
+        address: Some(&address),
+        durable: Some(DURABLE),
+        expiry_policy: Some(Symbol("never")),
+        distribution_mode: Some(COPY),
+        capabilities: Symbols::Listed(
+            &capabilities[..1 + usize::from(is_shared) + usize::from(is_shared && is_global)],
+        ),
+        ..Source::default()
+    };
+    let filters = Filters::new(selector.as_deref(), request.no_local);
     subscribe(attaching, request, source, &filters)
 }
 
@@ -74,6 +99,12 @@ fn subscription_of(attaching: &Attaching<'_, '_>, source: &Source<'_>) -> Result
         // JMS keeps these apart from durable subscriptions of the same name.
         (true, false) => name_in(attaching, &format!("{}|volatile", shared_name(link_name)), is_global),
     };
+    let existing = attaching.context.client.find_subscription(&name).and_then(|found| found.subscription);
+    if existing.is_some_and(|existing| existing.shared != shared) {
+        let reason =
+            format!("the subscription {:?} exists, and is {}shared", name.name, if shared { "not " } else { "" });
+        return Err(Refusal::new(condition::NOT_ALLOWED, reason));
+    }
     Ok(Some(Subscription { name, durable, shared }))
 }
 
@@ -95,6 +126,7 @@ fn apply_options(options: &str, request: &mut Subscribe) -> Result<(), Refusal> 
         let flag = || value.to_ascii_lowercase().parse::<bool>().map_err(|_| invalid());
         match name {
             "consumer.exclusive" => request.exclusive = flag()?,
+            "consumer.retroactive" => request.retroactive = flag()?,
             "consumer.priority" => request.priority = value.parse().map_err(|_| invalid())?,
             _ => {}
         }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use trunkline_amqp::{Control, Declared, Outcome, Role, condition};
-use trunkline_broker::{BrokerError, Client, TransactionId};
+use trunkline_broker::{BrokerError, Client, Sent, Ticket, TransactionId};
 
 use super::connection::Confirmation;
 use super::outcomes::Verdict;
@@ -23,6 +23,8 @@ pub(super) fn key_of(txn_id: &[u8]) -> TransactionKey {
 pub(super) struct Transactions {
     open: FxHashMap<TransactionKey, Transaction>,
     declared_count: u64,
+    /// The deliveries of transactions whose commit waits for room.
+    parked: FxHashMap<Ticket, Vec<Retired>>,
     /// The deliveries of transactions that have just ended, and whether each committed.
     ended: Vec<(Vec<Retired>, bool)>,
 }
@@ -67,6 +69,10 @@ impl Transactions {
         self.open.values_mut().for_each(|transaction| transaction.claim(client));
     }
 
+    pub fn unpark(&mut self, ticket: Ticket, has_committed: bool) {
+        self.ended.extend(self.parked.remove(&ticket).map(|retired| (retired, has_committed)));
+    }
+
     /// Rolls back what a coordinator link leaves undischarged.
     pub fn abandon(&mut self, link: (u16, u32), client: &mut Client) {
         for (_, transaction) in self.open.extract_if(|_, transaction| transaction.coordinator == link) {
@@ -76,20 +82,20 @@ impl Transactions {
     }
 }
 
-/// Carries out a message to the coordinator.
+/// Carries out a message to the coordinator. `None` if that has answered it too.
 pub(super) fn control(
     arrival: &Arrival,
     payload: &[u8],
     connection: &mut Connection,
     context: &mut Context,
-) -> Result<(), Refusal> {
+) -> Result<Option<Sent>, Refusal> {
     let (transactions, client) = (&mut connection.transactions, &mut context.client);
     match Control::from_message(payload)? {
         Control::Declare(declare) if declare.global_id.is_some() => {
-            return Err(Refusal::new(condition::NOT_IMPLEMENTED, "distributed transactions are not supported"));
+            Err(Refusal::new(condition::NOT_IMPLEMENTED, "distributed transactions are not supported"))
         }
         Control::Declare(_) if arrival.is_settled => {
-            return Err(Refusal::new(condition::ILLEGAL_STATE, "a declare that is sent settled cannot be answered"));
+            Err(Refusal::new(condition::ILLEGAL_STATE, "a declare that is sent settled cannot be answered"))
         }
         Control::Declare(_) => {
             let (id, coordinator) = (client.begin()?, (arrival.channel, arrival.handle));
@@ -97,23 +103,25 @@ pub(super) fn control(
             let key = transactions.declared_count.to_be_bytes();
             transactions.open.insert(key, Transaction { id, coordinator, retired: Vec::new(), claimed_count: 0 });
             arrival.settle(Outcome::Declared(Declared { txn_id: &key }), connection, context);
+            Ok(None)
         }
         Control::Discharge(discharge) => {
             let mut transaction =
                 transactions.open.remove(&key_of(discharge.txn_id)).ok_or(BrokerError::NoSuchTransaction)?;
-            let mut result = Ok(());
-            if discharge.fail {
+            let result = if discharge.fail {
                 client.rollback(transaction.id);
+                Ok(Sent::Done)
             } else {
                 transaction.claim(client);
-                result = client.commit(transaction.id);
+                client.commit(transaction.id)
+            };
+            match result {
+                Ok(Sent::Parked(ticket)) => drop(transactions.parked.insert(ticket, transaction.retired)),
+                _ => transactions.ended.push((transaction.retired, !discharge.fail && result.is_ok())),
             }
-            transactions.ended.push((transaction.retired, !discharge.fail && result.is_ok()));
-            result?;
-            arrival.accept(connection);
+            Ok(Some(result?))
         }
     }
-    Ok(())
 }
 
 impl Amqp {
