@@ -15,17 +15,15 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.activemq.ActiveMQSslConnectionFactory;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.condition.DisabledIfEnvironmentVariable;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import trunkline.support.Broker;
-import trunkline.support.DedicatedBrokerCase;
+import trunkline.support.ExtensionCase;
 import trunkline.support.Messages;
 
 /** The stock client's transports, with self-signed certificates in the key stores that keytool writes. */
-@DisabledIfEnvironmentVariable(named = "BROKER", matches = "activemq", disabledReason = "Trunkline's own settings")
-class TransportTest extends DedicatedBrokerCase {
+class TransportTest extends ExtensionCase {
     private static final String PASSWORD = "changeit";
 
     @TempDir
