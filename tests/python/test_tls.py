@@ -111,10 +111,11 @@ def test_client_certificates_are_needed_or_wanted(listening, authority, is_serve
     trusted = tmp_path / "trusted.pem"
     trusted.write_text(authority.certificate.read_text() + pinned.certificate.read_text())
     listeners = ["stomp+ssl:7001?transport.needClientAuth=true", "stomp+ssl:7002?wantClientAuth=true"]
-    broker = listening(*listeners, options=[*authority.server.flags, "--tls-client-ca", trusted])
+    broker = listening(*listeners, options=[*authority.server.flags, "--tls-client-ca", trusted, "--log-level=debug"])
     contexts = [authority.context(client) for client in (authority.issue("app"), pinned, None, stranger)]
     assert [is_served(broker, context, 7001) for context in contexts] == [True, True, False, False]
     assert [is_served(broker, context, 7002) for context in contexts] == [True, True, True, False]
+    broker.wait_for_output('subject="CN=app,O=Example"')
 
 
 def test_versions_and_cipher_suites_can_be_restricted(listening, authority, is_served):

@@ -69,6 +69,7 @@ impl Transport {
         }
         let Some(tls) = &self.tls else { return self.choose_protocol(stream, Opened::Plain).await };
         let (stream, identity) = tls.accept(stream).await?;
+        tracing::debug!(peer = %peer.address, subject = identity, "TLS established");
         peer.identity = identity;
         self.choose_protocol(Replay::new(stream), |stream| Opened::Layered(Box::new(Flushed::new(stream)))).await
     }
