@@ -27,6 +27,11 @@ pub struct Receipt {
     pub(crate) slot: u32,
 }
 
+impl Receipt {
+    /// The slot of a delivery that leaves nothing to settle.
+    pub(crate) const NOTHING_HELD: u32 = u32::MAX;
+}
+
 #[derive(Debug)]
 pub struct Delivery {
     pub message: Arc<Message>,
@@ -63,6 +68,7 @@ pub(crate) struct Consumer {
     pub priority: i32,
     pub exclusive: bool,
     pub browser: bool,
+    pub settles_on_send: bool,
     /// The queues that it is attached to: more than one through a wildcard or a composite.
     pub queues: Mutex<Vec<Arc<QueueCell>>>,
     /// How many of them a browser has yet to finish.
@@ -90,6 +96,7 @@ impl Consumer {
             priority: request.priority,
             exclusive: request.exclusive,
             browser: request.browser,
+            settles_on_send: request.settles_on_send,
             queues: Mutex::default(),
             browses_open: AtomicUsize::new(0),
             credit: AtomicU32::new(request.credit),
@@ -103,6 +110,13 @@ impl Consumer {
 
     pub fn take_credit(&self) -> bool {
         self.credit.fetch_update(Relaxed, Relaxed, |credit| credit.checked_sub(1)).is_ok()
+    }
+
+    /// Takes up to `count` credits, and returns how many it got.
+    pub fn take_credits(&self, count: usize) -> usize {
+        let wanted = u32::try_from(count).unwrap_or(u32::MAX);
+        let before = self.credit.fetch_update(Relaxed, Relaxed, |credit| Some(credit.saturating_sub(wanted)));
+        before.map_or(0, |credit| credit.min(wanted) as usize)
     }
 
     pub fn add_credit(&self, count: u32) {

@@ -37,7 +37,8 @@ impl AddressKind {
 }
 
 /// A destination. The name may hold wildcards, or be a comma-separated composite.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Eq, Hash, PartialOrd, Ord)]
+#[expect(clippy::derived_hash_with_manual_eq, reason = "equality only takes a short cut")]
 pub struct Address {
     pub kind: AddressKind,
     pub name: Arc<str>,
@@ -75,6 +76,14 @@ impl Address {
         let kind =
             AddressKind::ALL.get(usize::from(code)).ok_or(DecodeError::UnknownCode { field, code: code.into() })?;
         Ok(Self::new(*kind, reader.text("destination name")?))
+    }
+}
+
+impl PartialEq for Address {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        // On the hot path the two nearly always share their name.
+        self.kind == other.kind && (Arc::ptr_eq(&self.name, &other.name) || self.name == other.name)
     }
 }
 

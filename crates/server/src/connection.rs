@@ -13,7 +13,7 @@ use tokio::time::{Instant, Sleep};
 use trunkline_broker::Broker;
 use trunkline_sessions::{CloseReason, Limits, Session, Wire};
 
-use crate::clock;
+use crate::{clock, pacing};
 
 const READ_BYTES: usize = 128 << 10;
 /// A larger output buffer is freed rather than kept for the next connection.
@@ -107,6 +107,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
             self.session.close(CloseReason::HungUp);
         }
         let has_read = wants_input && self.read(cx);
+        if has_read {
+            let (streamed, is_awaited) = self.session.digest();
+            pacing::note_read(streamed, is_awaited);
+        }
         self.session.produce(&mut self.output);
         self.write(cx) || has_read
     }

@@ -7,6 +7,7 @@ mod connection;
 mod error;
 mod housekeeping;
 mod listener;
+mod pacing;
 mod protocols;
 mod server;
 mod transport;

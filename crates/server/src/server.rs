@@ -34,6 +34,11 @@ pub struct Server {
 }
 
 impl Server {
+    /// The runtime that a server is fastest on.
+    pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+        tokio::runtime::Builder::new_multi_thread().enable_all().on_thread_park(crate::pacing::before_waiting).build()
+    }
+
     /// Recovers the data directory and then listens, so that a port that answers is a broker that serves.
     pub async fn start(config: &Config) -> Result<Self, ServerError> {
         raise_open_files_limit();

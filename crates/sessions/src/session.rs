@@ -100,6 +100,12 @@ impl Session {
         }
     }
 
+    /// Applies what has been received. Returns how many one-way messages it held, and whether a reply is awaited.
+    pub fn digest(&mut self) -> (u64, bool) {
+        self.context.client.flush();
+        (self.context.client.take_streamed_count(), !self.context.replies.is_empty())
+    }
+
     /// Appends what there is to send.
     pub fn produce(&mut self, out: &mut Vec<u8>) {
         let (context, had_output) = (&mut self.context, !out.is_empty());

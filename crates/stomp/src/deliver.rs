@@ -1,6 +1,8 @@
 //! Writes MESSAGE frames.
 
-use trunkline_message::{Address, DecodeError, FormatId, Message, Serial};
+use std::ops::Range;
+
+use trunkline_message::{Address, DecodeError, Envelope, FormatId, Message};
 
 use crate::escape::{put_line, unescape};
 use crate::frame::split_line;
@@ -64,9 +66,28 @@ impl<'a> Delivery<'a> {
     }
 }
 
+/// The leading headers of the last frame in a run, which the next one nearly always repeats. It holds for one
+/// output buffer, subscription and destination.
+#[derive(Default)]
+pub struct Run {
+    /// The sender, expiry, priority and timestamp that they show.
+    facts: Option<(u64, u64, u8, u64)>,
+    place: Range<usize>,
+}
+
 /// Appends a MESSAGE frame whose `message-id` is [`Message::id`]. Writes nothing if the message cannot be decoded.
-#[inline]
 pub fn write_message(out: &mut Vec<u8>, message: &Message, delivery: &Delivery<'_>) -> Result<(), DecodeError> {
+    write_next_message(out, message, delivery, &mut Run::default())
+}
+
+/// As [`write_message`], copying what it can from the frame before.
+#[inline]
+pub fn write_next_message(
+    out: &mut Vec<u8>,
+    message: &Message,
+    delivery: &Delivery<'_>,
+    run: &mut Run,
+) -> Result<(), DecodeError> {
     let (envelope, amendments) = (&message.envelope, message.amendments());
     let is_ready =
         message.format() == FormatId::STOMP && amendments.is_none_or(|changes| changes.properties.is_empty());
@@ -78,24 +99,24 @@ pub fn write_message(out: &mut Vec<u8>, message: &Message, delivery: &Delivery<'
     let stored = Stored::read(bytes)?;
 
     out.reserve(OWN_HEADERS_BYTES + delivery.destination.len() + stored.tail.len());
-    delivery.begin(out);
-    if !stored.has(MESSAGE_ID) {
-        put_serial(out, delivery.version, envelope.serial);
+    let facts = Some((envelope.serial.source, envelope.expires_ms, envelope.priority, envelope.timestamp_ms));
+    if stored.has(MESSAGE_ID) {
+        put_leading_headers(out, delivery, envelope);
+    } else {
+        if run.facts == facts {
+            out.extend_from_within(run.place.clone());
+        } else {
+            let start = out.len();
+            put_leading_headers(out, delivery, envelope);
+            put_source(out, delivery.version, envelope.serial.source);
+            *run = Run { facts, place: start..out.len() };
+        }
+        put_number(out, envelope.serial.sequence);
     }
     if let Some(ack) = delivery.ack {
         out.extend_from_slice(b"\nack:");
         put_number(out, ack);
     }
-    if envelope.expires_ms == 0 {
-        out.extend_from_slice(b"\nexpires:0");
-    } else {
-        out.extend_from_slice(b"\nexpires:");
-        put_number(out, envelope.expires_ms);
-    }
-    out.extend_from_slice(b"\npriority:");
-    out.push(b'0' + envelope.priority.min(9));
-    out.extend_from_slice(b"\ntimestamp:");
-    put_number(out, envelope.timestamp_ms);
     out.push(b'\n');
     if envelope.persistent {
         out.extend_from_slice(b"persistent:true\n");
@@ -133,17 +154,22 @@ fn put_number(out: &mut Vec<u8>, number: u64) {
     out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
 }
 
-/// [`Serial::write`] with its colons escaped in advance.
-#[inline]
-fn put_serial(out: &mut Vec<u8>, version: Version, serial: Serial) {
-    if version == Version::V1_0 {
-        out.extend_from_slice(b"\nmessage-id:");
-        return serial.write(out);
-    }
-    out.extend_from_slice(b"\nmessage-id:ID\\ctl-");
-    put_number(out, serial.source);
-    out.extend_from_slice(b"\\c1\\c1\\c");
-    put_number(out, serial.sequence);
+fn put_leading_headers(out: &mut Vec<u8>, delivery: &Delivery<'_>, envelope: &Envelope) {
+    delivery.begin(out);
+    out.extend_from_slice(b"\nexpires:");
+    put_number(out, envelope.expires_ms);
+    out.extend_from_slice(b"\npriority:");
+    out.push(b'0' + envelope.priority.min(9));
+    out.extend_from_slice(b"\ntimestamp:");
+    put_number(out, envelope.timestamp_ms);
+}
+
+/// A serial's text up to its sequence, with the colons escaped in advance.
+fn put_source(out: &mut Vec<u8>, version: Version, source: u64) {
+    let is_escaped = version != Version::V1_0;
+    out.extend_from_slice(if is_escaped { b"\nmessage-id:ID\\ctl-" } else { b"\nmessage-id:ID:tl-" });
+    put_number(out, source);
+    out.extend_from_slice(if is_escaped { b"\\c1\\c1\\c" } else { b":1:1:" });
 }
 
 fn put_escaped_anew(out: &mut Vec<u8>, version: Version, stored: &Stored<'_>) {

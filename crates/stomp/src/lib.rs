@@ -16,7 +16,7 @@ mod transformation;
 mod writer;
 
 pub use decoder::{Decoded, Decoder, FrameError, Limits};
-pub use deliver::{Delivery, write_browse_end, write_message};
+pub use deliver::{Delivery, Run, write_browse_end, write_message, write_next_message};
 pub use destination::{
     DestinationError, NoTemporaries, TemporaryNames, has_destination_prefix, parse_destination, spell_destination,
 };

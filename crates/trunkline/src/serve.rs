@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     logger.with_target(false).log_internal_errors(false).init();
 
     let cannot_start = |error| Failure::new(format!("cannot start: {error}"));
-    tokio::runtime::Runtime::new().map_err(cannot_start)?.block_on(async {
+    Server::runtime().map_err(cannot_start)?.block_on(async {
         let mut terminate = signal(SignalKind::terminate()).map_err(cannot_start)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot_start)?;
         // With a handler in place, a limit on file size shows as a full disk instead of killing the process.

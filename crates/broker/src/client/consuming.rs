@@ -27,6 +27,8 @@ pub struct Subscribe {
     pub retroactive: bool,
     /// The consumer's id in its own protocol, for advisories.
     pub label: Option<String>,
+    /// It accepts every delivery as soon as it is sent, which spares a subscription from holding them.
+    pub settles_on_send: bool,
     pub browser: bool,
     pub exclusive: bool,
     /// Higher goes first, while it has credit.
@@ -44,6 +46,7 @@ impl Subscribe {
             no_local: false,
             retroactive: false,
             label: None,
+            settles_on_send: false,
             browser: false,
             exclusive: false,
             priority: 0,
@@ -166,7 +169,7 @@ impl Client {
     /// Settles deliveries. It grants no credit: protocols differ on when that returns.
     pub fn settle(&mut self, receipts: &[Receipt], outcome: &Outcome) {
         if *outcome == Outcome::Accepted {
-            return self.acknowledged.extend(receipts);
+            return self.acknowledged.extend(receipts.iter().filter(|receipt| receipt.slot != Receipt::NOTHING_HELD));
         }
         for run in receipts.chunk_by(|left, right| left.queue == right.queue) {
             let Some(cell) = self.queue_of(run[0]) else { continue };

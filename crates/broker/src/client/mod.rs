@@ -53,6 +53,7 @@ pub struct Client {
     /// Non-persistent messages gathered for one route.
     batch_route: Option<Arc<Route>>,
     batch: Vec<Arc<Message>>,
+    streamed_count: u64,
     consumers: FxHashMap<ConsumerId, Consuming>,
     acknowledged: Vec<Receipt>,
     settled_queue: Option<Arc<QueueCell>>,
@@ -80,6 +81,7 @@ impl Client {
             routes: Routes::default(),
             batch_route: None,
             batch: Vec::new(),
+            streamed_count: 0,
             consumers: FxHashMap::default(),
             acknowledged: Vec::new(),
             settled_queue: None,

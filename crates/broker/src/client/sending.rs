@@ -105,6 +105,11 @@ impl Client {
         }
     }
 
+    /// How many plain non-persistent messages have been sent since the last call.
+    pub fn take_streamed_count(&mut self) -> u64 {
+        std::mem::take(&mut self.streamed_count)
+    }
+
     /// Removes a message that is waiting for its time. To confirm that, wait for a [`Self::barrier`].
     pub fn cancel_scheduled(&mut self, job_id: &str) {
         self.turn.errands.push(Errand::remove_job(&self.broker, job_id));
@@ -143,6 +148,7 @@ impl Client {
     pub(super) fn publish_batch(&mut self) {
         if let Some(route) = self.batch_route.take() {
             route.legs[0].publish(&self.batch, Some(&self.sender.client_id), &self.broker.storage, &mut self.turn);
+            self.streamed_count += self.batch.len() as u64;
             self.batch.clear();
         }
     }

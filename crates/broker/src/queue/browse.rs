@@ -11,7 +11,7 @@ use crate::limits::SCAN_ENTRIES_MAX;
 use crate::outbox::{Event, Item};
 use crate::storage::Storage;
 use crate::turn::Turn;
-use crate::{ConsumerId, Delivery};
+use crate::{ConsumerId, Delivery, Receipt};
 
 pub(crate) struct Browse {
     /// What consumers held at the start, last first.
@@ -79,7 +79,7 @@ impl Locked<'_> {
                     break;
                 }
                 attachment.batch_bytes += entry.message_weight_bytes();
-                let receipt = cell.receipt(entry.position, u32::MAX);
+                let receipt = cell.receipt(entry.position, Receipt::NOTHING_HELD);
                 attachment.batch.push(Delivery {
                     message,
                     receipt,

@@ -106,6 +106,10 @@ impl Entry {
         self.size_bytes as usize + MESSAGE_OVERHEAD_BYTES
     }
 
+    pub fn weight_bytes_of(message: &Message) -> usize {
+        message.bytes().len() + MESSAGE_OVERHEAD_BYTES
+    }
+
     pub fn weight_bytes(&self) -> usize {
         size_of::<Self>() + if matches!(self.stored, Stored::Resident(_)) { self.message_weight_bytes() } else { 0 }
     }

@@ -9,6 +9,7 @@ mod definition;
 mod dispatch;
 mod duplicates;
 mod entry;
+mod express;
 mod groups;
 mod held;
 mod page;
@@ -145,7 +146,7 @@ impl Locked<'_> {
     /// The position for a new arrival.
     pub fn next_position(&mut self, priority: u8) -> Position {
         self.next_sequence += 1;
-        Position::new((u8::MAX - if self.cell.rules.prioritized { priority } else { 0 }).into(), self.next_sequence - 1)
+        Position::new(self.cell.rules.rank(priority), self.next_sequence - 1)
     }
 
     pub fn enqueue(&mut self, entry: Entry) {

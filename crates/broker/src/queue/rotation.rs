@@ -97,6 +97,12 @@ impl Rotation {
         }
     }
 
+    /// The queue's consumer, if it has exactly one and that is in line.
+    pub fn sole(&mut self) -> Option<&mut Attachment> {
+        let (_, id) = self.turns.front().filter(|_| self.attachments.len() == 1)?;
+        self.attachments.get_mut(id)
+    }
+
     pub fn has_turns(&self) -> bool {
         !self.turns.is_empty()
     }

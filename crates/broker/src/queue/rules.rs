@@ -38,6 +38,11 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
+    /// Where a message of this priority goes: lower ranks first.
+    pub fn rank(&self, priority: u8) -> u16 {
+        (u8::MAX - if self.prioritized { priority } else { 0 }).into()
+    }
+
     pub fn new(definition: &Definition, policies: &Policies) -> Self {
         let policy = policies.of(definition.address());
         let bounds = |messages: Option<u64>, bytes: Option<u64>, when_full| {

@@ -85,8 +85,9 @@ impl Leg {
     pub fn publish(&self, messages: &[Arc<Message>], sender: Option<&str>, storage: &Storage, turn: &mut Turn) {
         let mut enqueue = |cell: &Arc<QueueCell>, messages: &[Arc<Message>]| {
             let mut queue = cell.lock(storage);
-            if !queue.is_deleted {
-                for message in messages {
+            let delivered = queue.express(messages, turn);
+            if !queue.is_deleted && delivered < messages.len() {
+                for message in &messages[delivered..] {
                     let position = queue.next_position(message.envelope.priority);
                     queue.enqueue(Entry { position, ..Entry::new(message.clone()) });
                 }

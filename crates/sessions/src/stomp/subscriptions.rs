@@ -6,7 +6,7 @@ use std::str::FromStr;
 use rustc_hash::FxHashMap;
 use trunkline_broker::{Client, ConsumerId, Delivery, Outcome, Receipt, Subscribe, SubscriptionName};
 use trunkline_message::Address;
-use trunkline_stomp::{Command, Frame, Version, escaped, spell_destination, write_browse_end, write_message};
+use trunkline_stomp::{Command, Frame, Run, Version, escaped, spell_destination, write_browse_end, write_next_message};
 
 use super::{Refusal, Stomp};
 use crate::context::Context;
@@ -29,6 +29,16 @@ enum AckMode {
     Auto,
     Cumulative,
     Individual,
+}
+
+impl AckMode {
+    fn of(frame: &Frame<'_>) -> Self {
+        match frame.header("ack").as_deref().map(str::trim) {
+            Some("client") => Self::Cumulative,
+            Some("client-individual") => Self::Individual,
+            _ => Self::Auto,
+        }
+    }
 }
 
 struct Subscription {
@@ -145,11 +155,7 @@ impl Stomp {
             escaped_id: id.as_deref().map(|id| escaped(self.version, id)),
             id,
             number,
-            mode: match frame.header("ack").as_deref().map(str::trim) {
-                Some("client") => AckMode::Cumulative,
-                Some("client-individual") => AckMode::Individual,
-                _ => AckMode::Auto,
-            },
+            mode: AckMode::of(frame),
             transformation: frame.header("transformation").map(Into::into),
             ledger: Ledger::new(consumer, request.credit),
             shown: (request.destination.clone(), spelling),
@@ -225,9 +231,11 @@ impl Stomp {
             subscriptions.sent.reserve(deliveries.len());
             subscriptions.sent_counts.push((consumer, deliveries.len() as u32));
         }
-        for delivery in deliveries {
+        let mut run = Run::default();
+        for delivery in &deliveries {
             let (destination, original_destination) = delivery.destinations(queue);
             if *destination != subscription.shown.0 {
+                run = Run::default();
                 subscription.shown =
                     (destination.clone(), escaped(*version, &spell_destination(destination, destinations)));
             }
@@ -243,7 +251,7 @@ impl Stomp {
                 temporaries: destinations,
                 ..trunkline_stomp::Delivery::new(*version, &subscription.shown.1, subscription.escaped_id.as_deref())
             };
-            match write_message(out, &delivery.message, &facts) {
+            match write_next_message(out, &delivery.message, &facts, &mut run) {
                 Ok(()) if is_auto => subscriptions.sent.push(delivery.receipt),
                 Ok(()) => subscription.ledger.push(
                     sequence,
@@ -301,6 +309,7 @@ impl Stomp {
             }),
             no_local: is_set("activemq.noLocal"),
             retroactive: is_set("activemq.retroactive"),
+            settles_on_send: AckMode::of(frame) == AckMode::Auto,
             browser,
             exclusive: is_set("activemq.exclusive"),
             priority: number(frame, "activemq.priority")?.unwrap_or(0),

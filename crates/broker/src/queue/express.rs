@@ -1,0 +1,54 @@
+//! The short way through a queue: a batch that its one consumer can take at once never enters the backlog.
+
+use std::sync::Arc;
+
+use trunkline_message::Message;
+
+use super::entry::{Entry, Position};
+use super::held::Holder;
+use super::{Definition, Locked};
+use crate::turn::Turn;
+use crate::{Delivery, Receipt};
+
+impl Locked<'_> {
+    /// Delivers as many of the first of some non-persistent messages as can go straight through, and returns how many.
+    pub fn express(&mut self, messages: &[Arc<Message>], turn: &mut Turn) -> usize {
+        let (cell, queue) = (self.cell, &mut *self.state);
+        if !queue.backlog.is_empty() || cell.rules.policy.jmsx.is_some() || self.storage.memory.is_tight() {
+            return 0;
+        }
+        let Some(attachment) = queue.rotation.sole().filter(|sole| sole.consumer.selector.is_none()) else { return 0 };
+        let consumer = &attachment.consumer;
+        // Mixed priorities need the backlog to order them.
+        let is_ordinary = |Message { envelope, .. }: &Message| {
+            envelope.expires_ms == 0 && envelope.group.is_none() && envelope.priority == messages[0].envelope.priority
+        };
+        if !consumer.outbox.has_room(0) || !messages.iter().all(|message| is_ordinary(message)) {
+            return 0;
+        }
+        let count = consumer.take_credits(messages.len());
+        // Nothing can come back to a subscription that ends with its consumer, so there is nothing to hold.
+        let is_final = consumer.settles_on_send
+            && matches!(&cell.definition, Definition::Subscription(interest) if interest.name.is_none());
+        let (holder, mut batch_bytes) = (Holder::Consumer(consumer.id), 0);
+        let deliver = |message: &Arc<Message>| {
+            batch_bytes += Entry::weight_bytes_of(message);
+            let receipt = if is_final {
+                cell.receipt(Position(0), Receipt::NOTHING_HELD)
+            } else {
+                let position = Position::new(cell.rules.rank(message.envelope.priority), queue.next_sequence);
+                let entry = Entry { position, deliveries: 1, ..Entry::new(message.clone()) };
+                queue.next_sequence += 1;
+                queue.depth = queue.depth.plus(super::Depth::of(&entry));
+                cell.receipt(position, queue.held.insert(entry, holder))
+            };
+            Delivery { message: message.clone(), receipt, redeliveries: 0, first_in_group: false, retained: false }
+        };
+        attachment.batch = messages[..count].iter().map(deliver).collect();
+        attachment.batch_bytes = batch_bytes;
+        if count > 0 {
+            attachment.release_batch(cell, queue.visible_after, turn);
+        }
+        count
+    }
+}
