@@ -121,6 +121,10 @@ impl Session {
                 None => is_drained = true,
             }
         }
+        if out.len() < OUTPUT_BYTES_MAX {
+            // An event may have answered a parked send, and nothing else would wake the connection for that.
+            context.replies.release(&context.client, out);
+        }
         if is_drained {
             self.protocol.idle(context, out);
         } else if context.client.is_evicted() {
