@@ -139,11 +139,9 @@ impl OpenWire {
                 }
             }
             TransactionOperation::Rollback => client.roll_back_branch(xid)?,
-            // The broker makes no heuristic decisions, so there is never one to forget.
-            TransactionOperation::Begin
-            | TransactionOperation::End
-            | TransactionOperation::Forget
-            | TransactionOperation::Recover => {}
+            // XA forgets only heuristic decisions, and the broker makes none. A prepared branch stays in doubt.
+            TransactionOperation::Forget => return Err(BrokerError::NoSuchTransaction),
+            TransactionOperation::Begin | TransactionOperation::End | TransactionOperation::Recover => {}
         }
         Ok(Answer::Done)
     }
