@@ -22,7 +22,8 @@ pub struct TransactionId(pub(crate) u64);
 
 impl fmt::Display for TransactionId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "TX:tl-{}", self.0)
+        // The form of ActiveMQ's local ids, the only one in which its Java client can show JMSXProducerTXID.
+        write!(f, "TX:tl:{}", self.0)
     }
 }
 

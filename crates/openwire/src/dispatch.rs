@@ -7,8 +7,8 @@ use crate::primitives::amend_properties;
 use crate::stored::{connection_id, load, store};
 use crate::structure::Object;
 use crate::{
-    ConnectionId, ConsumerId, DataStructure, EncodeError, Encoder, MessageDispatch, MessageId, ProducerId, Utf,
-    WireMessage, encode_body, encode_properties,
+    ConnectionId, ConsumerId, DataStructure, EncodeError, Encoder, LocalTransactionId, MessageDispatch, MessageId,
+    ProducerId, TransactionId, Utf, WireMessage, encode_body, encode_properties,
 };
 
 /// How many senders' connection ids an encoder keeps. Past that, a dispatch may allocate one.
@@ -76,7 +76,7 @@ impl ConnectionIds {
 impl Encoder {
     /// Appends a `MessageDispatch`, and returns the id that the client will acknowledge.
     ///
-    /// The message carries no transaction id: the client has no use for the sender's.
+    /// The message carries no transaction id, unless a policy has stamped it: the client has no other use for it.
     pub fn dispatch(
         &mut self,
         message: &Message,
@@ -129,9 +129,18 @@ fn address_to<'a>(wire: &mut WireMessage<'a>, message: &Message, delivery: &Deli
     if let Some(original) = delivery.original_destination.or_else(amended) {
         wire.original_destination = Some(original.clone());
     }
+    wire.original_transaction_id = message.amendments().and_then(stamped_transaction);
     if let Some(structure) = delivery.data_structure {
         wire.data_structure = Some(structure.clone());
     }
+}
+
+/// The `JMSXProducerTXID` that a policy has set. Java reads it from a field, and shows that as `TX:connection:value`.
+fn stamped_transaction(amendments: &Amendments) -> Option<TransactionId> {
+    let text = amendments.properties.get("JMSXProducerTXID")?.as_str()?;
+    let (connection, value) = text.strip_prefix("TX:")?.rsplit_once(':')?;
+    let connection = ConnectionId::new(connection.to_owned());
+    Some(TransactionId::Local(LocalTransactionId { value: value.parse().ok()?, connection }))
 }
 
 /// The stored form of an OpenWire message with its amendments worked in.
