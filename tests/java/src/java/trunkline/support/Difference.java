@@ -33,6 +33,8 @@ public enum Difference {
     JOB_ID_IS_THE_MESSAGE_ID,
     /** Any connection may prepare a branch, as XA allows; ActiveMQ answers XAER_RMFAIL unless it worked in it. */
     ANY_CONNECTION_MAY_PREPARE,
+    /** Trunkline refuses to forget a prepared branch, as XA says; ActiveMQ rolls it back, whatever the decision was. */
+    FORGET_KEEPS_A_PREPARED_BRANCH,
     /** Trunkline announces a queue's stalled consumer; ActiveMQ announces only a topic's. */
     SLOW_QUEUE_CONSUMER_IS_ANNOUNCED,
     /** ActiveMQ has no limits by count, conversions, filters on content, exactly-once delivery or recovery by key. */
