@@ -10,6 +10,7 @@
   <modules>
     <module>jakarta</module>
     <module>javax</module>
+    <module>enterprise</module>
   </modules>
 
   <properties>
