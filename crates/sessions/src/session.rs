@@ -126,6 +126,8 @@ impl Session {
             context.replies.release(&context.client, out);
         }
         if is_drained {
+            // An event may have queued a reply, as for a send that waited for room. Nothing else would wake for it.
+            context.replies.release(&context.client, out);
             self.protocol.idle(context, out);
         } else if context.client.is_evicted() {
             context.close(CloseReason::Evicted);
