@@ -31,7 +31,10 @@ pub(super) fn report_address(properties: &Properties) -> Result<Option<Address>,
     let Some(value) = properties.get(REPORT_TO).filter(|value| **value != Value::Null) else { return Ok(None) };
     let invalid = |reason: String| BrokerError::InvalidProperty { name: REPORT_TO, reason };
     let address = parse_address(value.as_str().ok_or_else(|| invalid("it is not text".into()))?);
-    pattern::members(&address).map_err(|error| invalid(error.to_string()))?;
+    let members = pattern::members(&address).map_err(|error| invalid(error.to_string()))?;
+    if members.iter().any(|member| pattern::is_wildcard(&member.name)) {
+        return Err(invalid("it must name a destination, not a pattern".into()));
+    }
     Ok(Some(address))
 }
 
