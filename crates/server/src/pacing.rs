@@ -6,10 +6,12 @@
 //! not when a sender is itself waiting for what it sent.
 
 use std::cell::RefCell;
-use std::time::Duration;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
-/// With the kernel's timer slack, a nap adds about 200 µs to the latency of a streamed message.
-const NAP: Duration = Duration::from_micros(150);
+/// With the kernel's timer slack, a nap adds about 300 µs to the latency of a streamed message.
+const NAP: Duration = Duration::from_micros(250);
 /// Wake-ups that are watched before naps are tried, and between checks that they still pay.
 const SAMPLE_WAKES: u32 = 32;
 /// Checks after which the gain is measured afresh.
@@ -17,7 +19,13 @@ const CHECKS_PER_BASELINE: u32 = 64;
 /// Wake-ups without naps after they have failed to pay.
 const REST_WAKES: u32 = 2048;
 /// A batch of this many messages is efficient as it is.
-const BATCH_MESSAGES_ENOUGH: u64 = 64;
+const BATCH_MESSAGES_ENOUGH: u64 = 128;
+/// Other workers nap too for this long, or one of them would be woken by each write in the napper's place.
+const PACED_SPAN_US: u64 = 1000;
+
+static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+/// In microseconds from [`START`]; 0 while no stream is paced.
+static PACED_UNTIL_US: AtomicU64 = AtomicU64::new(0);
 
 thread_local! {
     static PACER: RefCell<Pacer> = RefCell::default();
@@ -33,8 +41,16 @@ pub(crate) fn note_read(streamed: u64, is_awaited: bool) {
 
 /// Called by a worker that has run out of work.
 pub(crate) fn before_waiting() {
-    if PACER.with_borrow_mut(Pacer::should_nap) {
-        std::thread::sleep(NAP);
+    let (is_awaited, is_streamed_to) = PACER.with_borrow_mut(|pacer| (pacer.is_awaited, pacer.should_nap()));
+    let now_us = || START.elapsed().as_micros() as u64;
+    if is_streamed_to {
+        PACED_UNTIL_US.store(now_us() + PACED_SPAN_US, Relaxed);
+    }
+    match PACED_UNTIL_US.load(Relaxed) {
+        0 => {}
+        until_us if now_us() >= until_us => PACED_UNTIL_US.store(0, Relaxed),
+        _ if is_awaited => {}
+        _ => std::thread::sleep(NAP),
     }
 }
 
