@@ -11,10 +11,10 @@ use crate::queue::{Entry, QueueCell};
 use crate::registry::Registry;
 use crate::turn::Turn;
 
-const PREFIX: &str = "ActiveMQ.Advisory.";
+pub(crate) const ADVISORY_PREFIX: &str = "ActiveMQ.Advisory.";
 
 pub(crate) fn is_advisory(address: &Address) -> bool {
-    address.kind == AddressKind::Topic && address.name.starts_with(PREFIX)
+    address.kind == AddressKind::Topic && address.name.starts_with(ADVISORY_PREFIX)
 }
 
 /// Something that a queue noticed under its lock.
@@ -27,6 +27,7 @@ pub(crate) enum Alert {
 pub(crate) type Presences = NameTree<BTreeMap<u64, Notice>>;
 
 /// Stands for an announced connection, producer or consumer until it is withdrawn.
+#[derive(Default)]
 pub(crate) struct Presence(Vec<(String, u64)>);
 
 /// The topic that announces a subject.
@@ -34,10 +35,10 @@ pub(crate) fn topic_of(subject: Subject, address: Option<&Address>) -> String {
     let (word, address) = match (subject, address) {
         (Subject::Producer, Some(address)) => ("Producer", address),
         (Subject::Consumer, Some(address)) => ("Consumer", address),
-        (Subject::Destination, Some(address)) => return format!("{PREFIX}{:?}", address.kind),
-        _ => return format!("{PREFIX}Connection"),
+        (Subject::Destination, Some(address)) => return format!("{ADVISORY_PREFIX}{:?}", address.kind),
+        _ => return format!("{ADVISORY_PREFIX}Connection"),
     };
-    format!("{PREFIX}{word}.{}", qualified_name(address))
+    format!("{ADVISORY_PREFIX}{word}.{}", qualified_name(address))
 }
 
 pub(crate) fn notice(subject: Subject, id: &str, address: Option<&Address>, details: Properties) -> Notice {
@@ -111,7 +112,12 @@ impl Broker {
             (Some(notice(Subject::Message, &message.id(), Some(source), details)), properties)
         };
         if !is_advisory(source) {
-            self.advise(&self.registry.read(), format!("{PREFIX}{event}.{}", qualified_name(source)), about, turn);
+            self.advise(
+                &self.registry.read(),
+                format!("{ADVISORY_PREFIX}{event}.{}", qualified_name(source)),
+                about,
+                turn,
+            );
         }
     }
 
@@ -129,7 +135,12 @@ impl Broker {
             };
             if !pattern::members(address).unwrap_or_default().iter().any(is_advisory) {
                 let about = || (subject, Properties(vec![(name.to_owned(), value.into())]));
-                self.advise(&self.registry.read(), format!("{PREFIX}{word}.{}", qualified_name(address)), about, turn);
+                self.advise(
+                    &self.registry.read(),
+                    format!("{ADVISORY_PREFIX}{word}.{}", qualified_name(address)),
+                    about,
+                    turn,
+                );
             }
         }
     }
@@ -155,7 +166,7 @@ impl Broker {
             }
         };
         for kind in [AddressKind::Queue, AddressKind::Topic, AddressKind::TempQueue, AddressKind::TempTopic] {
-            if topics.iter().any(|wanted| pattern::matches(&wanted.name, &format!("{PREFIX}{kind:?}"))) {
+            if topics.iter().any(|wanted| pattern::matches(&wanted.name, &format!("{ADVISORY_PREFIX}{kind:?}"))) {
                 registry.for_each_destination(kind, |address, owner| {
                     tell((
                         Some(notice(Subject::Destination, owner, Some(address), Properties::default())),

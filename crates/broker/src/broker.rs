@@ -13,6 +13,7 @@ use crate::branch::Branches;
 use crate::client::Identities;
 use crate::errand::Errands;
 use crate::kept::Kept;
+use crate::lease::Leases;
 use crate::notes::Notes;
 use crate::plan::DeadLetter;
 use crate::policy::Policies;
@@ -31,8 +32,8 @@ const TICK_PERIOD_MS: u64 = 20;
 /// How often the chores that visit every queue are done.
 const CHORE_PERIOD_MS: u64 = 200;
 
-/// Locks are taken in this order: errands, a transaction, the registry, what topics keep, a binding, queues by
-/// ascending id, and then any one of the rest.
+/// Locks are taken in this order: leases, errands, a transaction, the registry, what topics keep, a binding, queues
+/// by ascending id, and then any one of the rest.
 pub struct Broker {
     pub(crate) settings: Settings,
     pub(crate) storage: Arc<Storage>,
@@ -47,6 +48,7 @@ pub struct Broker {
     pub(crate) branches: Branches,
     pub(crate) scheduler: Arc<QueueCell>,
     pub(crate) kept: Kept,
+    pub(crate) leases: Mutex<Leases>,
     pub(crate) errands: Mutex<Errands>,
     pub(crate) errand_count: AtomicUsize,
     pub(crate) idleness: Mutex<Idleness>,
@@ -81,6 +83,7 @@ impl Broker {
             branches: Branches::default(),
             scheduler: queues[&QueueId::SCHEDULER].clone(),
             kept: Kept::restore(queues[&QueueId::RETAINED].clone(), &mut turn),
+            leases: Mutex::default(),
             errands: Mutex::default(),
             errand_count: AtomicUsize::new(0),
             idleness: Mutex::default(),
@@ -90,6 +93,7 @@ impl Broker {
             next_number: AtomicU64::new(source + 1),
         });
         broker.restore_branches(&mut turn)?;
+        broker.restore_leases(&mut turn)?;
         // A crash can come between a newer value's record and the removal of the one that it replaced.
         queues.values().for_each(|queue| queue.lock(&broker.storage).drop_displaced(&mut turn));
         broker.finish(&mut turn);
@@ -123,7 +127,7 @@ impl Broker {
         if !is_stalled && !self.storage.is_behind() {
             self.expire(&mut turn);
         }
-        let has_errands = !self.storage.is_behind() && self.run_errands(&mut turn);
+        let has_errands = !self.storage.is_behind() && (self.attend_absences(&mut turn) | self.run_errands(&mut turn));
         self.finish(&mut turn);
         match self.storage.alarms.first_ms().filter(|_| !is_stalled) {
             _ if self.storage.is_behind() => 1,

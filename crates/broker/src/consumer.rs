@@ -30,6 +30,11 @@ pub struct Receipt {
 impl Receipt {
     /// The slot of a delivery that leaves nothing to settle.
     pub(crate) const NOTHING_HELD: u32 = u32::MAX;
+
+    /// Names the message within its queue on every delivery, also after a restart. Keys rise in the order of delivery.
+    pub fn key(self) -> u64 {
+        self.position.0
+    }
 }
 
 #[derive(Debug)]

@@ -29,6 +29,10 @@ impl Table {
         };
     }
 
+    pub fn get(&self, key: &[u8]) -> Option<&[u8]> {
+        self.0.get(key).map(Vec::as_slice)
+    }
+
     pub fn starting_with(&self, prefix: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)> {
         let from_prefix = self.0.range(prefix.to_vec()..).take_while(|(key, _)| key.starts_with(prefix));
         from_prefix.map(|(key, value)| (key.clone(), value.clone())).collect()

@@ -72,7 +72,7 @@ pub fn members(address: &Address) -> Result<Vec<Address>, BrokerError> {
 }
 
 /// Values by dotted name, searchable in both directions: patterns by a name, and names by a pattern.
-pub(crate) struct NameTree<T> {
+pub struct NameTree<T> {
     value: Option<T>,
     children: HashMap<Box<str>, NameTree<T>>,
 }

@@ -88,19 +88,25 @@ pub(super) struct Consuming {
 
 impl Client {
     pub fn subscribe(&mut self, request: &Subscribe) -> Result<ConsumerId, BrokerError> {
+        self.add_consumer(request, false)
+    }
+
+    pub(super) fn add_consumer(&mut self, request: &Subscribe, leased: bool) -> Result<ConsumerId, BrokerError> {
         self.apply_gathered();
         check_limit("the number of consumers on a connection", self.consumers.len() + 1, CONSUMERS_PER_CLIENT_MAX)?;
         let selector = request.selector.as_deref().map(str::trim).filter(|text| !text.is_empty());
         let (topics, queues): (Vec<_>, Vec<_>) =
             pattern::members(&request.destination)?.into_iter().partition(|member| member.kind.is_topic());
-        let interest = self.interest(request, &topics, selector)?;
+        let interest = self.interest(request, &topics, selector)?.map(|interest| Interest { leased, ..interest });
+        // An inbox announces each of its topics instead.
+        let is_inbox = interest.as_ref().is_some_and(Interest::is_inbox);
         let selector = selector.filter(|_| !queues.is_empty()).map(Selector::parse).transpose()?;
         let id = ConsumerId(self.broker.next_number());
         let label = request.label.clone().unwrap_or_else(|| format!("{}:-1:{}", self.owner.connection_id, id.0));
         let consumer = Arc::new(Consumer::new(id, label.as_str().into(), self.outbox.clone(), request, selector));
         self.broker.attach(&consumer, &queues, (interest, request.retroactive), self.owner.source, &mut self.turn)?;
         let subject = advisory::notice(Subject::Consumer, &label, Some(&request.destination), self.describe(request));
-        let presence = self.broker.announce(subject, &mut self.turn);
+        let presence = if is_inbox { Presence::default() } else { self.broker.announce(subject, &mut self.turn) };
         let is_advisory = queues.is_empty() && topics.iter().all(advisory::is_advisory);
         self.consumers.insert(id, Consuming { consumer, queues, presence, is_advisory });
         Ok(id)
@@ -287,6 +293,7 @@ impl Client {
             name: named.map(|named| named.name.clone()),
             durable,
             shared: named.is_some_and(|named| named.shared),
+            leased: false,
             topic,
             selector: selector.map(str::to_owned),
             not_from: request.no_local.then(|| self.sender.client_id.clone()),

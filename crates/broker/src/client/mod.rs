@@ -5,6 +5,7 @@
 
 mod consuming;
 mod identity;
+mod leasing;
 mod parking;
 mod sending;
 mod transacting;
@@ -21,6 +22,7 @@ use self::consuming::Consuming;
 pub use self::consuming::{Outcome, Subscribe, Subscription};
 pub(crate) use self::identity::Identities;
 pub use self::identity::Identity;
+use self::leasing::Tenure;
 use self::parking::Parking;
 pub use self::parking::{Sent, Ticket};
 pub use self::sending::Outgoing;
@@ -44,6 +46,8 @@ pub struct Client {
     owner: Owner,
     /// Set by [`Client::identify`].
     client_id: Option<String>,
+    /// Set by [`Client::take_lease`].
+    tenure: Option<Box<Tenure>>,
     last_sequence: u64,
     sender: Arc<Sender>,
     presence: Option<Presence>,
@@ -73,6 +77,7 @@ impl Client {
             broker,
             owner: Owner { source, connection_id: format!("ID:tl-{source}") },
             client_id: None,
+            tenure: None,
             last_sequence: 0,
             sender: Arc::new(Sender { client_id: format!("ID:tl-{source}"), user: None }),
             presence: None,
@@ -206,6 +211,7 @@ impl Client {
         for consumer in self.consumers.keys().copied().collect::<Vec<_>>() {
             self.close_consumer(consumer, Vec::new());
         }
+        self.leave_lease();
         for address in std::mem::take(&mut self.temporaries) {
             // It is refused only if another connection turned out to own the name.
             let _ = self.broker.delete_destination(&address, self.owner.source, &mut self.turn);

@@ -118,12 +118,7 @@ impl Client {
     /// Sets a durable note, or deletes it. To confirm that, wait for a [`Self::barrier`].
     pub fn put_note(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) -> Result<(), BrokerError> {
         self.apply_gathered();
-        let note = (key, value);
-        let put = self.broker.carry_out(None, None, &mut self.turn, |planner| {
-            planner.change.notes.push(note.clone());
-            Ok(())
-        });
-        put.map(drop)
+        self.broker.put_notes(vec![(key, value)], &mut self.turn)
     }
 
     /// The notes whose keys start with `prefix`, in the order of their keys.

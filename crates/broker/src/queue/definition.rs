@@ -40,10 +40,23 @@ pub(crate) struct Interest {
     pub name: Option<SubscriptionName>,
     pub durable: bool,
     pub shared: bool,
+    /// It lives by leases: it is an inbox unless it is shared.
+    pub leased: bool,
     pub topic: Address,
     pub selector: Option<String>,
     /// The client id whose own messages are left out.
     pub not_from: Option<String>,
+}
+
+/// The flags of a stored subscription.
+const SHARED: u8 = 1;
+const LEASED: u8 = 2;
+
+impl Interest {
+    /// An inbox's topics are in the registry. Its own only chooses its policy.
+    pub fn is_inbox(&self) -> bool {
+        self.leased && !self.shared
+    }
 }
 
 impl Definition {
@@ -84,7 +97,7 @@ impl Definition {
                 address.encode(out);
             }
             Self::Subscription(interest) => {
-                out.extend_from_slice(&[1, interest.shared.into()]);
+                out.extend_from_slice(&[1, u8::from(interest.shared) * SHARED + u8::from(interest.leased) * LEASED]);
                 interest.topic.encode(out);
                 out.put_optional(interest.name.as_ref(), |out, name| {
                     out.put_optional(name.client_id.as_deref(), Writer::put_text);
@@ -100,19 +113,23 @@ impl Definition {
         let field = "queue definition";
         match reader.u8(field)? {
             0 => Address::decode(reader).map(Self::Destination),
-            1 => Ok(Self::Subscription(Box::new(Interest {
-                durable: true,
-                shared: reader.u8(field)? != 0,
-                topic: Address::decode(reader)?,
-                name: reader.optional(field, |reader| {
-                    Ok(SubscriptionName {
-                        client_id: reader.optional_text(field)?,
-                        name: reader.text(field)?.to_owned(),
-                    })
-                })?,
-                selector: reader.optional_text(field)?,
-                not_from: reader.optional_text(field)?,
-            }))),
+            1 => {
+                let flags = reader.u8(field)?;
+                Ok(Self::Subscription(Box::new(Interest {
+                    durable: true,
+                    shared: flags & SHARED != 0,
+                    leased: flags & LEASED != 0,
+                    topic: Address::decode(reader)?,
+                    name: reader.optional(field, |reader| {
+                        Ok(SubscriptionName {
+                            client_id: reader.optional_text(field)?,
+                            name: reader.text(field)?.to_owned(),
+                        })
+                    })?,
+                    selector: reader.optional_text(field)?,
+                    not_from: reader.optional_text(field)?,
+                })))
+            }
             code => {
                 let role = [Role::Scheduler, Role::Retained, Role::Journal, Role::Recovery]
                     .into_iter()

@@ -167,6 +167,10 @@ impl Locked<'_> {
         }
     }
 
+    pub fn is_waiting(&mut self, position: Position) -> bool {
+        self.state.backlog.first_from(position, self.storage).is_some_and(|entry| entry.position == position)
+    }
+
     pub fn consumer_count(&self) -> usize {
         self.rotation.attachments.len()
     }

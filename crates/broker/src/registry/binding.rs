@@ -18,6 +18,8 @@ pub(super) struct Subscriber {
     /// Present if the selector looks at earlier messages.
     pub watches: Option<Arc<Mutex<Watches>>>,
     pub not_from: Option<String>,
+    /// It leaves out the topics that [`crate::Topic::is_reserved`] names.
+    pub skips_reserved: bool,
     /// It names several topics, so one message may reach it through several bindings.
     pub may_overlap: bool,
 }
@@ -52,7 +54,7 @@ impl Binding {
     pub fn add(&self, subscriber: Subscriber) {
         let (subscribers, id) = (&mut *self.0.write(), subscriber.queue.id);
         let class = match &subscriber.selector {
-            None if !subscriber.may_overlap => &mut subscribers.plain,
+            None => &mut subscribers.plain,
             Some(selector) if subscriber.watches.is_none() => {
                 subscribers.index.get_or_insert_default().insert(id, selector);
                 &mut subscribers.indexed
@@ -80,13 +82,9 @@ impl Binding {
     }
 
     /// Visits the plain subscribers. Returns whether there are others too.
-    pub fn for_each_plain(&self, sender: Option<&str>, mut visit: impl FnMut(&Arc<QueueCell>)) -> bool {
+    pub fn for_each_plain(&self, sender: Option<&str>, visit: impl FnMut(&Subscriber)) -> bool {
         let subscribers = self.0.read();
-        subscribers
-            .plain
-            .values()
-            .filter(|subscriber| subscriber.hears(sender))
-            .for_each(|subscriber| visit(&subscriber.queue));
+        subscribers.plain.values().filter(|subscriber| subscriber.hears(sender)).for_each(visit);
         !(subscribers.indexed.is_empty() && subscribers.attentive.is_empty())
     }
 

@@ -3,6 +3,7 @@
 mod binding;
 mod destinations;
 mod idle;
+mod inbox;
 mod route;
 mod subscriptions;
 
@@ -19,6 +20,8 @@ use trunkline_store::Claim;
 use self::binding::{Binding, Subscriber};
 pub(crate) use self::destinations::Owner;
 pub(crate) use self::idle::Idleness;
+use self::inbox::InboxTopics;
+pub use self::inbox::Topic;
 pub(crate) use self::route::{Leg, Route, Routes};
 pub use self::subscriptions::SubscriptionName;
 use crate::advisory::Presences;
@@ -70,6 +73,7 @@ pub(crate) struct Registry {
     /// Consumers of queue patterns, which attach to matching queues as those appear.
     watchers: NameTree<FxHashMap<ConsumerId, Arc<Consumer>>>,
     named: HashMap<SubscriptionName, Arc<QueueCell>>,
+    inbox_topics: FxHashMap<QueueId, InboxTopics>,
     by_id: FxHashMap<QueueId, Arc<QueueCell>>,
     next_queue_id: u64,
     journals: ByKind<NameTree<Arc<QueueCell>>>,
@@ -233,22 +237,21 @@ impl Registry {
         selector: Option<Selector>,
         watches: Watches,
     ) -> Result<(), BrokerError> {
-        let topics = pattern::members(&interest.topic)?;
+        let topics = if interest.is_inbox() { Vec::new() } else { pattern::members(&interest.topic)? };
         let watches =
             selector.as_ref().filter(|selector| !selector.watches().is_empty()).map(|_| Arc::new(Mutex::new(watches)));
         for topic in &topics {
-            let slot = self.bindings[topic.kind].slot(&topic.name);
-            let is_new = slot.is_none();
-            slot.get_or_insert_default().add(Subscriber {
-                queue: queue.clone(),
-                selector: selector.clone(),
-                watches: watches.clone(),
-                not_from: interest.not_from.clone(),
-                may_overlap: topics.len() > 1,
-            });
-            if is_new {
-                self.invalidate_routes();
-            }
+            self.add_subscriber(
+                topic,
+                Subscriber {
+                    queue: queue.clone(),
+                    selector: selector.clone(),
+                    watches: watches.clone(),
+                    not_from: interest.not_from.clone(),
+                    skips_reserved: interest.leased && Topic::skips_reserved(&topic.name),
+                    may_overlap: topics.len() > 1,
+                },
+            );
         }
         self.named.extend(interest.name.clone().map(|name| (name, queue.clone())));
         Ok(())
@@ -256,13 +259,27 @@ impl Registry {
 
     fn unbind(&mut self, queue: &QueueCell, interest: &Interest) {
         for topic in pattern::members(&interest.topic).unwrap_or_default() {
-            if self.bindings[topic.kind].get(&topic.name).is_some_and(|binding| binding.remove(queue.id) == 0) {
-                self.bindings[topic.kind].remove(&topic.name);
-                self.invalidate_routes();
-            }
+            self.remove_subscriber(&topic, queue.id);
         }
+        self.narrow_inbox(queue, |_| false);
         if let Some(name) = &interest.name {
             self.named.remove(name);
+        }
+    }
+
+    fn add_subscriber(&mut self, topic: &Address, subscriber: Subscriber) {
+        let slot = self.bindings[topic.kind].slot(&topic.name);
+        let is_new = slot.is_none();
+        slot.get_or_insert_default().add(subscriber);
+        if is_new {
+            self.invalidate_routes();
+        }
+    }
+
+    fn remove_subscriber(&mut self, topic: &Address, queue: QueueId) {
+        if self.bindings[topic.kind].get(&topic.name).is_some_and(|binding| binding.remove(queue) == 0) {
+            self.bindings[topic.kind].remove(&topic.name);
+            self.invalidate_routes();
         }
     }
 

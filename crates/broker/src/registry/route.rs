@@ -4,17 +4,18 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+use rustc_hash::FxHashSet;
 use trunkline_message::{Address, AddressKind, Message};
 
 use super::Registry;
-use super::binding::Binding;
+use super::binding::{Binding, Subscriber};
 use crate::errand::Service;
 use crate::limits::ROUTES_CACHED_MAX;
 use crate::policy::{Policy, WhenFull};
 use crate::queue::{Entry, QueueCell, Role};
 use crate::storage::Storage;
 use crate::turn::Turn;
-use crate::{Broker, BrokerError, pattern};
+use crate::{Broker, BrokerError, Topic, pattern};
 
 /// Valid while the registry's generation is unchanged. Subscribers come and go within its bindings.
 pub(crate) struct Route {
@@ -106,7 +107,17 @@ impl Leg {
     /// Visits the queues that take every message. Returns whether any subscriber has to be asked.
     pub fn for_each_plain(&self, sender: Option<&str>, mut visit: impl FnMut(&Arc<QueueCell>)) -> bool {
         self.queues.iter().for_each(&mut visit);
-        self.bindings.iter().fold(false, |selective, binding| binding.for_each_plain(sender, &mut visit) | selective)
+        let (may_repeat, mut visited) = (self.bindings.len() > 1, FxHashSet::default());
+        let mut visit_once = |subscriber: &Subscriber| {
+            if !(subscriber.skips_reserved && Topic::is_reserved(&self.address.name))
+                && (!(may_repeat && subscriber.may_overlap) || visited.insert(subscriber.queue.id))
+            {
+                visit(&subscriber.queue);
+            }
+        };
+        self.bindings
+            .iter()
+            .fold(false, |selective, binding| binding.for_each_plain(sender, &mut visit_once) | selective)
     }
 
     pub fn select(

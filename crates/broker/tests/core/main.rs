@@ -3,6 +3,7 @@
 mod backlog;
 mod commits;
 mod harness;
+mod leases;
 mod simulation;
 mod space;
 mod threads;
