@@ -1,17 +1,20 @@
 """Fixtures of the acceptance suite.
 
 BROKER=activemq aims it at real ActiveMQ, leaving out the tests marked `differs` or `trunkline_only`;
-`--differences` lists the former. TRUNKLINE_BIN names the program (default: target/debug/trunkline).
+`--differences` lists the former. BROKER=mosquitto aims the MQTT tests at Mosquitto, leaving out those marked
+`unlike_mosquitto` or `trunkline_only`. TRUNKLINE_BIN names the program (default: target/debug/trunkline).
 """
 
 import contextlib
 
 import pytest
 
-from support.broker import KIND, STOMP_PORT, Broker
+from support.broker import KIND, PEER_PORTS, STOMP_PORT, Broker
 from support.certificates import Authority
 from support.client import CONNECTIONS, Client, unique_name
 from support.wire import Wire
+
+pytest_plugins = ["support.mqtt_fixtures"]
 
 
 def pytest_addoption(parser):
@@ -20,8 +23,15 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    if KIND not in ("trunkline", "activemq"):
-        raise pytest.UsageError(f"BROKER must be trunkline or activemq, not {KIND!r}")
+    if KIND not in ("trunkline", *PEER_PORTS):
+        raise pytest.UsageError(f"BROKER must be trunkline, activemq or mosquitto, not {KIND!r}")
+
+
+def suits_peer(item, run_differences):
+    marks = {mark.name for mark in item.iter_markers()}
+    is_mosquitto = KIND == "mosquitto"
+    differs = ("unlike_mosquitto" if is_mosquitto else "differs") in marks and not run_differences
+    return item.path.name.startswith("test_mqtt") == is_mosquitto and "trunkline_only" not in marks and not differs
 
 
 def pytest_collection_modifyitems(config, items):
@@ -29,9 +39,8 @@ def pytest_collection_modifyitems(config, items):
         reasons = {mark.args[0] for item in items for mark in item.iter_markers("differs")}
         print("", *(f"- {reason}" for reason in sorted(reasons)), sep="\n")
         pytest.exit(f"listed {len(reasons)} differences", returncode=0)
-    if KIND == "activemq":
-        unwanted = {"trunkline_only"} if config.getoption("run_differences") else {"trunkline_only", "differs"}
-        left_out = [item for item in items if any(mark.name in unwanted for mark in item.iter_markers())]
+    if KIND in PEER_PORTS:
+        left_out = [item for item in items if not suits_peer(item, config.getoption("run_differences"))]
         config.hook.pytest_deselected(items=left_out)
         items[:] = [item for item in items if item not in left_out]
 

@@ -2,7 +2,7 @@
 
 use trunkline_message::{DecodeError, FormatId, Message};
 
-use crate::render::{name, render};
+use crate::render::{is_internal, render};
 use crate::{Properties, PropertyId, PropertyList, Publish, QoS, Version};
 
 /// What every subscriber is shown of a message.
@@ -35,9 +35,9 @@ impl<'a> Content<'a> {
     #[inline]
     pub fn of(message: &'a Message) -> Result<Self, DecodeError> {
         let is_unchanged = message.format() == FormatId::MQTT
-            && message.amendments().is_none_or(|amendments| {
-                amendments.properties.iter().all(|(name, _)| matches!(name, name::RETAIN | name::RETAINED))
-            });
+            && message
+                .amendments()
+                .is_none_or(|amendments| amendments.properties.iter().all(|(name, _)| is_internal(name)));
         Self::read(if is_unchanged {
             message.bytes()
         } else {

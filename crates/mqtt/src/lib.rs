@@ -21,5 +21,6 @@ pub use packet::{Ack, AckKind, Connect, Options, Packet, Publish, QoS, RetainHan
 pub use primitives::PACKET_BYTES_MAX;
 pub use properties::{Properties, Property, PropertyId, PropertyList};
 pub use reason::{Reason, Violation};
+pub use render::SHARE_PROPERTY;
 pub use stored::FORMAT;
 pub use topic::{Filter, parse_topic, spell_topic};

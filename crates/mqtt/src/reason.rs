@@ -14,6 +14,7 @@ impl Reason {
     pub const UNSPECIFIED_ERROR: Self = Self(0x80);
     pub const MALFORMED_PACKET: Self = Self(0x81);
     pub const PROTOCOL_ERROR: Self = Self(0x82);
+    pub const IMPLEMENTATION_SPECIFIC_ERROR: Self = Self(0x83);
     pub const UNSUPPORTED_PROTOCOL_VERSION: Self = Self(0x84);
     pub const CLIENT_IDENTIFIER_NOT_VALID: Self = Self(0x85);
     pub const BAD_USER_NAME_OR_PASSWORD: Self = Self(0x86);

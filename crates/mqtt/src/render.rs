@@ -18,6 +18,14 @@ pub(crate) mod name {
     pub const USER_ID: &str = "JMSXUserID";
 }
 
+/// The broker's own note on a message: the shared subscription that it came by. Subscribers are not shown it.
+pub const SHARE_PROPERTY: &str = "ActiveMQ.MQTT.Share";
+
+/// Whether a property says something that MQTT says in its own way.
+pub(crate) fn is_internal(name: &str) -> bool {
+    matches!(name, name::RETAIN | name::RETAINED | SHARE_PROPERTY)
+}
+
 /// How AMQP's JMS mapping writes a binary id as text.
 const BINARY_ID_PREFIX: &str = "ID:AMQP_BINARY:";
 
@@ -65,7 +73,7 @@ fn list_headers(headers: &Headers, list: &mut PropertyList) {
         }
     }
     for (name, value) in headers.properties.iter() {
-        if !content_types.contains(&name) && !matches!(name, name::QOS | name::RETAIN | name::RETAINED) {
+        if !content_types.contains(&name) && name != name::QOS && !is_internal(name) {
             list.push(PropertyId::User, Property::Pair(name, &plain_text(value)));
         }
     }

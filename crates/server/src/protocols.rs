@@ -32,6 +32,14 @@ pub(crate) static PROTOCOLS: &[Protocol] = &[
         openings: &[b"CONNECT", b"STOMP", b"\n", b"\r\n"],
         subprotocols: &["v12.stomp", "v11.stomp", "v10.stomp", "stomp"],
     },
+    // The first byte of CONNECT.
+    Protocol {
+        wire: Wire::Mqtt,
+        scheme: "mqtt",
+        default_port: 1883,
+        openings: &[b"\x10"],
+        subprotocols: &["mqtt", "mqttv3.1"],
+    },
 ];
 
 pub(crate) const WEBSOCKET_PORT: u16 = 61614;

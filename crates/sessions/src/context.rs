@@ -51,6 +51,9 @@ pub(crate) trait Protocol: Send {
     /// All output so far has been handed to the network.
     fn written(&mut self, _context: &mut Context) {}
 
+    /// The connection is about to close for a reason that is not the protocol's own.
+    fn closing(&mut self, _reason: &CloseReason, _context: &mut Context) {}
+
     fn keep_alive(&mut self, out: &mut Vec<u8>);
 
     fn deadline(&self) -> Option<Instant> {

@@ -8,6 +8,7 @@ mod amqp;
 mod context;
 mod ledger;
 mod liveness;
+mod mqtt;
 mod openwire;
 mod replies;
 mod session;
@@ -21,13 +22,15 @@ pub use context::CloseReason;
 pub use session::{Now, Session};
 
 /// The formats in which sessions store messages.
-pub static FORMATS: Formats = Formats(&[trunkline_openwire::FORMAT, trunkline_stomp::FORMAT, trunkline_amqp::FORMAT]);
+pub static FORMATS: Formats =
+    Formats(&[trunkline_openwire::FORMAT, trunkline_stomp::FORMAT, trunkline_amqp::FORMAT, trunkline_mqtt::FORMAT]);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wire {
     OpenWire,
     Amqp,
     Stomp,
+    Mqtt,
 }
 
 impl Wire {
@@ -36,6 +39,7 @@ impl Wire {
             Self::OpenWire => "OpenWire",
             Self::Amqp => "AMQP",
             Self::Stomp => "STOMP",
+            Self::Mqtt => "MQTT",
         }
     }
 }

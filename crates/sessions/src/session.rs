@@ -7,6 +7,7 @@ use trunkline_broker::{Barrier, Client};
 use crate::amqp::Amqp;
 use crate::context::{Context, Phase, Protocol};
 use crate::liveness::Liveness;
+use crate::mqtt::Mqtt;
 use crate::openwire::OpenWire;
 use crate::replies::Replies;
 use crate::stomp::Stomp;
@@ -50,6 +51,7 @@ impl Session {
             Wire::OpenWire => Box::new(OpenWire::new(&mut context)),
             Wire::Amqp => Box::new(Amqp::new()),
             Wire::Stomp => Box::new(Stomp::new()),
+            Wire::Mqtt => Box::<Mqtt>::default(),
         };
         Self { protocol, context, partial: Vec::new() }
     }
@@ -121,21 +123,21 @@ impl Session {
                 None => is_drained = true,
             }
         }
-        if out.len() < OUTPUT_BYTES_MAX {
-            // An event may have answered a parked send, and nothing else would wake the connection for that.
-            context.replies.release(&context.client, out);
-        }
         if is_drained {
             // An event may have queued a reply, as for a send that waited for room. Nothing else would wake for it.
             context.replies.release(&context.client, out);
             self.protocol.idle(context, out);
         } else if context.client.is_evicted() {
-            context.close(CloseReason::Evicted);
+            self.close(CloseReason::Evicted);
         }
         if had_output || !out.is_empty() {
-            context.liveness.last_spoke = context.now;
+            self.context.liveness.last_spoke = self.context.now;
         }
         self.check_clocks(out);
+        if out.len() < OUTPUT_BYTES_MAX || self.context.is_closing() {
+            // Nothing else would wake the connection for a reply that an event or a clock has just brought about.
+            self.context.replies.release(&self.context.client, out);
+        }
         self.context.client.flush();
     }
 
@@ -145,6 +147,9 @@ impl Session {
     }
 
     pub fn close(&mut self, reason: CloseReason) {
+        if !self.context.is_closing() {
+            self.protocol.closing(&reason, &mut self.context);
+        }
         self.context.close(reason);
     }
 
@@ -175,7 +180,7 @@ impl Session {
         let has_passed = |deadline: Option<Instant>| deadline.is_some_and(|deadline| deadline <= now);
         match context.phase {
             Phase::Handshake { deadline } if deadline <= now => context.close(CloseReason::HandshakeTimeout),
-            Phase::Open if has_passed(context.liveness.silence_deadline()) => context.close(CloseReason::Silent),
+            Phase::Open if has_passed(context.liveness.silence_deadline()) => self.close(CloseReason::Silent),
             Phase::Open if has_passed(context.liveness.keep_alive_deadline()) => {
                 self.protocol.keep_alive(out);
                 context.liveness.last_spoke = now;

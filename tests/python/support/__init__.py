@@ -6,4 +6,6 @@ import pytest
 
 # stomp.py otherwise asks DNS about this host on import, which stalls on a private network.
 os.environ["STOMP_SKIP_HOSTNAME_SCAN"] = "1"
-pytest.register_assert_rewrite("support.broker", "support.client", "support.wire")
+pytest.register_assert_rewrite(
+    "support.broker", "support.client", "support.mqtt_client", "support.mqtt_wire", "support.wire"
+)

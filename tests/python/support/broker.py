@@ -14,8 +14,10 @@ KIND = os.environ.get("BROKER", "trunkline")
 TRUNKLINE = Path(os.environ.get("TRUNKLINE_BIN", ROOT / "target/debug/trunkline")).resolve()
 OPENWIRE_PORT = 61616
 STOMP_PORT = 61613
+MQTT_PORT = 1883
 WEBSOCKET_PORT = 61614
-PORTS = (OPENWIRE_PORT, STOMP_PORT)
+PEER_PORTS = {"activemq": (OPENWIRE_PORT, STOMP_PORT), "mosquitto": (MQTT_PORT,)}
+PORTS = PEER_PORTS.get(KIND, (OPENWIRE_PORT, STOMP_PORT, MQTT_PORT))
 
 # 127.0.0.1 is left for the tests of the defaults.
 _hosts = (str(host) for host in ipaddress.ip_network("127.0.0.0/16").hosts() if str(host) != "127.0.0.1")
@@ -68,8 +70,8 @@ class Broker:
         self._ports = ports
         self._log = directory / "output.log"
         self._environment = os.environ | (environment or {})
-        if KIND == "activemq":
-            command = [ROOT / "scripts/peers/activemq", self.data, "--bind", self.host]
+        if KIND in PEER_PORTS:
+            command = [ROOT / "scripts/peers" / KIND, self.data, "--bind", self.host]
         elif arguments is None:
             command = [TRUNKLINE, "serve", "--data", self.data, "--bind", self.host, *options]
         else:
