@@ -1,6 +1,7 @@
 """MQTT publishing and subscribing in every version: QoS, topics, filters and retained messages."""
 
 import pytest
+from paho.mqtt.packettypes import PacketTypes
 
 from support.mqtt_client import Paho
 
@@ -32,6 +33,22 @@ def test_a_stream_longer_than_every_window_arrives_whole(raw, name):
     subscriber.subscribe(name, 0)
     publisher.write(b"".join(publisher.publish_packet(name, b"%d" % number) for number in range(5000)))
     assert [int(subscriber.receive().payload) for _ in range(5000)] == list(range(5000))
+
+
+@pytest.mark.parametrize("level", ["5"])
+def test_a_stream_at_qos_0_gives_way_to_the_window_of_a_later_subscription(raw, paho, name):
+    client, publisher = raw().connect(name, ReceiveMaximum=1), paho()
+    client.subscribe(f"{name}/stream", 0)
+    client.write(client.publish_packet(f"{name}/stream") * 50)
+    assert {client.receive().qos for _ in range(50)} == {0}
+    client.subscribe(name, 1)
+    for number in range(3):
+        publisher.publish(name, number)
+    for number in range(3):
+        message = client.receive()
+        assert int(message.payload) == number
+        client.ping()
+        client.ack(PacketTypes.PUBACK, message.id)
 
 
 @pytest.mark.parametrize("size", [0, 127, 128, 16_384, 3_000_000])

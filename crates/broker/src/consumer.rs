@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use trunkline_filter::Selector;
@@ -73,7 +73,7 @@ pub(crate) struct Consumer {
     pub priority: i32,
     pub exclusive: bool,
     pub browser: bool,
-    pub settles_on_send: bool,
+    pub settles_on_send: AtomicBool,
     /// The queues that it is attached to: more than one through a wildcard or a composite.
     pub queues: Mutex<Vec<Arc<QueueCell>>>,
     /// How many of them a browser has yet to finish.
@@ -101,7 +101,7 @@ impl Consumer {
             priority: request.priority,
             exclusive: request.exclusive,
             browser: request.browser,
-            settles_on_send: request.settles_on_send,
+            settles_on_send: request.settles_on_send.into(),
             queues: Mutex::default(),
             browses_open: AtomicUsize::new(0),
             credit: AtomicU32::new(request.credit),

@@ -1,6 +1,7 @@
 //! A connection's consumers.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use trunkline_filter::Selector;
 use trunkline_message::{Address, Properties, Subject, Value};
@@ -140,6 +141,13 @@ impl Client {
             if self.credited.last() != Some(&id) {
                 self.credited.push(id);
             }
+        }
+    }
+
+    /// Changes [`Subscribe::settles_on_send`] for the deliveries to come.
+    pub fn set_settles_on_send(&mut self, id: ConsumerId, settles_on_send: bool) {
+        if let Some(consuming) = self.consumers.get(&id) {
+            consuming.consumer.settles_on_send.store(settles_on_send, Relaxed);
         }
     }
 

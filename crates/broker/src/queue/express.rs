@@ -1,6 +1,7 @@
 //! The short way through a queue: a batch that its one consumer can take at once never enters the backlog.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use trunkline_message::Message;
 
@@ -27,9 +28,10 @@ impl Locked<'_> {
             return 0;
         }
         let count = consumer.take_credits(messages.len());
-        // Nothing can come back to a subscription that ends with its consumer, so there is nothing to hold.
-        let is_final = consumer.settles_on_send
-            && matches!(&cell.definition, Definition::Subscription(interest) if interest.name.is_none());
+        // Nothing can come back to a subscription that ends with its consumer, so there is nothing to hold. An inbox
+        // whose consumer settles so has no topic that lasts.
+        let is_final = consumer.settles_on_send.load(Relaxed)
+            && matches!(&cell.definition, Definition::Subscription(interest) if interest.name.is_none() || interest.is_inbox());
         let (holder, mut batch_bytes) = (Holder::Consumer(consumer.id), 0);
         let deliver = |message: &Arc<Message>| {
             batch_bytes += Entry::weight_bytes_of(message);

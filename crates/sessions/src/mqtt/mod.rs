@@ -8,6 +8,7 @@ mod filters;
 mod inbound;
 mod notes;
 mod outbound;
+mod pace;
 mod peer;
 mod subscribe;
 mod window;

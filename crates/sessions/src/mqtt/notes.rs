@@ -1,5 +1,7 @@
 //! The state of a session that outlasts its connection, as notes in the log. `docs/mqtt.md` gives their layout.
 
+use std::cmp::Reverse;
+
 use trunkline_broker::{Client, Note};
 use trunkline_message::{DecodeError, Reader, Writer};
 use trunkline_mqtt::{Options, QoS, Reason, Version, Violation};
@@ -44,6 +46,8 @@ impl Notes {
             })?;
         }
         recalled.sent.sort_unstable_by_key(|sent| sent.key);
+        // The highest QoS first, so that such a session never starts to stream.
+        recalled.filters.sort_by_key(|(_, options, _)| Reverse(options.qos));
         Ok(recalled)
     }
 

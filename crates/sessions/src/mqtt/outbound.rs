@@ -8,6 +8,7 @@ use trunkline_mqtt::{Content, QoS, SHARE_PROPERTY, Violation, spell_topic};
 
 use super::filters::Grant;
 use super::notes::SentNote;
+use super::pace::Pace;
 use super::{Mqtt, refusal};
 use crate::context::Context;
 use crate::replies::Replies;
@@ -17,6 +18,7 @@ const TOPIC_ALIASES_MAX: u32 = 256;
 
 #[derive(Default)]
 pub(super) struct Outbound {
+    pub pace: Pace,
     /// Deliveries that found the window full, and those behind them.
     waiting: VecDeque<(ConsumerId, Delivery)>,
     /// Packets that wait for their notes to reach the disk, and those behind them.
@@ -92,7 +94,7 @@ impl Mqtt {
             }
         }
         client.settle(&finished, &Outcome::Accepted);
-        client.grant(consumer, finished.len() as u32);
+        client.grant(consumer, self.outbound.pace.repay(consumer, finished.len() as u32));
         Ok(())
     }
 

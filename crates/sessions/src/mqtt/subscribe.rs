@@ -112,6 +112,7 @@ impl Mqtt {
             RetainHandling::Never => false,
         };
         let lasting = options.qos != QoS::AtMostOnce;
+        self.filters.inbox.inspect(|inbox| self.outbound.pace.follow(*inbox, options.qos, client));
         let topic = Topic { pattern: pattern.clone(), no_local: options.no_local, lasting, retroactive };
         client.listen(&topic).map_err(refusal)?;
         self.filters.set_own(pattern, terms);
