@@ -8,6 +8,7 @@
   <description>One set of tests, in src/, that each module runs with its own generation of the ActiveMQ client.</description>
 
   <modules>
+    <module>amqp</module>
     <module>jakarta</module>
     <module>javax</module>
     <module>enterprise</module>

@@ -12,9 +12,9 @@ import org.apache.activemq.jndi.ReadOnlyContext;
 import org.objectweb.jtests.jms.admin.Admin;
 
 /** Points the Joram tests at the shared broker. They find this class through provider.properties. */
-public final class JoramAdmin implements Admin {
+public class JoramAdmin implements Admin {
     private final Map<String, Object> bindings = new HashMap<>();
-    private String url;
+    private Broker broker;
 
     @Override
     public String getName() {
@@ -23,7 +23,7 @@ public final class JoramAdmin implements Admin {
 
     @Override
     public void startServer() throws Exception {
-        url = Broker.shared().url();
+        broker = Broker.shared();
     }
 
     @Override
@@ -48,8 +48,7 @@ public final class JoramAdmin implements Admin {
 
     @Override
     public void createConnectionFactory(String name) {
-        // The client's lists and maps as property values are an extension that the specification forbids.
-        bindings.put(name, new ActiveMQConnectionFactory(url + "?jms.nestedMapAndListEnabled=false"));
+        bindings.put(name, newConnectionFactory(broker));
     }
 
     @Override
@@ -79,7 +78,7 @@ public final class JoramAdmin implements Admin {
 
     @Override
     public void createQueue(String name) {
-        bindings.put(name, new ActiveMQQueue(unique(name)));
+        bindings.put(name, newQueue(unique(name)));
     }
 
     @Override
@@ -89,12 +88,25 @@ public final class JoramAdmin implements Admin {
 
     @Override
     public void createTopic(String name) {
-        bindings.put(name, new ActiveMQTopic(unique(name)));
+        bindings.put(name, newTopic(unique(name)));
     }
 
     @Override
     public void deleteTopic(String name) {
         bindings.remove(name);
+    }
+
+    protected Object newConnectionFactory(Broker target) {
+        // The client's lists and maps as property values are an extension that the specification forbids.
+        return new ActiveMQConnectionFactory(target.url() + "?jms.nestedMapAndListEnabled=false");
+    }
+
+    protected Object newQueue(String name) {
+        return new ActiveMQQueue(name);
+    }
+
+    protected Object newTopic(String name) {
+        return new ActiveMQTopic(name);
     }
 
     /** Joram reuses a few names, and expects a destination to be empty each time that it creates one. */
