@@ -43,8 +43,9 @@ fn split_own_prefix(part: &str) -> Option<(AddressKind, &str)> {
     OWN_TEMPORARIES.into_iter().find_map(|(prefix, kind)| Some((kind, part.strip_prefix(prefix)?)))
 }
 
+/// As in ActiveMQ, options after a `?` are no part of the name.
 fn parts(text: &str) -> impl Iterator<Item = &str> {
-    text.split(',').map(str::trim).filter(|part| !part.is_empty())
+    text.split_once('?').map_or(text, |(names, _)| names).split(',').map(str::trim).filter(|part| !part.is_empty())
 }
 
 /// ActiveMQ takes a `reply-to` for a destination only if this holds, and otherwise for an ordinary property.

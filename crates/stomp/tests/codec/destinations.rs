@@ -12,6 +12,7 @@ fn destinations_are_read_and_spelled() {
     for (text, qualified, spelled) in [
         ("/queue/a.b", "queue://a.b", "/queue/a.b"),
         (" /topic/a/b ", "topic://a/b", "/topic/a/b"),
+        ("/queue/a?consumer.prefetchSize=1&x=y,z", "queue://a", "/queue/a"),
         ("plain", "queue://plain", "/queue/plain"),
         ("topic://t", "topic://t", "/topic/t"),
         ("/remote-temp-queue/ID:1", "temp-queue://ID:1", "/remote-temp-queue/ID:1"),
