@@ -1,8 +1,9 @@
 //! What a protocol is given to work with, and what it must provide.
 
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use trunkline_broker::{Barrier, Client, Event};
+use trunkline_broker::{Barrier, BrokerError, Client, Event, Identity};
 
 use crate::Limits;
 use crate::liveness::Liveness;
@@ -10,6 +11,11 @@ use crate::replies::Replies;
 
 /// How long a closing connection may take to accept its last replies.
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a connection waits for a client id that is in use before it is refused. A client that hangs up and
+/// connects again at once can be here before the end of its old connection has been read.
+const CLIENT_ID_PATIENCE: Duration = Duration::from_millis(250);
+/// How soon to look again at something that is about to change and wakes nobody when it does.
+pub(crate) const RECHECK_DELAY: Duration = Duration::from_millis(5);
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum CloseReason {
@@ -80,6 +86,8 @@ pub(crate) struct Context {
     pub is_stalled: bool,
     /// Events wait for this, so that they follow the reply that waits for it.
     pub events_after: Barrier,
+    /// When its wait for a client id that is in use ends.
+    pub id_wait_deadline: Option<Instant>,
 }
 
 impl Context {
@@ -89,6 +97,17 @@ impl Context {
 
     pub fn is_closing(&self) -> bool {
         matches!(self.phase, Phase::Closing { .. })
+    }
+
+    /// Claims a client id. While this is pending, the protocol stalls.
+    pub fn identify(&mut self, identity: &Identity<'_>) -> Poll<Result<(), BrokerError>> {
+        let identified = self.client.identify(identity);
+        let deadline = self.id_wait_deadline.take().unwrap_or(self.now + CLIENT_ID_PATIENCE);
+        if matches!(identified, Poll::Ready(Err(BrokerError::ClientIdInUse(_)))) && self.now < deadline {
+            self.id_wait_deadline = Some(deadline);
+            return Poll::Pending;
+        }
+        identified
     }
 
     /// Queues a reply that confirms nothing. It still follows the earlier ones.

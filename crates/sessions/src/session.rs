@@ -5,7 +5,7 @@ use std::time::Instant;
 use trunkline_broker::{Barrier, Client};
 
 use crate::amqp::Amqp;
-use crate::context::{Context, Phase, Protocol};
+use crate::context::{Context, Phase, Protocol, RECHECK_DELAY};
 use crate::liveness::Liveness;
 use crate::mqtt::Mqtt;
 use crate::openwire::OpenWire;
@@ -46,6 +46,7 @@ impl Session {
             now,
             is_stalled: false,
             events_after: Barrier::default(),
+            id_wait_deadline: None,
         };
         let protocol: Box<dyn Protocol> = match wire {
             Wire::OpenWire => Box::new(OpenWire::new(&mut context)),
@@ -165,6 +166,7 @@ impl Session {
     pub fn deadline(&self) -> Option<Instant> {
         let liveness = &self.context.liveness;
         match self.context.phase {
+            _ if self.context.id_wait_deadline.is_some() => Some(self.context.now + RECHECK_DELAY),
             Phase::Handshake { deadline } | Phase::Closing { deadline, .. } => Some(deadline),
             Phase::Open => {
                 // One that has passed waits for the output to drain, which wakes the connection anyway.

@@ -270,7 +270,7 @@ fn open_connection(info: &ConnectionInfo, context: &mut Context) -> Result<(), E
     let client_id = info.client_id.as_deref().unwrap_or(connection_id);
     let identity =
         Identity { client_id, user: info.user_name.as_deref(), connection_id: Some(connection_id), takes_over: false };
-    let identified = context.client.identify(&identity);
+    let identified = context.identify(&identity);
     if let (std::task::Poll::Ready(Err(error)), true) = (&identified, info.failover_reconnect) {
         // A reconnecting client does not wait for an answer. Only a closed socket makes it try again.
         context.close(CloseReason::Refused(error.to_string()));

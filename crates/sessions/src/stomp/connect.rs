@@ -20,11 +20,12 @@ impl Stomp {
         })?;
         let (sends_every_ms, wants_every_ms) = heart_beat(frame)?;
         let client_id = frame.header("client-id").or_else(|| frame.header("activemq.clientId"));
+        let client_id = client_id.filter(|id| !id.is_empty());
         let client_id = client_id.map_or_else(|| context.client.connection_id().to_owned(), Into::into);
         let login = frame.header("login");
         let identity =
             Identity { client_id: &client_id, user: login.as_deref(), connection_id: None, takes_over: false };
-        if context.client.identify(&identity)?.is_pending() {
+        if context.identify(&identity)?.is_pending() {
             return Ok(Poll::Pending);
         }
         self.version = version;
