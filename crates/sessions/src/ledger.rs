@@ -56,6 +56,11 @@ impl<K> Ledger<K> {
         unused > 0
     }
 
+    /// Whether any credit is out that no delivery has used yet.
+    pub fn awaits_delivery(&self) -> bool {
+        self.outstanding as usize > self.deliveries.iter().filter(|delivery| delivery.in_window).count()
+    }
+
     pub fn push(&mut self, sequence: u64, key: K, receipt: Receipt) {
         self.deliveries.push_back(Unsettled { sequence, key, receipt, in_window: true });
     }

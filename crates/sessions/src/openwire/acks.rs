@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use trunkline_broker::{Client, Outcome};
-use trunkline_openwire::{AckType, MessageAck, MessageId};
+use trunkline_openwire::{AckType, MessageAck};
 
+use super::consumers::Consumer;
 use super::{Exception, OpenWire};
-use crate::ledger::Ledger;
 
 impl OpenWire {
     pub(super) fn acknowledge(&mut self, ack: &MessageAck, client: &mut Client) -> Result<(), Exception> {
@@ -14,10 +14,8 @@ impl OpenWire {
         let removes = matches!(ack.ack_type, AckType::Standard | AckType::Individual);
         let transaction_id = ack.transaction_id.as_ref().filter(|_| removes);
         let transaction = transaction_id.map(|id| self.transaction(id, client).map(|open| open.id)).transpose()?;
-        let found = self
-            .consumers
-            .get_mut(&ack.consumer_id)
-            .and_then(|consumer| Some((find(&consumer.ledger, ack)?, consumer)));
+        let found =
+            self.consumers.get_mut(&ack.consumer_id).and_then(|consumer| Some((find(consumer, ack)?, consumer)));
         let Some((range, consumer)) = found else {
             // It is left over from before a failover. Its messages will come again, so work that a transaction
             // based on them must not count.
@@ -55,12 +53,19 @@ impl OpenWire {
 }
 
 /// The deliveries that an acknowledgement covers.
-fn find(ledger: &Ledger<MessageId>, ack: &MessageAck) -> Option<Range<usize>> {
-    let last_id = ack.last_message_id.as_ref()?;
+fn find(consumer: &Consumer, ack: &MessageAck) -> Option<Range<usize>> {
+    let (ledger, last_id) = (&consumer.ledger, ack.last_message_id.as_ref()?);
     let mut keys = ledger.deliveries.iter().map(|delivery| &delivery.key);
     if ack.ack_type == AckType::Delivered {
         // A long transaction leaves many deliveries ahead of the one named.
         return keys.rposition(|key| key == last_id).map(|last| last..last + 1);
+    }
+    if consumer.is_transient && ack.ack_type == AckType::Standard && ack.transaction_id.is_none() {
+        // A dups-ok subscriber does not count a message whose listener threw, and its range may start before a
+        // failover. To ignore such a range would shut its window for good.
+        let last = keys.clone().position(|key| key == last_id)?;
+        let first = keys.take(last + 1).position(|key| Some(key) == ack.first_message_id.as_ref());
+        return Some(first.unwrap_or(0)..last + 1);
     }
     let first = match (&ack.first_message_id, ack.ack_type) {
         (_, AckType::Individual | AckType::Unmatched) => {

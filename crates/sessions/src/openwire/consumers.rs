@@ -11,7 +11,7 @@ use trunkline_openwire::{
 };
 
 use super::{Exception, OpenWire, notices};
-use crate::context::Context;
+use crate::context::{Context, RECHECK_DELAY};
 use crate::ledger::Ledger;
 
 /// What a client reports on closing when it cannot say which messages its application has had.
@@ -21,6 +21,8 @@ pub(super) struct Consumer {
     id: wire::ConsumerId,
     destination: Address,
     is_browser: bool,
+    /// Whether it is a topic's subscriber and not durable, so that what it holds ends with it.
+    pub is_transient: bool,
     pub ledger: Ledger<MessageId>,
     /// The last delivery that an acknowledgement has shown to have reached the application.
     pub seen_sequence: u64,
@@ -78,9 +80,19 @@ impl Consumers {
         let id = info.consumer_id.clone();
         self.recent = None;
         self.core_ids.insert(id.clone(), core_id);
+        let is_transient =
+            destination.kind.is_topic() && request.subscription.is_none() && !destination.name.contains(',');
         self.by_core_id.insert(
             core_id,
-            Consumer { id, destination, is_browser: info.browser, ledger, seen_sequence: 0, pull_deadline: None },
+            Consumer {
+                id,
+                destination,
+                is_browser: info.browser,
+                is_transient,
+                ledger,
+                seen_sequence: 0,
+                pull_deadline: None,
+            },
         );
         Ok(())
     }
@@ -101,11 +113,20 @@ impl Consumers {
             Identity::Connection(_) => self.core_ids.drain().map(|(_, id)| id).collect(),
             _ => return,
         };
-        for consumer in closing.iter().filter_map(|id| self.by_core_id.remove(id)) {
+        let closing: Vec<_> = closing.iter().filter_map(|id| self.by_core_id.remove(id)).collect();
+        let last_sequence = u64::try_from(last_delivered).unwrap_or(0);
+        // Once the last delivery is settled, it says nothing of what other consumers have merely prefetched.
+        // Counting those at each clean stop of an application would in the end make them poison.
+        let is_unsettled = |consumer: &Consumer| {
+            consumer.ledger.deliveries.binary_search_by_key(&last_sequence, |delivery| delivery.sequence).is_ok()
+        };
+        let is_telling = matches!(subject, Identity::Consumer(_)) || closing.iter().any(is_unsettled);
+        for consumer in closing {
             let deliveries = &consumer.ledger.deliveries;
             let seen_sequence = match last_delivered {
                 LAST_DELIVERED_UNKNOWN => u64::MAX,
-                _ => consumer.seen_sequence.max(u64::try_from(last_delivered).unwrap_or(0)),
+                _ if is_telling => consumer.seen_sequence.max(last_sequence),
+                _ => consumer.seen_sequence,
             };
             let unseen = deliveries.iter().filter(|delivery| delivery.sequence > seen_sequence);
             client.close_consumer(consumer.ledger.consumer, unseen.map(|delivery| delivery.receipt).collect());
@@ -123,9 +144,6 @@ impl OpenWire {
         out: &mut Vec<u8>,
     ) {
         let Some(consumer) = self.consumers.by_core_id.get_mut(&id) else { return };
-        if let Some(deadline) = consumer.pull_deadline.take() {
-            self.pulls.remove(&(deadline, id));
-        }
         for delivery in deliveries {
             self.consumers.last_sequence += 1;
             let (destination, original_destination) = delivery.destinations(queue);
@@ -142,7 +160,12 @@ impl OpenWire {
                 ..wire::Delivery::new(&consumer.id, destination)
             };
             match self.encoder.dispatch(&delivery.message, &facts, out) {
-                Ok(message_id) => consumer.ledger.push(self.consumers.last_sequence, message_id, delivery.receipt),
+                Ok(message_id) => {
+                    consumer.ledger.push(self.consumers.last_sequence, message_id, delivery.receipt);
+                    if let Some(deadline) = consumer.pull_deadline.take() {
+                        self.pulls.remove(&(deadline, id));
+                    }
+                }
                 Err(error) => {
                     client.settle(&[delivery.receipt], &crate::undeliverable(crate::Wire::OpenWire, &error));
                     consumer.ledger.vacate(1, client);
@@ -184,11 +207,16 @@ impl OpenWire {
     pub(super) fn end_due_pulls(&mut self, context: &mut Context, out: &mut Vec<u8>) {
         while let Some(&(_, id)) = self.pulls.first().filter(|(deadline, _)| *deadline <= context.now) {
             self.pulls.pop_first();
-            if let Some(consumer) = self.consumers.by_core_id.get_mut(&id)
-                && consumer.pull_deadline.take().is_some()
-                && consumer.ledger.cancel_pull(&mut context.client)
-            {
+            let Some(consumer) = self.consumers.by_core_id.get_mut(&id) else { continue };
+            if consumer.ledger.prefetch() > 0 {
+                // It was restored after a failover, and has since been given its window back.
+                consumer.pull_deadline = None;
+            } else if consumer.ledger.cancel_pull(&mut context.client) || !consumer.ledger.awaits_delivery() {
+                consumer.pull_deadline = None;
                 self.dispatch_nothing(id, out);
+            } else {
+                // A queue has the credit, and gives it back if it finds nothing that suits. The client has no timer.
+                self.pulls.insert((*consumer.pull_deadline.insert(context.now + RECHECK_DELAY), id));
             }
         }
     }
