@@ -128,8 +128,8 @@ fn a_message_frame_has_activemqs_headers() {
         first_for_consumer: true,
         ..Delivery::new(V1_2, b"/queue/q", Some(b"s"))
     };
-    let expected = "MESSAGE\ndestination:/queue/q\nsubscription:s\nmessage-id:ID\\ctl-7\\c1\\c1\\c42\nack:3\nexpires:0\n\
-        priority:4\ntimestamp:1000\npersistent:true\nredelivered:true\nJMSXGroupFirstForConsumer:true\n\
+    let expected = "MESSAGE\ndestination:/queue/q\nsubscription:s\nexpires:0\npriority:4\ntimestamp:1000\n\
+        message-id:ID\\ctl-7\\c1\\c1\\c42\nack:3\npersistent:true\nredelivered:true\nJMSXGroupFirstForConsumer:true\n\
         original-destination:/queue/first\nreply-to:/topic/r\nk:v\n\nhi\0\n";
     assert_eq!(written(&message, &delivery), expected);
     for version in VERSIONS {
