@@ -5,6 +5,7 @@
 //! a queue by the last index that it applied.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Acquire;
 
 use rustc_hash::FxHashSet;
 use trunkline_message::Message;
@@ -120,6 +121,11 @@ impl Change {
             queues[at].record_removal(receipts, &mut record);
         }
         let index = self.append(record, inline.as_deref(), broker, turn)?;
+
+        if index.is_none() && self.arrivals.iter().any(|arrival| arrival.persistent) {
+            // It may have needed no record only because a durable subscription has just been dropped.
+            turn.last_index = turn.last_index.max(broker.storage.last_drop.load(Acquire));
+        }
 
         // Still under the locks, so that a checkpoint that has passed these queues finds the origins too.
         self.origins.iter().for_each(|origin| origin.producer.remember(origin.sequence, origin.sequence));

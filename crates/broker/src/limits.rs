@@ -32,7 +32,7 @@ pub(crate) const OUTBOX_BYTES_MAX: usize = 1 << 20;
 /// Log records not yet written. Past it, connections that append stop reading until the disk catches up.
 pub(crate) const LOG_BUFFERED_BYTES_MAX: u64 = 8 << 20;
 /// Entries that one consumer may pass over under one hold of a queue's lock, so that others keep flowing.
-pub(crate) const SCAN_ENTRIES_MAX: usize = 2048;
+pub(crate) const SCAN_ENTRIES_MAX: usize = 256;
 /// Producers whose sequence numbers are remembered to drop resends. The least recently used half is forgotten.
 pub(crate) const PRODUCERS_REMEMBERED_MAX: usize = 65_536;
 /// Separate runs of sequence numbers remembered for one producer. The oldest is forgotten.

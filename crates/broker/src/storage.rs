@@ -21,6 +21,8 @@ pub(crate) struct Storage {
     pub formats: Formats,
     /// Whether any queue has ever needed a decision on each arrival. Until then, no route has to ask its queues.
     pub has_strict_queues: AtomicBool,
+    /// The last record that dropped a queue.
+    pub last_drop: AtomicU64,
     /// Unlike the log's own figure, this does not fall when the log discards records that memory still reflects.
     appended: AtomicU64,
     spill: Spill,
@@ -35,6 +37,7 @@ impl Storage {
         let memory = Memory::new(settings.memory_limit_bytes);
         Self {
             appended: AtomicU64::new(log.progress().appended),
+            last_drop: AtomicU64::new(0),
             has_strict_queues: AtomicBool::new(false),
             log,
             commits,

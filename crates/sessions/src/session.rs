@@ -125,8 +125,6 @@ impl Session {
             }
         }
         if is_drained {
-            // An event may have queued a reply, as for a send that waited for room. Nothing else would wake for it.
-            context.replies.release(&context.client, out);
             self.protocol.idle(context, out);
         } else if context.client.is_evicted() {
             self.close(CloseReason::Evicted);

@@ -9,14 +9,18 @@ use crate::storage::Storage;
 /// For each rank, the first position not yet passed over. Entries arrive at the end of their own rank, so one
 /// cursor for the whole queue would miss those of a higher priority.
 #[derive(Default)]
-pub(super) struct Cursors(Vec<Position>);
+pub(super) struct Cursors {
+    ranks: Vec<Position>,
+    /// Where the other ranks start.
+    floor_sequence: u64,
+}
 
 impl Cursors {
     /// The first entry, in the queue's order, that has not been passed over.
     pub fn next(&self, backlog: &mut Backlog, storage: &Storage) -> Option<Entry> {
         let mut rank = 0;
         loop {
-            let start = self.find(rank).map_or(Position::new(rank, 0), |at| self.0[at]);
+            let start = self.find(rank).map_or(Position::new(rank, self.floor_sequence), |at| self.ranks[at]);
             let next_rank = backlog.next_rank_from(start)?;
             if next_rank != rank {
                 rank = next_rank;
@@ -32,29 +36,40 @@ impl Cursors {
 
     pub fn pass(&mut self, position: Position) {
         match self.find(position.rank()) {
-            Ok(at) => self.0[at] = position.next(),
-            Err(at) => self.0.insert(at, position.next()),
+            Ok(at) => self.ranks[at] = position.next(),
+            Err(at) => self.ranks.insert(at, position.next()),
         }
     }
 
     /// Looks at `position` and what follows it again.
     pub fn rewind(&mut self, position: Position) {
-        if let Ok(at) = self.find(position.rank()) {
-            self.0[at] = self.0[at].min(position);
+        match self.find(position.rank()) {
+            Ok(at) => self.ranks[at] = self.ranks[at].min(position),
+            Err(at) if position.sequence() < self.floor_sequence => self.ranks.insert(at, position),
+            Err(_) => {}
         }
     }
 
     /// Looks at all of `range` again, whichever ranks it spans.
     pub fn rewind_over(&mut self, range: &RangeInclusive<Position>) {
         self.rewind(*range.start());
-        self.0.retain(|cursor| cursor.rank() <= range.start().rank() || cursor.rank() > range.end().rank());
+        if range.start().rank() != range.end().rank() {
+            self.ranks.retain(|cursor| cursor.rank() <= range.start().rank() || cursor.rank() > range.end().rank());
+            self.floor_sequence = 0;
+        }
+    }
+
+    /// Passes over everything that arrived before `sequence`.
+    pub fn skip_to(&mut self, sequence: u64) {
+        self.ranks.clear();
+        self.floor_sequence = sequence;
     }
 
     pub fn reset(&mut self) {
-        self.0.clear();
+        self.skip_to(0);
     }
 
     fn find(&self, rank: u16) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&rank, |cursor| cursor.rank())
+        self.ranks.binary_search_by_key(&rank, |cursor| cursor.rank())
     }
 }

@@ -66,7 +66,8 @@ impl Locked<'_> {
                 idle.drain(..).rev().for_each(|(priority, id)| self.rotation.put_back(priority, id));
             }
         }
-        idle.into_iter().rev().for_each(|(priority, id)| self.rotation.put_back(priority, id));
+        let next_sequence = self.next_sequence;
+        idle.into_iter().rev().for_each(|(priority, id)| self.rotation.rest(priority, id, next_sequence));
         self.release(round, turn);
         if !self.backlog.is_empty() {
             self.report_slow_consumers(turn);

@@ -16,6 +16,7 @@ mod page;
 mod rotation;
 mod rules;
 mod settle;
+mod sleepers;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -156,6 +157,7 @@ impl Locked<'_> {
             self.index_value(&entry);
         }
         self.groups.in_use |= entry.group.is_some();
+        self.rotation.wake_for(&entry);
         self.restore(entry);
     }
 

@@ -8,7 +8,8 @@ use trunkline_message::Message;
 
 use super::browse::Browse;
 use super::cursors::Cursors;
-use super::entry::Position;
+use super::entry::{Entry, Position};
+use super::sleepers::{CROWD_MIN, Sleepers};
 use crate::consumer::Consumer;
 use crate::watches::Watches;
 use crate::{ConsumerId, Delivery};
@@ -40,6 +41,7 @@ pub(super) struct Rotation {
     pub are_all_exclusive: bool,
     /// Consumers whose selectors look at earlier messages, and so must see those that others take.
     pub watchers: Vec<ConsumerId>,
+    sleepers: Option<Box<Sleepers>>,
 }
 
 impl Rotation {
@@ -74,6 +76,7 @@ impl Rotation {
     /// Takes a consumer out of line but keeps its exclusive claim, so that nobody overtakes what it holds.
     pub fn suspend(&mut self, id: ConsumerId) {
         self.turns.retain(|(_, other)| *other != id);
+        self.sleepers.iter_mut().for_each(|sleepers| sleepers.remove(id));
     }
 
     pub fn detach(&mut self, id: ConsumerId) {
@@ -129,6 +132,34 @@ impl Rotation {
         self.turns.insert(self.turns.partition_point(|(other, _)| *other > priority), (priority, id));
     }
 
+    /// As [`Self::put_back`], unless the consumer can sleep until something arrives at or after `next_sequence`.
+    pub fn rest(&mut self, priority: i32, id: ConsumerId, next_sequence: u64) {
+        let selector = self.attachments.get(&id).and_then(|attachment| attachment.consumer.selector.as_ref());
+        match selector.filter(|selector| self.attachments.len() > CROWD_MIN && selector.watches().is_empty()) {
+            Some(selector) => self.sleepers.get_or_insert_default().add(id, selector, next_sequence),
+            None => self.put_back(priority, id),
+        }
+    }
+
+    #[inline]
+    pub fn wake_for(&mut self, entry: &Entry) {
+        if let Some(sleepers) = &mut self.sleepers {
+            sleepers.next_sequence = entry.position.sequence() + 1;
+            let woken = sleepers.wake_for(entry);
+            self.wake(woken, entry.position.sequence());
+        }
+    }
+
+    fn wake(&mut self, ids: Vec<ConsumerId>, sequence: u64) {
+        for id in ids {
+            if let Some(attachment) = self.attachments.get_mut(&id) {
+                attachment.cursors.skip_to(sequence);
+                let priority = attachment.consumer.priority;
+                self.line_up(priority, id);
+            }
+        }
+    }
+
     fn is_exclusive(&self, consumer: &Consumer) -> bool {
         (consumer.exclusive || self.are_all_exclusive) && !consumer.browser
     }
@@ -142,7 +173,13 @@ impl Rotation {
         }
     }
 
+    /// For rewinding, which gives sleepers something to look at too.
     pub fn cursors(&mut self) -> impl Iterator<Item = &mut Cursors> {
+        if let Some((woken, sequence)) =
+            self.sleepers.as_mut().map(|sleepers| (sleepers.wake_all(), sleepers.next_sequence))
+        {
+            self.wake(woken, sequence);
+        }
         self.attachments.values_mut().map(|attachment| &mut attachment.cursors)
     }
 }

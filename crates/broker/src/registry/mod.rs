@@ -221,7 +221,7 @@ impl Registry {
         if queue.is_durable {
             let mut record = Record::default();
             record.drop_queue(queue.id);
-            turn.append(Claim::Reserved, record, None)?;
+            storage.last_drop.store(turn.append(Claim::Reserved, record, None)?, Release);
         }
         for consumer in locked.delete() {
             consumer.queues.lock().retain(|other| other.id != queue.id);

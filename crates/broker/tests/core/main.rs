@@ -2,6 +2,7 @@
 
 mod backlog;
 mod commits;
+mod crowds;
 mod harness;
 mod leases;
 mod simulation;
