@@ -26,8 +26,8 @@ pub(crate) fn is_internal(name: &str) -> bool {
     matches!(name, name::RETAIN | name::RETAINED | SHARE_PROPERTY)
 }
 
-/// How AMQP's JMS mapping writes a binary id as text.
-const BINARY_ID_PREFIX: &str = "ID:AMQP_BINARY:";
+/// How ActiveMQ writes AMQP's binary correlation id as text.
+const BINARY_ID_PREFIX: &str = "AMQP_BINARY:";
 
 pub(crate) fn render(message: &Message) -> Result<Vec<u8>, DecodeError> {
     let headers = message.headers()?;
@@ -81,19 +81,24 @@ fn list_headers(headers: &Headers, list: &mut PropertyList) {
 
 /// Correlation data as text from which [`correlation_data`] gets the same bytes back.
 pub(crate) fn correlation_id(data: &[u8]) -> String {
-    match str::from_utf8(data) {
-        Ok(text) if !text.starts_with(BINARY_ID_PREFIX) && !text.contains(char::is_control) => text.to_owned(),
-        _ => BINARY_ID_PREFIX.to_owned() + &hexadecimal(data),
-    }
+    as_own_text(data).map_or_else(|| BINARY_ID_PREFIX.to_owned() + &hexadecimal(data), str::to_owned)
 }
 
 fn correlation_data(id: &str) -> Cow<'_, [u8]> {
-    let decode = |digits: &str| -> Option<Vec<u8>> {
-        (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok()).collect()
-    };
-    // Digits for bytes that would have been text came from elsewhere, and an answer has to repeat them as they are.
-    let data = id.strip_prefix(BINARY_ID_PREFIX).and_then(decode).filter(|data| correlation_id(data) == id);
-    data.map_or(id.as_bytes().into(), Cow::Owned)
+    spelt_bytes(id).map_or(id.as_bytes().into(), Cow::Owned)
+}
+
+/// The data as text, if that text stands for nothing else.
+fn as_own_text(data: &[u8]) -> Option<&str> {
+    str::from_utf8(data).ok().filter(|text| !text.contains(char::is_control) && spelt_bytes(text).is_none())
+}
+
+/// Digits for bytes that would have been text came from elsewhere, and an answer has to repeat them as they are.
+/// Each turn of the recursion halves the text.
+fn spelt_bytes(id: &str) -> Option<Vec<u8>> {
+    let digits = id.strip_prefix(BINARY_ID_PREFIX)?;
+    let bytes = (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(digits.get(at..at + 2)?, 16).ok());
+    bytes.collect::<Option<Vec<_>>>().filter(|data| hexadecimal(data) == digits && as_own_text(data).is_none())
 }
 
 fn hexadecimal(bytes: &[u8]) -> String {

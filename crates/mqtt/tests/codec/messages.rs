@@ -82,7 +82,7 @@ fn another_protocols_message_is_converted() {
 
 #[test]
 fn correlation_data_survives_an_answer_from_another_protocol() {
-    for data in [&b"plain"[..], b"", b"\xff\0", b"\0\x01", b"ID:AMQP_BINARY:FF"] {
+    for data in [&b"plain"[..], b"", b"\xff\0", b"\0\x01", b"AMQP_BINARY:FF", b"AMQP_BINARY:61"] {
         let request =
             message_of(PropertyList::default().push(PropertyId::CorrelationData, Property::Binary(data)), b"");
         let correlation_id = request.headers().unwrap().correlation_id.clone();
