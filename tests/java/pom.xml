@@ -12,6 +12,7 @@
     <module>jakarta</module>
     <module>javax</module>
     <module>enterprise</module>
+    <module>matrix</module>
   </modules>
 
   <properties>

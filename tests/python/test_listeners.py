@@ -85,11 +85,12 @@ def test_a_bad_uri_is_shown_with_its_line_and_advice(tmp_path, uri, advice):
     assert advice in complaint.replace(uri, "")
 
 
-def test_a_default_port_that_is_taken_is_named(tmp_path):
+@pytest.mark.parametrize("port", [WEBSOCKET_PORT, 1883, 5672])
+def test_a_default_port_that_is_taken_is_named(tmp_path, port):
     host = unused_host()
-    with socket.create_server((host, WEBSOCKET_PORT)):
+    with socket.create_server((host, port)):
         complaint = refusal(tmp_path, "--bind", host)
-    assert f"{host}:{WEBSOCKET_PORT}" in complaint
+    assert f"{host}:{port}" in complaint
     assert "--listen" in complaint
 
 

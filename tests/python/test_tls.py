@@ -4,6 +4,7 @@ import shutil
 import ssl
 
 import pytest
+from paho.mqtt import publish, subscribe
 
 from support.broker import refusal, unused_host
 from support.certificates import Authority, Identity, make_identity, openssl
@@ -40,6 +41,16 @@ def test_stomp_py_exchanges_small_and_large_messages(listening, authority, clean
     client.send_all(queue, bodies)
     client.subscribe(queue)
     assert texts(client.take(2)) == bodies
+
+
+@pytest.mark.parametrize(("scheme", "transport"), [("mqtt+ssl", "tcp"), ("auto+ssl", "tcp"), ("wss", "websockets")])
+def test_paho_connects_with_a_client_certificate(listening, authority, scheme, transport):
+    flags = [*authority.server.flags, "--tls-client-ca", authority.certificate]
+    broker = listening(f"{scheme}:{PORT}?needClientAuth=true", options=flags)
+    settings = {"hostname": broker.host, "port": PORT, "transport": transport}
+    settings["tls"] = authority.context(authority.issue("device"))
+    publish.single("a/b", b"\xff" * 100_000, qos=1, retain=True, **settings)
+    assert subscribe.simple("a/b", **settings).payload == b"\xff" * 100_000
 
 
 def pem(identity):
