@@ -4,13 +4,17 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Wake, Waker};
 
-use trunkline_broker::{Broker, BrokerError, Checkpointer, Client, Delivery, Event, Outcome, Settings, Subscribe};
-use trunkline_message::{Address, Body, Envelope, Group, Headers, Message, Serial, Value};
+use trunkline_broker::{
+    Broker, BrokerError, Checkpointer, Client, Delivery, Event, Outcome, Policy, PolicyRule, RouteRule, Settings,
+    Subscribe, Xid,
+};
+use trunkline_message::{Address, AddressKind, Body, Envelope, Group, Headers, Message, Serial, Value};
 use trunkline_store::sim::{LateLog, SimDisk};
 use trunkline_store::{Index, Journal, JournalOptions, Log, Spill};
 
 pub const START_MS: u64 = 1_000_000;
 pub const DEAD_LETTER_QUEUE: &str = "ActiveMQ.DLQ";
+pub const SCHEDULER_TOPIC: &str = "ActiveMQ.Scheduler.Management";
 pub const COLOURS: u64 = 3;
 
 #[derive(Debug, Clone, Copy)]
@@ -19,18 +23,21 @@ pub struct Shape {
     pub memory_limit_bytes: usize,
     /// Whether the log commits only when told, as a replicated one does.
     pub commits_late: bool,
+    /// Sets policies and routes.
+    pub configure: fn(&mut Settings),
 }
 
 impl Default for Shape {
     fn default() -> Self {
-        Self { segment_bytes: 256 << 10, memory_limit_bytes: 1 << 20, commits_late: false }
+        Self { segment_bytes: 256 << 10, memory_limit_bytes: 1 << 20, commits_late: false, configure: |_| {} }
     }
 }
 
 impl Shape {
     pub fn open_broker(self, log: Arc<dyn Log>, disk: &Arc<SimDisk>, now_ms: u64) -> Result<Arc<Broker>, BrokerError> {
         let (memory_limit_bytes, checkpoint_bytes) = (self.memory_limit_bytes, self.segment_bytes / 4);
-        let settings = Settings { memory_limit_bytes, checkpoint_bytes, ..Settings::default() };
+        let mut settings = Settings { memory_limit_bytes, checkpoint_bytes, ..Settings::default() };
+        (self.configure)(&mut settings);
         Broker::open(log, Spill::open(disk.clone())?, settings, now_ms)
     }
 }
@@ -191,6 +198,33 @@ pub fn ids(deliveries: &[Delivery]) -> Vec<u64> {
     deliveries.iter().map(id_of).collect()
 }
 
+/// A plain name is a queue.
+pub fn address(name: &str) -> Address {
+    Address::parse(name, AddressKind::Queue)
+}
+
+pub fn policy(pattern: &str, policy: Policy) -> PolicyRule {
+    PolicyRule { pattern: address(pattern), policy }
+}
+
+/// A route that changes nothing.
+pub fn route(from: &str, to: &[&str]) -> RouteRule {
+    let (to, (rename, drop, set)) = (to.iter().copied().map(address).collect(), Default::default());
+    RouteRule { from: address(from), to, filter: None, keep: false, rename, drop, set, body: None }
+}
+
+pub fn xid(number: u64) -> Xid {
+    Xid { format_id: 1, global_id: number.to_be_bytes().into(), branch_qualifier: [].into() }
+}
+
+/// A request to the scheduler: its action, and the job that it is about or where its answer goes.
+pub fn scheduler_request(action: &str, job: Option<u64>, reply_to: Option<Address>) -> Message {
+    let mut headers = Headers { reply_to, ..Headers::default() };
+    headers.properties.set("AMQ_SCHEDULER_ACTION", action);
+    job.inspect(|&sequence| headers.properties.set("scheduledJobId", Serial { source: 1, sequence }.to_string()));
+    Message::native(Envelope::new(Address::topic(SCHEDULER_TOPIC), Serial::default(), START_MS), &headers, &Body::None)
+}
+
 pub fn colour_selector(colour: Option<u64>) -> Option<String> {
     colour.map(|colour| format!("colour = {colour}"))
 }
@@ -225,10 +259,20 @@ impl Spec {
     }
 
     pub fn message(&self) -> Message {
+        self.message_with(&[])
+    }
+
+    pub fn message_with(&self, properties: &[(&str, Value)]) -> Message {
         let Self { persistent, priority, expires_ms, group, .. } = *self;
         let plain = Envelope::new(self.destination.clone(), Serial { source: 1, sequence: self.id }, START_MS);
         let mut headers = Headers::default();
         headers.properties.set("colour", Value::Long((self.id % COLOURS).cast_signed()));
-        Message::native(Envelope { persistent, priority, expires_ms, group, ..plain }, &headers, &self.body())
+        properties.iter().for_each(|(name, value)| headers.properties.set(name, value.clone()));
+        let has_directives = !properties.is_empty();
+        Message::native(
+            Envelope { persistent, priority, expires_ms, group, has_directives, ..plain },
+            &headers,
+            &self.body(),
+        )
     }
 }

@@ -3,8 +3,10 @@
 mod backlog;
 mod commits;
 mod crowds;
+mod features;
 mod harness;
 mod leases;
+mod seeds;
 mod simulation;
 mod space;
 mod threads;

@@ -52,6 +52,7 @@ impl World {
             segment_bytes: 16 << rng.u8(10..14),
             memory_limit_bytes: 1 << rng.u8(10..20),
             commits_late: rng.bool(),
+            ..Shape::default()
         };
         let first = Store::open(SimDisk::new(seed), shape).and_then(|store| Node::open(store, shape, START_MS));
         let mut model = Model::default();

@@ -1,0 +1,210 @@
+//! What clients do. Each deed has a connection of its own, which closes unless the deed is parked.
+
+use trunkline_broker::{BrokerError, Event, Outcome, Outgoing, Receipt, Sent, Subscribe, TransactionId};
+use trunkline_message::{Body, Headers, Message, Value};
+
+use super::model::{Request, Schedule, Work, duplicate_id};
+use super::places::{PLACES, Place};
+use super::survey::{NOTE_PREFIX, label};
+use super::world::World;
+use super::{Checked, require};
+use crate::harness::{COLOURS, Peer, Spec, address, deliveries, scheduler_request, xid};
+
+impl World {
+    pub fn send(&mut self) -> Checked {
+        let (mut work, mut peer) = (self.new_work(), self.node.connect());
+        let request = match self.rng.u8(..40) {
+            0 => Request::RemoveAllJobs,
+            1 => Request::ClearRetained,
+            2..5 => Request::SendWithNote(self.next_id()),
+            _ => self.compose(),
+        };
+        let sent = peer.client.send(self.outgoing(&request, None));
+        work.requests.push(request);
+        self.judge(peer, work, sent)
+    }
+
+    /// Consumes from one queue, and accepts, rejects or returns what it got.
+    pub fn consume(&mut self) -> Checked {
+        let (work, mut peer, place) = (self.new_work(), self.node.connect(), self.place_to_consume());
+        let may_reject = place.takes_sends() && (place == Place::Redelivers || self.rng.bool());
+        // Each rejection takes effect on its own.
+        let receipts = self.take(&mut peer, place, if may_reject { 1 } else { 3 }, &work)?;
+        if place == Place::AtMostOnce {
+            // That a delivery has come confirms its removal, whatever the consumer does next.
+            self.state.commit(&work);
+            let deed = self.record();
+            receipts.iter().for_each(|_| self.history.confirm(deed));
+            return Ok(());
+        }
+        match self.rng.u8(..8) {
+            0 => self.state.release(work.number),
+            1..6 if may_reject => {
+                peer.client.settle(&receipts, &Outcome::Rejected("poison".into()));
+                self.state.reject(work.number);
+            }
+            _ => {
+                peer.client.settle(&receipts, &Outcome::Accepted);
+                self.state.commit(&work);
+            }
+        }
+        self.conclude(peer)
+    }
+
+    /// Sends and consumes in a transaction, and commits it or leaves it prepared.
+    pub fn transact(&mut self) -> Checked {
+        let (mut work, mut peer, is_branch) = (self.new_work(), self.node.connect(), self.rng.u8(..3) > 0);
+        let id = if is_branch { peer.client.begin_branch(&xid(work.number))?.0 } else { peer.client.begin()? };
+        let place = self.place_to_consume();
+        // In these, what becomes of a claim that is returned much later is not the model's to say.
+        if !matches!(place, Place::AtMostOnce | Place::LastValue | Place::Expires) {
+            let receipts = self.take(&mut peer, place, 3, &work)?;
+            peer.client.claim(id, &receipts)?;
+        }
+        for _ in 0..self.rng.u8(1..7) {
+            let request = self.compose();
+            peer.client.send(self.outgoing(&request, Some(id)))?;
+            work.requests.push(request);
+        }
+        if !is_branch || self.rng.u8(..4) == 0 {
+            let sent =
+                if is_branch { peer.client.commit_branch(&xid(work.number), true) } else { peer.client.commit(id) };
+            return self.judge(peer, work, sent);
+        }
+        let prepared = peer.client.prepare_branch(&xid(work.number));
+        self.trace(format_args!("prepare {work:?}: {prepared:?}"));
+        require(prepared.is_err() == self.state.must_be_refused(&work), format_args!("{work:?} got {prepared:?}"))?;
+        match prepared {
+            Ok(_) => drop(self.state.prepared.insert(work.number, work)),
+            Err(_) => self.state.release(work.number),
+        }
+        self.conclude(peer)
+    }
+
+    /// Commits or rolls back a prepared branch.
+    pub fn resolve(&mut self) -> Checked {
+        let chosen = self.rng.choice(self.state.prepared.keys().copied());
+        let Some(work) = chosen.and_then(|number| self.state.prepared.remove(&number)) else { return Ok(()) };
+        let (mut peer, commits) = (self.node.connect(), self.rng.u8(..3) > 0);
+        self.trace(format_args!("resolve {}, committing: {commits}", work.number));
+        if commits {
+            peer.client.commit_branch(&xid(work.number), false)?;
+            self.state.commit(&work);
+        } else {
+            peer.client.roll_back_branch(&xid(work.number))?;
+            self.state.release(work.number);
+        }
+        self.conclude(peer)
+    }
+
+    /// Gives a turn to each parked connection that has been woken. The others must still have reason to wait.
+    pub fn attend_to_parked(&mut self) -> Checked {
+        let mut at = 0;
+        while let Some((peer, work)) = self.parked.get_mut(at) {
+            peer.client.begin_turn(self.node.now_ms);
+            let events = if peer.take_wake() { peer.events() } else { Vec::new() };
+            let unparked = |event| if let Event::Unparked { result, .. } = event { Some(result) } else { None };
+            if let Some(result) = events.into_iter().find_map(unparked) {
+                let (peer, work) = self.parked.remove(at);
+                self.judge(peer, work, result.map(|()| Sent::Done))?;
+                at = 0;
+            } else {
+                require(self.state.must_wait(work), format_args!("{work:?} stays parked though there is room"))?;
+                at += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Holds the answer to a send or a commit against the limits.
+    fn judge(&mut self, mut peer: Peer, work: Work, sent: Result<Sent, BrokerError>) -> Checked {
+        self.trace(format_args!("{work:?}: {sent:?}"));
+        let (waits, is_refused) = (self.state.must_wait(&work), self.state.must_be_refused(&work));
+        let is_right =
+            sent.as_ref().map_or(is_refused, |sent| if *sent == Sent::Done { !waits && !is_refused } else { waits });
+        require(is_right, format_args!("{work:?} got {sent:?}"))?;
+        match sent {
+            Ok(Sent::Done) => self.state.commit(&work),
+            Ok(Sent::Parked(_)) => {
+                peer.client.flush();
+                self.parked.push((peer, work));
+                return Ok(());
+            }
+            Err(_) => self.state.release(work.number),
+        }
+        self.conclude(peer)
+    }
+
+    /// Receives a few messages, without waiting for the log unless the broker makes it.
+    fn take(&mut self, peer: &mut Peer, place: Place, count_max: u32, work: &Work) -> Checked<Vec<Receipt>> {
+        let credit = self.rng.u32(1..=count_max);
+        let expected = self.state.waiting_count(place).min(credit as usize);
+        let consumer = peer.client.subscribe(&Subscribe::new(address(&place.name()), credit))?;
+        let mut received = deliveries(peer.events());
+        if received.len() < expected {
+            received.extend(peer.receive(&self.node));
+        }
+        peer.client.revoke(consumer);
+        self.trace(format_args!("{} takes {expected} from {place:?}", work.number));
+        require(received.len() == expected, format_args!("{place:?} gave {received:?} and not {expected}"))?;
+        for delivery in &received {
+            let label = label(delivery)?;
+            require(self.state.claim(place, &label, work.number), format_args!("{label:?} is not free in {place:?}"))?;
+        }
+        Ok(received.iter().map(|delivery| delivery.receipt).collect())
+    }
+
+    fn place_to_consume(&mut self) -> Place {
+        let is_stocked = |place: &Place| place.is_consumed() && self.state.waiting_count(*place) > 0;
+        let stocked: Vec<_> = PLACES.into_iter().filter(is_stocked).collect();
+        self.rng.choice(stocked).unwrap_or(Place::Timed)
+    }
+
+    fn compose(&mut self) -> Request {
+        let (id, rng) = (self.next_id(), &mut self.rng);
+        if let Some(job) = rng.choice(self.state.job_ids()).filter(|_| rng.u8(..20) == 0) {
+            return Request::RemoveJob(job);
+        }
+        match rng.choice(&self.targets).copied().expect("there are targets") {
+            Place::Timed => Request::Schedule(
+                id,
+                Schedule { delay_ms: rng.u64(1..800), period_ms: rng.u64(1..400), repeats: rng.u32(..4) },
+            ),
+            to => Request::Send { id, to, is_certified: to.is_consumed() && to != Place::AtMostOnce && rng.bool() },
+        }
+    }
+
+    fn outgoing(&mut self, request: &Request, transaction: Option<TransactionId>) -> Outgoing {
+        let size_bytes = if self.rng.u8(..8) == 0 { self.rng.usize(8..4000) } else { 64 };
+        let spec = |id, to: Place| Spec { size_bytes, ..Spec::persistent(id, address(&to.name())) };
+        let long = |number: u64| Value::Long(number.cast_signed());
+        let (mut retain, mut note) = (false, None);
+        let message = match *request {
+            Request::Send { id, to, is_certified } => {
+                retain = to == Place::Retained;
+                let report_to = if is_certified { Place::Reports.name().into() } else { Value::Null };
+                spec(id, to).message_with(&[("AMQ_DUPLICATE_ID", long(duplicate_id(id))), ("AMQ_REPORT_TO", report_to)])
+            }
+            Request::Schedule(id, schedule) => spec(id, Place::Timed).message_with(&[
+                ("AMQ_SCHEDULED_DELAY", long(schedule.delay_ms)),
+                ("AMQ_SCHEDULED_PERIOD", long(schedule.period_ms)),
+                ("AMQ_SCHEDULED_REPEAT", long(schedule.repeats.into())),
+            ]),
+            Request::RemoveJob(id) => scheduler_request("REMOVE", Some(id), None),
+            Request::RemoveAllJobs => scheduler_request("REMOVEALL", None, None),
+            Request::ClearRetained => {
+                retain = true;
+                Message::native(
+                    spec(0, Place::Retained).message().envelope,
+                    &Headers::default(),
+                    &Body::Bytes(Vec::new()),
+                )
+            }
+            Request::SendWithNote(id) => {
+                note = Some(([NOTE_PREFIX, &[(id % COLOURS) as u8]].concat(), Some(id.to_be_bytes().into())));
+                spec(id, Place::Timed).message()
+            }
+        };
+        Outgoing { transaction, retain, note, is_awaited: true, ..message.into() }
+    }
+}
