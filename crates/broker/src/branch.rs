@@ -46,7 +46,7 @@ impl Transaction {
             }
             send.arrival.is_refusable = false;
         }
-        let value = self.encode();
+        let value = self.encode(broker);
         broker.carry_out(None, None, turn, |planner| {
             planner.change.notes.push((key.clone(), Some(value.clone())));
             Ok(())
@@ -72,7 +72,7 @@ impl Transaction {
         Ok(())
     }
 
-    fn encode(&self) -> Vec<u8> {
+    fn encode(&self, broker: &Broker) -> Vec<u8> {
         let mut out = Vec::new();
         out.put_text(&self.sender.client_id);
         out.put_optional(self.sender.user.as_deref(), Writer::put_text);
@@ -89,7 +89,9 @@ impl Transaction {
         out.put_list(claims, |out, (queue, receipts)| {
             out.put_varint(queue.id.0);
             let mut previous = Position(0);
-            out.put_list(receipts, |out, receipt| receipt.position.encode(&mut previous, out));
+            // After a restart, a new message may take the position of one that was not durable.
+            let positions = queue.lock(&broker.storage).durable_positions(receipts);
+            out.put_list(positions, |out, position| position.encode(&mut previous, out));
         });
         out
     }

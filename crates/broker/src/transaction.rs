@@ -88,8 +88,8 @@ impl Transaction {
 
     pub fn claim(&mut self, queue: &Arc<QueueCell>, receipts: &[Receipt], broker: &Broker) -> Result<(), BrokerError> {
         self.count_steps(receipts.len())?;
-        queue.lock(&broker.storage).claim(receipts);
-        self.claims.entry(queue.id).or_insert_with(|| (queue.clone(), Vec::new())).1.extend(receipts);
+        let (_, claimed) = self.claims.entry(queue.id).or_insert_with(|| (queue.clone(), Vec::new()));
+        queue.lock(&broker.storage).claim(receipts, claimed);
         Ok(())
     }
 

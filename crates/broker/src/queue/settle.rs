@@ -25,12 +25,16 @@ impl Locked<'_> {
         if !self.cell.is_durable {
             return;
         }
-        let is_durable =
-            |receipt: &&Receipt| self.held.get_mut(**receipt).is_some_and(|holding| holding.entry.is_durable());
-        let positions: Vec<_> = receipts.iter().filter(is_durable).map(|receipt| receipt.position).collect();
+        let positions = self.durable_positions(receipts);
         if !positions.is_empty() {
             record.remove(self.cell.id, &positions);
         }
+    }
+
+    pub fn durable_positions(&mut self, receipts: &[Receipt]) -> Vec<Position> {
+        let is_durable =
+            |receipt: &&Receipt| self.held.get_mut(**receipt).is_some_and(|holding| holding.entry.is_durable());
+        receipts.iter().filter(is_durable).map(|receipt| receipt.position).collect()
     }
 
     /// Removes held entries whose removal is logged, if it needs to be.
@@ -143,13 +147,15 @@ impl Locked<'_> {
         }
     }
 
-    /// Marks entries as acknowledged in a transaction, so that they outlast their consumer.
-    pub fn claim(&mut self, receipts: &[Receipt]) {
+    /// Marks entries as acknowledged in a transaction, so that they outlast their consumer. Adds those that
+    /// were still a consumer's to `claimed`.
+    pub fn claim(&mut self, receipts: &[Receipt], claimed: &mut Vec<Receipt>) {
         for receipt in receipts {
             if let Some(holding) = self.held.get_mut(*receipt)
                 && let Holder::Consumer(id) = holding.holder
             {
                 holding.holder = Holder::Transaction(id);
+                claimed.push(*receipt);
             }
         }
     }

@@ -131,6 +131,12 @@ impl Peer {
         self.bell.0.swap(false, SeqCst)
     }
 
+    /// Whether the broker lets go of its waker once it has closed.
+    pub fn closes_without_a_trace(self) -> bool {
+        drop(self.client);
+        Arc::strong_count(&self.bell) == 1
+    }
+
     /// Ends a turn: the events that are ready now.
     pub fn events(&mut self) -> Vec<Event> {
         self.client.flush();

@@ -2,6 +2,7 @@
 
 mod backlog;
 mod commits;
+mod corners;
 mod crowds;
 mod features;
 mod harness;

@@ -1,0 +1,61 @@
+//! Where two features meet, or one meets a crash at a bad moment.
+
+use trunkline_broker::{Outcome, Outgoing, Policy, Settings, Subscribe};
+use trunkline_message::{Address, Message, Value};
+
+use crate::harness::*;
+
+fn node_with(configure: fn(&mut Settings)) -> Node {
+    Node::new(Shape { configure, ..Shape::default() })
+}
+
+fn message(id: u64, to: &str, properties: &[(&str, Value)]) -> Message {
+    Spec::persistent(id, address(to)).message_with(properties)
+}
+
+fn send(peer: &mut Peer, id: u64, to: &str, properties: &[(&str, Value)]) {
+    peer.client.send(message(id, to, properties).into()).unwrap();
+}
+
+/// Receives what a queue has now, and no more.
+fn take(peer: &mut Peer, node: &Node, queue: &str) -> Vec<trunkline_broker::Receipt> {
+    let consumer = peer.client.subscribe(&Subscribe::new(Address::queue(queue), u32::MAX)).unwrap();
+    let receipts = peer.receive(node).iter().map(|delivery| delivery.receipt).collect();
+    peer.client.revoke(consumer);
+    receipts
+}
+
+#[test]
+fn a_branch_that_claimed_a_non_persistent_message_takes_no_later_one() {
+    let node = node_with(|_| {});
+    let mut peer = node.connect();
+    peer.send(&Spec { persistent: false, ..Spec::persistent(1, address("q")) });
+    let (receipts, (branch, _)) = (take(&mut peer, &node, "q"), peer.client.begin_branch(&xid(1)).unwrap());
+    peer.client.claim(branch, &receipts).unwrap();
+    assert!(peer.client.prepare_branch(&xid(1)).unwrap());
+    peer.confirm(&node);
+
+    let node = node.after_power_cut(Shape::default());
+    let mut peer = node.connect();
+    send(&mut peer, 2, "q", &[]);
+    peer.confirm(&node);
+
+    let node = node.after_power_cut(Shape::default());
+    let mut peer = node.connect();
+    peer.client.commit_branch(&xid(1), false).unwrap();
+    assert_eq!(peer.drain(&node, "q"), [2]);
+}
+
+#[test]
+fn another_transactions_rollback_frees_no_prepared_claim() {
+    let node = node_with(|_| {});
+    let mut peer = node.connect();
+    send(&mut peer, 1, "q", &[]);
+    let (receipts, (branch, _)) = (take(&mut peer, &node, "q"), peer.client.begin_branch(&xid(1)).unwrap());
+    peer.client.claim(branch, &receipts).unwrap();
+    peer.client.prepare_branch(&xid(1)).unwrap();
+    let other = peer.client.begin().unwrap();
+    peer.client.claim(other, &receipts).unwrap();
+    drop(peer);
+    assert_eq!(node.connect().drain(&node, "q"), [0_u64; 0]);
+}
