@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use trunkline_message::{Reader, Writer};
@@ -37,8 +38,15 @@ pub(crate) type Branches = Mutex<BTreeMap<Xid, SharedTransaction>>;
 
 impl Transaction {
     /// Logs all that a commit needs. From then on the branch outlives its connection and a crash.
-    pub fn prepare(&mut self, broker: &Broker, turn: &mut Turn) -> Result<(), BrokerError> {
+    pub fn prepare(&mut self, broker: &Broker, routes: &mut Routes, turn: &mut Turn) -> Result<(), BrokerError> {
         let key = self.xid.as_ref().ok_or(BrokerError::NoSuchTransaction)?.note_key();
+        if !self.sends.is_empty() && broker.storage.has_strict_queues.load(Relaxed) {
+            // The commit cannot be refused, so this is the last chance.
+            broker.carry_out(Some(&self.sender), None, turn, |planner| {
+                planner.change.is_trial = true;
+                self.plan(planner, routes)
+            })?;
+        }
         self.has_pins = true;
         for send in &mut self.sends {
             if !send.arrival.entry.is_durable() {

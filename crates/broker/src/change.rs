@@ -16,7 +16,7 @@ use crate::outbox::Outbox;
 use crate::queue::{Depth, Entry, Locked, QueueCell, QueueId, Stored};
 use crate::record::{Record, THIS_RECORD};
 use crate::turn::Turn;
-use crate::{Broker, BrokerError, Origin, Receipt};
+use crate::{Broker, BrokerError, Origin, Receipt, WhenFull};
 
 /// A message shares its record with the operations only while they are few, since each read of it reads them too.
 const INLINE_PLACEMENTS_MAX: usize = 16;
@@ -70,6 +70,8 @@ pub(crate) struct Change {
     pub notes: Vec<Note>,
     /// Whether its messages may use the space that is kept for draining a full disk.
     pub may_use_reserve: bool,
+    /// It only finds out whether a full queue would reject it, and otherwise ends as [`Applied::Blocked`].
+    pub is_trial: bool,
 }
 
 /// A placement that is going ahead.
@@ -111,7 +113,7 @@ impl Change {
         let mut queues: Vec<_> = cells.into_iter().map(|cell| cell.lock(&broker.storage)).collect();
 
         let Some(mut placed) = self.position(&placements, &mut queues, turn)? else { return Ok(Applied::Stale) };
-        if !self.has_room(&placed, &removals, &mut queues, waiter, turn)? {
+        if !self.has_room(&placed, &removals, &mut queues, waiter, turn)? || self.is_trial {
             return Ok(Applied::Blocked);
         }
         let mut record = Record::default();
@@ -190,7 +192,9 @@ impl Change {
         turn: &mut Turn,
     ) -> Result<bool, BrokerError> {
         let is_limited = |placed: &&Placed| {
-            self.arrivals[placed.arrival].is_refusable && queues[placed.queue].cell.rules.bounds.is_some()
+            let bounds = queues[placed.queue].cell.rules.bounds;
+            self.arrivals[placed.arrival].is_refusable
+                && bounds.is_some_and(|bounds| !self.is_trial || bounds.when_full == WhenFull::Reject)
         };
         let mut limited: Vec<_> = placed.iter().filter(is_limited).collect();
         limited.sort_by_key(|placed| placed.queue);

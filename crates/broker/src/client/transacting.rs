@@ -88,7 +88,7 @@ impl Client {
                 branch.end(Fate::Committed, &self.broker, &mut self.turn);
                 Ok(false)
             }
-            (Fate::Open, None) => match branch.prepare(&self.broker, &mut self.turn) {
+            (Fate::Open, None) => match branch.prepare(&self.broker, &mut self.routes, &mut self.turn) {
                 Ok(()) => Ok(true),
                 Err(error) => Err(self.fail_commit(&mut branch, error.to_string())),
             },

@@ -220,7 +220,8 @@ impl Planner<'_> {
     /// Puts a message in a destination's queues and in the subscriptions that want it.
     fn place(&mut self, number: usize, leg: &Leg) -> Result<(), BrokerError> {
         let (sender, change) = (self.sender.map(|sender| sender.client_id.as_str()), &mut self.change);
-        if leg.for_each_plain(sender, |cell| change.place(number, cell)) {
+        // A selector remembers what it is shown, so it sees no trial.
+        if leg.for_each_plain(sender, |cell| change.place(number, cell)) && !change.is_trial {
             let message = change.arrivals[number].entry.message(self.turn)?;
             let chosen = leg.select(&message, sender, |cell, slot| {
                 change.notes.extend(

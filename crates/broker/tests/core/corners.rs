@@ -59,3 +59,19 @@ fn another_transactions_rollback_frees_no_prepared_claim() {
     drop(peer);
     assert_eq!(node.connect().drain(&node, "q"), [0_u64; 0]);
 }
+
+#[test]
+fn a_branch_that_overfills_a_rejecting_queue_is_rolled_back_at_its_prepare() {
+    let node = node_with(|settings| {
+        let when_full = Some(trunkline_broker::WhenFull::Reject);
+        settings.policies = vec![policy("q", Policy { max_messages: Some(1), when_full, ..Policy::default() })];
+    });
+    let mut peer = node.connect();
+    for (id, fits) in [(1, true), (2, false)] {
+        let transaction = Some(peer.client.begin_branch(&xid(id)).unwrap().0);
+        peer.client.send(Outgoing { transaction, ..message(id, "q", &[]).into() }).unwrap();
+        assert_eq!(peer.client.prepare_branch(&xid(id)).is_ok(), fits);
+        assert_eq!(peer.client.commit_branch(&xid(id), false).is_ok(), fits);
+    }
+    assert_eq!(peer.drain(&node, "q"), [1]);
+}
