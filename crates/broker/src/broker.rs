@@ -93,6 +93,7 @@ impl Broker {
             next_number: AtomicU64::new(source + 1),
         });
         broker.restore_branches(&mut turn)?;
+        broker.restore_errands(&mut turn)?;
         broker.restore_leases(&mut turn)?;
         // A crash can come between a newer value's record and the removal of the one that it replaced.
         queues.values().for_each(|queue| queue.lock(&broker.storage).drop_displaced(&mut turn));
@@ -129,6 +130,7 @@ impl Broker {
         }
         let has_errands = !self.storage.is_behind() && (self.attend_absences(&mut turn) | self.run_errands(&mut turn));
         self.finish(&mut turn);
+        self.queue_errands(&mut turn);
         match self.storage.alarms.first_ms().filter(|_| !is_stalled) {
             _ if self.storage.is_behind() => 1,
             _ if has_errands => 0,

@@ -1,17 +1,21 @@
 //! Requests that walk a whole queue: browsing and removing schedules, and replaying a journal. They are done a
 //! piece at a time and in order. The requester does the first pieces, and the timer does the rest.
+//!
+//! A removal is a note from its request's record until it is done, so that a restart finishes it.
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use trunkline_message::{Address, Message, Properties, Value};
+use trunkline_message::{Address, Message, Properties, Reader, Value, Writer};
 
+use crate::notes::Note;
 use crate::plan::{job_key, parse_address};
 use crate::queue::{Browse, Entry, QueueCell, Role};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError};
 
+const NOTE_PREFIX: &[u8] = b"unschedule/";
 const ENTRIES_PER_PIECE: usize = 512;
 /// Pieces done at one go, which keeps a connection's thread for some milliseconds.
 const PIECES_PER_TURN_MAX: usize = 32;
@@ -45,7 +49,7 @@ pub(crate) struct Errand {
 
 enum Task {
     ShowJobs { to: Address },
-    RemoveJobs { id: Option<String> },
+    RemoveJobs { id: Option<String>, note_key: Option<Vec<u8>> },
     Replay { to: Address },
 }
 
@@ -53,10 +57,22 @@ impl Errand {
     pub fn remove_job(broker: &Broker, id: &str) -> Self {
         Self {
             queue: broker.scheduler.clone(),
-            task: Task::RemoveJobs { id: Some(id.to_owned()) },
+            task: Task::RemoveJobs { id: Some(id.to_owned()), note_key: None },
             span_ms: 0..=u64::MAX,
             walk: None,
         }
+    }
+
+    /// The note for the request's own record to carry, if a restart has to go on with it.
+    pub fn note(&mut self, broker: &Broker) -> Option<Note> {
+        let Task::RemoveJobs { id, note_key } = &mut self.task else { return None };
+        let (key, mut value) = ([NOTE_PREFIX, &broker.next_number().to_be_bytes()].concat(), Vec::new());
+        value.put_optional(id.as_deref(), Writer::put_text);
+        let end_sequence = self.queue.lock(&broker.storage).next_sequence;
+        [*self.span_ms.start(), *self.span_ms.end(), end_sequence]
+            .into_iter()
+            .for_each(|number| value.put_varint(number));
+        Some((note_key.insert(key).clone(), Some(value)))
     }
 }
 
@@ -102,8 +118,8 @@ impl Broker {
             "BROWSE" => Task::ShowJobs {
                 to: headers.reply_to.clone().ok_or_else(|| invalid("BROWSE needs a reply-to destination"))?,
             },
-            "REMOVE" => Task::RemoveJobs { id: Some(text("scheduledJobId")?.to_owned()) },
-            "REMOVEALL" => Task::RemoveJobs { id: None },
+            "REMOVE" => Task::RemoveJobs { id: Some(text("scheduledJobId")?.to_owned()), note_key: None },
+            "REMOVEALL" => Task::RemoveJobs { id: None, note_key: None },
             _ => return Err(invalid("it must be BROWSE, REMOVE or REMOVEALL")),
         };
         Ok(Some(Errand {
@@ -114,16 +130,42 @@ impl Broker {
         }))
     }
 
-    /// Takes over the turn's errands and works on all for a while. Returns whether any remain.
-    pub(crate) fn run_errands(&self, turn: &mut Turn) -> bool {
+    /// Takes up the removals that a crash cut short.
+    pub(crate) fn restore_errands(&self, turn: &mut Turn) -> Result<(), BrokerError> {
+        let (field, notes) = ("removal of jobs", self.notes.lock().starting_with(NOTE_PREFIX));
+        for (key, value) in notes {
+            let mut value = Reader::new(&value);
+            let task = Task::RemoveJobs { id: value.optional_text(field)?, note_key: Some(key) };
+            let span_ms = value.varint(field)?..=value.varint(field)?;
+            let walk = Some(self.scheduler.lock(&self.storage).start_walk_before(value.varint(field)?));
+            turn.errands.push(Errand { queue: self.scheduler.clone(), task, span_ms, walk });
+        }
+        self.run_errands(turn);
+        Ok(())
+    }
+
+    /// Puts the turn's errands in line. They concern what their queues hold now, and nothing that comes later.
+    pub(crate) fn queue_errands(&self, turn: &mut Turn) {
+        if turn.errands.is_empty() {
+            return;
+        }
         let Errands { on_scheduler, replays } = &mut *self.errands.lock();
-        for errand in turn.errands.drain(..) {
+        turn.has_queued_errands = true;
+        for mut errand in turn.errands.drain(..) {
+            errand.walk.get_or_insert_with(|| errand.queue.lock(&self.storage).start_walk());
             if matches!(errand.task, Task::Replay { .. }) {
                 replays.push_back(errand)
             } else {
                 on_scheduler.push_back(errand)
             }
         }
+    }
+
+    /// Takes over the turn's errands and works on all for a while. Returns whether any remain.
+    pub(crate) fn run_errands(&self, turn: &mut Turn) -> bool {
+        self.queue_errands(turn);
+        turn.has_queued_errands = false;
+        let Errands { on_scheduler, replays } = &mut *self.errands.lock();
         for waiting in [&mut *on_scheduler, &mut *replays] {
             for _ in 0..PIECES_PER_TURN_MAX {
                 let Some(errand) = waiting.front_mut() else { break };
@@ -146,13 +188,11 @@ impl Broker {
 
     /// Returns whether there is more.
     fn do_piece(&self, errand: &mut Errand, turn: &mut Turn) -> Result<bool, BrokerError> {
-        let mut queue = errand.queue.lock(&self.storage);
-        let walk = errand.walk.get_or_insert_with(|| queue.start_walk());
-        let entries = queue.walk(walk, ENTRIES_PER_PIECE);
-        drop(queue);
+        let walk = errand.walk.as_mut().expect("it starts when the errand is put in line");
+        let entries = errand.queue.lock(&self.storage).walk(walk, ENTRIES_PER_PIECE);
         let is_due_in_span = |entry: &&Entry| errand.span_ms.contains(&entry.expires_ms);
         match &errand.task {
-            Task::RemoveJobs { id } => {
+            Task::RemoveJobs { id, note_key } => {
                 let key = id.as_deref().map(job_key);
                 let mut positions = Vec::new();
                 for entry in
@@ -163,6 +203,9 @@ impl Broker {
                     }
                 }
                 errand.queue.lock(&self.storage).discard(&positions, turn)?;
+                if let Some(key) = note_key.as_ref().filter(|_| entries.len() < ENTRIES_PER_PIECE) {
+                    self.put_notes(vec![(key.clone(), None)], turn)?;
+                }
             }
             Task::ShowJobs { to } => {
                 for entry in entries.iter().filter(is_due_in_span) {

@@ -27,6 +27,8 @@ pub(crate) struct Turn {
     pub dead_letters: Vec<DeadLetter>,
     pub alerts: Vec<Alert>,
     pub errands: Vec<Errand>,
+    /// Whether it has put errands in line and not yet worked on them.
+    pub has_queued_errands: bool,
     pub scratch: Vec<u8>,
 }
 
@@ -42,6 +44,7 @@ impl Turn {
             dead_letters: Vec::new(),
             alerts: Vec::new(),
             errands: Vec::new(),
+            has_queued_errands: false,
             scratch: Vec::new(),
         }
     }

@@ -226,7 +226,7 @@ impl Client {
     }
 
     fn run_errands(&mut self) {
-        if !self.turn.errands.is_empty() {
+        if self.turn.has_queued_errands || !self.turn.errands.is_empty() {
             self.broker.run_errands(&mut self.turn);
         }
     }

@@ -148,9 +148,11 @@ impl Client {
     }
 
     fn attempt(&mut self, work: &Work) -> Result<Applied, BrokerError> {
-        match work {
+        let applied = match work {
             Work::Send(send) => self.attempt_send(send),
             Work::Commit(transaction) => self.attempt_commit(&mut transaction.lock()),
-        }
+        };
+        self.broker.queue_errands(&mut self.turn);
+        applied
     }
 }

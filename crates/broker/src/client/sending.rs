@@ -113,6 +113,7 @@ impl Client {
     /// Removes a message that is waiting for its time. To confirm that, wait for a [`Self::barrier`].
     pub fn cancel_scheduled(&mut self, job_id: &str) {
         self.turn.errands.push(Errand::remove_job(&self.broker, job_id));
+        self.broker.queue_errands(&mut self.turn);
     }
 
     /// Sets a durable note, or deletes it. To confirm that, wait for a [`Self::barrier`].

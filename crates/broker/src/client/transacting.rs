@@ -102,7 +102,10 @@ impl Client {
         let mut branch = shared.lock();
         match (branch.fate, is_one_phase) {
             (Fate::Prepared, _) => {
-                branch.resolve(Fate::Committed, &self.broker, &mut self.routes, &mut self.turn).map(|()| Sent::Done)
+                branch.resolve(Fate::Committed, &self.broker, &mut self.routes, &mut self.turn)?;
+                drop(branch);
+                self.broker.queue_errands(&mut self.turn);
+                Ok(Sent::Done)
             }
             (Fate::Open, true) => {
                 drop(branch);

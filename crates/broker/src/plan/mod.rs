@@ -184,7 +184,10 @@ impl Planner<'_> {
     ) -> Result<(), BrokerError> {
         let mut message = self.change.arrivals[number].entry.message(self.turn)?;
         if let Some(service) = leg.service {
-            self.errands.extend(self.broker.read_request(service, &message)?);
+            if let Some(mut errand) = self.broker.read_request(service, &message)? {
+                self.change.notes.extend(errand.note(self.broker));
+                self.errands.push(errand);
+            }
             return Ok(());
         }
         if let Err(error) = leg.check_size(&message) {

@@ -50,6 +50,12 @@ impl Locked<'_> {
         Browse::new(&self.held, self.next_sequence)
     }
 
+    /// Starts a walk anew after a restart, over the entries that came before `end_sequence`.
+    pub fn start_walk_before(&mut self, end_sequence: u64) -> Browse {
+        self.next_sequence = self.next_sequence.max(end_sequence);
+        Browse::new(&self.held, end_sequence)
+    }
+
     /// The next entries of a walk; fewer than `count` at its end.
     pub fn walk(&mut self, walk: &mut Browse, count: usize) -> Vec<Entry> {
         let next =

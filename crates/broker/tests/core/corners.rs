@@ -75,3 +75,35 @@ fn a_branch_that_overfills_a_rejecting_queue_is_rolled_back_at_its_prepare() {
     }
     assert_eq!(peer.drain(&node, "q"), [1]);
 }
+
+fn schedule(peer: &mut Peer, id: u64) {
+    send(peer, id, "q", &[("AMQ_SCHEDULED_DELAY", Value::Long(1000))]);
+}
+
+#[test]
+fn removing_all_jobs_spares_one_that_is_sent_afterwards() {
+    let mut node = node_with(|_| {});
+    let mut peer = node.connect();
+    schedule(&mut peer, 1);
+    peer.client.send(scheduler_request("REMOVEALL", None, None).into()).unwrap();
+    schedule(&mut peer, 2);
+    peer.confirm(&node);
+    node.advance(2000);
+    assert_eq!(peer.drain(&node, "q"), [2]);
+}
+
+#[test]
+fn a_confirmed_removal_that_takes_many_turns_outlives_a_crash() {
+    let node = node_with(|_| {});
+    let mut peer = node.connect();
+    (1..=40_000).for_each(|id| schedule(&mut peer, id));
+    peer.client.send(scheduler_request("REMOVEALL", None, None).into()).unwrap();
+    schedule(&mut peer, 0);
+    peer.confirm(&node);
+    let mut node = node.after_power_cut(Shape::default());
+    (0..10).for_each(|_| node.advance(1000));
+    let mut peer = node.connect();
+    let delivered = peer.drain(&node, "q");
+    assert_eq!((delivered.len(), delivered.last()), (1, Some(&0)));
+    assert_eq!(peer.client.notes(b"unschedule/"), []);
+}
