@@ -184,9 +184,15 @@ impl Planner<'_> {
     ) -> Result<(), BrokerError> {
         let mut message = self.change.arrivals[number].entry.message(self.turn)?;
         if let Some(service) = leg.service {
-            if let Some(mut errand) = self.broker.read_request(service, &message)? {
-                self.change.notes.extend(errand.note(self.broker));
-                self.errands.push(errand);
+            match self.broker.read_request(service, &message) {
+                Ok(Some(mut errand)) => {
+                    self.change.notes.extend(errand.note(self.broker));
+                    self.errands.push(errand);
+                }
+                Ok(None) => {}
+                Err(error) if self.change.arrivals[number].is_refusable => return Err(error),
+                // There is no sender to tell, and the change that brought it must go on.
+                Err(error) => tracing::warn!(%error, "a management request is ignored"),
             }
             return Ok(());
         }

@@ -194,8 +194,9 @@ impl Planner<'_> {
         envelope.persistent = message.envelope.persistent;
         // A report is the broker's message: it has no sender, and has passed no route.
         let (sender, trail) = (self.sender.take(), std::mem::take(&mut self.trail));
+        let copy_count = std::mem::take(&mut self.copy_count);
         let result = self.send(Message::native(envelope, &headers, &Body::None));
-        (self.sender, self.trail) = (sender, trail);
+        (self.sender, self.trail, self.copy_count) = (sender, trail, copy_count);
         result
     }
 }

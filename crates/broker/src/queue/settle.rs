@@ -133,8 +133,10 @@ impl Locked<'_> {
     /// The held entries among `receipts` whose senders want a report.
     pub fn certified(&mut self, receipts: &[Receipt]) -> Vec<Entry> {
         let receipts = if self.certified_count == 0 { &[] } else { receipts };
+        let mut slots = rustc_hash::FxHashSet::default();
         receipts
             .iter()
+            .filter(|receipt| slots.insert((receipt.slot, receipt.position.0)))
             .filter_map(|receipt| self.held_entry(*receipt).filter(|entry| entry.marks & CERTIFIED != 0).cloned())
             .collect()
     }

@@ -107,3 +107,24 @@ fn a_confirmed_removal_that_takes_many_turns_outlives_a_crash() {
     assert_eq!((delivered.len(), delivered.last()), (1, Some(&0)));
     assert_eq!(peer.client.notes(b"unschedule/"), []);
 }
+
+#[test]
+fn a_report_that_the_broker_cannot_obey_fails_no_acknowledgement() {
+    let node = node_with(|_| {});
+    let mut peer = node.connect();
+    send(&mut peer, 1, "q", &[("AMQ_REPORT_TO", format!("topic://{SCHEDULER_TOPIC}").into())]);
+    assert_eq!(peer.drain(&node, "q"), [1]);
+    assert_eq!(peer.drain(&node, "q"), [0_u64; 0]);
+}
+
+#[test]
+fn a_large_batch_with_each_receipt_twice_gives_one_routed_report_each() {
+    const COUNT: usize = trunkline_broker::limits::ROUTE_COPIES_MAX + 1;
+    let node = node_with(|settings| settings.routes = vec![route("reports", &["audit"])]);
+    let mut peer = node.connect();
+    (0..COUNT as u64).for_each(|id| send(&mut peer, id, "q", &[("AMQ_REPORT_TO", "reports".into())]));
+    let receipts = take(&mut peer, &node, "q");
+    peer.client.settle(&receipts.repeat(2), &Outcome::Accepted);
+    peer.confirm(&node);
+    assert_eq!(peer.drain(&node, "audit").len(), COUNT);
+}
