@@ -7,7 +7,7 @@ use std::sync::Arc;
 use croner::Cron;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use trunkline_message::{Amendments, Message, Properties, Value};
+use trunkline_message::{Address, Amendments, Message, Properties, Value};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::directives::RETAIN;
@@ -22,9 +22,10 @@ const PERIOD: &str = "AMQ_SCHEDULED_PERIOD";
 const REPEAT: &str = "AMQ_SCHEDULED_REPEAT";
 const CRON: &str = "AMQ_SCHEDULED_CRON";
 const JOB_ID: &str = "scheduledJobId";
-/// The next three are read from amendments alone, so no sender can set them.
+/// The next four are read from amendments alone, so no sender can set them.
 const HAS_FIRED: &str = "AMQ_SCHEDULED_FIRED";
 const REDELIVER_TO: &str = "AMQ_REDELIVERY_QUEUE";
+const REDELIVER_TO_NAME: &str = "AMQ_REDELIVERY_QUEUE_NAME";
 const ATTEMPT: &str = "AMQ_REDELIVERY_ATTEMPT";
 
 /// Most repeats with no period between them, which all arrive at once.
@@ -122,6 +123,12 @@ impl Planner<'_> {
         let wait_ms = queue.rules.policy.redelivery_wait_ms(attempt);
         let job = message.amended(|_, amendments| {
             amendments.properties.set(REDELIVER_TO, Value::Long(queue.id.0.cast_signed()));
+            // The queue may be removed as idle meanwhile.
+            if let Some(address) =
+                queue.definition.destination().filter(|_| queue.rules.policy.idle_timeout_ms.is_some())
+            {
+                amendments.properties.set(REDELIVER_TO_NAME, &*address.name);
+            }
             amendments.properties.set(ATTEMPT, Value::Int(attempt.cast_signed()));
             // With this property, the Java client does not reject the message again unseen.
             amendments.properties.set("redeliveryDelay", Value::Long(wait_ms.cast_signed()));
@@ -190,9 +197,16 @@ impl Planner<'_> {
     }
 
     fn fire_redelivery(&mut self, job: &Message, entry: &Entry, queue: QueueId) -> Result<(), BrokerError> {
+        let mut queue = self.broker.registry.read().queue_by_id(queue);
+        if let Some(name) = amendment(job, REDELIVER_TO_NAME).and_then(Value::as_str).filter(|_| queue.is_none()) {
+            for leg in self.broker.route(&Address::queue(name), self.turn)?.legs {
+                leg.for_each_plain(None, |successor| queue = Some(successor.clone()));
+            }
+        }
         // If its queue has been deleted, the message would have gone with it.
-        let Some(queue) = self.broker.registry.read().queue_by_id(queue) else { return Ok(()) };
-        let mut arrival = Arrival::new(Arc::new(job.amended(|_, amendments| remove(amendments, &[REDELIVER_TO]))));
+        let Some(queue) = queue else { return Ok(()) };
+        let mut arrival =
+            Arrival::new(Arc::new(job.amended(|_, amendments| remove(amendments, &[REDELIVER_TO, REDELIVER_TO_NAME]))));
         arrival.entry.deliveries = entry.deliveries;
         if !queue.rules.is_last_resort
             && super::directives::report_address(&job.headers()?.properties).is_ok_and(|to| to.is_some())

@@ -128,3 +128,18 @@ fn a_large_batch_with_each_receipt_twice_gives_one_routed_report_each() {
     peer.confirm(&node);
     assert_eq!(peer.drain(&node, "audit").len(), COUNT);
 }
+
+#[test]
+fn a_redelivery_outlives_the_removal_of_its_idle_queue() {
+    let mut node = node_with(|settings| {
+        let retrying = Policy { redelivery_attempts: Some(1), redelivery_delay_ms: Some(5000), ..Policy::default() };
+        settings.policies = vec![policy("q", Policy { idle_timeout_ms: Some(1000), ..retrying })];
+    });
+    let mut peer = node.connect();
+    send(&mut peer, 1, "q", &[]);
+    let receipts = take(&mut peer, &node, "q");
+    peer.client.settle(&receipts, &Outcome::Rejected("not now".into()));
+    drop(peer);
+    (0..12).for_each(|_| node.advance(500));
+    assert_eq!(node.connect().drain(&node, "q"), [1]);
+}
