@@ -171,7 +171,7 @@ impl Planner<'_> {
         route.legs.iter().try_for_each(|leg| self.place(number, leg))
     }
 
-    fn report(
+    pub(super) fn report(
         &mut self,
         message: &Message,
         source: &Address,

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::directives::RETAIN;
 use super::{Planner, Submission};
 use crate::change::Arrival;
-use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId};
+use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId, REPLACED};
 use crate::registry::Route;
 use crate::{BrokerError, Receipt};
 
@@ -212,6 +212,14 @@ impl Planner<'_> {
             && super::directives::report_address(&job.headers()?.properties).is_ok_and(|to| to.is_some())
         {
             arrival.entry.marks = CERTIFIED;
+        }
+        let mut locked = queue.lock(&self.broker.storage);
+        let key = locked.entry_for(&arrival, self.turn)?.key;
+        let is_outdated = locked.latest(key).is_some();
+        drop(locked);
+        if is_outdated {
+            let source = queue.definition.destination().unwrap_or(&job.envelope.destination);
+            return self.report(job, source, &queue.rules.policy, "dropped", Some(REPLACED));
         }
         let number = self.change.add(arrival);
         self.change.place(number, &queue);

@@ -22,6 +22,8 @@ use crate::plan::Cause;
 use crate::policy::{Guarantee, WhenFull};
 use crate::turn::Turn;
 
+pub(crate) const REPLACED: &str = "a newer value replaced it";
+
 /// The state that only queues with such rules have.
 #[derive(Default)]
 pub(crate) struct Admission {
@@ -194,7 +196,7 @@ impl Locked<'_> {
 
     pub fn drop_displaced(&mut self, turn: &mut Turn) {
         while let Some(position) = self.admission.as_mut().and_then(|admission| admission.displaced.pop()) {
-            self.condemn(position, Cause::Dropped("a newer value replaced it"), turn);
+            self.condemn(position, Cause::Dropped(REPLACED), turn);
         }
     }
 

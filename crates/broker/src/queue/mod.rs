@@ -26,7 +26,7 @@ use parking_lot::{Mutex, MutexGuard};
 use trunkline_store::Index;
 
 use self::admission::Admission;
-pub(crate) use self::admission::topic_key;
+pub(crate) use self::admission::{REPLACED, topic_key};
 use self::backlog::Backlog;
 pub(crate) use self::browse::Browse;
 pub(crate) use self::definition::{Definition, Interest, QueueId, Role};

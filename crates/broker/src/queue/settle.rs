@@ -88,7 +88,13 @@ impl Locked<'_> {
         for run in entries.chunk_by(|left, right| left.position.rank() == right.position.rank()) {
             self.rotation.cursors().for_each(|cursors| cursors.rewind(run[0].position));
         }
-        entries.into_iter().for_each(|entry| self.restore(entry));
+        for entry in entries {
+            if entry.key != 0 && self.cell.rules.value_key.is_some() {
+                self.index_value(&entry);
+            }
+            self.restore(entry);
+        }
+        self.drop_displaced(turn);
         turn.dispatch_later(self.cell);
     }
 

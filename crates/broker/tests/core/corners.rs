@@ -143,3 +143,22 @@ fn a_redelivery_outlives_the_removal_of_its_idle_queue() {
     (0..12).for_each(|_| node.advance(500));
     assert_eq!(node.connect().drain(&node, "q"), [1]);
 }
+
+#[test]
+fn an_old_value_that_comes_back_gives_way_to_the_newer_one() {
+    for outcome in [Outcome::Rejected("not now".into()), Outcome::Released { seen: true }] {
+        let mut node = node_with(|settings| {
+            let last_value = Policy { last_value_key: Some("colour".into()), ..Policy::default() };
+            settings.policies = vec![policy("q", Policy { redelivery_attempts: Some(1), ..last_value })];
+        });
+        let mut peer = node.connect();
+        send(&mut peer, 0, "q", &[("AMQ_REPORT_TO", "reports".into())]);
+        let receipts = take(&mut peer, &node, "q");
+        send(&mut peer, COLOURS, "q", &[]);
+        peer.client.settle(&receipts, &outcome);
+        peer.confirm(&node);
+        node.advance(2000);
+        assert_eq!(peer.drain(&node, "q"), [COLOURS], "{outcome:?}");
+        assert_eq!(peer.drain(&node, "reports").len(), 1, "{outcome:?}");
+    }
+}
