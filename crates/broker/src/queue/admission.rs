@@ -1,7 +1,7 @@
 //! What a queue's rules do to an arrival: limits, replacement by a newer value, and duplicates.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
 use trunkline_filter::{Fields, Header, Operand};
@@ -33,7 +33,7 @@ pub(crate) struct Admission {
     /// Entries that a newer one has replaced, to be dropped if they are still waiting.
     displaced: Vec<Position>,
     /// Connections with a send that waits for room.
-    blocked: Vec<Arc<Outbox>>,
+    blocked: Vec<Weak<Outbox>>,
     /// The depth when the last of them was turned away. Any less may be room enough.
     blocked_at: Depth,
     is_reported_full: bool,
@@ -144,8 +144,9 @@ impl Locked<'_> {
         let depth = self.staying();
         let admission = self.admission.get_or_insert_default();
         admission.blocked_at = depth;
-        if !admission.blocked.iter().any(|known| Arc::ptr_eq(known, waiter)) {
-            admission.blocked.push(waiter.clone());
+        admission.blocked.retain(|known| known.strong_count() > 0);
+        if !admission.blocked.iter().any(|known| known.as_ptr() == Arc::as_ptr(waiter)) {
+            admission.blocked.push(Arc::downgrade(waiter));
         }
         Ok(false)
     }
@@ -217,7 +218,11 @@ impl Locked<'_> {
                 || depth.messages < admission.blocked_at.messages
                 || depth.size_bytes < admission.blocked_at.size_bytes
             {
-                admission.blocked.drain(..).for_each(|outbox| outbox.signal_room());
+                admission
+                    .blocked
+                    .drain(..)
+                    .filter_map(|outbox| outbox.upgrade())
+                    .for_each(|outbox| outbox.signal_room());
             }
         }
         if self.cell.is_crowded.load(Relaxed) != is_half_full {

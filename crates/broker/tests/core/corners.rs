@@ -162,3 +162,15 @@ fn an_old_value_that_comes_back_gives_way_to_the_newer_one() {
         assert_eq!(peer.drain(&node, "reports").len(), 1, "{outcome:?}");
     }
 }
+
+#[test]
+fn a_full_queue_lets_go_of_a_connection_that_gave_up() {
+    let node = node_with(|settings| {
+        settings.policies = vec![policy("q", Policy { max_messages: Some(1), ..Policy::default() })];
+    });
+    send(&mut node.connect(), 1, "q", &[]);
+    let mut peer = node.connect();
+    let sent = peer.client.send(Outgoing { is_awaited: true, ..message(2, "q", &[]).into() }).unwrap();
+    assert!(matches!(sent, trunkline_broker::Sent::Parked(_)));
+    assert!(peer.closes_without_a_trace());
+}
