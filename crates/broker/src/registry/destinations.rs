@@ -112,10 +112,8 @@ impl Broker {
         is_idle: bool,
         turn: &mut Turn,
     ) -> Result<(), BrokerError> {
-        let Some(owner_id) = registry.destination(address).map(|found| found.owner_id().to_owned()) else {
-            return Ok(());
-        };
-        let queues = registry.queues_of(address);
+        let owner_id = registry.destination(address).map(|found| found.owner_id().to_owned());
+        let queues = if owner_id.is_some() { registry.queues_of(address) } else { Vec::new() };
         if queues.iter().any(|queue| queue.lock(&self.storage).consumer_count() > 0) {
             return Err(BrokerError::DestinationInUse(address.clone()));
         }
@@ -129,6 +127,8 @@ impl Broker {
             registry.delete_companion(Role::Recovery, address, turn)?;
             self.update_retained(&mut self.kept.lock(), &[(address.clone(), false)], turn);
         }
+        // After a restart, a topic may keep messages without being listed.
+        let Some(owner_id) = owner_id else { return Ok(()) };
         registry.destinations[address.kind].remove(&address.name);
         registry.destination_count -= 1;
         registry.invalidate_routes();

@@ -174,3 +174,16 @@ fn a_full_queue_lets_go_of_a_connection_that_gave_up() {
     assert!(matches!(sent, trunkline_broker::Sent::Parked(_)));
     assert!(peer.closes_without_a_trace());
 }
+
+#[test]
+fn destroying_a_topic_after_a_restart_clears_its_retained_message() {
+    let node = node_with(|_| {});
+    let mut peer = node.connect();
+    peer.client.send(Outgoing { retain: true, ..message(1, "topic://t", &[]).into() }).unwrap();
+    peer.confirm(&node);
+    let node = node.after_power_cut(Shape::default());
+    let mut peer = node.connect();
+    peer.client.delete_destination(&Address::topic("t")).unwrap();
+    peer.client.subscribe(&Subscribe { retroactive: true, ..Subscribe::new(Address::topic("t"), 1) }).unwrap();
+    assert_eq!(ids(&peer.receive(&node)), [0_u64; 0]);
+}
