@@ -142,7 +142,12 @@ impl Client {
                     }
                 }
                 Work::Send(_) => {}
-                Work::Commit(transaction) => transaction.lock().end(Fate::RolledBack, &self.broker, &mut self.turn),
+                Work::Commit(transaction) => {
+                    let mut transaction = transaction.lock();
+                    if transaction.fate == Fate::Open {
+                        transaction.end(Fate::RolledBack, &self.broker, &mut self.turn);
+                    }
+                }
             }
         }
     }

@@ -187,3 +187,18 @@ fn destroying_a_topic_after_a_restart_clears_its_retained_message() {
     peer.client.subscribe(&Subscribe { retroactive: true, ..Subscribe::new(Address::topic("t"), 1) }).unwrap();
     assert_eq!(ids(&peer.receive(&node)), [0_u64; 0]);
 }
+
+#[test]
+fn a_branch_prepared_while_its_commit_is_parked_outlives_that_connection() {
+    let node = node_with(|settings| {
+        settings.policies = vec![policy("q", Policy { max_messages: Some(1), ..Policy::default() })];
+    });
+    let (mut peer, mut manager) = (node.connect(), node.connect());
+    send(&mut peer, 1, "q", &[]);
+    let transaction = Some(peer.client.begin_branch(&xid(1)).unwrap().0);
+    peer.client.send(Outgoing { transaction, ..message(2, "q", &[]).into() }).unwrap();
+    peer.client.commit_branch(&xid(1), true).unwrap();
+    manager.client.prepare_branch(&xid(1)).unwrap();
+    drop(peer);
+    assert_eq!(manager.client.prepared_branches(), [xid(1)]);
+}
