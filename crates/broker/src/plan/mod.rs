@@ -253,9 +253,9 @@ impl Planner<'_> {
             envelope.persistent = policy.persistent.unwrap_or(envelope.persistent);
             envelope.priority = policy.priority.unwrap_or(envelope.priority);
             if let Some(time_to_live_ms) = policy.time_to_live_ms {
-                envelope.expires_ms = if time_to_live_ms == 0 { 0 } else { now_ms + time_to_live_ms };
+                envelope.expires_ms = if time_to_live_ms == 0 { 0 } else { now_ms.saturating_add(time_to_live_ms) };
             }
-            if let Some(latest_ms) = policy.time_to_live_max_ms.map(|max_ms| now_ms + max_ms) {
+            if let Some(latest_ms) = policy.time_to_live_max_ms.map(|max_ms| now_ms.saturating_add(max_ms)) {
                 envelope.expires_ms =
                     if envelope.expires_ms == 0 { latest_ms } else { envelope.expires_ms.min(latest_ms) };
             }

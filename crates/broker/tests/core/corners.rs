@@ -202,3 +202,23 @@ fn a_branch_prepared_while_its_commit_is_parked_outlives_that_connection() {
     drop(peer);
     assert_eq!(manager.client.prepared_branches(), [xid(1)]);
 }
+
+#[test]
+fn the_largest_times_overflow_nothing() {
+    let mut node = node_with(|settings| {
+        let (time_to_live_ms, time_to_live_max_ms, journal_age_ms) = (Some(u64::MAX), Some(u64::MAX), Some(u64::MAX));
+        settings.policies =
+            vec![policy("q", Policy { time_to_live_ms, time_to_live_max_ms, journal_age_ms, ..Policy::default() })];
+    });
+    let (mut peer, most) = (node.connect(), Value::Long(i64::MAX));
+    let spec = |id| Spec { expires_ms: u64::MAX, priority: u8::MAX, ..Spec::persistent(id, address("q")) };
+    let endless = [("AMQ_SCHEDULED_PERIOD", most.clone()), ("AMQ_SCHEDULED_REPEAT", most.clone())];
+    peer.client.send(spec(1).message_with(&endless).into()).unwrap();
+    peer.client.send(spec(2).message_with(&[("AMQ_SCHEDULED_DELAY", most)]).into()).unwrap();
+    peer.client.send(Outgoing { deliver_at_ms: u64::MAX, ..spec(3).message().into() }).unwrap();
+    node.advance(1000);
+    node.checkpoint();
+    let mut node = node.after_power_cut(Shape::default());
+    node.advance(1000);
+    assert_eq!(node.connect().drain(&node, "q").len(), 1);
+}
