@@ -1,7 +1,7 @@
 //! Writes the broker's durable state, which bounds restart time and lets the log reclaim space.
 //!
 //! Queues are visited one at a time while work goes on. Each notes the last record that it applied, and replay
-//! starts from where the log stood before the first was visited. `docs/storage.md` describes the layout.
+//! starts from where the log stood before the first was visited. `docs/records.md` describes the layout.
 
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;

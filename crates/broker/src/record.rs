@@ -1,4 +1,4 @@
-//! The broker's log records. `docs/storage.md` describes the layout, which is fixed for good.
+//! The broker's log records. `docs/records.md` describes the layout, which is fixed for good.
 //!
 //! A record is a list of operations that take effect together, and at most one message. Operations hold outcomes,
 //! so replay needs no clock, selector or configuration.
