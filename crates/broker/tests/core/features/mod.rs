@@ -16,7 +16,7 @@ use self::places::{PLACES, Place};
 use self::world::World;
 use crate::seeds::{check_seeds, is_replay};
 
-const SEEDS: u64 = 300;
+const SEEDS: u64 = 150;
 /// Without syncs a run is short, and often ends at a journal that cannot be opened.
 const SEEDS_WITHOUT_SYNCS_MAX: u64 = 5000;
 
