@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.broker import Broker
-from harness.workspace import RELEASE, ROOT, SCRATCH, BenchError, build_release, install, run
+from harness.workspace import JARS, RELEASE, ROOT, SCRATCH, BenchError, build_release, install, run
 
 Figures = dict[str, float]
+
+# The protocols that go through a JMS client: the group that installs the client, and where its jars then are.
+_JMS_CLIENTS = {"jms": ("activemq", Path("/usr/share/activemq/lib")), "amqp": ("qpid", JARS / "qpid")}
 
 
 @dataclass(frozen=True)
@@ -23,16 +26,17 @@ class Outcome:
 
 
 def prepare(protocols: Collection[str]) -> None:
-    if "jms" in protocols:
-        install("activemq")
+    if groups := [group for protocol, (group, _) in _JMS_CLIENTS.items() if protocol in protocols]:
+        install(*groups)
         run(ROOT / "bench/jms/build")
-    if any(protocol != "jms" for protocol in protocols):
+    if any(protocol not in _JMS_CLIENTS for protocol in protocols):
         build_release("trunkline-load")
 
 
 def _program(protocol: str) -> list[str | Path]:
-    if protocol == "jms":
-        return ["java", "-cp", f"{SCRATCH / 'classes'}:/usr/share/activemq/lib/*", "JmsLoad"]
+    if protocol in _JMS_CLIENTS:
+        _, jars = _JMS_CLIENTS[protocol]
+        return ["java", "-cp", f"{SCRATCH / 'classes'}:{jars}/*", "JmsLoad", protocol]
     return [RELEASE / "trunkline-load", protocol]
 
 

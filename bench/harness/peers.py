@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.workspace import RELEASE, ROOT, SCRATCH, BenchError, build_release, install, output, run
+from harness.workspace import RELEASE, ROOT, SCRATCH, BenchError, build_release, install, jar_version, output, run
 
 TRUNKLINE = Path(os.environ.get("TRUNKLINE_BIN", RELEASE / "trunkline")).resolve()
 # Pinned, because the very latest tends to need a newer Go than is installed.
@@ -51,6 +51,10 @@ def _version_of(program: str | Path) -> str | None:
     return output(program, "--version").split()[-1] if shutil.which(program) else None
 
 
+def _package_version(package: str) -> str:
+    return output("dpkg-query", "--show", "--showformat=${Version}", package)
+
+
 def _nats(name: str, program: str | Path, prepare: Callable[[], None]) -> Peer:
     return Peer(
         name=name,
@@ -66,7 +70,7 @@ PEERS = [
     Peer(
         name="trunkline",
         product="trunkline",
-        ports={"stomp": 61613, "jms": 61616},
+        ports={"stomp": 61613, "jms": 61616, "amqp": 5672, "mqtt": 1883},
         prepare=_build_trunkline,
         command=lambda data: [TRUNKLINE, "serve", "--data", data],
         version=lambda: _version_of(TRUNKLINE),
@@ -78,9 +82,25 @@ PEERS = [
         ports={"stomp": 61613, "jms": 61616},
         prepare=lambda: install("activemq"),
         command=lambda data: [ROOT / "scripts/peers/activemq", data],
-        version=lambda: output("dpkg-query", "--show", "--showformat=${Version}", "activemq"),
+        version=lambda: _package_version("activemq"),
         # It stores a few thousand messages a second, so the full backlog would take it hours.
         backlog_messages_max=200_000,
+    ),
+    Peer(
+        name="artemis",
+        product="artemis",
+        ports={"amqp": 5672},
+        prepare=lambda: install("artemis"),
+        command=lambda data: [ROOT / "scripts/peers/artemis", data],
+        version=lambda: jar_version("artemis", "artemis-server"),
+    ),
+    Peer(
+        name="mosquitto",
+        product="mosquitto",
+        ports={"mqtt": 1883},
+        prepare=lambda: install("mosquitto"),
+        command=lambda data: [ROOT / "scripts/peers/mosquitto", data],
+        version=lambda: _package_version("mosquitto"),
     ),
     _nats("nats-debian", "nats-server", lambda: install("nats")),
     _nats("nats-current", NATS_FROM_GO, _build_current_nats),

@@ -48,7 +48,8 @@ def _backlog(broker: Broker, settings: Settings) -> Figures:
 SCENARIOS = [
     Scenario("idle", "time until it listens, and memory a second later", None, _idle),
     *(_timed(protocol, load) for protocol in ("stomp", "jms") for load in _LOADS),
-    *(_timed("nats", load) for load in ("stream", "fanout", "rtt")),
+    *(_timed("amqp", load) for load in ("stream", "durable16")),
+    *(_timed(protocol, load) for protocol in ("mqtt", "nats") for load in ("stream", "fanout", "rtt")),
     Scenario("backlog", "fill a queue, SIGKILL, restart, drain in order", "stomp", _backlog, is_backlog=True),
     *PROMISES,
 ]

@@ -8,6 +8,8 @@ ROOT = Path(__file__).resolve().parents[2]
 RELEASE = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release"
 # Brokers keep their data here too: /tmp is often in memory, where a sync costs nothing.
 SCRATCH = ROOT / "target/bench"
+# Where scripts/install-deps puts what it fetches with Maven.
+JARS = ROOT / "target/jars"
 
 
 class BenchError(Exception):
@@ -25,6 +27,11 @@ def output(*command: str | Path) -> str:
 
 def install(*groups: str) -> None:
     run(ROOT / "scripts/install-deps", *groups)
+
+
+def jar_version(group: str, artifact: str) -> str | None:
+    jar = next((JARS / group).glob(f"{artifact}-[0-9]*.jar"), None)
+    return jar.stem.removeprefix(f"{artifact}-") if jar else None
 
 
 def build_release(binary: str) -> None:

@@ -2,6 +2,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Hashtable;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -22,11 +24,18 @@ import javax.naming.InitialContext;
 import javax.naming.NamingException;
 
 /**
- * Load through the stock ActiveMQ client, with the commands and output of bench/load:
+ * Load through a stock JMS client, with the commands and output of bench/load. The first argument is {@code jms} for
+ * ActiveMQ's client or {@code amqp} for Qpid JMS, and the others are
  * {@code flow WARM_UP_SECONDS SECONDS PRODUCERS CONSUMERS transient|durable} or {@code rtt WARM_UP_SECONDS SECONDS}.
  */
 public final class JmsLoad {
-    private static final String URL = "tcp://127.0.0.1:61616?wireFormat.tcpNoDelayEnabled=true";
+    private record Client(String contextFactory, String url) {}
+
+    private static final Map<String, Client> CLIENTS = Map.of(
+            "jms", new Client(
+                    "org.apache.activemq.jndi.ActiveMQInitialContextFactory",
+                    "tcp://127.0.0.1:61616?wireFormat.tcpNoDelayEnabled=true"),
+            "amqp", new Client("org.apache.qpid.jms.jndi.JmsInitialContextFactory", "amqp://127.0.0.1:5672"));
     private static final byte[] BODY = new byte[128];
     /** Producers pause this far ahead of the consumers, so that a flow is measured and not a backlog. */
     private static final int MESSAGES_IN_FLIGHT_MAX = 4000;
@@ -40,19 +49,21 @@ public final class JmsLoad {
     private final AtomicLong sent = new AtomicLong();
     private final AtomicLong delivered = new AtomicLong();
 
-    private JmsLoad(String seconds) throws NamingException {
+    private JmsLoad(Client client, String seconds) throws NamingException {
         Hashtable<String, String> settings = new Hashtable<>();
-        settings.put(Context.INITIAL_CONTEXT_FACTORY, "org.apache.activemq.jndi.ActiveMQInitialContextFactory");
-        settings.put(Context.PROVIDER_URL, URL);
+        settings.put(Context.INITIAL_CONTEXT_FACTORY, client.contextFactory());
+        settings.put(Context.PROVIDER_URL, client.url());
         factory = (ConnectionFactory) new InitialContext(settings).lookup("ConnectionFactory");
         durationNanos = (long) (Double.parseDouble(seconds) * 1e9);
     }
 
     public static void main(String[] arguments) {
         try {
-            new JmsLoad(arguments[1]).run(arguments);
+            Client client = Objects.requireNonNull(CLIENTS.get(arguments[0]), "unknown protocol: " + arguments[0]);
+            String[] command = Arrays.copyOfRange(arguments, 1, arguments.length);
+            new JmsLoad(client, command[1]).run(command);
             System.out.println("measuring");
-            System.out.println(new JmsLoad(arguments[2]).run(arguments));
+            System.out.println(new JmsLoad(client, command[2]).run(command));
         } catch (Exception failure) {
             failure.printStackTrace();
             System.exit(1); // The client's threads would keep the JVM alive.

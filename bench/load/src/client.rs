@@ -41,7 +41,7 @@ impl<P: Protocol> Client<P> {
 
     pub fn subscriber(destination: Destination, acknowledged: bool) -> Result<Self> {
         let mut client = Self::connect()?;
-        client.request(P::subscribe(destination, acknowledged).as_bytes())?;
+        client.request(&P::subscribe(destination, acknowledged))?;
         Ok(client)
     }
 
@@ -51,7 +51,7 @@ impl<P: Protocol> Client<P> {
 
     /// Adds a message to the next [`flush`](Self::flush).
     pub fn push(&mut self, envelope: &Envelope, stamp: Stamp) {
-        self.output.extend_from_slice(envelope.head.as_bytes());
+        self.output.extend_from_slice(&envelope.head);
         let body_start = self.output.len();
         self.output.extend_from_slice(&[b'.'; BODY_BYTES]);
         stamp.write(&mut self.output[body_start..]);

@@ -6,6 +6,7 @@
 mod backlog;
 mod client;
 mod flow;
+mod mqtt;
 mod nats;
 mod promises;
 mod protocol;
@@ -30,6 +31,7 @@ struct Arguments {
 #[derive(Clone, Copy, ValueEnum)]
 enum ProtocolName {
     Stomp,
+    Mqtt,
     Nats,
 }
 
@@ -100,6 +102,7 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let Figures(figures) = match arguments.protocol {
         ProtocolName::Stomp => run::<stomp::Stomp>(&arguments.load)?,
+        ProtocolName::Mqtt => run::<mqtt::Mqtt>(&arguments.load)?,
         ProtocolName::Nats => run::<nats::Nats>(&arguments.load)?,
     };
     let pairs: Vec<_> = figures.iter().map(|(name, value)| format!("{name}={value}")).collect();

@@ -12,13 +12,13 @@ impl Protocol for Nats {
     const PORT: u16 = 4222;
     const HELLO: &str = "CONNECT {\"verbose\":false}\r\nPING\r\n";
 
-    fn subscribe(destination: Destination, _acknowledged: bool) -> String {
-        format!("SUB {} 1\r\nPING\r\n", destination.name)
+    fn subscribe(destination: Destination, _acknowledged: bool) -> Vec<u8> {
+        format!("SUB {} 1\r\nPING\r\n", destination.name).into()
     }
 
     fn envelope(destination: Destination, guarantee: Guarantee) -> Result<Envelope> {
         ensure!(guarantee == Guarantee::Transient, "core NATS has no persistent messages");
-        Ok(Envelope { head: format!("PUB {} {BODY_BYTES}\r\n", destination.name), tail: b"\r\n" })
+        Ok(Envelope { head: format!("PUB {} {BODY_BYTES}\r\n", destination.name).into(), tail: b"\r\n" })
     }
 
     fn acknowledge(_frame: &[u8], _confirmed: bool) -> Result<Vec<u8>> {

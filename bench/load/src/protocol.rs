@@ -44,7 +44,7 @@ impl Stamp {
 
 /// The bytes around the body of a message to send.
 pub struct Envelope {
-    pub head: String,
+    pub head: Vec<u8>,
     pub tail: &'static [u8],
 }
 
@@ -77,7 +77,7 @@ pub trait Protocol: Default + Send {
     const HELLO: &str;
 
     /// The request that subscribes.
-    fn subscribe(destination: Destination, acknowledged: bool) -> String;
+    fn subscribe(destination: Destination, acknowledged: bool) -> Vec<u8>;
     fn envelope(destination: Destination, guarantee: Guarantee) -> Result<Envelope>;
     /// Acknowledges the message in `frame` and all before it; a confirmed one is answered with a reply.
     fn acknowledge(frame: &[u8], confirmed: bool) -> Result<Vec<u8>>;

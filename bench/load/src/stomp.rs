@@ -23,9 +23,9 @@ impl Protocol for Stomp {
     const PORT: u16 = 61613;
     const HELLO: &str = "CONNECT\naccept-version:1.2\nhost:localhost\n\n\0";
 
-    fn subscribe(destination: Destination, acknowledged: bool) -> String {
+    fn subscribe(destination: Destination, acknowledged: bool) -> Vec<u8> {
         let mode = if acknowledged { "client" } else { "auto" };
-        format!("SUBSCRIBE\ndestination:{}\nid:1\nack:{mode}\nreceipt:1\n\n\0", path(destination))
+        format!("SUBSCRIBE\ndestination:{}\nid:1\nack:{mode}\nreceipt:1\n\n\0", path(destination)).into()
     }
 
     fn envelope(destination: Destination, guarantee: Guarantee) -> Result<Envelope> {
@@ -35,7 +35,7 @@ impl Protocol for Stomp {
             Guarantee::Confirmed => "persistent:true\nreceipt:1\n",
         };
         let head = format!("SEND\ndestination:{}\ncontent-length:{BODY_BYTES}\n{headers}\n", path(destination));
-        Ok(Envelope { head, tail: b"\0" })
+        Ok(Envelope { head: head.into(), tail: b"\0" })
     }
 
     fn acknowledge(frame: &[u8], confirmed: bool) -> Result<Vec<u8>> {

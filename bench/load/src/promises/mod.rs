@@ -47,7 +47,7 @@ pub fn run(promise: &Promise) -> Result<Figures> {
 fn push(client: &mut Client, headers: &str, sequence: u64, confirmed: bool) {
     let receipt = if confirmed { "receipt:1\n" } else { "" };
     let head = format!("SEND\n{headers}content-length:{BODY_BYTES}\n{receipt}\n");
-    client.push(&Envelope { head, tail: b"\0" }, Stamp { producer: 0, sequence });
+    client.push(&Envelope { head: head.into(), tail: b"\0" }, Stamp { producer: 0, sequence });
 }
 
 /// Returns once the broker has confirmed them all.
