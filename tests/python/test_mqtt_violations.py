@@ -27,6 +27,12 @@ def subscribe(options, topic_filter="t", properties=b"\0"):
     [
         case("reserved type", b"\0\0", MALFORMED, own_code),
         case("length of five bytes", b"\x30\xff\xff\xff\xff\x01", MALFORMED, own_code),
+        case("padded length", b"\xc0\x80\0", MALFORMED, own_code),
+        case("padded length of properties", packet(0x30, field("t"), b"\x80\0"), MALFORMED, own_code),
+        case("padded subscription id", subscribe(0, properties=b"\x03\x0b\x81\0"), MALFORMED, own_code),
+        case("PUBACK reason", packet(0x40, short(1), b"\x01"), PROTOCOL_ERROR, own_code),
+        case("PUBREL reason", packet(0x62, short(1), b"\x80"), PROTOCOL_ERROR, own_code),
+        case("DISCONNECT reason", packet(0xE0, b"\x05"), PROTOCOL_ERROR, own_code),
         case("QoS 3", packet(0x36, field("t"), short(1), b"\0"), MALFORMED),
         case("topic not UTF-8", packet(0x30, field(b"\xed\xa0\x80"), b"\0"), MALFORMED),
         case("topic with null", packet(0x30, field("a\0"), b"\0"), MALFORMED),

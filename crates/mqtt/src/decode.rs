@@ -3,7 +3,7 @@
 use trunkline_message::{DecodeError, Reader};
 
 use crate::packet::{connect_flag, kind, publish_flag};
-use crate::primitives::{binary, string, variable};
+use crate::primitives::{binary, padded, string, variable, variable_bytes};
 use crate::properties::place;
 use crate::{Ack, AckKind, Connect, Options, Packet, Properties, Publish, QoS, Reason, Version, Violation, Will};
 
@@ -83,6 +83,9 @@ impl<'a> Packet<'a> {
     /// A CONNECT is read in the version that it names.
     #[inline]
     pub fn decode(frame: Frame<'a>, version: Version) -> Result<Self, Violation> {
+        if version == Version::V5 && frame.size_bytes != 1 + variable_bytes(frame.body.len()) + frame.body.len() {
+            return Err(padded("the remaining length").into());
+        }
         let mut input = Input { reader: Reader::new(frame.body), version, kind: frame.first_byte >> 4 };
         if input.kind == kind::PUBLISH {
             input.publish(frame.first_byte).map(Self::Publish)
@@ -222,6 +225,10 @@ impl<'a> Input<'a> {
             return Ok(Default::default());
         }
         let reason = Reason(self.reader.u8("the reason code")?);
+        if !reason.belongs_in(self.kind) {
+            let text = format!("a packet of type {} cannot have the reason code {:#04x}", self.kind, reason.0);
+            return Err(Violation::protocol(text));
+        }
         Ok((reason, if self.reader.is_empty() { Properties::default() } else { self.properties(1 << self.kind)? }))
     }
 

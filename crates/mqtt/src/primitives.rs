@@ -22,6 +22,19 @@ pub(crate) fn variable(reader: &mut Reader<'_>, field: &'static str) -> Result<u
     Err(DecodeError::Invalid { field, reason: "it is longer than four bytes" })
 }
 
+/// Version 5 allows only the shortest encoding (section 1.5.5).
+#[inline]
+pub(crate) fn shortest_variable(reader: &mut Reader<'_>, field: &'static str) -> Result<u32, DecodeError> {
+    let before = reader.rest().len();
+    let value = variable(reader, field)?;
+    if before - reader.rest().len() == variable_bytes(value as usize) { Ok(value) } else { Err(padded(field)) }
+}
+
+#[cold]
+pub(crate) fn padded(field: &'static str) -> DecodeError {
+    DecodeError::Invalid { field, reason: "it has more bytes than its value needs" }
+}
+
 #[inline]
 pub(crate) fn variable_bytes(value: usize) -> usize {
     (value | 1).ilog2() as usize / 7 + 1

@@ -3,7 +3,7 @@
 use trunkline_message::{DecodeError, Reader, Writer};
 
 use crate::Violation;
-use crate::primitives::{FIELD_BYTES_MAX, binary, is_string, put_field, string, variable};
+use crate::primitives::{FIELD_BYTES_MAX, binary, is_string, put_field, shortest_variable, string};
 
 /// A bit for each packet type that has properties. A will takes the place of the reserved type 0.
 pub(crate) mod place {
@@ -108,7 +108,7 @@ impl<'a> Properties<'a> {
     /// Reads the length and the list, for the packet type whose bit is `place`.
     #[inline]
     pub(crate) fn read(reader: &mut Reader<'a>, place: u16) -> Result<Self, Violation> {
-        let size_bytes = variable(reader, "the length of the properties")?;
+        let size_bytes = shortest_variable(reader, "the length of the properties")?;
         let properties = Self(reader.take(size_bytes as usize, "the list of properties")?);
         if !properties.is_empty() {
             properties.check(place)?;
@@ -171,7 +171,7 @@ fn read_one<'a>(reader: &mut Reader<'a>) -> Result<(PropertyId, Property<'a>), D
         Shape::Flag => Property::Number(reader.u8(field)?.into()),
         Shape::Short | Shape::PositiveShort => Property::Number(reader.u16(field)?.into()),
         Shape::Long | Shape::PositiveLong => Property::Number(reader.u32(field)?),
-        Shape::PositiveVariable => Property::Number(variable(reader, field)?),
+        Shape::PositiveVariable => Property::Number(shortest_variable(reader, field)?),
         Shape::Text => Property::Text(string(reader, field)?),
         Shape::Binary => Property::Binary(binary(reader, field)?),
         Shape::Pair => Property::Pair(string(reader, field)?, string(reader, field)?),

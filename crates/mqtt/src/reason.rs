@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use trunkline_message::DecodeError;
 
+use crate::packet::kind;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Reason(pub u8);
 
@@ -34,6 +36,16 @@ impl Reason {
 
     pub fn is_failure(self) -> bool {
         self.0 >= Self::UNSPECIFIED_ERROR.0
+    }
+
+    /// Whether an acknowledgement of a message, a DISCONNECT or an AUTH may carry it.
+    pub(crate) fn belongs_in(self, packet_kind: u8) -> bool {
+        match packet_kind {
+            kind::PUBACK | kind::PUBREC => matches!(self.0, 0 | 0x10 | 0x80 | 0x83 | 0x87 | 0x90 | 0x91 | 0x97 | 0x99),
+            kind::PUBREL | kind::PUBCOMP => matches!(self.0, 0 | 0x92),
+            kind::DISCONNECT => matches!(self.0, 0 | 0x04 | 0x80..=0x83 | 0x87 | 0x89 | 0x8b..=0x90 | 0x93..=0xa2),
+            _ => matches!(self.0, 0 | 0x18 | 0x19),
+        }
     }
 
     /// The return code that says the same in a CONNACK before version 5. Without one, the server just closes.

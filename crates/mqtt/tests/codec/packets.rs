@@ -33,8 +33,12 @@ fn samples(version: Version, properties: Properties<'_>) -> Vec<Packet<'_>> {
         Packet::Disconnect { reason, properties },
     ];
     let kinds = [AckKind::PubAck, AckKind::PubRec, AckKind::PubRel, AckKind::PubComp];
-    packets.extend(kinds.map(|kind| Packet::Ack(Ack { kind, id: 3, reason, properties })));
-    packets.extend(is_v5.then_some(Packet::Auth { reason, properties }));
+    packets.extend(kinds.map(|kind| {
+        let is_release = is_v5 && matches!(kind, AckKind::PubRel | AckKind::PubComp);
+        let reason = if is_release { Reason::PACKET_IDENTIFIER_NOT_FOUND } else { reason };
+        Packet::Ack(Ack { kind, id: 3, reason, properties })
+    }));
+    packets.extend(is_v5.then_some(Packet::Auth { reason: Reason(0x18), properties }));
     packets
 }
 
