@@ -81,6 +81,10 @@ def test_an_idle_connection_gets_pongs_and_heart_beats(socket, open_to, broker):
     ("sent", "code"),
     [
         pytest.param(b"\x88\x80mask", 1000, id="close"),
+        pytest.param(b"\x88\x85\0\0\0\0\x03\xe9bye", 1001, id="close with a code"),
+        pytest.param(b"\x88\x81\0\0\0\0\x03", 1002, id="close with half a code"),
+        pytest.param(b"\x88\x82\0\0\0\0\x03\xed", 1002, id="close with a reserved code"),
+        pytest.param(b"\x88\x83\0\0\0\0\x03\xe8\xff", 1007, id="close with a reason that is not UTF-8"),
         pytest.param(b"\x81\x01\n", 1002, id="unmasked"),
         pytest.param(b"\xc1\x80mask", 1002, id="reserved bit"),
         pytest.param(b"\x80\x80mask", 1002, id="stray continuation"),
@@ -93,6 +97,22 @@ def test_the_closing_frame_gives_the_cause(socket, sent, code):
     socket.sock.sendall(sent)
     closing = socket.recv_frame()
     assert (closing.opcode, closing.data[:2]) == (ABNF.OPCODE_CLOSE, struct.pack("!H", code))
+
+
+@pytest.mark.parametrize(
+    ("subprotocol", "opening", "answer"),
+    [
+        ("mqtt", b"\x10\x0c\0\4MQTT\4\2\0\0\0\0", b"\x20\x02\0\0"),
+        ("amqp", b"AMQP\0\1\0\0", b"AMQP\0\1\0\0"),
+    ],
+    ids=["mqtt", "amqp"],
+)
+def test_a_binary_protocol_takes_no_text_messages(open_to, broker, subprotocol, opening, answer):
+    binary, textual = open_to(broker, [subprotocol]), open_to(broker, [subprotocol])
+    binary.send_binary(opening)
+    assert binary.recv() == answer
+    textual.send(opening, ABNF.OPCODE_TEXT)
+    assert textual.recv_frame().data[:2] == struct.pack("!H", 1003)
 
 
 def status_of(broker, headers):

@@ -10,11 +10,12 @@ pub(super) const FINAL: u8 = 0x80;
 
 pub(super) const NORMAL_CLOSURE: u16 = 1000;
 const PROTOCOL_ERROR: u16 = 1002;
+const UNWANTED_TEXT: Closure = Closure { code: 1003, reason: "this protocol takes only binary messages" };
 const INVALID_TEXT: Closure = Closure { code: 1007, reason: "a text message is not UTF-8" };
 const TOO_LARGE: Closure = Closure { code: 1009, reason: "a frame is larger than the limit on a message's size" };
 const CONTROL_BYTES_MAX: u64 = 125;
 
-/// What the closing frame is to say.
+/// What the closing frame is to say. Only a fault has a reason.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) struct Closure {
     pub code: u16,
@@ -24,6 +25,8 @@ pub(super) struct Closure {
 #[derive(Default)]
 pub(super) struct Decoder {
     frame_bytes_max: u64,
+    /// MQTT (section 6) and AMQP's WebSocket binding allow no text messages.
+    pub is_binary_only: bool,
     /// The next frame's header, as far as it has arrived.
     header: Vec<u8>,
     frame: Option<Frame>,
@@ -95,6 +98,7 @@ impl Decoder {
         // The reserved bits stay in the opcode, as no extension is ever agreed.
         let (opcode, is_final) = (first & !FINAL, first & FINAL != 0);
         match (opcode, self.message) {
+            (TEXT, None) if self.is_binary_only => return Err(UNWANTED_TEXT),
             (TEXT | BINARY, None) => self.message = Some(opcode),
             (CONTINUATION, Some(_)) => {}
             (TEXT | BINARY | CONTINUATION, _) => return broken("a fragment is out of order"),
@@ -145,7 +149,7 @@ impl Decoder {
         self.frame = None;
         let control = std::mem::take(&mut self.control);
         match frame.opcode {
-            CLOSE => return Err(Closure { code: NORMAL_CLOSURE, reason: "" }),
+            CLOSE => return Err(answer_to_close(&control)),
             PING => self.ping = Some(control),
             PONG => {}
             _ if frame.is_final && !self.split_character.is_empty() => return Err(INVALID_TEXT),
@@ -153,6 +157,16 @@ impl Decoder {
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// A client's code is sent back, if it is one that may be sent (section 7.4).
+fn answer_to_close(payload: &[u8]) -> Closure {
+    match payload.split_first_chunk().map(|(code, text)| (u16::from_be_bytes(*code), text)) {
+        None if payload.is_empty() => Closure { code: NORMAL_CLOSURE, reason: "" },
+        Some((_, text)) if str::from_utf8(text).is_err() => INVALID_TEXT,
+        Some((code @ (1000..=1003 | 1007..=1014 | 3000..=4999), _)) => Closure { code, reason: "" },
+        _ => Closure { code: PROTOCOL_ERROR, reason: "a closing frame has no valid code" },
     }
 }
 

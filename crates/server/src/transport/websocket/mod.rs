@@ -50,6 +50,7 @@ impl<S: Stream> WebSocket<S> {
     /// Call it before the first write.
     pub fn carry(&mut self, wire: Wire) {
         self.encoder.is_stomp = wire == Wire::Stomp;
+        self.decoder.is_binary_only = wire != Wire::Stomp;
     }
 
     /// Sends all output, and then the answer to a ping.
@@ -91,8 +92,7 @@ impl<S: Stream> AsyncRead for WebSocket<S> {
             }
             let payload_bytes = this.decoder.decode(&mut buffer.filled_mut()[start..]);
             buffer.set_filled(start + payload_bytes);
-            if let Some(Closure { reason, .. }) = this.decoder.closure.filter(|closure| closure.code != NORMAL_CLOSURE)
-            {
+            if let Some(Closure { reason, .. }) = this.decoder.closure.filter(|closure| !closure.reason.is_empty()) {
                 tracing::warn!(reason, "a client broke the WebSocket protocol");
             }
         }
