@@ -7,6 +7,7 @@ from proton import Described, symbol, ulong
 
 from support.amqp import (
     AMQP_HEADER,
+    AMQP_PORT,
     RECEIVER,
     SASL_HEADER,
     SENDER,
@@ -26,8 +27,8 @@ SOLE = symbols("sole-connection-for-container")
 
 @pytest.fixture
 def dial(broker, cleanup):
-    def connect(to=broker):
-        peer = Peer(to.host)
+    def connect(to=broker, tls=None):
+        peer = Peer(to.host, tls)
         cleanup.callback(peer.drop)
         return peer
 
@@ -72,6 +73,18 @@ def test_sasl_outcome(dial, mechanism, response, code):
         assert peer.read(1) == b""
 
 
+def test_sasl_external_is_open_to_a_client_with_a_certificate(dial, listening, authority, name):
+    options = [*authority.server.flags, "--tls-client-ca", authority.certificate]
+    broker = listening(f"amqp+ssl:{AMQP_PORT}?wantClientAuth=true", options=options)
+    known, unknown = (dial(broker, authority.context(client)) for client in (authority.issue("app"), None))
+    assert "EXTERNAL" not in set(unknown.greet(SASL_HEADER).expect("sasl_mechanisms").mechanisms)
+    assert "EXTERNAL" in set(known.greet(SASL_HEADER).expect("sasl_mechanisms").mechanisms)
+    known.send("sasl_init", mechanism=symbol("EXTERNAL"), response=b"")
+    assert known.expect("sasl_outcome").code == 0
+    known.open().put(name, "secret")
+    assert known.contents(name) == [("secret", 0)]
+
+
 def test_plain_without_credentials_is_challenged(dial):
     peer = dial().greet(SASL_HEADER)
     peer.expect("sasl_mechanisms")
@@ -113,7 +126,8 @@ def test_a_container_may_have_many_connections(dial, name):
 def test_a_sole_connection_may_replace_the_existing_one(dial, name):
     old = dial().open(container_id=name)
     dial().open(container_id=name, desired=SOLE, properties={symbol("sole-connection-enforcement-policy"): ulong(1)})
-    assert old.condition("close") == "amqp:resource-locked"
+    error = old.expect("close").error
+    assert (error.condition, error.info) == ("amqp:resource-locked", {"sole-connection-enforcement": True})
 
 
 def test_the_bare_message_passes_byte_for_byte_and_delivery_annotations_stop(peer, name):
@@ -237,6 +251,18 @@ def test_a_lost_connection_counts_as_a_failed_delivery(dial, peer, name):
     lost.drop()
     peer.receiver(name)
     assert peer.get().message.delivery_count == 1
+
+
+@pytest.mark.parametrize("end", [Peer.drop, lambda peer: peer.send("open", container_id="again")])
+def test_what_a_shut_window_kept_from_a_lost_connection_is_not_counted(peer, dial, name, end):
+    peer.put(name, "sent", "kept", "kept too")
+    narrow = dial().open(window=1)
+    narrow.receiver(name)
+    narrow.get()
+    end(narrow)
+    peer.receiver(name)
+    messages = [peer.get().message for _ in range(3)]
+    assert {message.body: message.delivery_count for message in messages} == {"sent": 1, "kept": 0, "kept too": 0}
 
 
 def test_a_receiver_that_settles_second_is_answered(peer, name):
@@ -394,6 +420,15 @@ def test_a_message_above_the_brokers_limit_closes_the_link(configured, name):
     peer.send("transfer", half, handle=sender, more=True)
     assert peer.condition("detach") == "amqp:link:message-size-exceeded"
     peer.put(name, "still open")
+
+
+def test_the_size_limit_holds_for_the_body_to_the_byte(configured, name):
+    peer = configured("[limits]\nmessage_size = 1000\n")
+    sender = peer.sender(name)
+    for payload in (text("x" * 1001), section(0x75, bytes(500)) + section(0x75, bytes(501))):
+        assert peer.outcome(sender, payload).error.condition == "amqp:link:message-size-exceeded"
+    assert peer.outcome(sender, text("x" * 1000, properties={"note": "y" * 2000})).kind == "accepted"
+    assert peer.contents(name) == [("x" * 1000, 0)]
 
 
 def test_a_message_above_the_receivers_limit_stays_in_its_queue(peer, name):

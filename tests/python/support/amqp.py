@@ -85,9 +85,11 @@ def _named(value):
 
 
 class Peer:
-    def __init__(self, host):
+    def __init__(self, host, tls=None):
         self.socket = socket.create_connection((host, AMQP_PORT), PATIENCE_SECONDS)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls is not None:
+            self.socket = tls.wrap_socket(self.socket)
         self._input = self.socket.makefile("rb")
         self.window = 1 << 30
         self._last_handle = -1

@@ -95,6 +95,11 @@ impl<'a> Incoming<'a> {
         Ok(Self { header: sections.header()?, properties: sections.properties()?, sections })
     }
 
+    /// The size of the body's content, without the encoding of its sections.
+    pub fn body_bytes(&self) -> usize {
+        self.sections.body_sections().map(|section| section.data.len()).sum()
+    }
+
     /// Where the message itself says that it goes, for the anonymous relay.
     pub fn to(&self) -> Option<Address> {
         self.sections.address(self.properties.to, DESTINATION_TYPE)

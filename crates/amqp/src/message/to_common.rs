@@ -8,7 +8,16 @@ use super::{BODY_TYPE, BYTES_MESSAGE, MAP_MESSAGE, OBJECT_MESSAGE, PLAIN_MESSAGE
 use super::{JAVA_OBJECT, REPLY_TO_TYPE, ids};
 use crate::{Encoded, Items, Value, descriptor};
 
+/// A value of one byte takes some thirty once converted. A body with more stays in its AMQP encoding, and headers
+/// with more are unreadable to selectors and other protocols.
+const VALUES_MAX: usize = 1 << 22;
+
 pub(super) fn headers(sections: &Sections<'_>) -> Result<Headers, DecodeError> {
+    let count = count_values([sections.application_properties, sections.annotations, sections.footer], 0);
+    if count > VALUES_MAX {
+        let (size, max) = (count as u64, VALUES_MAX as u64);
+        return Err(DecodeError::OverLimit { field: "the number of values in the headers", size, max });
+    }
     let fields = sections.properties()?;
     let text = |field: Option<Encoded<'_>>| field?.text_bytes().map(lossy);
     let mut properties = Vec::new();
@@ -76,6 +85,7 @@ pub(super) fn body(sections: &Sections<'_>) -> Result<Body, DecodeError> {
     };
     let Some(first) = sections.body_sections().next() else { return Ok(of_nothing(of_bytes(Vec::new()))) };
     let converted = match first.descriptor() {
+        _ if sections.body.len() > VALUES_MAX && count_values(sections.body_sections(), 0) > VALUES_MAX => None,
         Some(descriptor::DATA) => {
             Some(of_bytes(sections.body_sections().map(|section| section.data).collect::<Vec<_>>().concat()))
         }
@@ -94,6 +104,17 @@ pub(super) fn body(sections: &Sections<'_>) -> Result<Body, DecodeError> {
     };
     // What JMS has no body for travels as its AMQP encoding.
     Ok(converted.unwrap_or_else(|| Body::Bytes(sections.body.to_vec())))
+}
+
+/// Members included, as far as [`convert`] would follow them.
+fn count_values<'a>(values: impl IntoIterator<Item = Encoded<'a>>, depth: usize) -> usize {
+    let members = |value: Encoded<'a>| match value.items() {
+        Ok(items) if depth < NESTING_MAX && (1..=items.bytes.len()).contains(&(items.count as usize)) => {
+            count_values(items.flatten(), depth + 1)
+        }
+        _ => 0,
+    };
+    values.into_iter().map(|value| 1 + members(value)).sum()
 }
 
 fn lossy(bytes: &[u8]) -> String {

@@ -188,3 +188,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn millions_of_tiny_values_are_not_converted() {
+    let count = (1 << 22) + 2;
+    let section = |descriptor: u8, code: u8| {
+        let sizes = [count + 4, count].map(u32::to_be_bytes).concat();
+        [&[0, 0x53, descriptor, code][..], &sizes, &vec![0x40; count as usize]].concat()
+    };
+    let list = section(0x77, 0xd0);
+    assert!(accept(&list).body().unwrap() == Body::Bytes(list));
+    let error = accept(&section(0x74, 0xd1)).headers().unwrap_err();
+    assert!(error.to_string().contains("values in the headers"), "{error}");
+}

@@ -18,13 +18,13 @@ mod transmit;
 mod unsettled;
 
 use rustc_hash::FxHashMap;
-use trunkline_amqp::{Begin, Body, EMPTY_FRAME, Frame, FrameError, condition};
+use trunkline_amqp::{Begin, Body, EMPTY_FRAME, Error, Frame, FrameError, MapBuilder, Put, condition};
 use trunkline_broker::Event;
 
 use self::connection::Connection;
 use self::fault::{Fault, Refusal};
 use self::handshake::Stage;
-use self::session::Session;
+use self::session::{LinkEnd, Session};
 use crate::CloseReason;
 use crate::context::{Context, Protocol};
 
@@ -112,6 +112,18 @@ impl Amqp {
         Ok(())
     }
 
+    /// Gives back what a shut window has kept from the peer, so that it does not count as delivered.
+    fn return_unsent(&mut self, context: &mut Context) {
+        for link in self.sessions.values_mut().flat_map(|session| session.links.values_mut()) {
+            if let LinkEnd::Consumer(consumer) = &mut link.end
+                && !consumer.waiting.is_empty()
+            {
+                let unseen = consumer.waiting.drain(..).map(|delivery| delivery.receipt).collect();
+                context.client.close_consumer(consumer.id, unseen);
+            }
+        }
+    }
+
     /// Writes the flows and transfers that are due. A drain can end only when no event waits.
     fn transmit(&mut self, is_idle: bool, context: &mut Context, out: &mut Vec<u8>) {
         for channel in std::mem::take(&mut self.connection.due_channels) {
@@ -131,7 +143,10 @@ impl Protocol for Amqp {
             match self.step(&input[used..], context) {
                 Ok(Some(size_bytes)) => used += size_bytes,
                 Ok(None) => break,
-                Err(refusal) => self.refuse(&refusal, context),
+                Err(refusal) => {
+                    self.return_unsent(context);
+                    self.refuse(&refusal, context);
+                }
             }
         }
         self.connection.send_confirmations(context);
@@ -158,20 +173,27 @@ impl Protocol for Amqp {
             }
             // A browser's link stays open. Its client learns of the end by draining.
             Event::BrowseEnded { .. } => {}
-            Event::Evicted => {
-                let refusal = Refusal::new(condition::RESOURCE_LOCKED, CloseReason::Evicted);
-                self.connection.close(Some(refusal.error()), CloseReason::Evicted, context);
-            }
+            Event::Evicted => self.closing(&CloseReason::Evicted, context),
         }
         self.transmit(false, context, out);
     }
 
     fn idle(&mut self, context: &mut Context, out: &mut Vec<u8>) {
-        if context.liveness.silence_deadline().is_some_and(|deadline| deadline <= context.now) {
-            let refusal = Refusal::new(condition::RESOURCE_LIMIT_EXCEEDED, "the idle time-out has passed");
-            self.connection.close(Some(refusal.error()), CloseReason::Silent, context);
-        }
         self.transmit(true, context, out);
+    }
+
+    fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
+        self.return_unsent(context);
+        let mut info = MapBuilder::default();
+        let refusal = match reason {
+            CloseReason::Evicted => {
+                info.add("sole-connection-enforcement", |out| out.put_bool(true));
+                Refusal::new(condition::RESOURCE_LOCKED, reason)
+            }
+            CloseReason::Silent => Refusal::new(condition::RESOURCE_LIMIT_EXCEEDED, "the idle time-out has passed"),
+            _ => return,
+        };
+        self.connection.close(Some(Error { info: info.encoded(), ..refusal.error() }), reason.clone(), context);
     }
 
     fn keep_alive(&mut self, out: &mut Vec<u8>) {

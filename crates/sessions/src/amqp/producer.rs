@@ -208,7 +208,7 @@ impl Producer {
         };
         let client = &mut context.client;
         let transaction = arrival.transaction.map(|key| connection.transactions.id_of(key)).transpose()?;
-        let outgoing = read_message(arrival, payload, destination, client)
+        let outgoing = read_message(arrival, payload, destination, context.limits.message_bytes_max, client)
             .inspect_err(|refusal| arrival.doom(refusal, connection, client))?;
         Ok(Some(client.send(Outgoing { transaction, is_awaited: !arrival.is_settled, ..outgoing })?))
     }
@@ -218,12 +218,17 @@ fn read_message(
     arrival: &Arrival,
     payload: &[u8],
     destination: Option<&Address>,
+    body_bytes_max: usize,
     client: &mut Client,
 ) -> Result<Outgoing, Refusal> {
     if arrival.format != 0 {
         return Err(Refusal::new(condition::NOT_IMPLEMENTED, format!("message format {} is unknown", arrival.format)));
     }
     let incoming = Incoming::read(payload)?;
+    if payload.len() > body_bytes_max && incoming.body_bytes() > body_bytes_max {
+        let reason = format!("the message's body is larger than {body_bytes_max} bytes");
+        return Err(Refusal::new(condition::MESSAGE_SIZE_EXCEEDED, reason));
+    }
     let no_address = || Refusal::new(condition::INVALID_FIELD, "a message on a link with no address needs a `to`");
     let destination = destination.cloned().or_else(|| incoming.to()).ok_or_else(no_address)?;
     let message = incoming.to_message(destination, client.next_serial(), client.now_ms());
