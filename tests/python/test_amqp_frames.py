@@ -1,5 +1,6 @@
 """AMQP frame by frame: handshakes, flow control, outcomes, transactions and violations."""
 
+import signal
 import struct
 
 import pytest
@@ -279,6 +280,17 @@ def test_presettled_deliveries_need_no_outcome(peer, name):
     assert peer.get().settled
     peer.detach(receiver)
     assert peer.contents(name) == []
+
+
+@pytest.mark.parametrize("size", [1, 2000], ids=["one frame", "several frames"])
+def test_a_crash_does_not_repeat_presettled_deliveries(dial, new_broker, name, size):
+    broker, bodies = new_broker(), [f"{number:0{size}}" for number in range(200)]
+    peer = dial(broker).open(max_frame_size=512)
+    peer.put(name, *bodies, "stays", durable=True)
+    peer.receiver(name, credit=len(bodies), snd_mode=1)
+    assert [peer.get().message.body for _ in bodies] == bodies
+    broker.restart(signal.SIGKILL)
+    assert [body for body, _ in dial(broker).open().contents(name)] == ["stays"]
 
 
 def test_only_filters_that_are_applied_are_echoed(peer, name):

@@ -113,7 +113,8 @@ impl Session {
     pub fn produce(&mut self, out: &mut Vec<u8>) {
         let (context, had_output) = (&mut self.context, !out.is_empty());
         context.client.flush();
-        let events_may_leave = context.client.has_passed(context.events_after);
+        let awaited = context.events_after;
+        let mut events_may_leave = context.client.has_passed(awaited);
         if out.len() < OUTPUT_BYTES_MAX {
             context.replies.release(&context.client, out);
         }
@@ -123,6 +124,7 @@ impl Session {
                 Some(event) => self.protocol.deliver(event, context, out),
                 None => is_drained = true,
             }
+            events_may_leave = context.events_after == awaited;
         }
         if is_drained {
             self.protocol.idle(context, out);

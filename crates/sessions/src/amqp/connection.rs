@@ -26,6 +26,8 @@ pub(super) struct Connection {
     pub parked: FxHashMap<Ticket, Arrival>,
     /// Sessions that have something to transmit.
     pub due_channels: Vec<u16>,
+    /// Where in the output the frames begin that wait for a removal to reach the disk.
+    pub withheld_from: Option<usize>,
     pub link_count: usize,
     /// Held for messages of which only some frames have come.
     pub partial_bytes: usize,
@@ -59,6 +61,7 @@ impl Connection {
             transactions: Transactions::default(),
             parked: FxHashMap::default(),
             due_channels: Vec::new(),
+            withheld_from: None,
             link_count: 0,
             partial_bytes: 0,
             last_number: 0,
@@ -91,6 +94,21 @@ impl Connection {
     pub fn await_disk(&mut self, context: &mut Context) -> Result<(), BrokerError> {
         self.last_barrier = self.last_barrier.max(context.client.barrier()?);
         Ok(())
+    }
+
+    /// Makes pre-settled deliveries, and all written after them, wait until the disk has let go of their messages.
+    /// Otherwise a crash would bring back what was promised at most once.
+    pub fn withhold(&mut self, out: &mut Vec<u8>, context: &mut Context) {
+        let Some(start) = self.withheld_from else { return };
+        match self.await_disk(context) {
+            Ok(()) if context.is_closing() => {}
+            Ok(()) => {
+                context.replies.push(self.last_barrier, |held| held.extend_from_slice(&out[start..]));
+                context.events_after = self.last_barrier;
+            }
+            Err(error) => self.close(None, CloseReason::Refused(error.to_string()), context),
+        }
+        out.truncate(start);
     }
 
     pub fn close(&mut self, error: Option<Error<'_>>, reason: CloseReason, context: &mut Context) {

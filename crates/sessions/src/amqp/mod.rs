@@ -2,7 +2,8 @@
 //!
 //! Frames leave in two ways. Answers (attach, disposition, detach and the like) wait in the connection's replies
 //! until what they confirm is on disk. Transfers and flows carry running counts, so they are written only at the
-//! moment of sending, and never before the answers that open their session and link.
+//! moment of sending, and never before the answers that open their session and link. A persistent message
+//! that is sent settled then joins the replies, as its removal must reach the disk first.
 
 mod attach;
 mod connection;
@@ -131,6 +132,8 @@ impl Amqp {
                 session.transmit(is_idle, &mut self.connection, context, out);
             }
         }
+        self.connection.withhold(out, context);
+        self.connection.withheld_from = None;
         self.connection.send_confirmations(context);
         context.replies.release(&context.client, out);
     }

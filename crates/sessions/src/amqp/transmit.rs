@@ -2,6 +2,7 @@
 
 use trunkline_amqp::{Flow, Transfer, condition, put_frame, put_message};
 use trunkline_broker::{Client, Delivery, Outcome, Receipt};
+use trunkline_message::Envelope;
 
 use super::consumer::Consumer;
 use super::session::{Link, LinkEnd, Session, WINDOW};
@@ -20,6 +21,7 @@ pub(super) struct Unfinished {
     own_handle: u32,
     delivery_id: u32,
     is_presettled: bool,
+    is_persistent: bool,
     payload: Vec<u8>,
     sent_bytes: usize,
 }
@@ -35,7 +37,7 @@ impl Session {
 
     pub fn transmit(&mut self, is_idle: bool, connection: &mut Connection, context: &mut Context, out: &mut Vec<u8>) {
         self.is_due = false;
-        self.continue_unfinished(connection.frame_bytes_max, &mut context.client, out);
+        self.continue_unfinished(connection, &mut context.client, out);
         // Those that waited for the window go first, and each that fills it again goes to the back.
         while self.peer_window > 0
             && let Some(handle) = self.blocked_links.pop_front()
@@ -76,7 +78,7 @@ impl Session {
             }
             LinkEnd::Consumer(consumer) => {
                 let client = &mut context.client;
-                result = self.send_waiting((handle, link.handle), consumer, connection.frame_bytes_max, client, out);
+                result = self.send_waiting((handle, link.handle), consumer, connection, client, out);
                 let is_shut = self.peer_window == 0;
                 consumer.balance(is_shut, client);
                 if is_shut && !std::mem::replace(&mut consumer.is_blocked, true) {
@@ -97,6 +99,7 @@ impl Session {
         }
         self.links.insert(handle, link);
         if let Err(refusal) = result {
+            connection.withhold(out, context);
             self.fail_link(handle, &refusal, connection, context);
         } else if is_still_due {
             self.mark_due(Some(handle), connection);
@@ -107,7 +110,7 @@ impl Session {
         &mut self,
         (handle, own_handle): (u32, u32),
         consumer: &mut Consumer,
-        frame_bytes_max: usize,
+        connection: &mut Connection,
         client: &mut Client,
         out: &mut Vec<u8>,
     ) -> Result<(), Refusal> {
@@ -139,11 +142,14 @@ impl Session {
             }
             consumer.credit -= 1;
             consumer.delivery_count = consumer.delivery_count.wrapping_add(1);
-            let expires_ms = delivery.message.envelope.expires_ms;
+            let Envelope { expires_ms, persistent: is_persistent, .. } = delivery.message.envelope;
             let unsettled = Unsettled { consumer: consumer.id, receipt, expires_ms, is_retired: false };
             self.unsettled.push((!is_presettled).then_some(unsettled));
-            if out.len() - start <= frame_bytes_max {
+            if out.len() - start <= connection.frame_bytes_max {
                 self.count_frame();
+                if is_presettled && is_persistent {
+                    connection.withheld_from.get_or_insert(start);
+                }
                 client.settle(is_presettled.then_some(receipt).as_slice(), &Outcome::Accepted);
             } else {
                 let payload = out.split_off(payload_start);
@@ -154,23 +160,27 @@ impl Session {
                     own_handle,
                     delivery_id,
                     is_presettled,
+                    is_persistent,
                     payload,
                     sent_bytes: 0,
                 });
-                self.continue_unfinished(frame_bytes_max, client, out);
+                self.continue_unfinished(connection, client, out);
             }
         }
         Ok(())
     }
 
     /// Afterwards nothing is unfinished, or the window is shut.
-    fn continue_unfinished(&mut self, frame_bytes_max: usize, client: &mut Client, out: &mut Vec<u8>) {
+    fn continue_unfinished(&mut self, connection: &mut Connection, client: &mut Client, out: &mut Vec<u8>) {
         while self.peer_window > 0
             && let Some(unfinished) = &mut self.unfinished
         {
             let rest = &unfinished.payload[unfinished.sent_bytes..];
-            let part = &rest[..rest.len().min(frame_bytes_max - TRANSFER_BYTES_MAX)];
+            let part = &rest[..rest.len().min(connection.frame_bytes_max - TRANSFER_BYTES_MAX)];
             let (has_more, tag) = (part.len() < rest.len(), unfinished.delivery_id.to_be_bytes());
+            if !has_more && unfinished.is_presettled && unfinished.is_persistent {
+                connection.withheld_from.get_or_insert(out.len());
+            }
             let first = first_transfer(unfinished.own_handle, &tag, unfinished.is_presettled);
             put_frame(out, self.channel, &Transfer { more: Some(has_more), ..first }, |out| {
                 out.extend_from_slice(part)
