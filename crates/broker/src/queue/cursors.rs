@@ -6,6 +6,9 @@ use super::backlog::Backlog;
 use super::entry::{Entry, Position};
 use crate::storage::Storage;
 
+/// A consumer that falls this far behind goes back to scanning, which takes no memory.
+const LEADS_MAX: usize = 256;
+
 /// For each rank, the first position not yet passed over. Entries arrive at the end of their own rank, so one
 /// cursor for the whole queue would miss those of a higher priority.
 #[derive(Default)]
@@ -13,11 +16,18 @@ pub(super) struct Cursors {
     ranks: Vec<Position>,
     /// Where the other ranks start.
     floor_sequence: u64,
+    /// While present, these are the only entries worth a look, in falling order, and the above are unused.
+    leads: Option<Vec<Position>>,
 }
 
 impl Cursors {
     /// The first entry, in the queue's order, that has not been passed over.
-    pub fn next(&self, backlog: &mut Backlog, storage: &Storage) -> Option<Entry> {
+    pub fn next(&mut self, backlog: &mut Backlog, storage: &Storage) -> Option<Entry> {
+        if let Some(leads) = &mut self.leads {
+            let mut leads = std::iter::from_fn(|| leads.pop());
+            return leads
+                .find_map(|lead| backlog.first_from(lead, storage).filter(|entry| entry.position == lead).cloned());
+        }
         let mut rank = 0;
         loop {
             let start = self.find(rank).map_or(Position::new(rank, self.floor_sequence), |at| self.ranks[at]);
@@ -36,6 +46,7 @@ impl Cursors {
 
     pub fn pass(&mut self, position: Position) {
         match self.find(position.rank()) {
+            _ if self.leads.is_some() => {}
             Ok(at) => self.ranks[at] = position.next(),
             Err(at) => self.ranks.insert(at, position.next()),
         }
@@ -44,6 +55,7 @@ impl Cursors {
     /// Looks at `position` and what follows it again.
     pub fn rewind(&mut self, position: Position) {
         match self.find(position.rank()) {
+            _ if self.leads.is_some() => {}
             Ok(at) => self.ranks[at] = self.ranks[at].min(position),
             Err(at) if position.sequence() < self.floor_sequence => self.ranks.insert(at, position),
             Err(_) => {}
@@ -59,14 +71,28 @@ impl Cursors {
         }
     }
 
-    /// Passes over everything that arrived before `sequence`.
-    pub fn skip_to(&mut self, sequence: u64) {
-        self.ranks.clear();
-        self.floor_sequence = sequence;
+    /// Everything has been passed over. From now on it looks only where it is led.
+    pub fn await_leads(&mut self) {
+        self.leads.get_or_insert_default().clear();
+    }
+
+    /// Returns false if it has too many leads already.
+    pub fn lead(&mut self, position: Position) -> bool {
+        let leads = self.leads.get_or_insert_default();
+        leads.insert(leads.partition_point(|lead| *lead > position), position);
+        leads.len() <= LEADS_MAX
+    }
+
+    /// Scans again, from its earliest lead or else from `next_sequence`.
+    pub fn stop_following(&mut self, next_sequence: u64) {
+        if let Some(leads) = self.leads.take() {
+            let floor_sequence = leads.into_iter().map(Position::sequence).fold(next_sequence, u64::min);
+            *self = Self { floor_sequence, ..Self::default() };
+        }
     }
 
     pub fn reset(&mut self) {
-        self.skip_to(0);
+        *self = Self::default();
     }
 
     fn find(&self, rank: u16) -> Result<usize, usize> {

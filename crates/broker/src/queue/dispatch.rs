@@ -67,7 +67,11 @@ impl Locked<'_> {
             }
         }
         let next_sequence = self.next_sequence;
-        idle.into_iter().rev().for_each(|(priority, id)| self.rotation.rest(priority, id, next_sequence));
+        for (priority, id) in idle.into_iter().rev() {
+            if !self.rotation.sleep(id, next_sequence) {
+                self.rotation.put_back(priority, id);
+            }
+        }
         self.release(round, turn);
         if !self.backlog.is_empty() {
             self.report_slow_consumers(turn);

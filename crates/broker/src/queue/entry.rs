@@ -114,13 +114,18 @@ impl Entry {
         size_of::<Self>() + if matches!(self.stored, Stored::Resident(_)) { self.message_weight_bytes() } else { 0 }
     }
 
+    #[inline]
     pub fn message(&self, turn: &mut Turn) -> Result<Arc<Message>, BrokerError> {
+        self.load(&turn.storage, &mut turn.scratch)
+    }
+
+    pub fn load(&self, storage: &Storage, scratch: &mut Vec<u8>) -> Result<Arc<Message>, BrokerError> {
         match &self.stored {
             Stored::Resident(message) => Ok(message.clone()),
-            Stored::Logged => turn.storage.load(self.record, &mut turn.scratch).map(Arc::new),
+            Stored::Logged => storage.load(self.record, scratch).map(Arc::new),
             Stored::Spilled(blob) => {
-                blob.read(&mut turn.scratch)?;
-                Ok(Arc::new(Message::decode(&turn.scratch, turn.storage.formats)?))
+                blob.read(scratch)?;
+                Ok(Arc::new(Message::decode(scratch, storage.formats)?))
             }
         }
     }

@@ -157,7 +157,6 @@ impl Locked<'_> {
             self.index_value(&entry);
         }
         self.groups.in_use |= entry.group.is_some();
-        self.rotation.wake_for(&entry);
         self.restore(entry);
     }
 
@@ -185,6 +184,10 @@ impl Locked<'_> {
         self.attach_count += 1;
         consumer.queues.lock().push(self.cell.clone());
         self.rotation.attach(consumer.clone(), browse);
+        if self.backlog.is_empty() && !consumer.browser {
+            let next_sequence = self.next_sequence;
+            self.rotation.sleep_at_once(consumer.id, next_sequence);
+        }
         self.browse(consumer.id, turn);
         turn.dispatch_later(self.cell);
     }
@@ -249,6 +252,10 @@ impl Locked<'_> {
     }
 
     fn restore(&mut self, entry: Entry) {
+        if self.rotation.has_sleepers() {
+            let message = entry.load(self.storage, &mut Vec::new()).ok();
+            self.rotation.lead_to(&entry, message.as_deref());
+        }
         self.state.backlog.insert(entry, self.storage);
     }
 }

@@ -23,6 +23,8 @@ pub(super) struct Attachment {
     pub browse: Option<Box<Browse>>,
     /// Out of the rotation until credit comes or its connection resumes it.
     pub paused: bool,
+    /// Out of the rotation until a message arrives that it may want.
+    is_asleep: bool,
     /// Deliveries gathered during one dispatch, which reach the outbox together.
     pub batch: Vec<Delivery>,
     pub batch_bytes: usize,
@@ -65,6 +67,7 @@ impl Rotation {
                 declined: BTreeSet::new(),
                 browse,
                 paused: false,
+                is_asleep: false,
                 batch: Vec::new(),
                 batch_bytes: 0,
                 watches: Watches::default(),
@@ -132,31 +135,58 @@ impl Rotation {
         self.turns.insert(self.turns.partition_point(|(other, _)| *other > priority), (priority, id));
     }
 
-    /// As [`Self::put_back`], unless the consumer can sleep until something arrives at or after `next_sequence`.
-    pub fn rest(&mut self, priority: i32, id: ConsumerId, next_sequence: u64) {
-        let selector = self.attachments.get(&id).and_then(|attachment| attachment.consumer.selector.as_ref());
-        match selector.filter(|selector| self.attachments.len() > CROWD_MIN && selector.watches().is_empty()) {
-            Some(selector) => self.sleepers.get_or_insert_default().add(id, selector, next_sequence),
-            None => self.put_back(priority, id),
+    /// Lets a consumer that has seen everything before `next_sequence` sleep, if it is one of a selective crowd.
+    /// It must be out of line. Returns whether it sleeps.
+    pub fn sleep(&mut self, id: ConsumerId, next_sequence: u64) -> bool {
+        let is_crowd = self.attachments.len() > CROWD_MIN;
+        let Some(attachment) = self.attachments.get_mut(&id) else { return false };
+        let Some(selector) = &attachment.consumer.selector else { return false };
+        attachment.is_asleep = is_crowd && selector.watches().is_empty() && !attachment.consumer.browser;
+        if attachment.is_asleep {
+            self.sleepers.get_or_insert_default().add(id, selector, next_sequence);
+            attachment.cursors.await_leads();
+        }
+        attachment.is_asleep
+    }
+
+    /// As [`Self::sleep`], for the consumer that has just attached to a queue where nothing waits.
+    pub fn sleep_at_once(&mut self, id: ConsumerId, next_sequence: u64) {
+        if let Some(at) = self.turns.iter().rposition(|(_, other)| *other == id)
+            && self.sleep(id, next_sequence)
+        {
+            self.turns.remove(at);
         }
     }
 
     #[inline]
-    pub fn wake_for(&mut self, entry: &Entry) {
-        if let Some(sleepers) = &mut self.sleepers {
-            sleepers.next_sequence = entry.position.sequence() + 1;
-            let woken = sleepers.wake_for(entry);
-            self.wake(woken, entry.position.sequence());
+    pub fn has_sleepers(&self) -> bool {
+        self.sleepers.as_ref().is_some_and(|sleepers| !sleepers.members.is_empty())
+    }
+
+    /// Leads the sleepers that may want an entry to it. If its message cannot be read, all go back to scanning.
+    pub fn lead_to(&mut self, entry: &Entry, message: Option<&Message>) {
+        let Some(sleepers) = &mut self.sleepers else { return };
+        sleepers.next_sequence = sleepers.next_sequence.max(entry.position.sequence() + 1);
+        let candidates = match message {
+            Some(message) => sleepers.candidates(message, entry.deliveries.into()),
+            None => sleepers.members.iter().copied().collect(),
+        };
+        for id in candidates {
+            let follows =
+                self.attachments.get_mut(&id).is_some_and(|attachment| attachment.cursors.lead(entry.position));
+            self.wake(id, follows && message.is_some());
         }
     }
 
-    fn wake(&mut self, ids: Vec<ConsumerId>, sequence: u64) {
-        for id in ids {
-            if let Some(attachment) = self.attachments.get_mut(&id) {
-                attachment.cursors.skip_to(sequence);
-                let priority = attachment.consumer.priority;
-                self.line_up(priority, id);
-            }
+    fn wake(&mut self, id: ConsumerId, follows_leads: bool) {
+        let (Some(attachment), Some(sleepers)) = (self.attachments.get_mut(&id), &mut self.sleepers) else { return };
+        if !follows_leads {
+            sleepers.remove(id);
+            attachment.cursors.stop_following(sleepers.next_sequence);
+        }
+        if std::mem::take(&mut attachment.is_asleep) {
+            let priority = attachment.consumer.priority;
+            self.line_up(priority, id);
         }
     }
 
@@ -173,13 +203,17 @@ impl Rotation {
         }
     }
 
-    /// For rewinding, which gives sleepers something to look at too.
+    /// Every consumer's cursors, for rewinding. Sleepers go back to scanning.
     pub fn cursors(&mut self) -> impl Iterator<Item = &mut Cursors> {
-        if let Some((woken, sequence)) =
-            self.sleepers.as_mut().map(|sleepers| (sleepers.wake_all(), sleepers.next_sequence))
-        {
-            self.wake(woken, sequence);
-        }
+        let sleepers: Vec<_> = self.sleepers.iter().flat_map(|sleepers| &sleepers.members).copied().collect();
+        sleepers.into_iter().for_each(|id| self.wake(id, false));
         self.attachments.values_mut().map(|attachment| &mut attachment.cursors)
+    }
+
+    /// Has those that scan look at a returned entry again. Sleepers are led to it instead.
+    pub fn rewind(&mut self, position: Position) {
+        if self.attachments.len() > self.sleepers.as_ref().map_or(0, |sleepers| sleepers.members.len()) {
+            self.attachments.values_mut().for_each(|attachment| attachment.cursors.rewind(position));
+        }
     }
 }

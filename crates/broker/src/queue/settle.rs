@@ -86,7 +86,7 @@ impl Locked<'_> {
         }
         entries.sort_unstable_by_key(|entry| entry.position);
         for run in entries.chunk_by(|left, right| left.position.rank() == right.position.rank()) {
-            self.rotation.cursors().for_each(|cursors| cursors.rewind(run[0].position));
+            self.rotation.rewind(run[0].position);
         }
         for entry in entries {
             if entry.key != 0 && self.cell.rules.value_key.is_some() {

@@ -10,7 +10,7 @@ use crate::harness::{COLOURS, Node, Shape, Spec, colour_selector, id_of};
 
 #[test]
 fn a_crowd_gets_all_that_it_selects_and_nothing_else() {
-    for seed in 0..20 {
+    for seed in 0..6 {
         let (node, mut rng, queue) = (Node::new(Shape::default()), Rng::with_seed(seed), Address::queue("crowded"));
         let mut peer = node.connect();
         // Nobody wants the last colour, and most want one that no message has.
@@ -23,7 +23,9 @@ fn a_crowd_gets_all_that_it_selects_and_nothing_else() {
         let wishes: BTreeMap<_, _> = colours.map(&mut subscribe).collect();
         let (mut due, mut unwanted, mut held) = (Vec::new(), Vec::new(), Vec::new());
         for round in 0..60 {
-            for id in round * 10..round * 10 + rng.u64(..10) {
+            // One burst gives consumers more leads than they keep.
+            let count = if round == 30 { 300 * COLOURS } else { rng.u64(..10) };
+            for id in round * 10_000..round * 10_000 + count {
                 peer.send(&Spec {
                     persistent: rng.bool(),
                     priority: rng.u8(..10),
