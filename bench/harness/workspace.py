@@ -36,4 +36,4 @@ def jar_version(group: str, artifact: str) -> str | None:
 
 def build_release(binary: str) -> None:
     install("rust")
-    run("cargo", "build", "--release", "--bin", binary)
+    run("cargo", "build", "--release", "--package", binary)

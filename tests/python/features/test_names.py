@@ -43,6 +43,7 @@ def test_composite_send_reaches_each_member_once(site, queue, topic, name):
     assert texts(site.durable(topic, name).until_marker(topic, persistent="true")) == ["all"]
 
 
+@pytest.mark.differs("A STOMP subscription to a composite of queues is served; on ActiveMQ 5.17 it times out.")
 def test_composite_consumer_serves_each_member(site, queue):
     site.send(f"{queue}.a", "a")
     site.send(f"{queue}.b", "b")
