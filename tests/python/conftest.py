@@ -6,6 +6,7 @@ BROKER=activemq aims it at real ActiveMQ, leaving out the tests marked `differs`
 """
 
 import contextlib
+import shutil
 
 import pytest
 
@@ -68,6 +69,9 @@ def new_broker(tmp_path_factory, cleanup):
 
     def make(*options, **settings):
         broker = Broker(tmp_path_factory.mktemp("broker"), options, **settings)
+        # Each journal prepares tens of megabytes, which would add up to gigabytes a run. The broker's output stays.
+        for name in ("data", "trunkline-data"):
+            cleanup.callback(shutil.rmtree, broker.directory / name, ignore_errors=True)
         cleanup.callback(broker.close)
         broker.start()
         return broker
