@@ -1,0 +1,64 @@
+//! What discovery says of participants and endpoints.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use crate::qos::EndpointQos;
+use crate::{Guid, GuidPrefix, VendorId};
+
+/// A participant, as SPDP announces it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ParticipantDescription {
+    pub prefix: GuidPrefix,
+    pub vendor: VendorId,
+    pub name: Option<String>,
+    pub user_data: Vec<u8>,
+    pub properties: Vec<(String, String)>,
+    pub lease: Duration,
+    pub builtin_endpoints: u32,
+    pub discovery_locators: Locators,
+    pub data_locators: Locators,
+}
+
+/// Where something receives.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Locators {
+    pub unicast: Vec<SocketAddr>,
+    pub multicast: Vec<SocketAddr>,
+}
+
+/// Whether an endpoint writes or reads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// It writes.
+    #[default]
+    Writer,
+    /// It reads.
+    Reader,
+}
+
+/// A writer or a reader, as SEDP announces it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct EndpointDescription {
+    pub guid: Guid,
+    pub role: Role,
+    /// Its publisher or subscriber.
+    pub group: Option<Guid>,
+    pub topic_name: String,
+    pub type_name: String,
+    /// PID_TYPE_INFORMATION, still serialized.
+    pub type_information: Option<Vec<u8>>,
+    pub qos: EndpointQos,
+    pub content_filter: Option<ContentFilterProperty>,
+    /// Empty where the participant's apply.
+    pub locators: Locators,
+}
+
+/// A reader's content filter (RTPS 9.6.3.1).
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ContentFilterProperty {
+    pub filtered_topic_name: String,
+    pub class_name: String,
+    pub expression: String,
+    pub parameters: Vec<String>,
+}
