@@ -1,0 +1,90 @@
+//! What all connections share: the settings in force, who is connected, and the audit log.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering::Release};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::{Mutex, RwLock};
+
+use crate::admission::Account;
+use crate::audit::Audit;
+use crate::directory::Directory;
+use crate::principal::Proof;
+use crate::verifier::Verifier;
+use crate::{Entry, Principal, Settings};
+
+type Hook = Box<dyn Fn(&Access) + Send + Sync>;
+
+pub struct Access {
+    directory: RwLock<Arc<Directory>>,
+    /// Rises with each swap.
+    pub(crate) generation: AtomicU64,
+    pub(crate) accounts: Mutex<HashMap<String, Account>>,
+    pub(crate) next_admission: AtomicU64,
+    pub(crate) verifier: Verifier,
+    pub(crate) before_login: OnceLock<Hook>,
+    audit: Audit,
+}
+
+impl Access {
+    /// With settings that allow no login, everybody is admitted until a swap brings some that do.
+    pub fn new(settings: Settings) -> Arc<Self> {
+        let audit = Audit::default();
+        audit.configure(settings.audit.clone());
+        Arc::new(Self {
+            directory: RwLock::new(Directory::new(settings, true)),
+            generation: AtomicU64::new(0),
+            accounts: Mutex::default(),
+            next_admission: AtomicU64::new(0),
+            verifier: Verifier::new(),
+            before_login: OnceLock::new(),
+            audit,
+        })
+    }
+
+    /// Puts other settings in force, and wakes every connection to look at them. Removing the last user does not
+    /// open the broker.
+    pub fn swap(&self, settings: Settings) {
+        let mut directory = self.directory.write();
+        if directory.settings == settings {
+            return;
+        }
+        self.audit.configure(settings.audit.clone());
+        let entry = Entry::new("reload").with("users", settings.users.len());
+        *directory = Directory::new(settings, directory.is_open);
+        self.generation.fetch_add(1, Release);
+        drop(directory);
+        self.audit(entry);
+        self.accounts.lock().values().for_each(Account::wake);
+    }
+
+    /// Whether everybody is admitted unchecked, as there are no users.
+    pub fn is_open(&self) -> bool {
+        self.directory.read().is_open
+    }
+
+    /// The principal of a part of the broker, such as a bridge. It also has the groups of a user of that name.
+    pub fn internal(&self, name: &str, groups: &[String]) -> Principal {
+        let proof = Proof::Internal { name: name.to_owned(), groups: groups.to_vec() };
+        self.directory().principal(proof, 0).expect("it needs no proof")
+    }
+
+    /// Appends to the audit log, without waiting for the disk.
+    pub fn audit(&self, entry: Entry) {
+        self.audit.record(entry);
+    }
+
+    /// Waits until the audit log holds all that it has been given.
+    pub fn flush_audit(&self) {
+        self.audit.flush();
+    }
+
+    /// Sets what runs before each login, so that a user who has just been added to a file is known.
+    pub fn before_each_login(&self, hook: impl Fn(&Self) + Send + Sync + 'static) {
+        self.before_login.get_or_init(|| Box::new(hook));
+    }
+
+    pub(crate) fn directory(&self) -> Arc<Directory> {
+        self.directory.read().clone()
+    }
+}
