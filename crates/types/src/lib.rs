@@ -1,5 +1,17 @@
 //! The DDS type system (XTypes 1.3). Internal to Trunkline: what `trunkline-dds` re-exports is promised, the rest is not.
 
+pub mod cdr;
+mod error;
+pub mod limits;
+mod long_double;
 mod model;
+mod native;
 
+pub use cdr::{ByteOrder, Decoder, Encoder, Encoding};
+pub use error::{DecodeError, EncodeError, JsonError, TypeError};
+pub use long_double::LongDouble;
 pub use model::*;
+#[doc(hidden)]
+pub use native::derived;
+pub use native::{DdsType, decode, decode_into, encode, type_of};
+pub use trunkline_derive::DdsType;

@@ -205,10 +205,17 @@ pub struct Bitfield {
 }
 
 /// Named types that may refer to each other.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct TypeSet {
     definitions: Vec<Definition>,
     by_name: HashMap<String, TypeId>,
+    by_rust_type: HashMap<std::any::TypeId, TypeId>,
+}
+
+impl PartialEq for TypeSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.definitions == other.definitions
+    }
 }
 
 impl TypeSet {
@@ -234,6 +241,19 @@ impl TypeSet {
             id
         });
         Type::Named(id)
+    }
+
+    /// As [`named`](Self::named), but keeps apart Rust types of different modules that share a name.
+    #[doc(hidden)]
+    pub fn derived<T: 'static>(&mut self, name: &str, build: impl FnOnce(&mut Self) -> Kind) -> Type {
+        let rust_type = std::any::TypeId::of::<T>();
+        Type::Named(self.by_rust_type.get(&rust_type).copied().unwrap_or_else(|| {
+            let id = self.declare(name);
+            self.by_rust_type.insert(rust_type, id);
+            let kind = build(self);
+            self.define(id, kind);
+            id
+        }))
     }
 
     /// Looks a scoped name up.
