@@ -11,7 +11,7 @@ use crate::audit::Audit;
 use crate::directory::Directory;
 use crate::principal::Proof;
 use crate::verifier::Verifier;
-use crate::{Entry, Principal, Settings};
+use crate::{Entry, Principal, Settings, Subject};
 
 type Hook = Box<dyn Fn(&Access) + Send + Sync>;
 
@@ -22,7 +22,7 @@ pub struct Access {
     pub(crate) accounts: Mutex<HashMap<String, Account>>,
     pub(crate) next_admission: AtomicU64,
     pub(crate) verifier: Verifier,
-    pub(crate) before_login: OnceLock<Hook>,
+    before_login: OnceLock<Hook>,
     audit: Audit,
 }
 
@@ -63,6 +63,18 @@ impl Access {
         self.directory.read().is_open
     }
 
+    /// Whether a client is admitted without credentials.
+    pub fn admits_anonymous(&self) -> bool {
+        self.current().principal(Proof::Anonymous, 0).is_ok()
+    }
+
+    /// Whether a client is admitted with nothing but this certificate.
+    pub fn admits_certificate(&self, subject: &str) -> bool {
+        let directory = self.current();
+        directory.is_open
+            || Subject::parse(subject).is_ok_and(|subject| directory.principal(Proof::Certificate(subject), 0).is_ok())
+    }
+
     /// The principal of a part of the broker, such as a bridge. It also has the groups of a user of that name.
     pub fn internal(&self, name: &str, groups: &[String]) -> Principal {
         let proof = Proof::Internal { name: name.to_owned(), groups: groups.to_vec() };
@@ -82,6 +94,12 @@ impl Access {
     /// Sets what runs before each login, so that a user who has just been added to a file is known.
     pub fn before_each_login(&self, hook: impl Fn(&Self) + Send + Sync + 'static) {
         self.before_login.get_or_init(|| Box::new(hook));
+    }
+
+    /// The settings, once the hook has had its say.
+    pub(crate) fn current(&self) -> Arc<Directory> {
+        self.before_login.get().inspect(|hook| hook(self));
+        self.directory()
     }
 
     pub(crate) fn directory(&self) -> Arc<Directory> {

@@ -49,8 +49,7 @@ impl Access {
     /// It never blocks. A failure goes to the audit log; a success does when it is [admitted](Self::admit).
     /// `now_ms` is the wall clock.
     pub fn login(self: &Arc<Self>, credentials: Credentials<'_>, peer: Peer, now_ms: u64) -> Login {
-        self.before_login.get().inspect(|hook| hook(self));
-        let stage = self.begin(&self.directory(), credentials, peer, now_ms);
+        let stage = self.begin(&self.current(), credentials, peer, now_ms);
         let failure = (!matches!(stage, Stage::Decided(Ok(_)))).then(|| {
             // Some clients put a token where the name belongs.
             let user = credentials.user.filter(|user| !token::looks_like_token(user.as_bytes()));

@@ -16,4 +16,5 @@ composite!(SASL_OUTCOME SaslOutcome<'a> { code: u8, additional_data: Option<&'a 
 impl SaslOutcome<'_> {
     pub const OK: Self = Self { code: 0, additional_data: None };
     pub const REFUSED: Self = Self { code: 1, additional_data: None };
+    pub const TRY_LATER: Self = Self { code: 4, additional_data: None };
 }

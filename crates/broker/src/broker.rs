@@ -95,6 +95,7 @@ impl Broker {
         broker.restore_branches(&mut turn)?;
         broker.restore_errands(&mut turn)?;
         broker.restore_leases(&mut turn)?;
+        broker.forget_void_owners();
         // A crash can come between a newer value's record and the removal of the one that it replaced.
         queues.values().for_each(|queue| queue.lock(&broker.storage).drop_displaced(&mut turn));
         broker.finish(&mut turn);

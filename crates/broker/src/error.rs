@@ -12,6 +12,8 @@ pub enum BrokerError {
     NoSuchDestination(Address),
     #[error("the temporary destination {0} belongs to another connection")]
     NotOwner(Address),
+    #[error("the user {user:?} is not authorized to {action} {target}")]
+    Denied { user: String, action: &'static str, target: String },
     #[error("the destination {0} still has a consumer")]
     DestinationInUse(Address),
     #[error("the selector is invalid: {0}")]

@@ -97,7 +97,7 @@ pub struct ConnectionBuilder {
 }
 
 impl ConnectionBuilder {
-    /// Logs in as this user.
+    /// Logs in as this user. Trunkline also takes a JSON Web Token as the password, and then ignores the name.
     pub fn login(self, user: impl Into<String>, password: impl Into<String>) -> Self {
         Self { login: Some((user.into(), password.into())), ..self }
     }

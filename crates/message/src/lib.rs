@@ -17,6 +17,6 @@ pub use address::{Address, AddressKind};
 pub use content::{Body, Headers, Notice, Subject};
 pub use convert::{BodyForm, ConvertError, convert_body};
 pub use format::{Format, FormatId, Formats};
-pub use message::{Amendments, DEFAULT_PRIORITY, Envelope, Group, Message, Serial};
+pub use message::{Amendments, DEFAULT_PRIORITY, Envelope, Group, Message, Serial, USER_ID};
 pub use value::{NESTING_MAX, Properties, Value};
 pub use wire::{DecodeError, Reader, Writer};

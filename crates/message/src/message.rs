@@ -10,6 +10,8 @@ use crate::{Address, Body, DecodeError, Format, FormatId, Headers, Properties, V
 
 /// JMS's default priority.
 pub const DEFAULT_PRIORITY: u8 = 4;
+/// The property that names a message's sender.
+pub const USER_ID: &str = "JMSXUserID";
 
 /// The broker's own id for a message: unique across restarts, and the message id for protocols that bring none.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -78,6 +80,10 @@ pub struct Envelope {
     /// Whether a property may instruct the broker (a name with `AMQ_`, or `ActiveMQ.Retain`). Codecs find this with one
     /// search of the raw bytes, which spares every other message a decode.
     pub has_directives: bool,
+    /// The next two tell the broker, as a message arrives, whether there is a right to check. They are not stored.
+    pub has_reply_to: bool,
+    /// Whether the sender may have given a [`USER_ID`].
+    pub names_user: bool,
 }
 
 impl Envelope {
@@ -93,6 +99,8 @@ impl Envelope {
             received_ms: now_ms,
             group: None,
             has_directives: false,
+            has_reply_to: false,
+            names_user: false,
         }
     }
 }
@@ -183,6 +191,7 @@ impl Message {
             if let Some(amendments) = self.amendments() {
                 amendments.apply(&mut headers.properties);
                 headers.message_id.take_if(|_| amendments.renamed);
+                headers.user_id.take_if(|_| amendments.properties.get(USER_ID).is_some());
             }
             Ok(headers)
         };

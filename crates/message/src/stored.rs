@@ -54,6 +54,8 @@ impl Message {
             expires_ms: reader.varint("expiry")?,
             group: NonZeroU64::new(reader.varint("group")?).map(Group),
             has_directives: flags & HAS_DIRECTIVES != 0,
+            has_reply_to: false,
+            names_user: false,
         };
         let amendments = reader.optional("amendments", |reader| {
             Ok(Box::new(Amendments {

@@ -133,7 +133,9 @@ impl Publish<'_> {
                 (PropertyId::ResponseTopic, Property::Text(topic)) if topic.contains(['+', '#']) => {
                     return Err(Violation::protocol("the response topic holds a wildcard"));
                 }
+                (PropertyId::ResponseTopic, _) => envelope.has_reply_to = true,
                 (PropertyId::User, Property::Pair(name, value)) => {
+                    envelope.names_user |= name == name::USER_ID;
                     envelope.has_directives |= name.contains("AMQ_");
                     if name == name::GROUP_ID {
                         envelope.group.get_or_insert_with(|| Group::new(value.as_bytes(), 0));

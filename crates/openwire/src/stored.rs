@@ -86,7 +86,8 @@ impl WireMessage<'_> {
     /// The message as the broker keeps it. Fails if it has no destination or its properties are malformed.
     pub fn to_message(&self, serial: Serial, now_ms: u64) -> Result<Message, DecodeError> {
         let properties = self.properties.unwrap_or_default();
-        scan_properties(properties, |_, _| {})?;
+        let mut names_user = self.user_id.is_some();
+        scan_properties(properties, |name, _| names_user |= may_be_user_id(name))?;
         let envelope = Envelope {
             destination: self.destination.clone().ok_or_else(|| missing("the message's destination"))?,
             serial,
@@ -96,6 +97,8 @@ impl WireMessage<'_> {
             expires_ms: self.expiration_ms.max(0).cast_unsigned(),
             received_ms: now_ms,
             group: self.group_id.as_ref().map(|id| Group::new(id.to_str().as_bytes(), self.group_sequence)),
+            has_reply_to: self.reply_to.is_some(),
+            names_user,
             has_directives: !properties.is_empty()
                 && DIRECTIVE.find_iter(properties).any(|at| {
                     properties[at..].starts_with(b"MQ.Retain")
@@ -105,6 +108,14 @@ impl WireMessage<'_> {
         let reason = "one of its strings or arrays is too long";
         let bytes = store(self).map_err(|_| DecodeError::Invalid { field: "the message's data structure", reason })?;
         Ok(Message::new(envelope, FORMAT, bytes.into()))
+    }
+}
+
+/// Java also reads letters that are spelled in more bytes than they need.
+fn may_be_user_id(name: &[u8]) -> bool {
+    match name {
+        [b'J' | 0xc1 | 0xe0, ..] => name == trunkline_message::USER_ID.as_bytes() || str::from_utf8(name).is_err(),
+        _ => false,
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::future::poll_fn;
-use std::net::SocketAddr;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -11,7 +10,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::time::{Instant, Sleep};
 use trunkline_broker::Broker;
-use trunkline_sessions::{CloseReason, Limits, Session, Wire};
+use trunkline_sessions::{CloseReason, Entrance, Limits, Session, Wire};
 
 use crate::{clock, pacing};
 
@@ -39,21 +38,13 @@ struct Connection<S> {
     cannot_write: bool,
 }
 
-/// Who is at the other end.
-pub(crate) struct Peer {
-    pub address: SocketAddr,
-    /// The subject of its verified certificate.
-    pub identity: Option<String>,
-}
-
-pub(crate) async fn serve<S>(stream: S, peer: Peer, wire: Wire, broker: Arc<Broker>, limits: Limits)
+pub(crate) async fn serve<S>(stream: S, entrance: Entrance, wire: Wire, broker: Arc<Broker>, limits: Limits)
 where
     S: AsyncRead + AsyncWrite + Unpin,
 {
     let (waker, now) = (poll_fn(|cx| Poll::Ready(cx.waker().clone())).await, clock::now());
-    let mut session = Session::new(wire, broker.connect(waker, now.wall_ms), limits, now.instant);
-    session.set_peer_identity(peer.identity);
-    let peer = peer.address;
+    let peer = entrance.address;
+    let session = Session::new(wire, broker.connect(waker, now.wall_ms), entrance, limits, now.instant);
     let mut connection = Connection { stream, session, output: Vec::new(), written_bytes: 0, cannot_write: false };
     let mut timer = pin!(tokio::time::sleep(limits.handshake_timeout));
     let reason = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;

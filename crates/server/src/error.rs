@@ -16,6 +16,14 @@ pub enum ServerError {
     Listen { protocol: String, address: String, source: io::Error },
     #[error("cannot set up TLS for {address}: {source}")]
     Tls { address: String, source: TlsError },
+    #[error(transparent)]
+    Security(crate::ConfigError),
+    #[error(
+        "there are no users, so anybody who can reach {address} would be admitted; add one with \
+         `trunkline user add NAME --data {}`",
+        .data.display()
+    )]
+    Exposed { address: std::net::SocketAddr, data: PathBuf },
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("the broker stopped because its storage failed: {0}")]
@@ -35,6 +43,7 @@ impl ServerError {
             Self::Listen { source, .. } if source.kind() == io::ErrorKind::PermissionDenied => {
                 "a port below 1024 needs privileges; choose another with --listen"
             }
+            Self::Exposed { .. } => "on a network that you trust, --allow-anonymous admits everybody",
             Self::Tls { source, .. } => source.hint,
             Self::Listen { .. } => "--bind and --listen take an address of this machine, or 0.0.0.0 for all of them",
             Self::Stopped(_) => "check the disk and start again; everything that was confirmed has been synced",

@@ -9,11 +9,13 @@ mod housekeeping;
 mod listener;
 mod pacing;
 mod protocols;
+mod security;
 mod server;
 mod transport;
 
-pub use config::{Config, ConfigError, Listener, TlsFiles};
+pub use config::{Config, ConfigError, Listener, SecurityConfig, TlsFiles, check_name};
 pub use error::ServerError;
+pub use security::{Security, UsersFile};
 pub use server::{Endpoint, Server};
 pub use transport::tls::TlsError;
 pub use transport::websocket::Origin;

@@ -13,7 +13,7 @@ use trunkline_store::{Journal, JournalOptions, LocalDisk, Spill};
 use crate::housekeeping::Housekeeping;
 use crate::transport::Transport;
 use crate::transport::tls::Tls;
-use crate::{Config, Listener, ServerError, clock, listener};
+use crate::{Config, Listener, Security, ServerError, clock, listener};
 
 /// Where a protocol is served.
 #[derive(Debug, Clone)]
@@ -25,6 +25,7 @@ pub struct Endpoint {
 
 pub struct Server {
     broker: Arc<Broker>,
+    security: Arc<Security>,
     journal: Arc<Journal>,
     endpoints: Vec<Endpoint>,
     listeners: JoinSet<()>,
@@ -43,7 +44,9 @@ impl Server {
     pub async fn start(config: &Config) -> Result<Self, ServerError> {
         raise_open_files_limit();
         let (mut tls, mut planned) = (Tls::new(&config.tls), Vec::new());
+        let security = Security::start(config)?;
         for listener in listeners_of(config) {
+            security.check_listener(&listener.host, listener.port).await?;
             let acceptor = listener.tls.as_ref().map(|options| tls.acceptor(options)).transpose();
             let acceptor = acceptor.map_err(|source| ServerError::Tls { address: listener.address(), source })?;
             planned.push((listener, acceptor));
@@ -68,19 +71,25 @@ impl Server {
             let limits = Limits { message_bytes_max, ..config.limits };
             let allowed_origins = config.allowed_origins.clone();
             let connections_max = listener.connections_max.unwrap_or(config.connections_max);
-            let transport =
-                Transport { listener, tls, allowed_origins, limits, connections_max, broker: broker.clone() };
+            let (broker, access) = (broker.clone(), security.access().clone());
+            let transport = Transport { listener, tls, allowed_origins, limits, connections_max, broker, access };
             listeners.spawn(listener::serve(socket, Arc::new(transport), stop.clone()));
         }
+        let followed = security.clone();
         listeners.spawn(async move {
             tokio::select! {
+                () = followed.follow_files() => {}
                 () = tls.follow_files() => {}
                 _ = stop.changed() => {}
             }
         });
         let broker_stopped = Arc::new(Notify::new());
         let housekeeping = Housekeeping::start(&broker, broker_stopped.clone()).map_err(ServerError::Thread)?;
-        Ok(Self { broker, journal, endpoints, listeners, stop_listeners, housekeeping, broker_stopped })
+        Ok(Self { broker, security, journal, endpoints, listeners, stop_listeners, housekeeping, broker_stopped })
+    }
+
+    pub fn security(&self) -> &Arc<Security> {
+        &self.security
     }
 
     pub fn endpoints(&self) -> &[Endpoint] {
@@ -96,6 +105,7 @@ impl Server {
         self.stop_listeners.send_replace(());
         self.listeners.join_all().await;
         drop(self.housekeeping);
+        self.security.access().flush_audit();
         let failure = self.broker.stopped().map(str::to_owned);
         let closed = self.journal.close();
         failure

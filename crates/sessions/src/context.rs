@@ -3,11 +3,12 @@
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use trunkline_access::Login;
 use trunkline_broker::{Barrier, BrokerError, Client, Event, Identity};
 
-use crate::Limits;
 use crate::liveness::Liveness;
 use crate::replies::Replies;
+use crate::{Entrance, Limits, Wire};
 
 /// How long a closing connection may take to accept its last replies.
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -35,6 +36,8 @@ pub enum CloseReason {
     Violation(String),
     #[error("the client was refused: {0}")]
     Refused(String),
+    #[error("{0}")]
+    Withdrawn(String),
 }
 
 impl CloseReason {
@@ -76,8 +79,10 @@ pub(crate) enum Phase {
 pub(crate) struct Context {
     pub client: Client,
     pub limits: Limits,
-    /// The subject of the client's verified TLS certificate, as RFC 4514 writes it.
-    pub peer_identity: Option<String>,
+    pub wire: Wire,
+    pub entrance: Entrance,
+    /// A login whose password is being checked.
+    pub login: Option<Box<Login>>,
     pub replies: Replies,
     pub liveness: Liveness,
     pub phase: Phase,
@@ -92,7 +97,7 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn takes_input(&self) -> bool {
-        !self.is_stalled && !self.is_closing()
+        !self.is_stalled && !self.is_closing() && self.client.paused_until_ms().is_none()
     }
 
     pub fn is_closing(&self) -> bool {

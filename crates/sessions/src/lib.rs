@@ -6,6 +6,7 @@
 
 mod amqp;
 mod context;
+mod entrance;
 mod ledger;
 mod liveness;
 mod mqtt;
@@ -19,6 +20,7 @@ use std::time::Duration;
 use trunkline_message::Formats;
 
 pub use context::CloseReason;
+pub use entrance::Entrance;
 pub use session::{Now, Session};
 
 /// The formats in which sessions store messages.

@@ -1,6 +1,6 @@
 //! One connection, whatever its protocol.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use trunkline_broker::{Barrier, Client};
 
@@ -11,10 +11,12 @@ use crate::mqtt::Mqtt;
 use crate::openwire::OpenWire;
 use crate::replies::Replies;
 use crate::stomp::Stomp;
-use crate::{CloseReason, Limits, Wire};
+use crate::{CloseReason, Entrance, Limits, Wire};
 
 /// No more deliveries are encoded while this much waits to be written.
 const OUTPUT_BYTES_MAX: usize = 128 << 10;
+/// What a client may make the broker hold before it has logged in: room for the largest handshake of any protocol.
+const UNADMITTED_BYTES_MAX: usize = 2 << 20;
 
 /// One reading of both clocks.
 #[derive(Debug, Clone, Copy)]
@@ -35,11 +37,13 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(wire: Wire, client: Client, limits: Limits, now: Instant) -> Self {
+    pub fn new(wire: Wire, client: Client, entrance: Entrance, limits: Limits, now: Instant) -> Self {
         let mut context = Context {
             client,
             limits,
-            peer_identity: None,
+            wire,
+            entrance,
+            login: None,
             replies: Replies::default(),
             liveness: Liveness::new(now),
             phase: Phase::Handshake { deadline: now + limits.handshake_timeout },
@@ -57,15 +61,14 @@ impl Session {
         Self { protocol, context, partial: Vec::new() }
     }
 
-    /// Gives the subject of the client's verified certificate. Call it before the first turn.
-    pub fn set_peer_identity(&mut self, subject: Option<String>) {
-        self.context.peer_identity = subject;
-    }
-
     pub fn begin_turn(&mut self, now: Now) {
         self.context.now = now.instant;
+        let was_paused = self.context.client.paused_until_ms().is_some();
         self.context.client.begin_turn(now.wall_ms);
-        if std::mem::take(&mut self.context.is_stalled) {
+        if let Some(reason) = self.context.client.withdrawn() {
+            self.close(CloseReason::Withdrawn(reason.to_string()));
+        }
+        if std::mem::take(&mut self.context.is_stalled) || was_paused {
             self.receive(&[]);
         }
     }
@@ -99,6 +102,12 @@ impl Session {
             let used_bytes = self.protocol.receive(&self.partial, &mut self.context);
             if used_bytes > 0 {
                 self.partial = self.partial[used_bytes..].to_vec();
+            }
+            let is_stranger = || self.context.client.principal().is_none() && !self.context.entrance.access.is_open();
+            if self.partial.len() > UNADMITTED_BYTES_MAX && is_stranger() {
+                self.close(CloseReason::Violation(format!(
+                    "it sent over {UNADMITTED_BYTES_MAX} bytes before its login"
+                )));
             }
         }
     }
@@ -167,13 +176,22 @@ impl Session {
         let liveness = &self.context.liveness;
         match self.context.phase {
             _ if self.context.id_wait_deadline.is_some() => Some(self.context.now + RECHECK_DELAY),
-            Phase::Handshake { deadline } | Phase::Closing { deadline, .. } => Some(deadline),
+            Phase::Handshake { deadline } => self.access_deadline().into_iter().chain([deadline]).min(),
+            Phase::Closing { deadline, .. } => Some(deadline),
             Phase::Open => {
                 // One that has passed waits for the output to drain, which wakes the connection anyway.
                 let own = self.protocol.deadline().filter(|deadline| *deadline > self.context.now);
-                [liveness.silence_deadline(), liveness.keep_alive_deadline(), own].into_iter().flatten().min()
+                let access = self.access_deadline();
+                [liveness.silence_deadline(), liveness.keep_alive_deadline(), own, access].into_iter().flatten().min()
             }
         }
+    }
+
+    /// When a pause for its user's rate ends, or its token does.
+    fn access_deadline(&self) -> Option<Instant> {
+        let client = &self.context.client;
+        let due_ms = client.paused_until_ms().into_iter().chain(client.principal()?.expires_ms()).min()?;
+        self.context.now.checked_add(Duration::from_millis(due_ms.saturating_sub(client.now_ms()).clamp(1, 3_600_000)))
     }
 
     fn check_clocks(&mut self, out: &mut Vec<u8>) {

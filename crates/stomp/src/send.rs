@@ -40,6 +40,7 @@ impl Frame<'_> {
     ) -> Result<Message, HeaderError> {
         let mut envelope = Envelope::new(destination, serial, now_ms);
         envelope.persistent = self.is_persistent()?;
+        envelope.has_reply_to = reply_to.is_some();
         if let Some(priority) = self.integer(Slot::Priority, "priority")? {
             envelope.priority = priority.min(9) as u8;
         }

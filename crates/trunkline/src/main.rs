@@ -3,9 +3,11 @@
 mod bench;
 mod failure;
 mod options;
+mod password;
 mod receive;
 mod send;
 mod serve;
+mod user;
 
 use std::process::ExitCode;
 
@@ -32,6 +34,8 @@ enum Command {
     Receive(receive::Args),
     /// Measure a broker's rate and latency, and check that it loses, repeats and reorders nothing
     Bench(bench::Args),
+    /// Add, remove and list the users who may log in
+    User(user::Args),
 }
 
 fn main() -> ExitCode {
@@ -40,6 +44,7 @@ fn main() -> ExitCode {
         Command::Send(args) => send::run(args),
         Command::Receive(args) => receive::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::User(args) => user::run(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -19,12 +19,17 @@ pub struct Broker {
     /// The user's password; other users of this machine can see an argument, but not the variable
     #[arg(long, env = "TRUNKLINE_PASSWORD", hide_env_values = true, requires = "user")]
     password: Option<String>,
+    /// A JSON Web Token to log in with, instead of a user and a password
+    #[arg(long, env = "TRUNKLINE_TOKEN", hide_env_values = true)]
+    token: Option<String>,
 }
 
 impl Broker {
     pub async fn connect(&self) -> Result<(Connection, Session), Failure> {
         let mut builder = Connection::builder(&self.url);
-        if let Some(user) = &self.user {
+        if let Some(token) = &self.token {
+            builder = builder.login("", token.trim());
+        } else if let Some(user) = &self.user {
             builder = builder.login(user, self.password.as_deref().unwrap_or_default());
         }
         let connection = builder.connect().await?;

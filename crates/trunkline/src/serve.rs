@@ -35,6 +35,9 @@ pub struct Args {
     /// A site on another host whose pages may open a WebSocket, or * for all; may be repeated
     #[arg(long, env = "TRUNKLINE_ALLOW_ORIGIN", value_name = "ORIGIN", value_delimiter = ' ')]
     allow_origin: Vec<Origin>,
+    /// Admit clients that give no credentials. With no users, this lets the broker listen beyond loopback
+    #[arg(long, env = "TRUNKLINE_ALLOW_ANONYMOUS", value_parser = clap::builder::BoolishValueParser::new())]
+    allow_anonymous: bool,
     /// A TOML file of settings, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -57,6 +60,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     config.tls.key = args.tls_key.or(config.tls.key);
     config.tls.password = args.tls_password.or(config.tls.password);
     config.tls.client_ca = args.tls_client_ca.or(config.tls.client_ca);
+    config.security.settings.allow_anonymous |= args.allow_anonymous;
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);
     let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(args.log_level);
     logger.with_target(false).log_internal_errors(false).init();

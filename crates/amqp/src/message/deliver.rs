@@ -61,6 +61,10 @@ fn amended(message: &Message, stored: &Stored<'_>) -> Result<Vec<u8>, DecodeErro
     }
     if let Some(user_id) = &user_id {
         properties.user_id = user_id.as_str().map(str::as_bytes);
+        // The sender's own must not stay among the application's properties.
+        if sections.application_properties.get(USER_ID).is_some() {
+            amendments.properties.set(USER_ID, Value::Null);
+        }
     }
     if stored.absolute_expiry_ms != 0 {
         properties.absolute_expiry_time = timestamp(envelope.expires_ms);

@@ -29,6 +29,7 @@ const DELAY_PREFIX: &[u8] = b"x-opt-delivery-";
 
 static DIRECTIVE_MARKS: LazyLock<[Finder<'static>; 2]> =
     LazyLock::new(|| [Finder::new("AMQ_"), Finder::new("ActiveMQ.Retain")]);
+static USER_MARK: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(trunkline_message::USER_ID));
 
 pub static FORMAT: &dyn Format = &AmqpFormat;
 
@@ -135,6 +136,8 @@ impl<'a> Incoming<'a> {
             group: properties.group_id.and_then(|id| id.text_bytes()).map(|id| Group::new(id, group_sequence)),
             has_directives: DIRECTIVE_MARKS.iter().any(|mark| mark.find(names).is_some())
                 || (self.mentions_delay() && self.sections.has_schedule()),
+            has_reply_to: properties.reply_to.is_some(),
+            names_user: properties.user_id.is_some() || (!names.is_empty() && USER_MARK.find(names).is_some()),
             ..Envelope::new(destination, serial, now_ms)
         };
         let flags = u8::from(ttl_ms.is_some()) * HAS_TTL + u8::from(header.first_acquirer) * FIRST_ACQUIRER;

@@ -89,7 +89,7 @@ pub(super) struct Consuming {
 
 impl Client {
     pub fn subscribe(&mut self, request: &Subscribe) -> Result<ConsumerId, BrokerError> {
-        self.add_consumer(request, false)
+        self.subscribe_guarded(request)
     }
 
     pub(super) fn add_consumer(&mut self, request: &Subscribe, leased: bool) -> Result<ConsumerId, BrokerError> {
@@ -124,7 +124,7 @@ impl Client {
 
     pub fn unsubscribe(&mut self, name: &SubscriptionName) -> Result<(), BrokerError> {
         self.apply_gathered();
-        self.broker.unsubscribe(name, &mut self.turn)
+        self.unsubscribe_guarded(name)
     }
 
     /// The request that resumes a named subscription as it is, if there is one.
@@ -229,6 +229,21 @@ impl Client {
             receipts.clear();
             self.acknowledged = receipts;
         }
+    }
+
+    /// The destinations and patterns that it consumes from.
+    pub(super) fn sources(&self) -> Vec<Address> {
+        let mut sources = self.inbox_topics();
+        for Consuming { consumer, queues, .. } in self.consumers.values() {
+            sources.extend(queues.iter().cloned());
+            sources.extend(consumer.queues.lock().iter().filter_map(|queue| match &queue.definition {
+                crate::queue::Definition::Subscription(interest) if !interest.is_inbox() => {
+                    Some(interest.topic.clone())
+                }
+                _ => None,
+            }));
+        }
+        sources
     }
 
     pub(super) fn consumes(&self) -> bool {

@@ -30,6 +30,8 @@ struct Holder {
     outbox: Arc<Outbox>,
     successors: Vec<Waker>,
     is_sharing: bool,
+    /// Only this user may take its place.
+    user: Option<String>,
 }
 
 #[derive(Default)]
@@ -69,11 +71,18 @@ impl Client {
                 Err(BrokerError::ClientIdInUse(own.clone()))
             });
         }
+        self.check_client_id(identity.client_id)?;
+        let checked_user = self.checked_user().map(String::from);
+        let identity = &Identity { user: checked_user.as_deref().or(identity.user), ..*identity };
         let mut holders = self.broker.identities.0.lock();
         let mut others = holders.get_mut(identity.client_id).into_iter().flatten();
         if let Some(holder) = others.find(|holder| !(is_sharing && holder.is_sharing)) {
             if !identity.takes_over && identity.connection_id != Some(&holder.connection_id) {
                 return Poll::Ready(Err(BrokerError::ClientIdInUse(identity.client_id.to_owned())));
+            }
+            if holder.user.is_some() && holder.user != checked_user {
+                drop(holders);
+                return Poll::Ready(Err(self.deny("use the client id", identity.client_id)));
             }
             if !holder.successors.iter().any(|waker| waker.will_wake(&self.outbox.waker)) {
                 holder.successors.push(self.outbox.waker.clone());
@@ -89,6 +98,7 @@ impl Client {
             outbox: self.outbox.clone(),
             successors: Vec::new(),
             is_sharing,
+            user: checked_user.clone(),
         };
         holders.entry(identity.client_id.to_owned()).or_insert_with(|| Vec::with_capacity(1)).push(holder);
         drop(holders);

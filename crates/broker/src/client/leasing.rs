@@ -29,7 +29,11 @@ pub(super) struct Tenure {
 impl Client {
     /// Starts or resumes the lease on the id given to [`Self::identify`]. Returns whether it was resumed, which
     /// cancels a will that is not yet due.
-    pub fn take_lease(&mut self, lease: Lease) -> Result<bool, BrokerError> {
+    pub fn take_lease(&mut self, mut lease: Lease) -> Result<bool, BrokerError> {
+        let user = self.checked_user().map(String::from);
+        // The id was free to claim, so an owner who differs has been removed. Their messages are not passed on.
+        lease.afresh |=
+            user.is_some() && self.lease_owner(&self.sender.client_id).is_some_and(|owner| Some(owner) != user);
         let (broker, turn, client_id) = (&self.broker, &mut self.turn, self.sender.client_id.clone());
         let (mut leases, keys) = (broker.leases.lock(), Keys::of(&client_id));
         let earlier = leases.remove(&client_id);
@@ -39,7 +43,9 @@ impl Client {
             let caught_up = earlier.map(|absence| broker.catch_up(&mut leases, &client_id, ended(absence), turn));
             let is_resumed = caught_up.transpose()?.flatten().is_some();
             if is_resumed || lease.linger_ms > 0 {
-                broker.put_notes(vec![keys.terms(lease.linger_ms, 0), keys.will(None)], turn)?;
+                let mut notes = vec![keys.terms(lease.linger_ms, 0), keys.will(None)];
+                notes.extend(user.as_deref().map(|user| keys.owner(user)));
+                broker.put_notes(notes, turn)?;
             }
             Ok::<_, BrokerError>(is_resumed)
         };
@@ -65,7 +71,17 @@ impl Client {
         }
     }
 
+    /// Refuses a will that it may not send. Call it before the client id is claimed, so that a refusal harms nobody.
+    pub fn prepare_will(&mut self, will: &mut Will) -> Result<(), BrokerError> {
+        self.vet(&mut will.message)?;
+        self.prepare_to_send(&will.message.envelope.destination)
+    }
+
+    /// Sets a will that has been [prepared](Self::prepare_will), or clears it.
     pub fn set_will(&mut self, will: Option<Will>) -> Result<(), BrokerError> {
+        if let Some(guard) = &mut self.guard {
+            guard.will_to = will.as_ref().map(|will| will.message.envelope.destination.clone());
+        }
         if will.is_some() || self.tenure().will_delay_ms.is_some() {
             self.broker.put_notes(vec![self.tenure().keys.will(will.as_ref())], &mut self.turn)?;
             self.tenure_mut().will_delay_ms = will.map(|will| will.delay_ms);
@@ -108,6 +124,7 @@ impl Client {
             let reason = "an inbox takes topics, one at a time";
             return Err(BrokerError::InvalidDestination { name: pattern.name.to_string(), reason });
         }
+        self.check_read(pattern, false)?;
         self.broker.listen(&inbox, topic, &mut self.turn)?;
         self.note_topic(pattern, topic.lasting.then_some(topic.no_local))?;
         if !self.tenure().announced.contains_key(&pattern.name) {
@@ -150,6 +167,8 @@ impl Client {
         let broker = self.broker.clone();
         let mut leases = broker.leases.lock();
         let named = SubscriptionName { client_id: None, name: name.to_owned() };
+        self.check_read(pattern, false)?;
+        self.check_join(&named)?;
         let subscription = Some(Subscription { name: named, durable: true, shared: true });
         let consumer =
             self.add_consumer(&Subscribe { subscription, ..Subscribe::new(pattern.clone(), credit) }, true)?;
@@ -167,13 +186,23 @@ impl Client {
     /// Undoes a [`Self::join`].
     pub fn leave(&mut self, name: &str, consumer: ConsumerId) -> Result<(), BrokerError> {
         self.close_consumer(consumer, Vec::new());
-        self.broker.put_notes(vec![self.tenure().keys.membership(name, false)], &mut self.turn)?;
+        self.end_membership(name)
+    }
+
+    /// Leaves a shared subscription that the lease has joined, if it has, and that the connection does not consume.
+    pub fn end_membership(&mut self, name: &str) -> Result<(), BrokerError> {
+        let note = self.tenure().keys.membership(name, false);
+        if self.broker.notes.lock().get(&note.0).is_none() {
+            return Ok(());
+        }
+        self.broker.put_notes(vec![note], &mut self.turn)?;
         self.broker.remove_member(&mut self.broker.leases.lock(), name, &mut self.turn)
     }
 
     /// The connection is closing, and its consumers have.
     pub(super) fn leave_lease(&mut self) {
         let Some(tenure) = self.tenure.take() else { return };
+        self.guard.iter_mut().for_each(|guard| guard.will_to = None);
         let (broker, turn) = (&self.broker, &mut self.turn);
         tenure.announced.into_values().for_each(|presence| broker.withdraw(presence, turn));
         if let Some(inbox) = tenure.inbox.filter(|inbox| inbox.is_durable) {
@@ -185,6 +214,10 @@ impl Client {
         }
         let absence = Absence::new(turn.now_ms, tenure.linger_ms, tenure.will_delay_ms);
         broker.begin_absence(&mut broker.leases.lock(), &tenure.client_id, absence, turn);
+    }
+
+    pub(super) fn inbox_topics(&self) -> Vec<Address> {
+        self.tenure.iter().flat_map(|tenure| tenure.announced.keys().cloned().map(Address::topic)).collect()
     }
 
     fn note_topic(&mut self, pattern: &Address, no_local: Option<bool>) -> Result<(), BrokerError> {

@@ -4,11 +4,14 @@
 //! acknowledgements gather in between, so that a queue is locked once for all that one socket read brought.
 
 mod consuming;
+mod guard;
 mod identity;
 mod leasing;
+mod owning;
 mod parking;
 mod sending;
 mod transacting;
+mod vetting;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -48,6 +51,9 @@ pub struct Client {
     client_id: Option<String>,
     /// Set by [`Client::take_lease`].
     tenure: Option<Box<Tenure>>,
+    /// Set by [`Client::act_as`].
+    guard: Option<Box<guard::Guard>>,
+    paused_until_ms: Option<u64>,
     last_sequence: u64,
     sender: Arc<Sender>,
     presence: Option<Presence>,
@@ -78,6 +84,8 @@ impl Client {
             owner: Owner { source, connection_id: format!("ID:tl-{source}") },
             client_id: None,
             tenure: None,
+            guard: None,
+            paused_until_ms: None,
             last_sequence: 0,
             sender: Arc::new(Sender { client_id: format!("ID:tl-{source}"), user: None }),
             presence: None,
@@ -122,6 +130,7 @@ impl Client {
     pub fn begin_turn(&mut self, now_ms: u64) {
         self.turn.now_ms = now_ms;
         self.outbox.unpark();
+        self.follow_access();
     }
 
     /// Applies what has gathered, dispatches, and starts a sync if anybody waits for one.
@@ -188,6 +197,7 @@ impl Client {
 
     /// Creates a destination. A temporary one is this connection's, and goes when it does.
     pub fn create_destination(&mut self, address: &Address) -> Result<(), BrokerError> {
+        self.check_create(address)?;
         let result = self.broker.create_destination(address, &self.owner, &mut self.turn);
         let members = crate::pattern::members(address)?;
         self.temporaries.extend(members.into_iter().filter(|member| member.kind.is_temporary()));
@@ -196,8 +206,11 @@ impl Client {
 
     pub fn delete_destination(&mut self, address: &Address) -> Result<(), BrokerError> {
         self.apply_gathered();
+        self.check_delete(address)?;
         self.broker.delete_destination(address, self.owner.source, &mut self.turn)?;
-        self.temporaries.remove(address);
+        if !self.temporaries.remove(address) {
+            self.audit_removal(address);
+        }
         Ok(())
     }
 

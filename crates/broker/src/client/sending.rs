@@ -45,11 +45,14 @@ impl From<Message> for Outgoing {
 impl Client {
     /// The history of the producer with this id, whichever connection it used before.
     pub fn producer(&self, id: &[u8]) -> Producer {
-        self.broker.producers.lock().get(id)
+        // With the user's name in it, nobody can make another's messages look like repeats.
+        let own = self.checked_user().map(|user| [user.as_bytes(), b"\xff", id].concat());
+        self.broker.producers.lock().get(own.as_deref().unwrap_or(id))
     }
 
     /// Checks that messages can be sent to an address, creating it if need be.
     pub fn prepare_to_send(&mut self, address: &Address) -> Result<(), BrokerError> {
+        self.permit(address)?;
         self.routes.get(address, &self.broker, &mut self.turn).map(drop)
     }
 
@@ -70,7 +73,11 @@ impl Client {
     }
 
     /// Accepts a message, parks it or refuses it. To confirm it, wait for a [`Self::barrier`] taken once it is done.
-    pub fn send(&mut self, outgoing: Outgoing) -> Result<Sent, BrokerError> {
+    pub fn send(&mut self, mut outgoing: Outgoing) -> Result<Sent, BrokerError> {
+        if let Err(error) = self.vet(&mut outgoing.message) {
+            outgoing.transaction.inspect(|id| self.doom(*id, &error));
+            return Err(error);
+        }
         let Outgoing { message, origin, transaction, retain, deliver_at_ms, note, is_awaited } = outgoing;
         let (envelope, storage) = (&message.envelope, &self.broker.storage);
         let is_simple = !(envelope.persistent || envelope.has_directives || retain || deliver_at_ms != 0)

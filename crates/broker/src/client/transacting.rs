@@ -72,6 +72,7 @@ impl Client {
         };
         let branch = branches.entry(xid.clone()).or_insert_with(fresh).clone();
         drop(branches);
+        self.check_branch(&branch.lock())?;
         if branch.lock().fate != Fate::Open {
             return Err(BrokerError::WrongPhase("it is already prepared"));
         }
@@ -134,6 +135,7 @@ impl Client {
         let prepared = branches
             .into_iter()
             .filter(|(_, branch)| branch.lock().fate == Fate::Prepared)
+            .filter(|(_, branch)| self.may_see(&branch.lock()))
             .map(|(xid, _)| xid)
             .collect();
         self.turn.rely_on_log();
@@ -204,7 +206,7 @@ impl Client {
         self.apply_gathered();
         let branch = self.broker.branches.lock().get(xid).cloned();
         // Waiting for its lock lets a step that another connection has under way reach the log first.
-        drop(branch.as_ref().map(|branch| branch.lock()));
+        branch.iter().try_for_each(|branch| self.check_branch(&branch.lock()))?;
         self.turn.rely_on_log();
         branch.ok_or(BrokerError::NoSuchTransaction)
     }

@@ -6,6 +6,7 @@
 //! | `w` | | the will: whether to retain it, its delay, and the message |
 //! | `i` | a lasting topic of the inbox | whether it is no-local |
 //! | `m` | a shared subscription | |
+//! | `u` | | the user who owns it |
 //! | `n` | the protocol's own | all of it is the protocol's own |
 
 use trunkline_message::{Address, DecodeError, Formats, Message, Reader, Writer};
@@ -22,6 +23,7 @@ const WILL: u8 = b'w';
 const TOPIC: u8 = b'i';
 const MEMBERSHIP: u8 = b'm';
 const OWN: u8 = b'n';
+const USER: u8 = b'u';
 
 /// What the keys of one lease's notes begin with.
 pub(crate) struct Keys(pub Vec<u8>);
@@ -36,7 +38,7 @@ pub(super) enum Fact<'a> {
     Will(Box<Will>),
     Topic(Topic),
     Membership(&'a str),
-    /// One that the client's protocol keeps.
+    /// One that the client's protocol keeps, or that names its user.
     Own,
 }
 
@@ -77,6 +79,14 @@ impl Keys {
         (self.key(MEMBERSHIP, name.as_bytes()), is_member.then(|| vec![LAYOUT]))
     }
 
+    pub fn owner(&self, user: &str) -> Note {
+        (self.key(USER, &[]), Some([&[LAYOUT], user.as_bytes()].concat()))
+    }
+
+    pub fn read_owner(value: &[u8]) -> String {
+        String::from_utf8_lossy(value.get(1..).unwrap_or_default()).into_owned()
+    }
+
     fn key(&self, kind: u8, suffix: &[u8]) -> Vec<u8> {
         [&self.0[..], &[kind], suffix].concat()
     }
@@ -87,7 +97,7 @@ pub(super) fn read<'a>(key: &'a [u8], value: &[u8], formats: Formats) -> Result<
     let (mut key, mut value, field) = (Reader::new(key), Reader::new(value), "lease note");
     key.take(ROOT.len(), field)?;
     let (client_id, kind) = (key.text(field)?, key.u8(field)?);
-    if kind == OWN {
+    if kind == OWN || kind == USER {
         return Ok((client_id, Fact::Own));
     }
     let name = str::from_utf8(key.rest()).map_err(|_| DecodeError::Invalid { field, reason: "it is not UTF-8" })?;

@@ -27,7 +27,7 @@ impl Directives {
     }
 }
 
-pub(super) fn report_address(properties: &Properties) -> Result<Option<Address>, BrokerError> {
+pub(crate) fn report_address(properties: &Properties) -> Result<Option<Address>, BrokerError> {
     let Some(value) = properties.get(REPORT_TO).filter(|value| **value != Value::Null) else { return Ok(None) };
     let invalid = |reason: String| BrokerError::InvalidProperty { name: REPORT_TO, reason };
     let address = parse_address(value.as_str().ok_or_else(|| invalid("it is not text".into()))?);

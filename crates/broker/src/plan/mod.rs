@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use trunkline_message::{Address, Message, Value};
 
-pub(crate) use self::directives::{Directives, parse_address};
+pub(crate) use self::directives::{Directives, parse_address, report_address};
 pub(crate) use self::retire::{Cause, DeadLetter};
 pub(crate) use self::schedule::job_key;
 use crate::change::{Applied, Arrival, Change};

@@ -22,7 +22,7 @@ pub(crate) struct Owner {
 }
 
 /// The destination whose journal has this name.
-pub(super) fn journalled(address: &Address) -> Option<Address> {
+pub(crate) fn journalled(address: &Address) -> Option<Address> {
     let name = address.name.strip_prefix("Journal.").filter(|_| address.kind == AddressKind::Queue)?;
     name.strip_prefix("Queue.").map(Address::queue).or_else(|| name.strip_prefix("Topic.").map(Address::topic))
 }

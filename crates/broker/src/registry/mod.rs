@@ -18,7 +18,7 @@ use trunkline_message::{Address, AddressKind, Message};
 use trunkline_store::Claim;
 
 use self::binding::{Binding, Subscriber};
-pub(crate) use self::destinations::Owner;
+pub(crate) use self::destinations::{Owner, journalled};
 pub(crate) use self::idle::Idleness;
 use self::inbox::InboxTopics;
 pub use self::inbox::Topic;
@@ -181,6 +181,14 @@ impl Registry {
     /// Visits each destination of a kind, with its owner's connection id if it is temporary.
     pub fn for_each_destination(&self, kind: AddressKind, mut visit: impl FnMut(&Address, &str)) {
         self.destinations[kind].for_each(&mut |destination| visit(&destination.address, destination.owner_id()));
+    }
+
+    pub fn has_destination(&self, address: &Address) -> bool {
+        self.destination(address).is_some()
+    }
+
+    pub fn subscription_id(&self, name: &SubscriptionName) -> Option<QueueId> {
+        self.named.get(name).map(|queue| queue.id)
     }
 
     fn destination(&self, address: &Address) -> Option<&Destination> {

@@ -18,6 +18,12 @@ const QUOTED_CHARS_MAX: usize = 200;
 #[error("{0}")]
 pub struct ConfigError(String);
 
+impl ConfigError {
+    pub(crate) fn new(message: String) -> Self {
+        Self(message)
+    }
+}
+
 /// What is wrong, and where in the file.
 pub(super) struct Mistake {
     span: Range<usize>,
@@ -72,7 +78,7 @@ impl Document {
         let start = self.text.floor_char_boundary(mistake.span.start);
         let line_start = self.text[..start].rfind('\n').map_or(0, |at| at + 1);
         let number = self.text[..start].matches('\n').count() + 1;
-        let line = self.text[line_start..].lines().next().unwrap_or_default();
+        let line = without_secret(self.text[line_start..].lines().next().unwrap_or_default());
         let line: String =
             line.chars().take(QUOTED_CHARS_MAX).map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
         let column = self.text[line_start..start].chars().count();
@@ -86,6 +92,24 @@ impl Document {
             "^".repeat(width)
         ))
     }
+}
+
+/// A line as a log may quote it: cut short after a name that looks like `password` or `secret`, even if misspelled.
+fn without_secret(line: &str) -> String {
+    let (lower, is_name) =
+        (line.to_ascii_lowercase(), |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter));
+    let starts = ["pas", "secr"].into_iter().flat_map(|start| lower.match_indices(start)).map(|(at, _)| at);
+    let name_ends = starts
+        .filter(|at| {
+            lower[..*at]
+                .trim_end_matches(is_name)
+                .trim_end()
+                .chars()
+                .next_back()
+                .is_none_or(|before| "{,.".contains(before))
+        })
+        .filter_map(|at| Some(at + lower[at..].find(|letter| !is_name(letter))?));
+    name_ends.min().map_or_else(|| line.to_owned(), |end| format!("{} ...", &line[..end]))
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, as Windows editors and shells save it.

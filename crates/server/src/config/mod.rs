@@ -5,6 +5,7 @@ mod listener;
 mod listener_options;
 mod policy;
 mod routes;
+mod security;
 mod transport;
 mod units;
 
@@ -18,6 +19,8 @@ pub(crate) use self::document::decode_text;
 use self::document::{Document, Mistake, Table};
 pub(crate) use self::listener::Framing;
 pub use self::listener::Listener;
+pub(crate) use self::security::{KeyForm, USERS_FILE_VERSION, read_users_file};
+pub use self::security::{SecurityConfig, check_name};
 pub use self::transport::TlsFiles;
 use crate::Origin;
 
@@ -36,6 +39,7 @@ pub struct Config {
     /// The web pages, besides those of the broker's own host, that may open a WebSocket.
     pub allowed_origins: Vec<Origin>,
     pub memory_limit_bytes: usize,
+    pub security: SecurityConfig,
     pub(crate) limits: Limits,
     pub(crate) policies: Vec<PolicyRule>,
     pub(crate) routes: Vec<RouteRule>,
@@ -53,6 +57,7 @@ impl Default for Config {
             tls: TlsFiles::default(),
             allowed_origins: Vec::new(),
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
+            security: SecurityConfig::default(),
             limits: Limits::default(),
             policies: Vec::new(),
             routes: Vec::new(),
@@ -78,6 +83,7 @@ impl Config {
         root.set("bind", &mut config.bind, |value| value.text().map(|host| Some(host.into())))?;
         root.set("memory_limit", &mut config.memory_limit_bytes, |value| value.quantity(Self::parse_memory_limit))?;
         transport::read(root, &mut config)?;
+        security::read(root, &mut config.security)?;
         config.policies = policy::read(root)?;
         config.routes = routes::read_routes(root)?;
         config.virtual_topics = routes::read_virtual_topics(root)?.unwrap_or(config.virtual_topics);

@@ -15,14 +15,15 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
+use trunkline_access::Access;
 use trunkline_broker::Broker;
-use trunkline_sessions::{Limits, Wire};
+use trunkline_sessions::{Entrance, Limits, Wire};
 
 use self::flushed::Flushed;
 use self::replay::Replay;
 use self::websocket::Origin;
 use crate::config::{Framing, Listener};
-use crate::connection::{self, Peer};
+use crate::connection;
 
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 
@@ -42,11 +43,12 @@ pub(crate) struct Transport {
     pub limits: Limits,
     pub connections_max: usize,
     pub broker: Arc<Broker>,
+    pub access: Arc<Access>,
 }
 
 impl Transport {
     pub async fn serve(self: Arc<Self>, socket: TcpStream, address: SocketAddr) {
-        let mut peer = Peer { address, identity: None };
+        let mut peer = Entrance { access: self.access.clone(), address, certificate: None };
         let deadline = Instant::now() + self.limits.handshake_timeout;
         // Boxed, or every idle connection would keep room for a TLS handshake.
         let opened = Box::pin(tokio::time::timeout_at(deadline, self.open(socket, &mut peer))).await;
@@ -62,7 +64,7 @@ impl Transport {
         }
     }
 
-    async fn open(&self, socket: TcpStream, peer: &mut Peer) -> io::Result<(Opened, Wire)> {
+    async fn open(&self, socket: TcpStream, peer: &mut Entrance) -> io::Result<(Opened, Wire)> {
         let mut stream = Replay::new(socket);
         if self.listener.expects_proxy_header {
             peer.address = proxy::read_header(&mut stream).await?.unwrap_or(peer.address);
@@ -70,7 +72,7 @@ impl Transport {
         let Some(tls) = &self.tls else { return self.choose_protocol(stream, Opened::Plain).await };
         let (stream, identity) = tls.accept(stream).await?;
         tracing::debug!(peer = %peer.address, subject = identity, "TLS established");
-        peer.identity = identity;
+        peer.certificate = identity;
         self.choose_protocol(Replay::new(stream), |stream| Opened::Layered(Box::new(Flushed::new(stream)))).await
     }
 

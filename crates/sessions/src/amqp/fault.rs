@@ -47,7 +47,7 @@ impl From<BrokerError> for Refusal {
             E::InvalidProperty { .. } => condition::INVALID_FIELD,
             E::TooLarge { .. } => condition::MESSAGE_SIZE_EXCEEDED,
             E::NoSuchDestination(_) | E::NoSuchSubscription(_) => condition::NOT_FOUND,
-            E::NotOwner(_) => condition::UNAUTHORIZED_ACCESS,
+            E::NotOwner(_) | E::Denied { .. } => condition::UNAUTHORIZED_ACCESS,
             E::DestinationInUse(_) | E::SubscriptionInUse(_) => condition::RESOURCE_LOCKED,
             E::NoSuchTransaction => condition::TRANSACTION_UNKNOWN_ID,
             E::RolledBack(_) => condition::TRANSACTION_ROLLBACK,

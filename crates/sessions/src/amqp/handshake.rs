@@ -9,8 +9,8 @@ use trunkline_broker::{BrokerError, Identity};
 use trunkline_message::AddressKind;
 
 use super::{Amqp, FRAME_BYTES_MAX, Refusal};
-use crate::CloseReason;
 use crate::context::{Context, Phase};
+use crate::{CloseReason, Entrance};
 
 /// What the broker asks of its peer. As the standard advises, it waits twice as long before it gives up.
 const IDLE_TIME_OUT: Duration = Duration::from_secs(30);
@@ -47,38 +47,62 @@ impl Amqp {
         if is_known && received.len() < AMQP_HEADER.len() {
             return None;
         }
+        // With no password there is nothing to wait for. The answer tells a client that it needs SASL (5.3.1).
+        if is_known
+            && !is_sasl
+            && let Poll::Ready(Err(refusal)) = context.log_in(None, None)
+        {
+            context.reply(|out| out.extend_from_slice(&SASL_HEADER));
+            context.close(CloseReason::Refused(refusal.to_string()));
+            return Some(received.len());
+        }
         context.reply(|out| out.extend_from_slice(if is_sasl { &SASL_HEADER } else { &AMQP_HEADER }));
         self.stage = if is_sasl { Stage::SaslInit } else { Stage::Open };
         if !is_known {
             context.close(CloseReason::Violation("its protocol header is not that of AMQP 1.0".into()));
         } else if is_sasl {
-            let offered = &["EXTERNAL", "PLAIN", "ANONYMOUS"][usize::from(context.peer_identity.is_none())..];
+            // A client picks the first that it can use, so it is offered only those that can work.
+            let Entrance { access, certificate, .. } = &context.entrance;
+            let is_external = certificate.as_deref().is_some_and(|subject| access.admits_certificate(subject));
+            let offered = &["EXTERNAL", "PLAIN", "ANONYMOUS"]
+                [usize::from(!is_external)..2 + usize::from(access.admits_anonymous())];
             self.connection.answer(0, &SaslMechanisms { mechanisms: Symbols::Listed(offered) }, context);
         }
         Some(received.len())
     }
 
     pub(super) fn shake_hands(&mut self, body: &Body<'_>, context: &mut Context) -> Result<(), Refusal> {
-        self.connection.user = match (self.stage, body) {
+        let (user, password) = match (self.stage, body) {
             (Stage::Open, Body::Empty) => return Ok(()),
             (Stage::Open, Body::Open(open)) => return self.open(open, context),
             (Stage::Open, _) => return Err(Refusal::new(condition::ILLEGAL_STATE, "the first frame must be open")),
             (Stage::SaslInit, Body::SaslInit(init)) => match (init.mechanism.0, init.initial_response) {
-                ("ANONYMOUS", _) => None,
-                ("EXTERNAL", _) if context.peer_identity.is_some() => context.peer_identity.clone(),
+                ("ANONYMOUS", _) => (None, None),
+                ("EXTERNAL", _) if context.entrance.certificate.is_some() => (None, None),
                 ("PLAIN", None | Some([])) => {
                     self.stage = Stage::SaslResponse;
                     self.connection.answer(0, &SaslChallenge::default(), context);
                     return Ok(());
                 }
-                ("PLAIN", Some(credentials)) => Some(plain_user(credentials)?),
+                ("PLAIN", Some(credentials)) => plain_login(credentials)?,
                 (other, _) => return Err(unauthenticated(format!("the SASL mechanism {other:?} was not offered"))),
             },
-            (Stage::SaslResponse, Body::SaslResponse(response)) => Some(plain_user(response.response)?),
+            (Stage::SaslResponse, Body::SaslResponse(response)) => plain_login(response.response)?,
             _ => return Err(unauthenticated("it sent a frame that SASL does not allow here")),
         };
-        self.connection.answer(0, &SaslOutcome::OK, context);
-        self.stage = Stage::Header { is_authenticated: true };
+        match context.log_in(user, password.map(str::as_bytes)) {
+            Poll::Pending => context.is_stalled = true,
+            Poll::Ready(Err(refusal)) => {
+                let outcome = if refusal.is_temporary() { SaslOutcome::TRY_LATER } else { SaslOutcome::REFUSED };
+                self.connection.answer(0, &outcome, context);
+                context.close(CloseReason::Refused(refusal.to_string()));
+            }
+            Poll::Ready(Ok(())) => {
+                self.connection.user = user.or(context.entrance.certificate.as_deref()).map(Into::into);
+                self.connection.answer(0, &SaslOutcome::OK, context);
+                self.stage = Stage::Header { is_authenticated: true };
+            }
+        }
         Ok(())
     }
 
@@ -102,6 +126,10 @@ impl Amqp {
         }
         match identify(open, self.connection.user.as_deref(), context) {
             Poll::Pending => context.is_stalled = true,
+            Poll::Ready(Err(error @ BrokerError::Denied { .. })) => {
+                let reason = CloseReason::Refused(error.to_string());
+                self.refuse_open(Refusal::from(error).error(), reason, context);
+            }
             Poll::Ready(Err(error)) => {
                 let (refusal, mut info) = (Refusal::new(condition::INVALID_FIELD, error), MapBuilder::default());
                 info.add("invalid-field", |out| out.put_symbol("container-id"));
@@ -169,9 +197,9 @@ fn unauthenticated(reason: impl std::fmt::Display) -> Refusal {
 }
 
 /// Reads RFC 4616's authorisation identity, user and password.
-fn plain_user(credentials: &[u8]) -> Result<String, Refusal> {
+fn plain_login(credentials: &[u8]) -> Result<(Option<&str>, Option<&str>), Refusal> {
     match str::from_utf8(credentials).map(|text| text.split('\0').collect::<Vec<_>>()).as_deref() {
-        Ok([_, user, _]) => Ok((*user).to_owned()),
+        Ok([_, user, password]) => Ok((Some(user), Some(password))),
         _ => Err(unauthenticated("its SASL PLAIN response is not three fields of UTF-8")),
     }
 }

@@ -194,6 +194,9 @@ impl Protocol for Amqp {
                 Refusal::new(condition::RESOURCE_LOCKED, reason)
             }
             CloseReason::Silent => Refusal::new(condition::RESOURCE_LIMIT_EXCEEDED, "the idle time-out has passed"),
+            CloseReason::Withdrawn(_) if self.stage == Stage::Opened => {
+                Refusal::new(condition::UNAUTHORIZED_ACCESS, reason)
+            }
             _ => return,
         };
         self.connection.close(Some(Error { info: info.encoded(), ..refusal.error() }), reason.clone(), context);

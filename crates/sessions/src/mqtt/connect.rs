@@ -10,6 +10,7 @@ use trunkline_mqtt::{
 };
 
 use super::inbound::{RECEIVE_MAX, TOPIC_ALIASES_MAX};
+use super::peer::unadmitted;
 use super::{Mqtt, Notes, Peer, refusal};
 use crate::CloseReason;
 use crate::context::{Context, Phase};
@@ -35,8 +36,11 @@ impl Mqtt {
     }
 
     fn connect(&mut self, connect: &Connect<'_>, context: &mut Context) -> Result<Poll<()>, Violation> {
+        check_authentication(connect.properties)?;
+        if context.log_in(connect.user_name, connect.password).map_err(unadmitted)?.is_pending() {
+            return Ok(Poll::Pending);
+        }
         let (properties, client) = (connect.properties, &mut context.client);
-        check_authentication(properties)?;
         let client_id = client_id(connect, client)?;
         // Before the take-over, so that a CONNECT that is refused harms nobody.
         let will = connect.will.map(|will| read_will(&will, context.limits.message_bytes_max, client)).transpose()?;
@@ -144,9 +148,10 @@ fn read_will(
         return Err(Violation::new(Reason::PACKET_TOO_LARGE, "the will is larger than a message may be"));
     }
     let message = will.to_message(parse_topic(will.topic)?, client.next_serial(), client.now_ms())?;
-    client.prepare_to_send(&message.envelope.destination).map_err(refusal)?;
     let delay_s = will.properties.number(PropertyId::WillDelay).unwrap_or(0);
-    Ok(Will { retain: will.retain, message, delay_ms: u64::from(delay_s) * 1000 })
+    let mut will = Will { retain: will.retain, message, delay_ms: u64::from(delay_s) * 1000 };
+    client.prepare_will(&mut will).map_err(refusal)?;
+    Ok(will)
 }
 
 fn linger_ms(expiry_s: u32) -> u64 {

@@ -112,6 +112,7 @@ impl Protocol for Mqtt {
         let code = match reason {
             CloseReason::Evicted => Reason::SESSION_TAKEN_OVER,
             CloseReason::Silent => Reason::KEEP_ALIVE_TIMEOUT,
+            CloseReason::Withdrawn(_) => Reason::NOT_AUTHORIZED,
             CloseReason::Stopping => Reason::SERVER_SHUTTING_DOWN,
             _ => return self.outbound.return_unsent(&mut context.client),
         };

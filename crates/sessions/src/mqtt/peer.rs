@@ -1,5 +1,6 @@
 //! What the client can take, and how it is told of failures.
 
+use trunkline_access::Refusal;
 use trunkline_broker::BrokerError;
 use trunkline_mqtt::{
     Ack, AckKind, Connect, PACKET_BYTES_MAX, Packet, Properties, PropertyId, PropertyList, Reason, Version, Violation,
@@ -71,12 +72,24 @@ impl Peer {
     }
 }
 
+/// The reason code for a refused login.
+pub(super) fn unadmitted(refusal: Refusal) -> Violation {
+    let reason = match refusal {
+        Refusal::BadCredentials => Reason::BAD_USER_NAME_OR_PASSWORD,
+        Refusal::TooManyConnections(_) => Reason::QUOTA_EXCEEDED,
+        Refusal::Throttled | Refusal::Busy => Reason::SERVER_UNAVAILABLE,
+        Refusal::NoCredentials | Refusal::Withdrawn(_) => Reason::NOT_AUTHORIZED,
+    };
+    Violation::new(reason, refusal.to_string())
+}
+
 /// The reason code for a refusal by the core.
 pub(super) fn refusal(error: BrokerError) -> Violation {
     let reason = match &error {
         BrokerError::InvalidDestination { .. } | BrokerError::NoSuchDestination(_) => Reason::TOPIC_NAME_INVALID,
         BrokerError::InvalidProperty { .. } => Reason::IMPLEMENTATION_SPECIFIC_ERROR,
         BrokerError::ClientIdInUse(_) => Reason::CLIENT_IDENTIFIER_NOT_VALID,
+        BrokerError::Denied { .. } => Reason::NOT_AUTHORIZED,
         error if error.is_out_of_room() => Reason::QUOTA_EXCEEDED,
         _ => Reason::UNSPECIFIED_ERROR,
     };

@@ -60,7 +60,17 @@ impl Mqtt {
         client: &mut Client,
     ) -> Result<(), Violation> {
         let options = Options { retain_handling: RetainHandling::Never, ..options };
-        self.attach(text, &Filter::parse(text)?, Terms { options, id }, client)
+        let filter = Filter::parse(text)?;
+        match self.attach(text, &filter, Terms { options, id }, client) {
+            // Its user has lost the right meanwhile. What the filter has collected is then delivered to nobody.
+            Err(problem) if problem.reason == Reason::NOT_AUTHORIZED => {
+                let left =
+                    if filter.is_shared { client.end_membership(text) } else { client.unlisten(&filter.pattern) };
+                left.map_err(refusal)?;
+                self.notes.forget_filter(text, client)
+            }
+            result => result,
+        }
     }
 
     /// Version 5 can refuse one filter of a request. For the others, a malformed one breaks the protocol.

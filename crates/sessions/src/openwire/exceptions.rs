@@ -27,6 +27,11 @@ impl Exception {
         Self::new("javax.transaction.xa.XAException", &format_args!("{name}: {error}. xaErrorCode:{code}"))
     }
 
+    /// The client turns it into a `JMSSecurityException`, and after a refused login it does not reconnect.
+    pub fn security(message: &dyn std::fmt::Display) -> Self {
+        Self::new("java.lang.SecurityException", message)
+    }
+
     pub fn no_destination() -> Self {
         Self::new("javax.jms.InvalidDestinationException", &"no destination was given")
     }
@@ -39,6 +44,7 @@ impl From<BrokerError> for Exception {
             | BrokerError::NoSuchDestination(_)
             | BrokerError::NotOwner(_)
             | BrokerError::NoSuchSubscription(_) => "javax.jms.InvalidDestinationException",
+            BrokerError::Denied { .. } => "javax.jms.JMSSecurityException",
             BrokerError::InvalidSelector(_) => "javax.jms.InvalidSelectorException",
             BrokerError::ClientIdInUse(_) => "javax.jms.InvalidClientIDException",
             BrokerError::RolledBack(_) => "javax.jms.TransactionRolledBackException",

@@ -250,6 +250,12 @@ impl Protocol for OpenWire {
         self.end_due_pulls(context, out);
     }
 
+    fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
+        if let CloseReason::Withdrawn(reason) = reason {
+            self.report(Exception::security(reason), context);
+        }
+    }
+
     fn keep_alive(&mut self, out: &mut Vec<u8>) {
         // It cannot fail: BrokerInfo, which is larger, has been sent.
         let _ = self.encoder.encode(&Frame::oneway(KeepAliveInfo {}), out);
@@ -266,6 +272,19 @@ fn offer(context: &Context) -> WireFormatInfo {
 }
 
 fn open_connection(info: &ConnectionInfo, context: &mut Context) -> Result<(), Exception> {
+    let login = context.log_in(info.user_name.as_deref(), info.password.as_deref().map(str::as_bytes));
+    context.is_stalled = login.is_pending();
+    match login {
+        std::task::Poll::Pending => return Ok(()),
+        std::task::Poll::Ready(Ok(())) => {}
+        std::task::Poll::Ready(Err(refusal)) => {
+            context.close(CloseReason::Refused(refusal.to_string()));
+            return Err(match refusal.is_temporary() {
+                true => Exception::new("javax.jms.ResourceAllocationException", &refusal),
+                false => Exception::security(&refusal),
+            });
+        }
+    }
     let connection_id = &*info.connection_id.value;
     let client_id = info.client_id.as_deref().unwrap_or(connection_id);
     let identity =

@@ -23,6 +23,10 @@ impl Stomp {
         let client_id = client_id.filter(|id| !id.is_empty());
         let client_id = client_id.map_or_else(|| context.client.connection_id().to_owned(), Into::into);
         let login = frame.header("login");
+        let passcode = frame.header("passcode");
+        if context.log_in(login.as_deref(), passcode.as_deref().map(str::as_bytes))?.is_pending() {
+            return Ok(Poll::Pending);
+        }
         let identity =
             Identity { client_id: &client_id, user: login.as_deref(), connection_id: None, takes_over: false };
         if context.identify(&identity)?.is_pending() {

@@ -169,6 +169,12 @@ impl Protocol for Stomp {
         self.subscriptions.settle_sent(&mut context.client);
     }
 
+    fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
+        if let CloseReason::Withdrawn(reason) = reason {
+            context.reply(|out| write_error(out, self.version, reason, None));
+        }
+    }
+
     fn keep_alive(&mut self, out: &mut Vec<u8>) {
         out.push(b'\n');
     }

@@ -29,4 +29,4 @@ macro_rules! refusals {
     )*};
 }
 
-refusals!(BrokerError, DestinationError, HeaderError);
+refusals!(BrokerError, DestinationError, HeaderError, trunkline_access::Refusal);
