@@ -93,12 +93,6 @@ impl From<EncodeError> for JsonError {
     }
 }
 
-impl From<DecodeError> for JsonError {
-    fn from(error: DecodeError) -> Self {
-        Self(error.0)
-    }
-}
-
 impl From<DecodeError> for TypeError {
     fn from(error: DecodeError) -> Self {
         Self(error.0)

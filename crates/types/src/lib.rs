@@ -1,13 +1,18 @@
 //! The DDS type system (XTypes 1.3). Internal to Trunkline: what `trunkline-dds` re-exports is promised, the rest is not.
 
 pub mod cdr;
+mod codec;
+mod dynamic_data;
 mod error;
+mod json;
 pub mod limits;
 mod long_double;
 mod model;
 mod native;
 
 pub use cdr::{ByteOrder, Decoder, Encoder, Encoding};
+pub use codec::{Codec, FieldPath, Scalar};
+pub use dynamic_data::DynamicData;
 pub use error::{DecodeError, EncodeError, JsonError, TypeError};
 pub use long_double::LongDouble;
 pub use model::*;

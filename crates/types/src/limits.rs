@@ -18,3 +18,6 @@ pub const DEFAULT_VALUE_BYTES_MAX: usize = 256 << 20;
 
 /// Member ids have 28 bits (XTypes 7.2.2.4.4.4).
 pub(crate) const MEMBER_ID_MAX: u32 = 0x0fff_ffff;
+
+/// Dimensions of an array, counting those of a typedef that is its element.
+pub const DIMENSIONS_MAX: usize = 32;

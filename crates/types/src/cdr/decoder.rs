@@ -73,6 +73,11 @@ impl<'a> Decoder<'a> {
         self.position
     }
 
+    /// Goes back to an earlier position in the same section.
+    pub(crate) fn rewind(&mut self, position: usize) {
+        self.position = position;
+    }
+
     #[inline]
     pub(super) fn aligned(&self, bytes: usize) -> usize {
         self.position + (self.origin.wrapping_sub(self.position) & (bytes - 1) & self.encoding.alignment_mask())

@@ -103,6 +103,19 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    /// Leaves room for a count that is not known yet.
+    #[inline]
+    pub(crate) fn reserve_count(&mut self) -> usize {
+        self.number(0u32);
+        self.out.len()
+    }
+
+    pub(crate) fn set_count(&mut self, place: usize, count: usize, bound: Option<u32>) -> Result<(), EncodeError> {
+        check_bound(count, bound, "elements")?;
+        self.patch(place, word(count)?);
+        Ok(())
+    }
+
     /// Writes a string, whose bound counts bytes.
     #[inline]
     pub fn string(&mut self, text: &str, bound: Option<u32>) -> Result<(), EncodeError> {
@@ -169,8 +182,7 @@ impl<'a> Encoder<'a> {
 
     #[inline]
     fn reserve_length(&mut self) -> Closing {
-        self.number(0u32);
-        Closing::Length { start: self.out.len() }
+        Closing::Length { start: self.reserve_count() }
     }
 
     /// Writes what precedes a member that is present.

@@ -20,6 +20,13 @@ pub struct Scope<'a> {
     by_position: bool,
 }
 
+impl Scope<'_> {
+    #[inline]
+    pub(crate) fn is_mutable(&self) -> bool {
+        self.extensibility == Extensibility::Mutable
+    }
+}
+
 struct Header {
     /// `None` for a parameter that is no member of any type.
     id: Option<u32>,
