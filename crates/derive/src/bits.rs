@@ -46,13 +46,15 @@ pub fn bitmask(item: &Item<'_>, mut attributes: Attributes, fields: &Fields) -> 
 
 pub fn bitset(item: &Item<'_>, mut attributes: Attributes, fields: &Fields) -> Result<TokenStream> {
     let (mut position, mut described) = (0u16, Vec::new());
+    let holders = attributes.list("holders")?;
     for field in attributes.list("fields")? {
         let bits = field.integer(1..=64)? as u8;
         let name = if field.name == "_" { String::new() } else { field.name.to_string() };
         // IDL 4.2, 7.4.13.4.3.2.
-        let holder = match bits {
-            1 => format_ident!("Boolean"),
-            2..=8 => format_ident!("Byte"),
+        let holder = match (holders.iter().find(|holder| holder.name == field.name), bits) {
+            (Some(stated), _) => stated.string()?.parse()?,
+            (_, 1) => format_ident!("Boolean"),
+            (_, 2..=8) => format_ident!("Byte"),
             _ => format_ident!("UInt{}", 8 * holder_bytes(bits.into())),
         };
         described.push(quote! {

@@ -26,7 +26,7 @@ use attributes::Attributes;
 /// | a field | `key`, `id = 3`, `hashid`, `hashid = "x"`, `name = "x"`, `must_understand`, `base`, `default = 1`, `try_construct = "trim"`, `ty = "sequence<string<8>, 4>"` |
 /// | an enum without fields | `name`, `bit_bound = 16`; on a variant `name`, `default_literal` |
 /// | a union | `discriminator = "i32"`, `key`, and those of a struct; on a variant `case = 1`, `default_case`, `no_case` |
-/// | a newtype of an integer | `bitmask, bit_bound = 8, flags(A = 0, B = 3)` or `bitset, fields(a = 3, _ = 2)` |
+/// | a newtype of an integer | `bitmask, bit_bound = 8, flags(A = 0, B = 3)` or `bitset, fields(a = 3, _ = 2)`, with `holders(a = "Int8")` for a field of another `Primitive` |
 ///
 /// `crate = "path"` says where `trunkline_dds::types` is, if not there.
 #[proc_macro_derive(DdsType, attributes(dds))]

@@ -2,6 +2,7 @@
 
 mod bench;
 mod failure;
+mod idl;
 mod options;
 mod password;
 mod receive;
@@ -36,6 +37,8 @@ enum Command {
     Bench(bench::Args),
     /// Add, remove and list the users who may log in
     User(user::Args),
+    /// Check OMG IDL files, and generate Rust from them
+    Idl(idl::Args),
 }
 
 fn main() -> ExitCode {
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         Command::Receive(args) => receive::run(args),
         Command::Bench(args) => bench::run(args),
         Command::User(args) => user::run(args),
+        Command::Idl(args) => idl::run(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,0 +1,30 @@
+//! Reads OMG IDL 4 and ROS 2 interface files into DDS types, and generates Rust from them.
+//!
+//! ```
+//! # use trunkline_idl::Loader;
+//! let file = Loader::new().parse("fleet.idl", "module fleet { struct Position { @key long id; double x; }; };")?;
+//! assert_eq!(file.type_names(), ["fleet::Position"]);
+//! assert!(file.to_rust().contains("pub struct Position"));
+//! # Ok::<(), trunkline_idl::IdlError>(())
+//! ```
+
+mod catalog;
+mod error;
+mod graph;
+mod lexer;
+mod limits;
+mod loader;
+mod member_id;
+mod parse;
+mod preprocess;
+mod print;
+pub mod ros;
+mod rust;
+mod search;
+mod source;
+mod value;
+
+pub use catalog::Catalog;
+pub use error::{IdlError, Warning};
+pub use loader::{IdlFile, Loader, build};
+pub use print::to_idl;
