@@ -8,8 +8,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use trunkline_message::{Reader, Writer};
 
+use crate::change::Applied;
+use crate::outbox::Outbox;
 use crate::plan::{Sender, Submission};
-use crate::queue::{Position, QueueId};
+use crate::queue::{Position, QueueId, Trial};
 use crate::registry::Routes;
 use crate::transaction::{Fate, SharedTransaction, Transaction};
 use crate::turn::Turn;
@@ -38,14 +40,16 @@ pub(crate) type Branches = Mutex<BTreeMap<Xid, SharedTransaction>>;
 
 impl Transaction {
     /// Logs all that a commit needs. From then on the branch outlives its connection and a crash.
-    pub fn prepare(&mut self, broker: &Broker, routes: &mut Routes, turn: &mut Turn) -> Result<(), BrokerError> {
+    pub fn prepare(
+        &mut self,
+        broker: &Broker,
+        waiter: &Arc<Outbox>,
+        routes: &mut Routes,
+        turn: &mut Turn,
+    ) -> Result<Applied, BrokerError> {
         let key = self.xid.as_ref().ok_or(BrokerError::NoSuchTransaction)?.note_key();
-        if !self.sends.is_empty() && broker.storage.has_strict_queues.load(Relaxed) {
-            // The commit cannot be refused, so this is the last chance.
-            broker.carry_out(Some(&self.sender), None, turn, |planner| {
-                planner.change.is_trial = true;
-                self.plan(planner, routes)
-            })?;
+        if self.reserve_room(broker, Some(waiter), routes, turn)? == Applied::Blocked {
+            return Ok(Applied::Blocked);
         }
         self.has_pins = true;
         for send in &mut self.sends {
@@ -60,7 +64,28 @@ impl Transaction {
             Ok(())
         })?;
         self.fate = Fate::Prepared;
-        Ok(())
+        Ok(Applied::Done)
+    }
+
+    /// Tries the commit out against the limits of its queues, and has them keep the room for it.
+    fn reserve_room(
+        &mut self,
+        broker: &Broker,
+        waiter: Option<&Arc<Outbox>>,
+        routes: &mut Routes,
+        turn: &mut Turn,
+    ) -> Result<Applied, BrokerError> {
+        let may_meet_a_limit = broker.storage.has_strict_queues.load(Relaxed) || broker.policies.has_limits();
+        let Some(xid) = self.xid.as_ref().filter(|_| may_meet_a_limit && !self.sends.is_empty()) else {
+            return Ok(Applied::Done);
+        };
+        let (trial, mut queues) = (Trial { transaction: self.id, global_id: xid.global_id.clone() }, Vec::new());
+        let applied = broker.carry_out(Some(&self.sender), waiter, turn, |planner| {
+            planner.change.trial = Some(trial.clone());
+            self.plan(planner, routes).map(|()| queues = planner.change.bounded_queues())
+        })?;
+        self.reserved_in = queues;
+        Ok(applied)
     }
 
     /// Commits a prepared branch or rolls it back. After an error it is still prepared.
@@ -92,6 +117,7 @@ impl Transaction {
                 out.put_sized(origin.producer.id());
                 out.put_varint(origin.sequence);
             });
+            out.put_optional(send.note.as_ref(), crate::notes::encode);
         });
         let claims: Vec<_> = self.claims.values().filter(|(queue, _)| queue.is_durable).collect();
         out.put_list(claims, |out, (queue, receipts)| {
@@ -130,6 +156,7 @@ impl Broker {
                         sequence: value.varint(field)?,
                     })
                 })?;
+                send.note = value.optional(field, crate::notes::decode)?;
                 (send.arrival.is_refusable, send.arrival.entry.record) = (false, record);
                 send.arrival.entry.lighten();
                 branch.sends.push(send);
@@ -142,6 +169,9 @@ impl Broker {
                     let receipts = queue.lock(&self.storage).reclaim(&positions);
                     branch.claims.insert(queue.id, (queue, receipts));
                 }
+            }
+            if let Err(error) = branch.reserve_room(self, None, &mut Routes::default(), turn) {
+                tracing::warn!(%error, "no room is kept for a prepared branch, so its commit may overshoot a limit");
             }
             self.pins.restore(branch.id, branch.sends.iter().map(|send| send.arrival.entry.record).collect());
             self.branches.lock().insert(xid, Arc::new(Mutex::new(branch)));

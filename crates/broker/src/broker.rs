@@ -96,8 +96,12 @@ impl Broker {
         broker.restore_errands(&mut turn)?;
         broker.restore_leases(&mut turn)?;
         broker.forget_void_owners();
-        // A crash can come between a newer value's record and the removal of the one that it replaced.
-        queues.values().for_each(|queue| queue.lock(&broker.storage).drop_displaced(&mut turn));
+        // A crash can come between an arrival's record and the removal of what it replaced or had no room beside.
+        for queue in queues.values() {
+            while queue.lock(&broker.storage).restore_rules(&mut turn) {
+                broker.finish(&mut turn);
+            }
+        }
         broker.finish(&mut turn);
         Ok(broker)
     }
@@ -113,7 +117,7 @@ impl Broker {
         self.storage.commits.stopped()
     }
 
-    /// The memory that queued messages take.
+    /// The memory that queued messages and their indexes take.
     pub fn memory_used_bytes(&self) -> usize {
         self.storage.memory.used_bytes()
     }
@@ -204,13 +208,12 @@ impl Broker {
     fn expire(&self, turn: &mut Turn) {
         for id in self.storage.alarms.take_due(turn.now_ms) {
             let Some(queue) = self.registry.read().queue_by_id(id) else { continue };
-            let errands = (id == QueueId::SCHEDULER).then(|| self.errands.lock());
-            if errands.as_ref().is_some_and(|errands| !errands.on_scheduler.is_empty()) {
-                self.storage.alarms.set(id, 0, turn.now_ms);
-                continue;
-            }
             for _ in 0..DUE_PAGES_PER_TICK_MAX {
-                let more = queue.lock(&self.storage).expire_page(turn);
+                let errands = (id == QueueId::SCHEDULER).then(|| self.errands.lock());
+                let mut locked = queue.lock(&self.storage);
+                let more = locked.expire_page(turn);
+                errands.into_iter().for_each(|mut errands| errands.show_due(&locked));
+                drop(locked);
                 self.finish(turn);
                 if !more || self.storage.is_behind() {
                     break;

@@ -4,6 +4,7 @@
 //! is appended and applied. So every queue applies records in log order, which is what lets a checkpoint describe
 //! a queue by the last index that it applied.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 
@@ -11,9 +12,10 @@ use rustc_hash::FxHashSet;
 use trunkline_message::Message;
 use trunkline_store::{Claim, Index};
 
+use crate::errand::Errand;
 use crate::notes::Note;
 use crate::outbox::Outbox;
-use crate::queue::{Depth, Entry, Locked, QueueCell, QueueId, Stored};
+use crate::queue::{Depth, Entry, Locked, Position, QueueCell, QueueId, Stored, Sweep, Trial};
 use crate::record::{Record, THIS_RECORD};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, Origin, Receipt, WhenFull};
@@ -56,8 +58,18 @@ pub(crate) enum Applied {
     Done,
     /// A queue is full. Nothing has changed, and the waiter is told when to try again.
     Blocked,
-    /// A queue was deleted after it was routed to. Nothing has changed.
+    /// A queue was deleted after it was routed to, or a job removed as it fired. Nothing has changed.
     Stale,
+}
+
+/// Entries that leave a queue without having been delivered. They are looked up under its lock.
+pub(crate) enum Withdrawal {
+    /// The one with this value key.
+    Value(u64),
+    /// The jobs with this id.
+    Job(String),
+    /// All jobs that are due in this span, which may be too many for one record.
+    Jobs(RangeInclusive<u64>),
 }
 
 #[derive(Default)]
@@ -66,13 +78,19 @@ pub(crate) struct Change {
     /// Which arrival goes to which queue.
     placements: Vec<(usize, Arc<QueueCell>)>,
     removals: Vec<(Arc<QueueCell>, Vec<Receipt>)>,
+    withdrawals: Vec<(Arc<QueueCell>, Withdrawal)>,
+    /// The job that it fires, which must still be wanted.
+    pub firing: Option<Receipt>,
     pub origins: Vec<Origin>,
     pub notes: Vec<Note>,
     /// Whether its messages may use the space that is kept for draining a full disk.
     pub may_use_reserve: bool,
-    /// It only finds out whether a full queue would reject it, and otherwise ends as [`Applied::Blocked`].
-    pub is_trial: bool,
+    /// It only finds out whether its queues have room, and then has them keep that.
+    pub trial: Option<Trial>,
 }
+
+/// Values with their queue's place among those that are locked.
+type ByQueue<T> = Vec<(usize, T)>;
 
 /// A placement that is going ahead.
 struct Placed {
@@ -97,6 +115,22 @@ impl Change {
         self.removals.push((queue, receipts));
     }
 
+    pub fn withdraw(&mut self, queue: &Arc<QueueCell>, withdrawal: Withdrawal) {
+        self.withdrawals.push((queue.clone(), withdrawal));
+    }
+
+    /// Takes back the chosen ones among the placements so far in one queue.
+    pub fn unplace(&mut self, queue: QueueId, mut is_chosen: impl FnMut(&Entry) -> bool) {
+        self.placements.retain(|(arrival, cell)| cell.id != queue || !is_chosen(&self.arrivals[*arrival].entry));
+    }
+
+    /// The queues that it adds to and that have limits.
+    pub fn bounded_queues(&self) -> Vec<Arc<QueueCell>> {
+        let mut seen = FxHashSet::default();
+        let cells = self.placements.iter().map(|(_, cell)| cell);
+        cells.filter(|cell| cell.rules.bounds.is_some() && seen.insert(cell.id)).cloned().collect()
+    }
+
     /// Applies all of it or none.
     pub fn apply(
         mut self,
@@ -105,18 +139,29 @@ impl Change {
         turn: &mut Turn,
     ) -> Result<Applied, BrokerError> {
         let (placements, removals) = (std::mem::take(&mut self.placements), std::mem::take(&mut self.removals));
-        let mut cells: Vec<_> =
-            placements.iter().map(|(_, cell)| cell).chain(removals.iter().map(|(cell, _)| cell)).collect();
+        let withdrawals = std::mem::take(&mut self.withdrawals);
+        let losing = removals.iter().map(|(cell, _)| cell).chain(withdrawals.iter().map(|(cell, _)| cell));
+        let mut cells: Vec<_> = placements.iter().map(|(_, cell)| cell).chain(losing).collect();
         cells.dedup_by_key(|cell| cell.id);
         cells.sort_unstable_by_key(|cell| cell.id);
         cells.dedup_by_key(|cell| cell.id);
         let mut queues: Vec<_> = cells.into_iter().map(|cell| cell.lock(&broker.storage)).collect();
 
+        if let Some(job) = self.firing
+            && let at = find(&queues, job.queue)
+            && !queues[at].may_fire(job)
+        {
+            return Ok(Applied::Stale);
+        }
+        let (withdrawn, sweeps) = self.look_up(&withdrawals, &mut queues, broker, turn);
         let Some(mut placed) = self.position(&placements, &mut queues, turn)? else { return Ok(Applied::Stale) };
-        if !self.has_room(&placed, &removals, &mut queues, waiter, turn)? || self.is_trial {
+        if !self.has_room(&placed, &removals, &mut queues, waiter, turn)? {
             return Ok(Applied::Blocked);
+        } else if self.trial.is_some() {
+            return Ok(Applied::Done);
         }
         let mut record = Record::default();
+        withdrawn.iter().for_each(|(at, positions)| record.remove(queues[*at].cell.id, positions));
         let inline = self.record_placements(&mut placed, &queues, &mut record, turn)?;
         for (cell, receipts) in &removals {
             let at = find(&queues, cell.id);
@@ -136,6 +181,11 @@ impl Change {
             queues[at].forget(receipts);
             index.inspect(|index| queues[at].applied(*index, false));
         }
+        for (at, positions) in withdrawn {
+            queues[at].withdraw(&positions);
+            index.inspect(|index| queues[at].applied(*index, false));
+        }
+        turn.errands.extend(sweeps.into_iter().map(|(at, sweep)| Errand::begin_sweep(&mut queues[at], sweep)));
         for (count, Placed { queue, mut entry, duplicate_id, .. }) in placed.into_iter().enumerate() {
             let queue = &mut queues[queue];
             if let Some(index) = index {
@@ -150,6 +200,38 @@ impl Change {
             }
         }
         Ok(Applied::Done)
+    }
+
+    /// Finds what the withdrawals mean in their queues, before the change's own arrivals are there.
+    fn look_up(
+        &mut self,
+        withdrawals: &[(Arc<QueueCell>, Withdrawal)],
+        queues: &mut [Locked<'_>],
+        broker: &Broker,
+        turn: &mut Turn,
+    ) -> (ByQueue<Vec<Position>>, ByQueue<Sweep>) {
+        let (mut withdrawn, mut sweeps) = (Vec::new(), Vec::new());
+        for (cell, withdrawal) in withdrawals {
+            let at = find(queues, cell.id);
+            let positions = match withdrawal {
+                Withdrawal::Value(key) => queues[at].latest(*key).iter().map(|entry| entry.position).collect(),
+                Withdrawal::Job(id) => queues[at].find_jobs(id, turn),
+                Withdrawal::Jobs(due_ms) => {
+                    let (number, end_sequence) = (broker.next_number(), queues[at].next_sequence);
+                    let sweep = Sweep { number, due_ms: due_ms.clone(), end_sequence };
+                    self.notes.push(sweep.note());
+                    sweeps.push((at, sweep));
+                    continue;
+                }
+            };
+            if positions.is_empty() {
+                // Another connection's record may have removed it, and not be committed yet.
+                turn.rely_on_log();
+            } else {
+                withdrawn.push((at, positions));
+            }
+        }
+        (withdrawn, sweeps)
     }
 
     /// Gives each placement its entry, and leaves out duplicates. `None` if a route has gone stale.
@@ -173,12 +255,11 @@ impl Change {
                 turn.rely_on_log();
                 continue;
             }
-            placed.push(Placed {
-                arrival: *number,
-                queue: at,
-                entry: queues[at].entry_for(arrival, turn)?,
-                duplicate_id,
-            });
+            let entry = queues[at].entry_for(arrival, turn)?;
+            if arrival.is_refusable {
+                queues[at].check_value_count(entry.key)?;
+            }
+            placed.push(Placed { arrival: *number, queue: at, entry, duplicate_id });
         }
         Ok(Some(placed))
     }
@@ -193,26 +274,31 @@ impl Change {
     ) -> Result<bool, BrokerError> {
         let is_limited = |placed: &&Placed| {
             let bounds = queues[placed.queue].cell.rules.bounds;
-            self.arrivals[placed.arrival].is_refusable
-                && bounds.is_some_and(|bounds| !self.is_trial || bounds.when_full == WhenFull::Reject)
+            (self.arrivals[placed.arrival].is_refusable || self.trial.is_some())
+                && bounds.is_some_and(|bounds| matches!(bounds.when_full, WhenFull::Block | WhenFull::Reject))
         };
-        let mut limited: Vec<_> = placed.iter().filter(is_limited).collect();
+        let (mut limited, mut growth): (Vec<_>, _) = (placed.iter().filter(is_limited).collect(), Vec::new());
         limited.sort_by_key(|placed| placed.queue);
         for arrivals in limited.chunk_by(|left, right| left.queue == right.queue) {
             let queue = &mut queues[arrivals[0].queue];
-            let (mut all, mut freed) = (Depth::default(), Depth::default());
+            let [mut all, mut replaced, mut consumed] = [Depth::default(); 3];
             for Placed { entry, .. } in arrivals {
-                (all, freed) = (all.plus(Depth::of(entry)), freed.plus(queue.replaced_by(entry.key)));
+                (all, replaced) = (all.plus(Depth::of(entry)), replaced.plus(queue.replaced_by(entry.key)));
             }
             for receipt in
                 removals.iter().filter(|(cell, _)| cell.id == queue.cell.id).flat_map(|(_, receipts)| receipts)
             {
-                freed = freed.plus(queue.held_entry(*receipt).map(Depth::of).unwrap_or_default());
+                consumed = consumed.plus(queue.held_entry(*receipt).map(Depth::of).unwrap_or_default());
             }
-            if !queue.has_room(&arrivals[0].entry, all, freed, waiter, turn)? {
+            let first = arrivals.iter().find(|placed| self.arrivals[placed.arrival].is_refusable);
+            if let Some(Placed { entry, .. }) = first
+                && !queue.has_room((entry, all), replaced.plus(consumed), self.trial.as_ref(), waiter, turn)?
+            {
                 return Ok(false);
             }
+            growth.extend(self.trial.as_ref().map(|trial| (arrivals[0].queue, trial, all.minus(consumed))));
         }
+        growth.into_iter().for_each(|(at, trial, depth)| queues[at].reserve_room(trial, depth));
         Ok(true)
     }
 

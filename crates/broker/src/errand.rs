@@ -1,7 +1,7 @@
-//! Requests that walk a whole queue: browsing and removing schedules, and replaying a journal. They are done a
+//! Requests that walk a whole queue: browsing and sweeping schedules, and replaying a journal. They are done a
 //! piece at a time and in order. The requester does the first pieces, and the timer does the rest.
 //!
-//! A removal is a note from its request's record until it is done, so that a restart finishes it.
+//! A sweep is a note from its request's record until it is done, so that a restart finishes it.
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
@@ -10,8 +10,8 @@ use std::sync::Arc;
 use trunkline_message::{Address, Message, Properties, Reader, Value, Writer};
 
 use crate::notes::Note;
-use crate::plan::{job_key, parse_address};
-use crate::queue::{Browse, Entry, QueueCell, Role};
+use crate::plan::parse_address;
+use crate::queue::{Browse, Locked, QueueCell, Role, Sweep};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError};
 
@@ -39,53 +39,60 @@ impl Service {
     }
 }
 
+/// What a message to a service asks for.
+pub(crate) enum Request {
+    Walk(Errand),
+    RemoveJob(String),
+    RemoveJobs(RangeInclusive<u64>),
+}
+
 pub(crate) struct Errand {
     queue: Arc<QueueCell>,
     task: Task,
-    /// Due times for the scheduler, and times of arrival for a journal.
-    span_ms: RangeInclusive<u64>,
     walk: Option<Browse>,
 }
 
 enum Task {
-    ShowJobs { to: Address },
-    RemoveJobs { id: Option<String>, note_key: Option<Vec<u8>> },
-    Replay { to: Address },
+    ShowJobs { to: Address, due_ms: RangeInclusive<u64> },
+    Sweep(Sweep),
+    Replay { to: Address, received_ms: RangeInclusive<u64> },
 }
 
 impl Errand {
-    pub fn remove_job(broker: &Broker, id: &str) -> Self {
-        Self {
-            queue: broker.scheduler.clone(),
-            task: Task::RemoveJobs { id: Some(id.to_owned()), note_key: None },
-            span_ms: 0..=u64::MAX,
-            walk: None,
-        }
+    pub fn begin_sweep(scheduler: &mut Locked<'_>, sweep: Sweep) -> Self {
+        let walk = Some(scheduler.begin_sweep(sweep.clone()));
+        Self { queue: scheduler.cell.clone(), task: Task::Sweep(sweep), walk }
     }
+}
 
-    /// The note for the request's own record to carry, if a restart has to go on with it.
-    pub fn note(&mut self, broker: &Broker) -> Option<Note> {
-        let Task::RemoveJobs { id, note_key } = &mut self.task else { return None };
-        let (key, mut value) = ([NOTE_PREFIX, &broker.next_number().to_be_bytes()].concat(), Vec::new());
-        value.put_optional(id.as_deref(), Writer::put_text);
-        let end_sequence = self.queue.lock(&broker.storage).next_sequence;
-        [*self.span_ms.start(), *self.span_ms.end(), end_sequence]
+impl Sweep {
+    pub fn note(&self) -> Note {
+        let mut value = Vec::new();
+        [*self.due_ms.start(), *self.due_ms.end(), self.end_sequence]
             .into_iter()
             .for_each(|number| value.put_varint(number));
-        Some((note_key.insert(key).clone(), Some(value)))
+        ([NOTE_PREFIX, &self.number.to_be_bytes()].concat(), Some(value))
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Errands {
-    /// While there are any, no job fires: one that fired would move behind the walk and be missed.
-    pub on_scheduler: VecDeque<Errand>,
+    on_scheduler: VecDeque<Errand>,
     replays: VecDeque<Errand>,
+}
+
+impl Errands {
+    /// Jobs have come due. Those who are browsing must still see them.
+    pub fn show_due(&mut self, scheduler: &Locked<'_>) {
+        for errand in self.on_scheduler.iter_mut().filter(|errand| matches!(errand.task, Task::ShowJobs { .. })) {
+            errand.walk.iter_mut().for_each(|walk| scheduler.show_due(walk));
+        }
+    }
 }
 
 impl Broker {
     /// What a message to a service asks for. `None` if that is nothing.
-    pub(crate) fn read_request(&self, service: Service, message: &Message) -> Result<Option<Errand>, BrokerError> {
+    pub(crate) fn read_request(&self, service: Service, message: &Message) -> Result<Option<Request>, BrokerError> {
         let headers = message.headers()?;
         let properties = &headers.properties;
         let text = |name: &'static str| {
@@ -108,25 +115,22 @@ impl Broker {
             if !self.policies.of(&source).has_journal() {
                 return Err(BrokerError::InvalidProperty { name, reason: format!("{source} has no journal") });
             }
-            let (span_ms, queue) = (span("from", "until")?, self.registry.read().companion(Role::Journal, &source));
-            let task = Task::Replay { to: headers.reply_to.clone().unwrap_or(source) };
-            return Ok(queue.map(|queue| Errand { queue, task, span_ms, walk: None }));
+            let queue = self.registry.read().companion(Role::Journal, &source);
+            let task =
+                Task::Replay { to: headers.reply_to.clone().unwrap_or(source), received_ms: span("from", "until")? };
+            return Ok(queue.map(|queue| Request::Walk(Errand { queue, task, walk: None })));
         }
         let name = "AMQ_SCHEDULER_ACTION";
         let invalid = |reason: &str| BrokerError::InvalidProperty { name, reason: reason.into() };
-        let task = match text(name)?.to_ascii_uppercase().as_str() {
-            "BROWSE" => Task::ShowJobs {
-                to: headers.reply_to.clone().ok_or_else(|| invalid("BROWSE needs a reply-to destination"))?,
-            },
-            "REMOVE" => Task::RemoveJobs { id: Some(text("scheduledJobId")?.to_owned()), note_key: None },
-            "REMOVEALL" => Task::RemoveJobs { id: None, note_key: None },
+        let due_ms = span("ACTION_START_TIME", "ACTION_END_TIME")?;
+        Ok(Some(match text(name)?.to_ascii_uppercase().as_str() {
+            "BROWSE" => {
+                let to = headers.reply_to.clone().ok_or_else(|| invalid("BROWSE needs a reply-to destination"))?;
+                Request::Walk(Errand { queue: self.scheduler.clone(), task: Task::ShowJobs { to, due_ms }, walk: None })
+            }
+            "REMOVE" => Request::RemoveJob(text("scheduledJobId")?.to_owned()),
+            "REMOVEALL" => Request::RemoveJobs(due_ms),
             _ => return Err(invalid("it must be BROWSE, REMOVE or REMOVEALL")),
-        };
-        Ok(Some(Errand {
-            queue: self.scheduler.clone(),
-            task,
-            span_ms: span("ACTION_START_TIME", "ACTION_END_TIME")?,
-            walk: None,
         }))
     }
 
@@ -134,11 +138,10 @@ impl Broker {
     pub(crate) fn restore_errands(&self, turn: &mut Turn) -> Result<(), BrokerError> {
         let (field, notes) = ("removal of jobs", self.notes.lock().starting_with(NOTE_PREFIX));
         for (key, value) in notes {
-            let mut value = Reader::new(&value);
-            let task = Task::RemoveJobs { id: value.optional_text(field)?, note_key: Some(key) };
-            let span_ms = value.varint(field)?..=value.varint(field)?;
-            let walk = Some(self.scheduler.lock(&self.storage).start_walk_before(value.varint(field)?));
-            turn.errands.push(Errand { queue: self.scheduler.clone(), task, span_ms, walk });
+            let (number, mut value) = (Reader::new(&key[NOTE_PREFIX.len()..]).u64(field)?, Reader::new(&value));
+            let due_ms = value.varint(field)?..=value.varint(field)?;
+            let sweep = Sweep { number, due_ms, end_sequence: value.varint(field)? };
+            turn.errands.push(Errand::begin_sweep(&mut self.scheduler.lock(&self.storage), sweep));
         }
         self.run_errands(turn);
         Ok(())
@@ -152,7 +155,12 @@ impl Broker {
         let Errands { on_scheduler, replays } = &mut *self.errands.lock();
         turn.has_queued_errands = true;
         for mut errand in turn.errands.drain(..) {
-            errand.walk.get_or_insert_with(|| errand.queue.lock(&self.storage).start_walk());
+            let queue = errand.queue.lock(&self.storage);
+            let walk = errand.walk.get_or_insert_with(|| queue.start_walk());
+            if matches!(errand.task, Task::ShowJobs { .. }) {
+                queue.show_due(walk);
+            }
+            drop(queue);
             if matches!(errand.task, Task::Replay { .. }) {
                 replays.push_back(errand)
             } else {
@@ -190,39 +198,33 @@ impl Broker {
     fn do_piece(&self, errand: &mut Errand, turn: &mut Turn) -> Result<bool, BrokerError> {
         let walk = errand.walk.as_mut().expect("it starts when the errand is put in line");
         let entries = errand.queue.lock(&self.storage).walk(walk, ENTRIES_PER_PIECE);
-        let is_due_in_span = |entry: &&Entry| errand.span_ms.contains(&entry.expires_ms);
         match &errand.task {
-            Task::RemoveJobs { id, note_key } => {
-                let key = id.as_deref().map(job_key);
-                let mut positions = Vec::new();
-                for entry in
-                    entries.iter().filter(is_due_in_span).filter(|entry| key.is_none_or(|key| key == entry.key))
-                {
-                    if id.is_none() || id.as_deref() == Some(&entry.message(turn)?.id()) {
-                        positions.push(entry.position);
-                    }
-                }
+            Task::Sweep(sweep) => {
+                let positions: Vec<_> =
+                    entries.iter().filter(|job| sweep.covers(job)).map(|job| job.position).collect();
                 errand.queue.lock(&self.storage).discard(&positions, turn)?;
-                if let Some(key) = note_key.as_ref().filter(|_| entries.len() < ENTRIES_PER_PIECE) {
-                    self.put_notes(vec![(key.clone(), None)], turn)?;
+                if entries.len() < ENTRIES_PER_PIECE {
+                    errand.queue.lock(&self.storage).end_sweep(sweep, turn)?;
+                    self.put_notes(vec![(sweep.note().0, None)], turn)?;
                 }
             }
-            Task::ShowJobs { to } => {
-                for entry in entries.iter().filter(is_due_in_span) {
-                    let job = entry.message(turn)?;
+            Task::ShowJobs { to, due_ms } => {
+                for entry in entries.iter().filter(|job| due_ms.contains(&job.expires_ms)) {
+                    // It is damaged, or it fired so long ago that its record has gone.
+                    let Ok(job) = entry.message(turn) else { continue };
                     self.carry_out(None, None, turn, |planner| {
                         planner.send(self.copy(&job, to, "scheduledJobId", false))
                     })?;
                 }
             }
-            Task::Replay { to } => {
+            Task::Replay { to, received_ms } => {
                 for entry in &entries {
                     // An entry that has just aged out of the journal is no longer there to replay.
                     let message = match entry.message(turn) {
                         Err(BrokerError::Log(trunkline_store::LogError::Missing(_))) => continue,
                         result => result?,
                     };
-                    if errand.span_ms.contains(&message.envelope.received_ms) && !entry.has_expired(turn.now_ms) {
+                    if received_ms.contains(&message.envelope.received_ms) && !entry.has_expired(turn.now_ms) {
                         self.carry_out(None, None, turn, |planner| {
                             planner.is_replay = true;
                             planner.send(self.copy(&message, to, "AMQ_REPLAY_OF", message.envelope.persistent))

@@ -7,9 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::{Mutex, MutexGuard};
 use trunkline_message::{Address, AddressKind, Message, Value};
 
-use crate::change::{Arrival, Change};
+use crate::change::{Arrival, Change, Withdrawal};
 use crate::pattern::NameTree;
-use crate::plan::Cause;
 use crate::queue::{Entry, QueueCell, RETAINED, Role, topic_key};
 use crate::registry::Registry;
 use crate::turn::Turn;
@@ -43,6 +42,21 @@ impl Kept {
         Self { retained, topics: Mutex::new(topics), epoch: AtomicU64::new(0) }
     }
 
+    /// Makes one record set or clear each topic's retained message and remove its earlier one, so that no crash can
+    /// bring that back. Only the last word on each topic stays in `changes`.
+    pub fn plan_retained(&self, changes: &mut Vec<(Address, Option<usize>)>, change: &mut Change) {
+        if changes.len() > 1 {
+            let mut seen = std::collections::HashSet::new();
+            changes.reverse();
+            changes.retain(|(topic, _)| seen.insert(topic.name.clone()));
+            changes.reverse();
+        }
+        for (topic, arrival) in changes {
+            change.withdraw(&self.retained, Withdrawal::Value(topic_key(&topic.name)));
+            arrival.inspect(|arrival| change.place(*arrival, &self.retained));
+        }
+    }
+
     pub fn lock(&self) -> MutexGuard<'_, RetainedTopics> {
         self.topics.lock()
     }
@@ -57,25 +71,17 @@ impl Kept {
     }
 }
 
-impl Broker {
-    /// Follows a change that set or cleared retained messages.
-    pub(crate) fn update_retained(&self, topics: &mut RetainedTopics, changes: &[(Address, bool)], turn: &mut Turn) {
-        for (topic, is_set) in changes {
-            if *is_set {
-                *topics.slot(&topic.name) = Some(topic_key(&topic.name));
-            } else {
-                topics.remove(&topic.name);
-            }
-        }
-        for (topic, _) in changes.iter().filter(|(topic, _)| topics.get(&topic.name).is_none()) {
-            let mut queue = self.kept.retained.lock(&self.storage);
-            match queue.latest(topic_key(&topic.name)) {
-                Some(entry) => drop(queue.condemn(entry.position, Cause::Dropped("it was cleared"), turn)),
-                None => turn.rely_on_log(),
-            }
+/// Follows a change that set or cleared retained messages.
+pub(crate) fn list_retained(topics: &mut RetainedTopics, changes: &[(Address, Option<usize>)]) {
+    for (topic, arrival) in changes {
+        match arrival {
+            Some(_) => *topics.slot(&topic.name) = Some(topic_key(&topic.name)),
+            None => drop(topics.remove(&topic.name)),
         }
     }
+}
 
+impl Broker {
     /// Gives a new subscription what the topics that match `patterns` have kept, as far as it `wants` them.
     pub(crate) fn recover(
         &self,

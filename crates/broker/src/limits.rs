@@ -41,3 +41,7 @@ pub(crate) const PRODUCER_RUNS_MAX: usize = 1024;
 pub(crate) const ROUTES_CACHED_MAX: usize = 1024;
 /// Messages of one queue that a consumer is remembered to have declined. Past it, the first may be offered again.
 pub(crate) const DECLINED_MAX: usize = 65_536;
+/// A queue remembers one group's owner for each of so many bytes of the memory limit, and forgets idle ones past that.
+pub(crate) const LIMIT_BYTES_PER_GROUP: usize = 1024;
+/// The groups and the value keys that a queue may have even when indexes have used up their half of the memory limit.
+pub(crate) const KEYS_ALWAYS_ALLOWED: usize = 1024;

@@ -2,9 +2,13 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::limits::{KEYS_ALWAYS_ALLOWED, LIMIT_BYTES_PER_GROUP};
+
 pub(crate) struct Memory {
     limit_bytes: usize,
     used_bytes: AtomicUsize,
+    /// Group owners, value keys and duplicate ids, none of which can be paged out.
+    index_bytes: AtomicUsize,
 }
 
 /// How hard a queue should page out.
@@ -18,7 +22,7 @@ pub(crate) struct Allowance {
 
 impl Memory {
     pub fn new(limit_bytes: usize) -> Self {
-        Self { limit_bytes, used_bytes: AtomicUsize::new(0) }
+        Self { limit_bytes, used_bytes: AtomicUsize::new(0), index_bytes: AtomicUsize::new(0) }
     }
 
     /// Replaces a charge of `old_bytes` with one of `new_bytes`.
@@ -28,8 +32,25 @@ impl Memory {
         }
     }
 
+    pub fn recharge_indexes(&self, old_bytes: usize, new_bytes: usize) {
+        if old_bytes != new_bytes {
+            self.index_bytes.fetch_add(new_bytes.wrapping_sub(old_bytes), Relaxed);
+        }
+    }
+
+    /// Indexes crowd messages out of half of the limit at most: with nothing left, paging would cost more than it saves.
     pub fn used_bytes(&self) -> usize {
-        self.used_bytes.load(Relaxed)
+        self.used_bytes.load(Relaxed) + self.index_bytes.load(Relaxed).min(self.limit_bytes / 2)
+    }
+
+    /// How many value keys one queue may have.
+    pub fn values_max(&self) -> usize {
+        if self.index_bytes.load(Relaxed) > self.limit_bytes / 2 { KEYS_ALWAYS_ALLOWED } else { usize::MAX }
+    }
+
+    /// How many groups one queue remembers the owners of.
+    pub fn groups_max(&self) -> usize {
+        (self.limit_bytes / LIMIT_BYTES_PER_GROUP).clamp(KEYS_ALWAYS_ALLOWED, self.values_max())
     }
 
     /// Paging starts in earnest at half the limit, which leaves room for buffers and the allocator's slack.

@@ -4,9 +4,20 @@
 use std::collections::BTreeMap;
 
 use parking_lot::{Mutex, MutexGuard};
+use trunkline_message::{DecodeError, Reader, Writer};
 
 /// A key with its new value; `None` deletes it. Keys start with their owner's prefix, such as `xa/`.
 pub type Note = (Vec<u8>, Option<Vec<u8>>);
+
+pub(crate) fn encode(out: &mut Vec<u8>, (key, value): &Note) {
+    out.put_sized(key);
+    out.put_optional(value.as_deref(), Writer::put_sized);
+}
+
+pub(crate) fn decode(reader: &mut Reader<'_>) -> Result<Note, DecodeError> {
+    let field = "note";
+    Ok((reader.sized(field)?.to_vec(), reader.optional(field, |reader| reader.sized(field).map(<[u8]>::to_vec))?))
+}
 
 #[derive(Default)]
 pub(crate) struct Notes(Mutex<Table>);

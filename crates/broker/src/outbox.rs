@@ -25,7 +25,7 @@ pub enum Event {
     Deliveries { consumer: ConsumerId, queue: Option<Address>, deliveries: Vec<Delivery> },
     /// A browser has been shown everything.
     BrowseEnded { consumer: ConsumerId },
-    /// A parked send or commit has gone in or has failed. To confirm it, take a barrier now.
+    /// A parked send, commit or prepare has gone in or has failed. To confirm it, take a barrier now.
     Unparked { ticket: Ticket, result: Result<(), BrokerError> },
     /// Another connection has taken over this one's identity. The session must close.
     Evicted,

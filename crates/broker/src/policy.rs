@@ -40,6 +40,8 @@ pub struct Jmsx {
     pub app_id: bool,
     pub producer_transaction_id: bool,
     pub receive_timestamp: bool,
+    /// On the report of a certified delivery.
+    pub consumer_transaction_id: bool,
 }
 
 macro_rules! policy {
@@ -180,6 +182,11 @@ impl Policies {
         address.kind == AddressKind::Queue
             && (pattern::matches("ActiveMQ.DLQ.>", &address.name)
                 || self.rules.iter().any(|rule| is_named_by(&rule.policy)))
+    }
+
+    /// Whether any policy limits a queue's depth.
+    pub fn has_limits(&self) -> bool {
+        self.rules.iter().any(|rule| rule.policy.max_messages.or(rule.policy.max_bytes).is_some())
     }
 
     /// The shortest time after which anything idle is removed.

@@ -8,7 +8,7 @@ use std::num::NonZeroU64;
 use trunkline_message::{DecodeError, Group, Message, Reader, Writer};
 use trunkline_store::Index;
 
-use crate::notes::Note;
+use crate::notes::{self, Note};
 use crate::queue::{Definition, Entry, Position, QueueId, Stored};
 
 const DECLARE: u8 = 1;
@@ -88,10 +88,8 @@ impl Record {
         self.operation(SEEN, queue.0).extend_from_slice(&id.to_be_bytes());
     }
 
-    pub fn note(&mut self, (key, value): &Note) {
-        let out = self.operation(NOTE, 0);
-        out.put_sized(key);
-        out.put_optional(value.as_deref(), Writer::put_sized);
+    pub fn note(&mut self, note: &Note) {
+        notes::encode(self.operation(NOTE, 0), note);
     }
 
     pub fn origin(&mut self, producer: &[u8], sequence: u64) {
@@ -163,10 +161,7 @@ impl<'a> Operation<'a> {
                     .list(field, |reader| Ok((Position::decode(&mut previous, reader)?, reader.varint_as(field)?)))?,
             ),
             SEEN => Self::Seen(queue, u128::from_be_bytes(reader.array(field)?)),
-            NOTE => Self::Note((
-                reader.sized(field)?.to_vec(),
-                reader.optional(field, |reader| reader.sized(field).map(<[u8]>::to_vec))?,
-            )),
+            NOTE => Self::Note(notes::decode(reader)?),
             ORIGIN => Self::Origin { producer: reader.sized(field)?, sequence: subject },
             code => return Err(DecodeError::UnknownCode { field, code: code.into() }),
         })

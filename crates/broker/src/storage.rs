@@ -79,19 +79,24 @@ impl Storage {
         Ok(Message::decode(record::split(scratch)?.1, self.formats)?)
     }
 
-    /// Returns `None` if the disk has no room, and the caller keeps the bytes in memory.
-    pub fn spill(&self, bytes: &[u8]) -> Option<Blob> {
-        let result = self.spill.put(bytes);
+    /// Gives the bytes back if the disk has no room, and the caller keeps them in memory.
+    pub fn spill(&self, bytes: Vec<u8>) -> Result<Blob, Vec<u8>> {
+        let is_failing = self.spill_failing.load(Relaxed);
+        let bytes = match if is_failing { Err(bytes) } else { self.spill.put_later(bytes) } {
+            Ok(blob) => return Ok(blob),
+            Err(bytes) => bytes,
+        };
+        let result = self.spill.put(&bytes);
         let was_failing = self.spill_failing.swap(result.is_err(), Relaxed);
         if let (Err(error), false) = (&result, was_failing) {
             tracing::warn!(%error, "cannot page messages out, so they stay in memory");
         }
-        result.ok()
+        result.map_err(|_| bytes)
     }
 
     /// Refuses new messages once they can go neither to memory nor to disk.
     pub fn check_room(&self) -> Result<(), BrokerError> {
-        if self.spill_failing.load(Relaxed) && self.memory.is_exhausted() && self.spill(&[0; 4096]).is_none() {
+        if self.spill_failing.load(Relaxed) && self.memory.is_exhausted() && self.spill(vec![0; 4096]).is_err() {
             return Err(BrokerError::MemoryFull);
         }
         Ok(())

@@ -51,6 +51,8 @@ pub(crate) struct Transaction {
     /// A step that failed. Clients often send steps without waiting, so the commit has to report it.
     pub failure: Option<String>,
     pub has_pins: bool,
+    /// The queues that keep room for it while it is prepared.
+    pub reserved_in: Vec<Arc<QueueCell>>,
     step_count: usize,
     resident_bytes: usize,
 }
@@ -67,6 +69,7 @@ impl Transaction {
             claims: BTreeMap::new(),
             failure: None,
             has_pins: false,
+            reserved_in: Vec::new(),
             step_count: 0,
             resident_bytes: 0,
         }
@@ -112,6 +115,7 @@ impl Transaction {
         for (queue, receipts) in std::mem::take(&mut self.claims).into_values().filter(|_| fate != Fate::Committed) {
             queue.lock(&broker.storage).unclaim(&receipts, turn);
         }
+        self.reserved_in.drain(..).for_each(|queue| queue.lock(&broker.storage).release_room(self.id));
         if std::mem::take(&mut self.has_pins) {
             broker.pins.0.lock().remove(&self.id);
         }

@@ -159,6 +159,12 @@ impl Message {
         Self::new(envelope, &Native, native::encode(headers, body).into())
     }
 
+    /// Another message in the same format.
+    #[inline]
+    pub fn sibling(&self, envelope: Envelope, bytes: Box<[u8]>) -> Self {
+        Self::new(envelope, self.format, bytes)
+    }
+
     /// A copy with a changed envelope or amendments.
     pub fn amended(&self, change: impl FnOnce(&mut Envelope, &mut Amendments)) -> Self {
         let mut copy = Self::new(self.envelope.clone(), self.format, self.bytes.clone());

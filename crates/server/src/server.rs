@@ -125,7 +125,7 @@ fn open(config: &Config) -> Result<(Arc<Journal>, Arc<Broker>), BrokerError> {
         virtual_topics: config.virtual_topics.clone(),
         ..Settings::default()
     };
-    let broker = Broker::open(journal.clone(), Spill::open(disk)?, settings, clock::wall_ms())?;
+    let broker = Broker::open(journal.clone(), Spill::open(disk)?.with_thread(), settings, clock::wall_ms())?;
     Ok((journal, broker))
 }
 

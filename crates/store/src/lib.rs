@@ -8,6 +8,7 @@ mod preamble;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod spill;
+mod write_behind;
 
 pub use disk::{Disk, DiskFile};
 pub use journal::{Journal, JournalOptions, RECORD_BYTES_MAX};

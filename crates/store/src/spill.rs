@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use crate::disk::{self, NamedFile};
 use crate::preamble::{Kind, checksum};
+use crate::write_behind::{Held, WriteBehind};
 use crate::{Disk, LogError, RECORD_BYTES_MAX};
 
 const NAME: &str = "spill";
@@ -24,10 +25,19 @@ pub struct Spill {
     disk: Arc<dyn Disk>,
     /// Made by the first `put`, so that opening works on a full disk.
     heap: Arc<Mutex<Option<Arc<Heap>>>>,
+    write_behind: Option<Arc<WriteBehind>>,
 }
 
 /// Bytes in the spill. Dropping it frees their space.
-pub struct Blob {
+pub struct Blob(Whereabouts);
+
+enum Whereabouts {
+    Written(Extent),
+    Deferred(Arc<Held>),
+}
+
+/// Bytes in the file.
+pub(crate) struct Extent {
     heap: Arc<Heap>,
     offset: u64,
     bytes: u32,
@@ -43,10 +53,28 @@ impl Spill {
     /// Discards what an earlier run left.
     pub fn open(disk: Arc<dyn Disk>) -> Result<Spill, LogError> {
         disk::remove(&*disk, NAME)?;
-        Ok(Spill { disk, heap: Arc::default() })
+        Ok(Spill { disk, heap: Arc::default(), write_behind: None })
+    }
+
+    /// Lets [`Self::put_later`] use a thread, which starts when it is first needed.
+    pub fn with_thread(self) -> Spill {
+        Spill { write_behind: Some(Arc::new(WriteBehind::new(self.clone()))), ..self }
     }
 
     pub fn put(&self, bytes: &[u8]) -> Result<Blob, LogError> {
+        self.write(bytes).map(|extent| Blob(Whereabouts::Written(extent)))
+    }
+
+    /// Leaves the writing to the spill's thread. It gives the bytes back, for [`Self::put`], if there is none, if they
+    /// are too few to be worth it, or if too much waits already.
+    pub fn put_later(&self, bytes: Vec<u8>) -> Result<Blob, Vec<u8>> {
+        match &self.write_behind {
+            Some(write_behind) => write_behind.take(bytes).map(|held| Blob(Whereabouts::Deferred(held))),
+            None => Err(bytes),
+        }
+    }
+
+    pub(crate) fn write(&self, bytes: &[u8]) -> Result<Extent, LogError> {
         let size_bytes = bytes.len() as u64;
         if size_bytes > RECORD_BYTES_MAX {
             return Err(LogError::RecordTooLarge { size_bytes, max_bytes: RECORD_BYTES_MAX });
@@ -57,9 +85,9 @@ impl Spill {
         }
         let heap = self.heap()?;
         let offset = heap.free.lock().take(footprint(size_bytes));
-        let blob = Blob { heap, offset, bytes: size_bytes as u32, checksum: checksum(0, offset, bytes) };
-        blob.heap.file.write_at(offset, bytes)?;
-        Ok(blob)
+        let extent = Extent { heap, offset, bytes: size_bytes as u32, checksum: checksum(0, offset, bytes) };
+        extent.heap.file.write_at(offset, bytes)?;
+        Ok(extent)
     }
 
     fn heap(&self) -> Result<Arc<Heap>, LogError> {
@@ -80,16 +108,28 @@ fn footprint(bytes: u64) -> u64 {
 
 impl Blob {
     pub fn len(&self) -> usize {
-        self.bytes as usize
+        match &self.0 {
+            Whereabouts::Written(extent) => extent.bytes as usize,
+            Whereabouts::Deferred(held) => held.len(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.bytes == 0
+        self.len() == 0
     }
 
     /// Replaces the contents of `bytes` with the blob's.
     pub fn read(&self, bytes: &mut Vec<u8>) -> Result<(), LogError> {
-        bytes.resize(self.len(), 0);
+        match &self.0 {
+            Whereabouts::Written(extent) => extent.read(bytes),
+            Whereabouts::Deferred(held) => held.read(bytes),
+        }
+    }
+}
+
+impl Extent {
+    pub fn read(&self, bytes: &mut Vec<u8>) -> Result<(), LogError> {
+        bytes.resize(self.bytes as usize, 0);
         self.heap.file.read_at(self.offset, bytes)?;
         if checksum(0, self.offset, bytes) != self.checksum {
             bytes.clear();
@@ -101,11 +141,11 @@ impl Blob {
 
 impl fmt::Debug for Blob {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Blob({} bytes at {})", self.bytes, self.offset)
+        write!(formatter, "Blob({} bytes)", self.len())
     }
 }
 
-impl Drop for Blob {
+impl Drop for Extent {
     fn drop(&mut self) {
         let own_end = self.offset + footprint(self.bytes.into());
         // The lock is held throughout, or the space could be handed out and written before it is released.

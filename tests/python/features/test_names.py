@@ -3,7 +3,7 @@
 import pytest
 
 from support.client import Refused, texts
-from support.site import ONE_BY_ONE, without_restart
+from support.site import ONE_BY_ONE, plainly, without_restart
 
 
 def test_wildcard_consumer_serves_existing_and_later_queues(site, queue):
@@ -43,7 +43,17 @@ def test_composite_send_reaches_each_member_once(site, queue, topic, name):
     assert texts(site.durable(topic, name).until_marker(topic, persistent="true")) == ["all"]
 
 
-@pytest.mark.differs("A STOMP subscription to a composite of queues is served; on ActiveMQ 5.17 it times out.")
+@plainly
+def test_composite_consumer_gets_what_is_sent_to_each_member(site, queue):
+    consumer = site.listen(f"{queue}.a,{queue}.b")
+    site.client.send(f"{queue}.a", "a")
+    site.client.send(f"{queue}.b", "b")
+    assert sorted(texts(consumer.take(2))) == ["a", "b"]
+
+
+@pytest.mark.differs(
+    "A STOMP subscription with a receipt gets what waits in a composite's queues; ActiveMQ wakes none of them."
+)
 def test_composite_consumer_serves_each_member(site, queue):
     site.send(f"{queue}.a", "a")
     site.send(f"{queue}.b", "b")

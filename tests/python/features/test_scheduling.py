@@ -63,7 +63,7 @@ def test_repeat_gives_one_more_delivery_than_its_number(site, queue):
 
 
 @without_transaction
-@pytest.mark.differs("`AMQ_SCHEDULED_REPEAT:-1` repeats without end; ActiveMQ 5.17 drops the connection.")
+@pytest.mark.differs("`AMQ_SCHEDULED_REPEAT:-1` repeats without end; ActiveMQ refuses a negative count by hanging up.")
 def test_endless_repeat_stops_when_it_is_removed(site, queue):
     site.send(queue, "tick", AMQ_SCHEDULED_PERIOD=50, AMQ_SCHEDULED_REPEAT=-1)
     site.interrupt()

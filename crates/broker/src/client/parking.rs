@@ -1,4 +1,4 @@
-//! Sends and commits that wait for room in a full destination, while the rest of the connection goes on.
+//! Sends, commits and prepares that wait for room in a full destination, while the rest of the connection goes on.
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
@@ -11,7 +11,7 @@ use crate::plan::Submission;
 use crate::transaction::{Fate, SharedTransaction};
 use crate::{BrokerError, Event};
 
-/// Names a parked send or commit in its [`Event::Unparked`].
+/// Names a parked send, commit or prepare in its [`Event::Unparked`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Ticket(u64);
 
@@ -24,6 +24,7 @@ pub enum Sent {
 pub(super) enum Work {
     Send(Submission),
     Commit(SharedTransaction),
+    Prepare(SharedTransaction),
 }
 
 impl Work {
@@ -31,7 +32,7 @@ impl Work {
     fn extent(&self) -> (Vec<Address>, usize) {
         match self {
             Self::Send(send) => (vec![send.destination.clone()], send.arrival.entry.weight_bytes()),
-            Self::Commit(transaction) => {
+            Self::Commit(transaction) | Self::Prepare(transaction) => {
                 let sends = &transaction.lock().sends;
                 let destinations: HashSet<_> = sends.iter().map(|send| &send.destination).collect();
                 (
@@ -65,6 +66,11 @@ impl Parking {
         self.waiting.is_empty()
     }
 
+    /// Whether a send to `destination` has to wait behind something.
+    pub fn holds_back(&self, destination: &Address) -> bool {
+        !self.is_empty() && self.counts.contains_key(destination)
+    }
+
     fn release(&mut self, parked: &Parked) {
         self.size_bytes -= parked.size_bytes;
         for destination in &parked.destinations {
@@ -85,8 +91,8 @@ impl Client {
 
     pub(super) fn attempt_or_park(&mut self, work: Work, is_awaited: bool) -> Result<Sent, BrokerError> {
         self.apply_gathered();
-        let is_behind = !self.parking.is_empty()
-            && work.extent().0.iter().any(|destination| self.parking.counts.contains_key(destination));
+        let is_behind =
+            !self.parking.is_empty() && work.extent().0.iter().any(|destination| self.parking.holds_back(destination));
         if !is_behind && self.attempt(&work)? == Applied::Done {
             return Ok(Sent::Done);
         }
@@ -95,7 +101,14 @@ impl Client {
             let error = BrokerError::Full(destinations.into_iter().next().unwrap_or_else(|| Address::queue("")));
             return Err(match work {
                 Work::Send(_) => error,
-                Work::Commit(transaction) => self.fail_commit(&mut transaction.lock(), error.to_string()),
+                Work::Commit(transaction) | Work::Prepare(transaction) => {
+                    let mut transaction = transaction.lock();
+                    if transaction.fate == Fate::Open {
+                        self.fail_commit(&mut transaction, error.to_string())
+                    } else {
+                        error
+                    }
+                }
             });
         }
         let ticket = Ticket(self.broker.next_number());
@@ -142,7 +155,7 @@ impl Client {
                     }
                 }
                 Work::Send(_) => {}
-                Work::Commit(transaction) => {
+                Work::Commit(transaction) | Work::Prepare(transaction) => {
                     let mut transaction = transaction.lock();
                     if transaction.fate == Fate::Open {
                         transaction.end(Fate::RolledBack, &self.broker, &mut self.turn);
@@ -156,6 +169,7 @@ impl Client {
         let applied = match work {
             Work::Send(send) => self.attempt_send(send),
             Work::Commit(transaction) => self.attempt_commit(&mut transaction.lock()),
+            Work::Prepare(branch) => self.attempt_prepare(&mut branch.lock()),
         };
         self.broker.queue_errands(&mut self.turn);
         applied

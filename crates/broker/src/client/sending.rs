@@ -7,7 +7,6 @@ use trunkline_message::{Address, Message, Properties, Subject};
 use super::Client;
 use super::parking::{Sent, Work};
 use crate::change::Applied;
-use crate::errand::Errand;
 use crate::notes::Note;
 use crate::plan::Submission;
 use crate::{BrokerError, Origin, Producer, TransactionId, advisory};
@@ -83,8 +82,7 @@ impl Client {
         let is_simple = !(envelope.persistent || envelope.has_directives || retain || deliver_at_ms != 0)
             && origin.is_none()
             && transaction.is_none()
-            && note.is_none()
-            && self.parking.is_empty();
+            && note.is_none();
         if is_simple
             && self
                 .routes
@@ -95,7 +93,8 @@ impl Client {
             self.batch.push(Arc::new(message));
             return Ok(Sent::Done);
         }
-        if is_simple {
+        // Parking ends a batch, so one that goes on has passed this check already.
+        if is_simple && !self.parking.holds_back(&envelope.destination) {
             storage.check_room()?;
             self.publish_batch();
             let route = self.routes.get(&envelope.destination, &self.broker, &mut self.turn)?;
@@ -118,9 +117,12 @@ impl Client {
     }
 
     /// Removes a message that is waiting for its time. To confirm that, wait for a [`Self::barrier`].
-    pub fn cancel_scheduled(&mut self, job_id: &str) {
-        self.turn.errands.push(Errand::remove_job(&self.broker, job_id));
-        self.broker.queue_errands(&mut self.turn);
+    pub fn cancel_scheduled(&mut self, job_id: &str) -> Result<(), BrokerError> {
+        let cancelled = self.broker.carry_out(None, None, &mut self.turn, |planner| {
+            planner.cancel_job(job_id);
+            Ok(())
+        });
+        cancelled.map(drop)
     }
 
     /// Sets a durable note, or deletes it. To confirm that, wait for a [`Self::barrier`].

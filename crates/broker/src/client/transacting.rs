@@ -79,21 +79,20 @@ impl Client {
         self.take_part(branch).map(|id| (id, is_new))
     }
 
-    /// The first phase. Returns false for a branch that did nothing, which has then ended.
-    pub fn prepare_branch(&mut self, xid: &Xid) -> Result<bool, BrokerError> {
-        let branch = self.branch(xid)?;
-        let mut branch = branch.lock();
-        match (branch.fate, branch.failure.take()) {
-            (Fate::Open, Some(cause)) => Err(self.fail_commit(&mut branch, cause)),
-            (Fate::Open, None) if branch.sends.is_empty() && branch.claims.is_empty() => {
+    /// The first phase, which is where a branch waits for room. `None` for one that did nothing, and has then ended.
+    pub fn prepare_branch(&mut self, xid: &Xid) -> Result<Option<Sent>, BrokerError> {
+        let shared = self.branch(xid)?;
+        let mut branch = shared.lock();
+        match branch.fate {
+            Fate::Open if branch.failure.is_none() && branch.sends.is_empty() && branch.claims.is_empty() => {
                 branch.end(Fate::Committed, &self.broker, &mut self.turn);
-                Ok(false)
+                Ok(None)
             }
-            (Fate::Open, None) => match branch.prepare(&self.broker, &mut self.routes, &mut self.turn) {
-                Ok(()) => Ok(true),
-                Err(error) => Err(self.fail_commit(&mut branch, error.to_string())),
-            },
-            (Fate::Prepared, _) => Ok(true),
+            Fate::Open => {
+                drop(branch);
+                self.attempt_or_park(Work::Prepare(shared), true).map(Some)
+            }
+            Fate::Prepared => Ok(Some(Sent::Done)),
             _ => Err(BrokerError::NoSuchTransaction),
         }
     }
@@ -194,6 +193,21 @@ impl Client {
             transaction.end(Fate::Committed, &self.broker, &mut self.turn);
         }
         applied.map_err(|error| self.fail_commit(transaction, error.to_string()))
+    }
+
+    pub(super) fn attempt_prepare(&mut self, branch: &mut Transaction) -> Result<Applied, BrokerError> {
+        match (branch.fate, branch.failure.take()) {
+            (Fate::Open, Some(cause)) => Err(self.fail_commit(branch, cause)),
+            (Fate::Open, None) => branch
+                .prepare(&self.broker, &self.outbox, &mut self.routes, &mut self.turn)
+                .map_err(|error| self.fail_commit(branch, error.to_string())),
+            // Another connection has prepared it meanwhile.
+            (Fate::Prepared, _) => {
+                self.turn.rely_on_log();
+                Ok(Applied::Done)
+            }
+            _ => Err(BrokerError::NoSuchTransaction),
+        }
     }
 
     pub(super) fn fail_commit(&mut self, transaction: &mut Transaction, cause: String) -> BrokerError {

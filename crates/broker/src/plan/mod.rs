@@ -14,7 +14,7 @@ pub(crate) use self::directives::{Directives, parse_address, report_address};
 pub(crate) use self::retire::{Cause, DeadLetter};
 pub(crate) use self::schedule::job_key;
 use crate::change::{Applied, Arrival, Change};
-use crate::errand::Errand;
+use crate::errand::{Errand, Request};
 use crate::notes::Note;
 use crate::outbox::Outbox;
 use crate::policy::{Policy, WhenFull};
@@ -66,8 +66,8 @@ pub(crate) struct Planner<'a> {
     pub is_replay: bool,
     /// To run once the change is applied.
     errands: Vec<Errand>,
-    /// Topics whose retained message is set (true) or cleared. Empty unless `touches_kept`.
-    retained: Vec<(Address, bool)>,
+    /// Topics with the arrival that they retain, or with none to clear that. Empty unless `touches_kept`.
+    retained: Vec<(Address, Option<usize>)>,
     /// Whether it changes what a retroactive subscriber is given.
     touches_kept: bool,
     /// The destinations that routes have taken the current message through, and how many copies they have made.
@@ -101,7 +101,11 @@ impl Broker {
                 copy_count: 0,
             };
             plan(&mut planner)?;
-            let Planner { change, errands, retained, touches_kept, .. } = planner;
+            let Planner { mut change, errands, mut retained, touches_kept, .. } = planner;
+            let is_trial = change.trial.is_some();
+            if !retained.is_empty() {
+                self.kept.plan_retained(&mut retained, &mut change);
+            }
             // A retroactive subscriber must get each message exactly one way: from what is kept, or as it is sent.
             let kept = touches_kept.then(|| self.kept.lock());
             if touches_kept && self.kept.epoch() != epoch {
@@ -114,8 +118,9 @@ impl Broker {
                     drop(self.registry.read());
                 }
                 Applied::Blocked => return Ok(Applied::Blocked),
+                Applied::Done if is_trial => return Ok(Applied::Done),
                 Applied::Done => {
-                    kept.into_iter().for_each(|mut topics| self.update_retained(&mut topics, &retained, turn));
+                    kept.into_iter().for_each(|mut topics| crate::kept::list_retained(&mut topics, &retained));
                     turn.errands.extend(errands);
                     return Ok(Applied::Done);
                 }
@@ -185,10 +190,9 @@ impl Planner<'_> {
         let mut message = self.change.arrivals[number].entry.message(self.turn)?;
         if let Some(service) = leg.service {
             match self.broker.read_request(service, &message) {
-                Ok(Some(mut errand)) => {
-                    self.change.notes.extend(errand.note(self.broker));
-                    self.errands.push(errand);
-                }
+                Ok(Some(Request::Walk(errand))) => self.errands.push(errand),
+                Ok(Some(Request::RemoveJob(id))) => self.cancel_job(&id),
+                Ok(Some(Request::RemoveJobs(due_ms))) => self.cancel_jobs(due_ms),
                 Ok(None) => {}
                 Err(error) if self.change.arrivals[number].is_refusable => return Err(error),
                 // There is no sender to tell, and the change that brought it must go on.
@@ -218,10 +222,7 @@ impl Planner<'_> {
         if retain && leg.address.kind.is_topic() && !leg.address.kind.is_temporary() {
             let is_set = message.body().ok().and_then(|body| body.size_bytes()) != Some(0);
             self.touches_kept = true;
-            self.retained.push((leg.address.clone(), is_set));
-            if is_set {
-                self.change.place(number, &self.broker.kept.retained);
-            }
+            self.retained.push((leg.address.clone(), is_set.then_some(number)));
         }
         self.place(number, leg)
     }
@@ -229,10 +230,9 @@ impl Planner<'_> {
     /// Puts a message in a destination's queues and in the subscriptions that want it.
     fn place(&mut self, number: usize, leg: &Leg) -> Result<(), BrokerError> {
         let (sender, change) = (self.sender.map(|sender| sender.client_id.as_str()), &mut self.change);
-        // A selector remembers what it is shown, so it sees no trial.
-        if leg.for_each_plain(sender, |cell| change.place(number, cell)) && !change.is_trial {
+        if leg.for_each_plain(sender, |cell| change.place(number, cell)) {
             let message = change.arrivals[number].entry.message(self.turn)?;
-            let chosen = leg.select(&message, sender, |cell, slot| {
+            let chosen = leg.select(&message, sender, change.trial.is_some(), |cell, slot| {
                 change.notes.extend(
                     (cell.is_durable && message.envelope.persistent).then(|| watches::note(cell.id, slot, &message)),
                 );

@@ -186,7 +186,7 @@ impl Planner<'_> {
         headers.properties.set("AMQ_REPORT_DESTINATION", source.to_string());
         cause.inspect(|cause| headers.properties.set("AMQ_REPORT_CAUSE", *cause));
         if let Some(transaction) =
-            self.transaction.filter(|_| cause.is_none() && policy.jmsx.is_some_and(|jmsx| jmsx != Default::default()))
+            self.transaction.filter(|_| cause.is_none() && policy.jmsx.is_some_and(|jmsx| jmsx.consumer_transaction_id))
         {
             headers.properties.set("JMSXConsumerTXID", transaction.to_string());
         }

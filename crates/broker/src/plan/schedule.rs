@@ -1,6 +1,7 @@
 //! Scheduled messages. Each is an entry in the scheduler's queue that "expires" when it is due; firing it is one
 //! change that delivers it, removes it, and stores its next occurrence.
 
+use std::ops::RangeInclusive;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -12,8 +13,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::directives::RETAIN;
 use super::{Planner, Submission};
-use crate::change::Arrival;
-use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId, REPLACED};
+use crate::change::{Arrival, Withdrawal};
+use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId, REDELIVERY, REPLACED};
 use crate::registry::Route;
 use crate::{BrokerError, Receipt};
 
@@ -114,6 +115,20 @@ impl Planner<'_> {
         self.store_job(job, due_ms, 0);
     }
 
+    /// Removes the job with this id, also if this change has only just scheduled it.
+    pub fn cancel_job(&mut self, id: &str) {
+        let key = job_key(id);
+        let is_named = |job: &Entry| job.key == key && job.message(self.turn).is_ok_and(|message| message.id() == id);
+        self.change.unplace(QueueId::SCHEDULER, is_named);
+        self.change.withdraw(&self.broker.scheduler, Withdrawal::Job(id.to_owned()));
+    }
+
+    /// Removes the senders' jobs that are due in a span. It leaves an errand in the turn.
+    pub fn cancel_jobs(&mut self, due_ms: RangeInclusive<u64>) {
+        self.change.unplace(QueueId::SCHEDULER, |job| job.marks & REDELIVERY == 0 && due_ms.contains(&job.expires_ms));
+        self.change.withdraw(&self.broker.scheduler, Withdrawal::Jobs(due_ms));
+    }
+
     /// Has the broker deliver a rejected message again later. Returns false once its attempts are used up.
     pub(super) fn redeliver(&mut self, message: &Message, entry: &Entry, queue: &QueueCell) -> bool {
         let attempt = amendment(message, ATTEMPT).and_then(Value::to_i64).unwrap_or(0) as u32 + 1;
@@ -139,8 +154,12 @@ impl Planner<'_> {
 
     /// Does what a job that has come due calls for.
     pub(super) fn fire(&mut self, entry: &Entry, receipt: Receipt) -> Result<(), BrokerError> {
-        let (job, now_ms) = (entry.message(self.turn)?, self.turn.now_ms);
         self.change.remove(self.broker.scheduler.clone(), vec![receipt]);
+        if !self.broker.scheduler.lock(&self.broker.storage).may_fire(receipt) {
+            return Ok(());
+        }
+        self.change.firing = Some(receipt);
+        let (job, now_ms) = (entry.message(self.turn)?, self.turn.now_ms);
         if let Some(queue) = amendment(&job, REDELIVER_TO).and_then(Value::to_i64) {
             return self.fire_redelivery(&job, entry, QueueId(queue.cast_unsigned()));
         }
@@ -227,9 +246,9 @@ impl Planner<'_> {
     }
 
     fn store_job(&mut self, job: Message, due_ms: u64, deliveries: u16) {
-        let key = job_key(&job.id());
+        let (key, marks) = (job_key(&job.id()), if amendment(&job, REDELIVER_TO).is_some() { REDELIVERY } else { 0 });
         let mut arrival = Arrival::new(Arc::new(job));
-        arrival.entry = Entry { expires_ms: due_ms.max(1), key, deliveries, ..arrival.entry };
+        arrival.entry = Entry { expires_ms: due_ms.max(1), key, deliveries, marks, ..arrival.entry };
         let number = self.change.add(arrival);
         self.change.place(number, &self.broker.scheduler);
     }

@@ -11,18 +11,27 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 use super::definition::Role;
 use super::duplicates::Duplicates;
 use super::entry::{Entry, Position};
+use super::jobs::Sweep;
+use super::room::{Reservations, Trial};
 use super::rules::{Bounds, ValueKey};
 use super::{Depth, Locked};
 use crate::BrokerError;
 use crate::advisory::Alert;
 use crate::change::Arrival;
 use crate::fields::MessageFields;
+use crate::limits::KEYS_ALWAYS_ALLOWED;
 use crate::outbox::Outbox;
 use crate::plan::Cause;
 use crate::policy::{Guarantee, WhenFull};
 use crate::turn::Turn;
 
 pub(crate) const REPLACED: &str = "a newer value replaced it";
+
+/// What a value key and a remembered id take, with their tables' average slack.
+const VALUE_KEY_BYTES: usize = 32;
+const DUPLICATE_ID_BYTES: usize = 56;
+/// How many entries a start sends away from a queue before it logs their removal.
+const EXCESS_PER_PIECE: usize = 512;
 
 /// The state that only queues with such rules have.
 #[derive(Default)]
@@ -37,6 +46,20 @@ pub(crate) struct Admission {
     /// The depth when the last of them was turned away. Any less may be room enough.
     blocked_at: Depth,
     is_reported_full: bool,
+    pub(super) reservations: Reservations,
+    /// In the scheduler's queue, the removals that are under way.
+    pub sweeps: Vec<Sweep>,
+}
+
+impl Admission {
+    pub fn weight_bytes(&self) -> usize {
+        self.latest.len() * VALUE_KEY_BYTES + self.duplicates.order.len() * DUPLICATE_ID_BYTES
+    }
+
+    /// What a deleted queue keeps, to wake those who wait for it.
+    pub fn only_waiters(self) -> Self {
+        Self { blocked: self.blocked, ..Self::default() }
+    }
 }
 
 /// The key by which a retained message is found. It is stored on disk, like every [`Entry::key`].
@@ -89,7 +112,8 @@ impl Locked<'_> {
                 let own = (entry.expires_ms != 0).then_some(entry.expires_ms);
                 entry.expires_ms = own.into_iter().chain(deadline(rules.policy.recover_age_ms)).min().unwrap_or(0);
             }
-            Some(Role::Scheduler | Role::Retained) => {}
+            Some(Role::Scheduler) => return Ok(Entry { group: None, ..entry }),
+            Some(Role::Retained) => {}
         }
         Ok(Entry { marks: 0, group: None, ..entry })
     }
@@ -120,18 +144,22 @@ impl Locked<'_> {
     /// change. Returns false if they must wait, and `waiter` is then told when there may be room.
     pub fn has_room(
         &mut self,
-        first: &Entry,
-        all: Depth,
+        (first, all): (&Entry, Depth),
         freed: Depth,
+        trial: Option<&Trial>,
         waiter: Option<&Arc<Outbox>>,
         turn: &mut Turn,
     ) -> Result<bool, BrokerError> {
         let Some(bounds) = self.cell.rules.bounds else { return Ok(true) };
-        let staying = self.staying().minus(freed);
+        let staying = self.occupied().minus(freed);
         let fits = match bounds.when_full {
             WhenFull::Reject => !bounds.is_exceeded_by(staying.plus(all)),
             // Room for one is enough, and an empty queue takes anything: otherwise a large commit would wait for ever.
-            WhenFull::Block => staying.messages == 0 || !bounds.is_exceeded_by(staying.plus(Depth::of(first))),
+            WhenFull::Block => {
+                staying.messages == 0
+                    || !bounds.is_exceeded_by(staying.plus(Depth::of(first)))
+                    || trial.is_some_and(|trial| self.has_admitted_sibling(trial))
+            }
             WhenFull::DropOldest | WhenFull::DeadLetter => true,
         };
         if fits {
@@ -141,7 +169,7 @@ impl Locked<'_> {
         let Some(waiter) = waiter.filter(|_| bounds.when_full == WhenFull::Block) else {
             return Err(BrokerError::Full(self.cell.definition.address().clone()));
         };
-        let depth = self.staying();
+        let depth = self.occupied();
         let admission = self.admission.get_or_insert_default();
         admission.blocked_at = depth;
         admission.blocked.retain(|known| known.strong_count() > 0);
@@ -161,19 +189,54 @@ impl Locked<'_> {
         let position = entry.position;
         self.enqueue(entry);
         self.drop_displaced(turn);
-        let Some(bounds) = self.cell.rules.bounds else { return };
-        while matches!(bounds.when_full, WhenFull::DropOldest | WhenFull::DeadLetter)
-            && bounds.is_exceeded_by(self.staying())
+        while self.drop_excess(Some(position), turn) {}
+        // A topic cannot refuse a message for the sake of its recovery, so that forgets its oldest value instead.
+        if self.cell.definition.role() == Some(Role::Recovery)
+            && self.value_count() > self.storage.memory.values_max()
+            && let Some(oldest) = self.state.backlog.oldest_of_last_rank(self.storage)
         {
-            self.report_full(turn);
-            let (victim, cause) = match bounds.when_full {
-                WhenFull::DeadLetter => (Some(position), Cause::Overflow),
-                _ => (self.state.backlog.oldest_of_last_rank(self.storage), Cause::Dropped("the destination is full")),
-            };
-            if !victim.is_some_and(|victim| self.condemn(victim, cause, turn)) {
-                break;
-            }
+            self.condemn(oldest, Cause::Dropped("memory is short"), turn);
         }
+    }
+
+    /// After a start, sends away some of what the rules do not allow. Returns whether there may be more.
+    pub fn restore_rules(&mut self, turn: &mut Turn) -> bool {
+        self.drop_displaced(turn);
+        (0..EXCESS_PER_PIECE).all(|_| self.drop_excess(None, turn))
+    }
+
+    /// Sends one entry away, if the queue is over a limit that works so. Returns whether it has.
+    fn drop_excess(&mut self, newest: Option<Position>, turn: &mut Turn) -> bool {
+        let Some(bounds) = self.cell.rules.bounds.filter(|bounds| bounds.is_exceeded_by(self.staying())) else {
+            return false;
+        };
+        let backlog = &mut self.state.backlog;
+        let (victim, cause) = match bounds.when_full {
+            WhenFull::Block | WhenFull::Reject => return false,
+            WhenFull::DeadLetter => (newest.or_else(|| backlog.newest(self.storage)), Cause::Overflow),
+            WhenFull::DropOldest => {
+                (backlog.oldest_of_last_rank(self.storage), Cause::Dropped("the destination is full"))
+            }
+        };
+        self.report_full(turn);
+        victim.is_some_and(|victim| self.condemn(victim, cause, turn))
+    }
+
+    /// Refuses a last-value queue a new key once there is no memory for more.
+    pub fn check_value_count(&self, key: u64) -> Result<(), BrokerError> {
+        let Some(admission) = self.admission.as_ref().filter(|_| key != 0 && self.cell.definition.role().is_none())
+        else {
+            return Ok(());
+        };
+        let max = admission.latest.len();
+        if max >= self.storage.memory.values_max() && !admission.latest.contains_key(&key) {
+            return Err(BrokerError::OverLimit { what: "the number of last values, for this memory limit,", max });
+        }
+        Ok(())
+    }
+
+    fn value_count(&self) -> usize {
+        self.admission.as_ref().map_or(0, |admission| admission.latest.len())
     }
 
     /// Notes the newest entry for a key. Called for every entry that has one, at recovery too.
@@ -192,10 +255,13 @@ impl Locked<'_> {
             && admission.latest.get(&entry.key) == Some(&entry.position)
         {
             admission.latest.remove(&entry.key);
+            if admission.latest.capacity() > 4 * admission.latest.len().max(KEYS_ALWAYS_ALLOWED) {
+                admission.latest.shrink_to_fit();
+            }
         }
     }
 
-    pub fn drop_displaced(&mut self, turn: &mut Turn) {
+    pub(super) fn drop_displaced(&mut self, turn: &mut Turn) {
         while let Some(position) = self.admission.as_mut().and_then(|admission| admission.displaced.pop()) {
             self.condemn(position, Cause::Dropped(REPLACED), turn);
         }
@@ -210,7 +276,7 @@ impl Locked<'_> {
     /// Wakes blocked senders if the queue has shrunk, and tells routes whether batches may still come.
     pub(super) fn review_room(&mut self) {
         let Some(bounds) = self.cell.rules.bounds else { return };
-        let (depth, is_deleted) = (self.staying(), self.is_deleted);
+        let (depth, is_deleted) = (self.occupied(), self.is_deleted);
         let is_half_full = depth.messages > bounds.messages_max / 2 || depth.size_bytes > bounds.bytes_max / 2;
         if let Some(admission) = &mut self.admission {
             admission.is_reported_full &= is_half_full;
@@ -234,6 +300,11 @@ impl Locked<'_> {
     /// The depth without the entries that are already on their way out.
     fn staying(&self) -> Depth {
         self.depth.minus(self.held.leaving)
+    }
+
+    /// What stays, and what prepared branches will add.
+    fn occupied(&self) -> Depth {
+        self.staying().plus(self.admission.as_ref().map(|admission| admission.reservations.total).unwrap_or_default())
     }
 
     fn report_full(&mut self, turn: &mut Turn) {

@@ -6,6 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
+use trunkline_message::Message;
+
 use super::entry::{Entry, Position};
 use super::page::{Frozen, Page};
 use crate::memory::Allowance;
@@ -20,6 +22,8 @@ pub(super) struct Backlog {
     hot: BTreeSet<Position>,
     expiries: BTreeSet<(u64, Position)>,
     pub weight_bytes: usize,
+    /// Whether [`Self::with_key`] is used, for which each page keeps a filter.
+    pub is_searchable: bool,
 }
 
 impl Backlog {
@@ -40,7 +44,7 @@ impl Backlog {
             }
         };
         let weight_before = page.weight_bytes;
-        if page.is_cold() {
+        if page.is_packed() {
             page.thaw(storage);
             self.hot.insert(key);
         }
@@ -49,7 +53,11 @@ impl Backlog {
             page.earliest_expiry_ms = entry.expires_ms;
             self.expiries.insert((entry.expires_ms, key));
         }
+        let entry_key = entry.key;
         page.insert(entry);
+        if self.is_searchable {
+            page.note_key(entry_key);
+        }
         self.weight_bytes = self.weight_bytes + page.weight_bytes - weight_before;
         if let Some(upper) = page.split() {
             let key = upper.entries[0].position;
@@ -57,6 +65,35 @@ impl Backlog {
             self.expiries.extend((upper.earliest_expiry_ms != u64::MAX).then_some((upper.earliest_expiry_ms, key)));
             self.pages.insert(key, Box::new(upper));
         }
+    }
+
+    /// Behind pages that are on disk, new messages will go there too. This packs the first of some non-persistent ones at
+    /// once, while they are in the processor's cache, and makes no entries. The first goes to
+    /// `first`. Returns how many it took, which is 0 if they are better inserted.
+    pub fn pack(&mut self, first: Position, messages: &[Arc<Message>], storage: &Storage) -> usize {
+        if self.pages.len() == self.hot.len() {
+            return 0;
+        }
+        let (key, page) = match self.pages.range_mut(..=first).next_back() {
+            Some((key, page)) if key.rank() == first.rank() && page.packing.is_some() => (*key, page),
+            Some((key, page)) if key.rank() == first.rank() && (page.is_cold() || page.is_full()) => {
+                self.hot.insert(first);
+                (first, self.pages.entry(first).or_insert_with(|| Box::new(Page::new(first))))
+            }
+            _ => return 0,
+        };
+        let (weight_before, expiry_before_ms) = (page.weight_bytes, page.earliest_expiry_ms);
+        let count = page.pack(first, messages);
+        if page.is_full() {
+            page.freeze(storage);
+            self.hot.remove(&key);
+        }
+        if page.earliest_expiry_ms != expiry_before_ms {
+            self.expiries.remove(&(expiry_before_ms, key));
+            self.expiries.insert((page.earliest_expiry_ms, key));
+        }
+        self.weight_bytes = self.weight_bytes + page.weight_bytes - weight_before;
+        count
     }
 
     pub fn pop_first(&mut self, storage: &Storage) -> Option<Entry> {
@@ -117,6 +154,26 @@ impl Backlog {
     pub fn oldest_of_last_rank(&mut self, storage: &Storage) -> Option<Position> {
         let rank = self.pages.last_key_value()?.0.rank();
         self.first_from(Position::new(rank, 0), storage).map(|entry| entry.position)
+    }
+
+    /// The entry that arrived last, whatever its priority.
+    pub fn newest(&mut self, storage: &Storage) -> Option<Position> {
+        let (mut lasts, mut before) = (Vec::new(), Position(u64::MAX));
+        while let Some((&key, _)) = self.pages.range(..before).next_back() {
+            lasts.extend(self.warm(key, storage).entries.back().map(|entry| entry.position));
+            before = Position::new(key.rank(), 0);
+        }
+        lasts.into_iter().max_by_key(|position| position.sequence())
+    }
+
+    /// The entries with this key. It asks each page's filter, and thaws only those that may have one.
+    pub fn with_key(&mut self, key: u64, storage: &Storage) -> Vec<Entry> {
+        let likely = self.pages.iter().filter(|(_, page)| page.keys.as_ref().is_none_or(|keys| keys.may_hold(key)));
+        let (likely, mut found): (Vec<_>, _) = (likely.map(|(first, _)| *first).collect(), Vec::new());
+        for first in likely {
+            found.extend(self.warm(first, storage).entries.iter().filter(|entry| entry.key == key).cloned());
+        }
+        found
     }
 
     pub fn earliest_expiry_ms(&self) -> Option<u64> {
@@ -205,7 +262,7 @@ impl Backlog {
 
     fn warm(&mut self, key: Position, storage: &Storage) -> &mut Page {
         let page = self.pages.get_mut(&key).expect("the key names a page");
-        if page.is_cold() {
+        if page.is_packed() {
             self.weight_bytes -= page.weight_bytes;
             page.thaw(storage);
             self.weight_bytes += page.weight_bytes;

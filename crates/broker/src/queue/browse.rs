@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::AcqRel;
 use super::Locked;
 use super::backlog::Backlog;
 use super::dispatch::Verdict;
-use super::entry::{Entry, Position};
+use super::entry::{Entry, Position, Stored};
 use super::held::{Held, Holder};
 use crate::limits::SCAN_ENTRIES_MAX;
 use crate::outbox::{Event, Item};
@@ -27,6 +27,18 @@ impl Browse {
         let mut held: Vec<_> = visible.map(|holding| holding.entry.clone()).collect();
         held.sort_unstable_by_key(|entry| std::cmp::Reverse(entry.position));
         Self { held, next: Position(0), end_sequence }
+    }
+
+    /// Adds durable entries that are leaving the backlog, as far as it has yet to pass them.
+    pub(super) fn include<'a>(&mut self, entries: impl Iterator<Item = &'a Entry>) {
+        let is_ahead = |entry: &&Entry| entry.position >= self.next && entry.position.sequence() < self.end_sequence;
+        let light = |entry: &Entry| Entry { stored: Stored::Logged, ..*entry };
+        let ahead: Vec<_> = entries.filter(is_ahead).map(light).collect();
+        if !ahead.is_empty() {
+            self.held.extend(ahead);
+            self.held.sort_by_key(|entry| std::cmp::Reverse(entry.position));
+            self.held.dedup_by_key(|entry| entry.position);
+        }
     }
 
     fn peek(&mut self, backlog: &mut Backlog, storage: &Storage) -> Option<Entry> {

@@ -182,7 +182,9 @@ impl Locked<'_> {
         let retained = entry.marks & RETAINED != 0;
         let receipt = cell.receipt(position, queue.held.insert(entry, Holder::Consumer(id)));
         attachment.batch.push(Delivery { message, receipt, redeliveries, first_in_group: handover.is_first, retained });
-        if let Some(range) = handover.reopens {
+        let forgotten =
+            handover.is_first.then(|| queue.groups.forget_idle(self.storage.memory.groups_max(), &queue.held));
+        for range in handover.reopens.into_iter().chain(forgotten.flatten()) {
             queue.rotation.cursors().for_each(|cursors| cursors.rewind_over(&range));
             round.reopened = true;
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use trunkline_message::{DecodeError, Formats, Group, Message, Reader, Writer};
 use trunkline_store::{Blob, Index};
 
+use super::likeness::{Model, read_difference};
 use crate::BrokerError;
 use crate::storage::Storage;
 use crate::turn::Turn;
@@ -17,6 +18,8 @@ const MESSAGE_OVERHEAD_BYTES: usize = size_of::<Message>() + 48;
 pub(crate) const CERTIFIED: u8 = 1;
 /// It is a copy of a topic's retained message.
 pub(crate) const RETAINED: u8 = 2;
+/// It is a job that the broker made itself, to deliver a rejected message again.
+pub(crate) const REDELIVERY: u8 = 4;
 
 /// Orders a queue: 16 bits of rank (lower goes first), then 48 bits that count arrivals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -80,8 +83,15 @@ pub(crate) struct Entry {
 impl Entry {
     /// An entry that has no position yet.
     pub fn new(message: Arc<Message>) -> Self {
+        let described = Self::describing(&message, Position(0));
+        Self { stored: Stored::Resident(message), ..described }
+    }
+
+    /// An entry that has the facts of a message, and does not hold it.
+    #[inline]
+    pub fn describing(message: &Message, position: Position) -> Self {
         Self {
-            position: Position(0),
+            position,
             record: 0,
             expires_ms: message.envelope.expires_ms,
             group: message.envelope.group,
@@ -89,7 +99,7 @@ impl Entry {
             deliveries: 0,
             marks: 0,
             key: 0,
-            stored: Stored::Resident(message),
+            stored: Stored::Logged,
         }
     }
 
@@ -141,7 +151,7 @@ impl Entry {
     pub fn evict(&mut self, storage: &Storage) {
         self.lighten();
         if let Stored::Resident(message) = &self.stored
-            && let Some(blob) = storage.spill(&message.encode())
+            && let Ok(blob) = storage.spill(message.encode())
         {
             self.stored = Stored::Spilled(Arc::new(blob));
         }
@@ -155,6 +165,7 @@ const INLINE: u8 = 8;
 const SPILLED: u8 = 16;
 const HAS_KEY: u8 = 32;
 const HAS_MARKS: u8 = 64;
+const ALIKE: u8 = 128;
 
 /// Packs entries as differences from the one before: about five bytes for a durable one. Paged-out pages and
 /// checkpoints share this form; a checkpoint holds durable entries only.
@@ -165,17 +176,48 @@ pub(crate) struct Packer {
     pub blobs: Vec<Arc<Blob>>,
     previous: [u64; 3],
     prefix: Vec<u8>,
+    model: Option<Model>,
 }
 
 impl Packer {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), ..Self::default() }
+    }
+
     pub fn push(&mut self, entry: &Entry) {
-        let [position, record, expires_ms] = &mut self.previous;
+        match &entry.stored {
+            Stored::Resident(message) if !entry.is_durable() => self.push_inline(entry, message),
+            Stored::Spilled(blob) if !entry.is_durable() => {
+                self.put_fields(entry, SPILLED);
+                self.blobs.push(blob.clone());
+            }
+            _ => {
+                self.put_fields(entry, 0);
+                put_step(entry.record, &mut self.previous[1], &mut self.bytes);
+            }
+        }
+    }
+
+    /// Packs an entry that is not durable together with its message, wherever the entry says that is.
+    #[inline]
+    pub fn push_inline(&mut self, entry: &Entry, message: &Message) {
+        let is_alike = self.model.as_mut().is_some_and(|model| model.is_like(message));
+        self.put_fields(entry, if is_alike { ALIKE } else { INLINE });
         let out = &mut self.bytes;
-        let body = match &entry.stored {
-            Stored::Resident(_) if !entry.is_durable() => INLINE,
-            Stored::Spilled(_) if !entry.is_durable() => SPILLED,
-            _ => 0,
-        };
+        if let Some(model) = self.model.as_ref().filter(|_| is_alike) {
+            return model.put_difference(message, out);
+        }
+        self.prefix.clear();
+        message.encode_prefix(&mut self.prefix);
+        out.put_varint((self.prefix.len() + message.bytes().len()) as u64);
+        out.extend_from_slice(&self.prefix);
+        out.extend_from_slice(message.bytes());
+        self.model = Model::of(message, out);
+    }
+
+    #[inline]
+    fn put_fields(&mut self, entry: &Entry, body: u8) {
+        let ([position, _, expires_ms], out) = (&mut self.previous, &mut self.bytes);
         let flag = |present: bool, flag: u8| u8::from(present) * flag;
         out.push(
             body + flag(entry.expires_ms != 0, HAS_EXPIRY)
@@ -198,17 +240,8 @@ impl Packer {
         if entry.key != 0 {
             out.put_varint(entry.key);
         }
-        out.extend((entry.marks != 0).then_some(entry.marks));
-        match (&entry.stored, body) {
-            (Stored::Resident(message), INLINE) => {
-                self.prefix.clear();
-                message.encode_prefix(&mut self.prefix);
-                out.put_varint((self.prefix.len() + message.bytes().len()) as u64);
-                out.extend_from_slice(&self.prefix);
-                out.extend_from_slice(message.bytes());
-            }
-            (Stored::Spilled(blob), SPILLED) => self.blobs.push(blob.clone()),
-            _ => put_step(entry.record, record, out),
+        if entry.marks != 0 {
+            out.push(entry.marks);
         }
     }
 }
@@ -223,6 +256,7 @@ pub(crate) fn unpack(
     let field = "index entry";
     let (mut reader, mut blobs) = (Reader::new(bytes), blobs.iter());
     let [mut position, mut record, mut expires_ms] = [0; 3];
+    let mut model = None;
     while !reader.is_empty() {
         let flags = reader.u8(field)?;
         let has = |flag: u8| flags & flag != 0;
@@ -238,7 +272,10 @@ pub(crate) fn unpack(
             stored: Stored::Logged,
         };
         if has(INLINE) {
-            entry.stored = Stored::Resident(Arc::new(Message::decode(reader.sized(field)?, formats)?));
+            let message = Arc::new(Message::decode(reader.sized(field)?, formats)?);
+            entry.stored = Stored::Resident(model.insert(message).clone());
+        } else if has(ALIKE) {
+            entry.stored = Stored::Resident(Arc::new(read_difference(model.as_deref(), &mut reader)?));
         } else if has(SPILLED) {
             let missing = DecodeError::Invalid { field, reason: "its spilled message is missing" };
             entry.stored = Stored::Spilled(blobs.next().ok_or(missing)?.clone());
@@ -250,6 +287,7 @@ pub(crate) fn unpack(
     Ok(())
 }
 
+#[inline]
 fn put_step(value: u64, previous: &mut u64, out: &mut Vec<u8>) {
     out.put_signed_varint(value.wrapping_sub(std::mem::replace(previous, value)).cast_signed());
 }

@@ -1,4 +1,5 @@
-//! The short way through a queue: a batch that its one consumer can take at once never enters the backlog.
+//! The short ways for a batch: what a queue's one consumer can take at once never enters the backlog, and what is bound
+//! for the disk is packed as it comes.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,6 +13,29 @@ use crate::turn::Turn;
 use crate::{Delivery, Receipt};
 
 impl Locked<'_> {
+    /// Adds non-persistent messages to the backlog.
+    pub fn enqueue_batch(&mut self, mut messages: &[Arc<Message>]) {
+        let may_pack = !self.rotation.has_sleepers() && !self.storage.memory.is_tight();
+        while let [message, ..] = messages {
+            let (priority, queue) = (message.envelope.priority, &mut *self.state);
+            let first = Position::new(self.cell.rules.rank(priority), queue.next_sequence);
+            let packed = if may_pack { queue.backlog.pack(first, messages, self.storage) } else { 0 };
+            for message in &messages[..packed] {
+                queue.depth = queue.depth.plus(super::Depth { messages: 1, size_bytes: message.bytes().len() as u64 });
+                queue.groups.in_use |= message.envelope.group.is_some();
+            }
+            queue.next_sequence += packed as u64;
+            if packed > 0 {
+                messages = &messages[packed..];
+                continue;
+            }
+            // One at a time, since the next may be the one that finds the page full.
+            let position = self.next_position(priority);
+            self.enqueue(Entry { position, ..Entry::new(message.clone()) });
+            messages = &messages[1..];
+        }
+    }
+
     /// Delivers as many of the first of some non-persistent messages as can go straight through, and returns how many.
     pub fn express(&mut self, messages: &[Arc<Message>], turn: &mut Turn) -> usize {
         let (cell, queue) = (self.cell, &mut *self.state);

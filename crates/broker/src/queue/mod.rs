@@ -12,7 +12,11 @@ mod entry;
 mod express;
 mod groups;
 mod held;
+mod jobs;
+mod key_filter;
+mod likeness;
 mod page;
+mod room;
 mod rotation;
 mod rules;
 mod settle;
@@ -30,10 +34,12 @@ pub(crate) use self::admission::{REPLACED, topic_key};
 use self::backlog::Backlog;
 pub(crate) use self::browse::Browse;
 pub(crate) use self::definition::{Definition, Interest, QueueId, Role};
-pub(crate) use self::entry::{CERTIFIED, Entry, Packer, Position, RETAINED, Stored, unpack};
+pub(crate) use self::entry::{CERTIFIED, Entry, Packer, Position, REDELIVERY, RETAINED, Stored, unpack};
 use self::groups::Groups;
 use self::held::Held;
+pub(crate) use self::jobs::Sweep;
 pub(crate) use self::page::Frozen;
+pub(crate) use self::room::Trial;
 use self::rotation::Rotation;
 use self::rules::Rules;
 use crate::consumer::Consumer;
@@ -76,6 +82,7 @@ pub(crate) struct Queue {
     /// When the broker's timer will next look for expired entries here; 0 if it will not.
     expiry_check_ms: u64,
     charged_bytes: usize,
+    charged_index_bytes: usize,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -123,6 +130,7 @@ impl QueueCell {
         storage.has_strict_queues.fetch_or(rules.is_strict, Relaxed);
         let mut queue = Queue::default();
         queue.rotation.are_all_exclusive = rules.policy.exclusive == Some(true);
+        queue.backlog.is_searchable = id == QueueId::SCHEDULER;
         Arc::new(Self {
             id,
             is_durable: definition.is_durable(),
@@ -216,8 +224,9 @@ impl Locked<'_> {
     pub fn delete(&mut self) -> Vec<Arc<Consumer>> {
         let emptied = Queue {
             is_deleted: true,
-            admission: self.admission.take(),
+            admission: self.admission.take().map(|admission| Box::new(admission.only_waiters())),
             charged_bytes: self.charged_bytes,
+            charged_index_bytes: self.charged_index_bytes,
             ..Queue::default()
         };
         let rotation = std::mem::replace(&mut *self.state, emptied).rotation;
@@ -249,6 +258,10 @@ impl Locked<'_> {
         queue.backlog.shed(self.storage.memory.allowance(), self.storage);
         let weight_bytes = queue.backlog.weight_bytes + queue.held.weight_bytes;
         self.storage.memory.recharge(std::mem::replace(&mut queue.charged_bytes, weight_bytes), weight_bytes);
+        let index_bytes = queue.groups.weight_bytes() + queue.admission.as_deref().map_or(0, Admission::weight_bytes);
+        self.storage
+            .memory
+            .recharge_indexes(std::mem::replace(&mut queue.charged_index_bytes, index_bytes), index_bytes);
     }
 
     fn restore(&mut self, entry: Entry) {

@@ -88,11 +88,13 @@ impl Binding {
         !(subscribers.indexed.is_empty() && subscribers.attentive.is_empty())
     }
 
-    /// Adds the other subscribers that want the message, and tells `watched` which watches now hold it.
+    /// Adds the other subscribers that want the message, and tells `watched` which watches now hold it. They
+    /// remember nothing of a trial.
     pub fn select(
         &self,
         message: &Arc<Message>,
         sender: Option<&str>,
+        is_trial: bool,
         chosen: &mut Vec<Arc<QueueCell>>,
         watched: &mut impl FnMut(&QueueCell, usize),
     ) {
@@ -107,7 +109,9 @@ impl Binding {
                 (Some(selector), Some(watches)) => {
                     let mut watches = watches.lock();
                     let wants = watches.matches(selector, message, 0);
-                    watches.observe(selector, message, 0, |slot| watched(&subscriber.queue, slot));
+                    if !is_trial {
+                        watches.observe(selector, message, 0, |slot| watched(&subscriber.queue, slot));
+                    }
                     wants
                 }
             };

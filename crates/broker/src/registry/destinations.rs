@@ -9,7 +9,7 @@ use crate::advisory::is_advisory;
 use crate::errand::Service;
 use crate::error::check_limit;
 use crate::limits::DESTINATIONS_MAX;
-use crate::queue::{Definition, QueueCell, Role};
+use crate::queue::{Definition, QueueCell, Role, topic_key};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, pattern};
 
@@ -113,19 +113,23 @@ impl Broker {
         turn: &mut Turn,
     ) -> Result<(), BrokerError> {
         let owner_id = registry.destination(address).map(|found| found.owner_id().to_owned());
-        let queues = if owner_id.is_some() { registry.queues_of(address) } else { Vec::new() };
+        let mut queues = if owner_id.is_some() { registry.queues_of(address) } else { Vec::new() };
         if queues.iter().any(|queue| queue.lock(&self.storage).consumer_count() > 0) {
             return Err(BrokerError::DestinationInUse(address.clone()));
         }
-        for queue in queues.iter().filter(|queue| queue.definition.address() == address) {
-            registry.delete_queue(queue, is_idle, turn)?;
+        queues.retain(|queue| queue.definition.address() == address);
+        let kept = (address.kind == AddressKind::Topic && !is_idle).then(|| self.kept.lock());
+        queues.extend(kept.as_ref().and_then(|_| registry.companion(Role::Recovery, address)));
+        queues.sort_unstable_by_key(|queue| queue.id);
+        registry.delete_queues(&queues, is_idle, kept.as_ref().map(|_| topic_key(&address.name)), turn)?;
+        if let Some(mut topics) = kept {
+            topics.remove(&address.name);
+            registry.recoveries.remove(&address.name).inspect(|_| registry.invalidate_routes());
+        }
+        for queue in &queues {
             if let Definition::Subscription(interest) = &queue.definition {
                 registry.unbind(queue, interest);
             }
-        }
-        if address.kind == AddressKind::Topic && !is_idle {
-            registry.delete_companion(Role::Recovery, address, turn)?;
-            self.update_retained(&mut self.kept.lock(), &[(address.clone(), false)], turn);
         }
         // After a restart, a topic may keep messages without being listed.
         let Some(owner_id) = owner_id else { return Ok(()) };

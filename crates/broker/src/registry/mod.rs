@@ -221,20 +221,42 @@ impl Registry {
         only_if_empty: bool,
         turn: &mut Turn,
     ) -> Result<(), BrokerError> {
-        let storage = turn.storage.clone();
-        let mut locked = queue.lock(&storage);
-        if only_if_empty && locked.depth.messages > 0 {
-            return Err(BrokerError::DestinationInUse(queue.definition.address().clone()));
+        self.delete_queues(std::slice::from_ref(queue), only_if_empty, None, turn)
+    }
+
+    /// Deletes queues, which are in the order of their ids, and a retained message with this key, by one record.
+    fn delete_queues(
+        &mut self,
+        queues: &[Arc<QueueCell>],
+        only_if_empty: bool,
+        retained_key: Option<u64>,
+        turn: &mut Turn,
+    ) -> Result<(), BrokerError> {
+        let (storage, retained, mut record) =
+            (turn.storage.clone(), self.by_id[&QueueId::RETAINED].clone(), Record::default());
+        let cleared = retained_key.and_then(|key| {
+            let mut retained = retained.lock(&storage);
+            retained.latest(key).map(|entry| (retained, entry.position))
+        });
+        cleared.iter().for_each(|(_, position)| record.remove(QueueId::RETAINED, &[*position]));
+        let locked: Vec<_> = queues.iter().map(|queue| queue.lock(&storage)).collect();
+        if let Some(queue) = locked.iter().find(|queue| only_if_empty && queue.depth.messages > 0) {
+            return Err(BrokerError::DestinationInUse(queue.cell.definition.address().clone()));
         }
-        if queue.is_durable {
-            let mut record = Record::default();
-            record.drop_queue(queue.id);
+        queues.iter().filter(|queue| queue.is_durable).for_each(|queue| record.drop_queue(queue.id));
+        if !record.is_empty() {
             storage.last_drop.store(turn.append(Claim::Reserved, record, None)?, Release);
         }
-        for consumer in locked.delete() {
-            consumer.queues.lock().retain(|other| other.id != queue.id);
+        if let Some((mut retained, position)) = cleared {
+            retained.remove_waiting(position);
+            retained.applied(turn.last_index, false);
         }
-        self.by_id.remove(&queue.id);
+        for mut queue in locked {
+            for consumer in queue.delete() {
+                consumer.queues.lock().retain(|other| other.id != queue.cell.id);
+            }
+            self.by_id.remove(&queue.cell.id);
+        }
         Ok(())
     }
 

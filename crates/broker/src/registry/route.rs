@@ -12,7 +12,7 @@ use super::binding::{Binding, Subscriber};
 use crate::errand::Service;
 use crate::limits::ROUTES_CACHED_MAX;
 use crate::policy::{Policy, WhenFull};
-use crate::queue::{Entry, QueueCell, Role};
+use crate::queue::{QueueCell, Role};
 use crate::storage::Storage;
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, Topic, pattern};
@@ -88,16 +88,13 @@ impl Leg {
             let mut queue = cell.lock(storage);
             let delivered = queue.express(messages, turn);
             if !queue.is_deleted && delivered < messages.len() {
-                for message in &messages[delivered..] {
-                    let position = queue.next_position(message.envelope.priority);
-                    queue.enqueue(Entry { position, ..Entry::new(message.clone()) });
-                }
+                queue.enqueue_batch(&messages[delivered..]);
                 turn.dispatch_later(cell);
             }
         };
         if self.for_each_plain(sender, |cell| enqueue(cell, messages)) {
             for message in messages {
-                self.select(message, sender, |_, _| {})
+                self.select(message, sender, false, |_, _| {})
                     .iter()
                     .for_each(|cell| enqueue(cell, std::slice::from_ref(message)));
             }
@@ -124,10 +121,11 @@ impl Leg {
         &self,
         message: &Arc<Message>,
         sender: Option<&str>,
+        is_trial: bool,
         mut watched: impl FnMut(&QueueCell, usize),
     ) -> Vec<Arc<QueueCell>> {
         let mut chosen = Vec::new();
-        self.bindings.iter().for_each(|binding| binding.select(message, sender, &mut chosen, &mut watched));
+        self.bindings.iter().for_each(|binding| binding.select(message, sender, is_trial, &mut chosen, &mut watched));
         chosen.sort_unstable_by_key(|cell| cell.id);
         chosen.dedup_by_key(|cell| cell.id);
         chosen

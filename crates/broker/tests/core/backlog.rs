@@ -194,6 +194,8 @@ impl Comparison {
         dead.sort_unstable();
         self.dead.sort_unstable();
         assert_eq!(dead, self.dead);
+        // A group is remembered for as long as its owner is there.
+        (0..self.readers.len()).for_each(|_| self.reopen(0));
         assert_eq!(self.node.broker.memory_used_bytes(), 0);
     }
 }

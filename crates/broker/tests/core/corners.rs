@@ -1,6 +1,6 @@
 //! Where two features meet, or one meets a crash at a bad moment.
 
-use trunkline_broker::{Outcome, Outgoing, Policy, Settings, Subscribe};
+use trunkline_broker::{Outcome, Outgoing, Policy, Sent, Settings, Subscribe, Subscription, SubscriptionName};
 use trunkline_message::{Address, Message, Value};
 
 use crate::harness::*;
@@ -32,7 +32,7 @@ fn a_branch_that_claimed_a_non_persistent_message_takes_no_later_one() {
     peer.send(&Spec { persistent: false, ..Spec::persistent(1, address("q")) });
     let (receipts, (branch, _)) = (take(&mut peer, &node, "q"), peer.client.begin_branch(&xid(1)).unwrap());
     peer.client.claim(branch, &receipts).unwrap();
-    assert!(peer.client.prepare_branch(&xid(1)).unwrap());
+    assert_eq!(peer.client.prepare_branch(&xid(1)).unwrap(), Some(Sent::Done));
     peer.confirm(&node);
 
     let node = node.after_power_cut(Shape::default());
@@ -171,7 +171,7 @@ fn a_full_queue_lets_go_of_a_connection_that_gave_up() {
     send(&mut node.connect(), 1, "q", &[]);
     let mut peer = node.connect();
     let sent = peer.client.send(Outgoing { is_awaited: true, ..message(2, "q", &[]).into() }).unwrap();
-    assert!(matches!(sent, trunkline_broker::Sent::Parked(_)));
+    assert!(matches!(sent, Sent::Parked(_)));
     assert!(peer.closes_without_a_trace());
 }
 
@@ -188,6 +188,68 @@ fn destroying_a_topic_after_a_restart_clears_its_retained_message() {
     assert_eq!(ids(&peer.receive(&node)), [0_u64; 0]);
 }
 
+fn retained(node: &Node) -> Vec<u64> {
+    let mut peer = node.connect();
+    peer.client.subscribe(&Subscribe { retroactive: true, ..Subscribe::new(Address::topic("t"), 9) }).unwrap();
+    ids(&peer.receive(node))
+}
+
+fn retain(id: u64, size_bytes: usize) -> Outgoing {
+    Outgoing { retain: true, ..Spec { size_bytes, ..Spec::persistent(id, address("topic://t")) }.message().into() }
+}
+
+#[test]
+fn a_transaction_clears_a_retained_message_by_its_own_record() {
+    let shape = Shape { commits_late: true, ..Shape::default() };
+    let node = Node::new(shape);
+    let mut peer = node.connect();
+    peer.client.prepare_to_send(&address("q")).unwrap();
+    peer.client.send(retain(1, 8)).unwrap();
+    peer.confirm(&node);
+    let (before, transaction) = (node.last_record(), peer.client.begin().unwrap());
+    for outgoing in [retain(2, 8), retain(3, 0), message(4, "q", &[]).into()] {
+        peer.client.send(Outgoing { transaction: Some(transaction), ..outgoing }).unwrap();
+    }
+    peer.client.commit(transaction).unwrap();
+    peer.client.flush();
+    let node = node.after_losing_tail(before, 1, shape);
+    assert_eq!((node.connect().drain(&node, "q"), retained(&node)), (vec![4], vec![]));
+}
+
+#[test]
+fn a_topic_is_destroyed_by_one_record() {
+    let shape = Shape { commits_late: true, ..Shape::default() };
+    let node = Node::new(shape);
+    let mut peer = node.connect();
+    let names = ["a", "b"].map(|name| SubscriptionName { client_id: None, name: name.into() });
+    for name in &names {
+        let subscription = Some(Subscription { name: name.clone(), durable: true, shared: true });
+        let consumer = peer.client.subscribe(&Subscribe { subscription, ..Subscribe::new(Address::topic("t"), 0) });
+        peer.client.close_consumer(consumer.unwrap(), Vec::new());
+    }
+    peer.client.send(retain(1, 8)).unwrap();
+    peer.confirm(&node);
+    let before = node.last_record();
+    peer.client.delete_destination(&Address::topic("t")).unwrap();
+    let node = node.after_losing_tail(before, 1, shape);
+    assert!(names.iter().all(|name| node.connect().client.find_subscription(name).is_none()));
+    assert_eq!(retained(&node), [0_u64; 0]);
+}
+
+#[test]
+fn a_prepared_send_keeps_its_note_through_a_crash() {
+    let node = node_with(|_| {});
+    let mut peer = node.connect();
+    let (transaction, note) = (Some(peer.client.begin_branch(&xid(1)).unwrap().0), (b"n".to_vec(), Some(vec![7])));
+    peer.client.send(Outgoing { transaction, note: Some(note), ..message(1, "q", &[]).into() }).unwrap();
+    peer.client.prepare_branch(&xid(1)).unwrap();
+    peer.confirm(&node);
+    let mut peer = node.after_power_cut(Shape::default()).connect();
+    assert_eq!(peer.client.notes(b"n"), []);
+    peer.client.commit_branch(&xid(1), false).unwrap();
+    assert_eq!(peer.client.notes(b"n"), [(b"n".to_vec(), vec![7])]);
+}
+
 #[test]
 fn a_branch_prepared_while_its_commit_is_parked_outlives_that_connection() {
     let node = node_with(|settings| {
@@ -198,7 +260,8 @@ fn a_branch_prepared_while_its_commit_is_parked_outlives_that_connection() {
     let transaction = Some(peer.client.begin_branch(&xid(1)).unwrap().0);
     peer.client.send(Outgoing { transaction, ..message(2, "q", &[]).into() }).unwrap();
     peer.client.commit_branch(&xid(1), true).unwrap();
-    manager.client.prepare_branch(&xid(1)).unwrap();
+    assert_eq!(manager.drain(&node, "q"), [1]);
+    assert_eq!(manager.client.prepare_branch(&xid(1)).unwrap(), Some(Sent::Done));
     drop(peer);
     assert_eq!(manager.client.prepared_branches(), [xid(1)]);
 }

@@ -10,7 +10,7 @@ use trunkline_broker::{
 };
 use trunkline_message::{Address, AddressKind, Body, Envelope, Group, Headers, Message, Serial, Value};
 use trunkline_store::sim::{LateLog, SimDisk};
-use trunkline_store::{Index, Journal, JournalOptions, Log, Spill};
+use trunkline_store::{Claim, Index, Journal, JournalOptions, Log, Spill, Urgency};
 
 pub const START_MS: u64 = 1_000_000;
 pub const DEAD_LETTER_QUEUE: &str = "ActiveMQ.DLQ";
@@ -71,6 +71,33 @@ impl Store {
         self.sync();
         self.late.iter().for_each(|late| late.commit_through(Index::MAX));
     }
+
+    /// Leaves room for no message, with records that have no operations.
+    pub fn fill_disk(&self) {
+        // A new journal has yet to allocate its reserve.
+        self.free_disk();
+        self.disk.set_capacity(self.disk.used_bytes());
+        let fill = |bytes| (0..).take_while(|_| self.log.append(Claim::Ordinary, &[&vec![0; bytes]]).is_ok()).count();
+        loop {
+            self.log.flush(Urgency::Now);
+            self.commit();
+            if fill(4000) + fill(4) == 0 {
+                return;
+            }
+        }
+    }
+
+    pub fn free_disk(&self) {
+        self.disk.set_capacity(u64::MAX / 2);
+        for _ in 0..100 {
+            self.log.flush(Urgency::Now);
+            self.commit();
+            if self.log.append(Claim::Ordinary, &[&[0; 4]]).is_ok() {
+                return self.commit();
+            }
+        }
+        panic!("the log stays full on an empty disk");
+    }
 }
 
 pub struct Node {
@@ -92,6 +119,20 @@ impl Node {
 
     pub fn after_power_cut(&self, shape: Shape) -> Self {
         Self::open(Store::open(self.store.disk.cut_power(), shape).unwrap(), shape, self.now_ms + 1).unwrap()
+    }
+
+    /// Restarts a node whose log commits late, with only so many records kept after `last`.
+    pub fn after_losing_tail(&self, last: Index, kept_count: u64, shape: Shape) -> Self {
+        let late = self.store.late.as_ref().expect("only such a log can part any two records");
+        self.store.log.flush(Urgency::Now);
+        self.store.sync();
+        late.commit_through(last + kept_count);
+        late.discard_uncommitted();
+        self.after_power_cut(shape)
+    }
+
+    pub fn last_record(&self) -> Index {
+        self.store.log.progress().appended
     }
 
     pub fn connect(&self) -> Peer {

@@ -110,14 +110,20 @@ fn queue_name(value: Value<'_>) -> Result<String, Mistake> {
 }
 
 fn read_jmsx(value: Value<'_>) -> Result<Jmsx, Mistake> {
-    let names = [("JMSXUserID", 0), ("JMSXAppID", 1), ("JMSXProducerTXID", 2), ("JMSXRcvTimestamp", 3)];
-    let [user_id, app_id, producer_transaction_id, receive_timestamp] = match value.flag() {
-        Ok(all) => [all; 4],
+    let names = [
+        ("JMSXUserID", 0),
+        ("JMSXAppID", 1),
+        ("JMSXProducerTXID", 2),
+        ("JMSXRcvTimestamp", 3),
+        ("JMSXConsumerTXID", 4),
+    ];
+    let [user_id, app_id, producer_transaction_id, receive_timestamp, consumer_transaction_id] = match value.flag() {
+        Ok(all) => [all; 5],
         Err(_) => {
             value.each(|name| name.choice(&names)).map(|chosen| names.map(|(_, number)| chosen.contains(&number)))?
         }
     };
-    Ok(Jmsx { user_id, app_id, producer_transaction_id, receive_timestamp })
+    Ok(Jmsx { user_id, app_id, producer_transaction_id, receive_timestamp, consumer_transaction_id })
 }
 
 /// The key at fault and why, if a policy's own keys cannot all hold.

@@ -55,6 +55,7 @@ enum Parked {
     Send(Option<ProducerAck>),
     Commit(Transaction),
     BranchCommit,
+    BranchPrepare,
 }
 
 impl OpenWire {
@@ -146,13 +147,17 @@ impl OpenWire {
 
     fn unpark(&mut self, ticket: Ticket, result: Result<(), BrokerError>, context: &mut Context) {
         let Some((request, parked)) = self.parked.remove(&ticket) else { return };
-        let translate = if matches!(parked, Parked::BranchCommit) { Exception::xa } else { Exception::from };
+        let result = match parked {
+            Parked::BranchCommit => result.map(|()| Answer::Done).map_err(Exception::xa),
+            Parked::BranchPrepare => result.map(|()| Answer::Integer(transactions::XA_OK)).map_err(Exception::xa),
+            _ => result.map(|()| Answer::Done).map_err(Exception::from),
+        };
         match parked {
             Parked::Send(Some(window)) => self.reply(Barrier::default(), window, context),
             Parked::Commit(transaction) if result.is_err() => self.roll_back(transaction, &mut context.client),
             _ => {}
         }
-        self.answer(request, result.map(|()| Answer::Done).map_err(translate), context);
+        self.answer(request, result, context);
     }
 
     fn execute(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<Answer, Exception> {

@@ -9,7 +9,7 @@ use super::{Answer, Exception, OpenWire, Parked};
 use crate::ledger::Unsettled;
 
 /// The votes of `XAResource.prepare`.
-const XA_OK: i32 = 0;
+pub(super) const XA_OK: i32 = 0;
 const XA_READ_ONLY: i32 = 3;
 
 pub(super) struct Transaction {
@@ -129,7 +129,11 @@ impl OpenWire {
         match operation {
             TransactionOperation::Begin if !self.transactions.contains_key(id) => drop(self.begin(id, client)?),
             TransactionOperation::Prepare => {
-                return Ok(Answer::Integer(if client.prepare_branch(xid)? { XA_OK } else { XA_READ_ONLY }));
+                return Ok(match client.prepare_branch(xid)? {
+                    None => Answer::Integer(XA_READ_ONLY),
+                    Some(Sent::Done) => Answer::Integer(XA_OK),
+                    Some(Sent::Parked(ticket)) => Answer::Later(ticket, Parked::BranchPrepare),
+                });
             }
             TransactionOperation::CommitOnePhase | TransactionOperation::CommitTwoPhase => {
                 if let Sent::Parked(ticket) =

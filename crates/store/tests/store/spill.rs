@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use trunkline_store::sim::SimDisk;
 use trunkline_store::*;
@@ -53,4 +54,29 @@ fn damage_is_reported_and_a_restart_starts_empty() {
     assert!(matches!(blob.read(&mut Vec::new()), Err(LogError::Damaged { .. })));
     Spill::open(disk.clone()).unwrap();
     assert_eq!(disk.used_bytes(), 0);
+}
+
+#[test]
+fn deferred_blobs_are_readable_throughout_and_reach_the_disk() {
+    let disk = SimDisk::new(1);
+    let spill = Spill::open(disk.clone()).unwrap().with_thread();
+    let blobs: Vec<_> = (0..100).map(|seed| spill.put_later(body(seed, 64 << 10)).ok().unwrap()).collect();
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while disk.used_bytes() < 5 << 20 {
+        assert!(Instant::now() < deadline, "the thread has written only {} bytes", disk.used_bytes());
+        (0..).zip(&blobs).for_each(|(seed, blob)| assert_holds(blob, seed));
+    }
+    (0..).zip(&blobs).for_each(|(seed, blob)| assert_holds(blob, seed));
+}
+
+#[test]
+fn on_a_full_disk_deferred_blobs_stay_in_bounded_memory() {
+    let disk = SimDisk::new(1);
+    disk.set_capacity(0);
+    let spill = Spill::open(disk).unwrap().with_thread();
+    let blobs: Vec<_> = (0..1000).map_while(|seed| spill.put_later(body(seed, 64 << 10)).ok()).collect();
+    assert!((100..=256).contains(&blobs.len()), "{} are held", blobs.len());
+    (0..).zip(&blobs).for_each(|(seed, blob)| assert_holds(blob, seed));
+    drop(blobs);
+    assert!(spill.put_later(body(0, 64 << 10)).is_ok());
 }

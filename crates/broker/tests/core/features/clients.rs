@@ -1,25 +1,19 @@
 //! What clients do. Each deed has a connection of its own, which closes unless the deed is parked.
 
-use trunkline_broker::{BrokerError, Event, Outcome, Outgoing, Receipt, Sent, Subscribe, TransactionId};
-use trunkline_message::{Body, Headers, Message, Value};
+use trunkline_broker::{BrokerError, Event, Outcome, Outgoing, Receipt, Sent, Subscribe};
 
-use super::model::{Request, Schedule, Work, duplicate_id};
 use super::places::{PLACES, Place};
-use super::survey::{NOTE_PREFIX, label};
+use super::requests::{Request, Schedule, Work};
+use super::survey::label;
 use super::world::World;
 use super::{Checked, require};
-use crate::harness::{COLOURS, Peer, Spec, address, deliveries, scheduler_request, xid};
+use crate::harness::{Peer, address, deliveries, xid};
 
 impl World {
     pub fn send(&mut self) -> Checked {
         let (mut work, mut peer) = (self.new_work(), self.node.connect());
-        let request = match self.rng.u8(..40) {
-            0 => Request::RemoveAllJobs,
-            1 => Request::ClearRetained,
-            2..5 => Request::SendWithNote(self.next_id()),
-            _ => self.compose(),
-        };
-        let sent = peer.client.send(self.outgoing(&request, None));
+        let request = self.compose();
+        let sent = peer.client.send(request.outgoing());
         work.requests.push(request);
         self.judge(peer, work, sent)
     }
@@ -63,7 +57,7 @@ impl World {
         }
         for _ in 0..self.rng.u8(1..7) {
             let request = self.compose();
-            peer.client.send(self.outgoing(&request, Some(id)))?;
+            peer.client.send(Outgoing { transaction: Some(id), ..request.outgoing() })?;
             work.requests.push(request);
         }
         if !is_branch || self.rng.u8(..4) == 0 {
@@ -71,14 +65,8 @@ impl World {
                 if is_branch { peer.client.commit_branch(&xid(work.number), true) } else { peer.client.commit(id) };
             return self.judge(peer, work, sent);
         }
-        let prepared = peer.client.prepare_branch(&xid(work.number));
-        self.trace(format_args!("prepare {work:?}: {prepared:?}"));
-        require(prepared.is_err() == self.state.must_be_refused(&work), format_args!("{work:?} got {prepared:?}"))?;
-        match prepared {
-            Ok(_) => drop(self.state.prepared.insert(work.number, work)),
-            Err(_) => self.state.release(work.number),
-        }
-        self.conclude(peer)
+        let prepared = peer.client.prepare_branch(&xid(work.number)).map(|vote| vote.expect("it has sent something"));
+        self.judge(peer, Work { is_two_phase: true, ..work }, prepared)
     }
 
     /// Commits or rolls back a prepared branch.
@@ -116,14 +104,15 @@ impl World {
         Ok(())
     }
 
-    /// Holds the answer to a send or a commit against the limits.
-    fn judge(&mut self, mut peer: Peer, work: Work, sent: Result<Sent, BrokerError>) -> Checked {
+    /// Holds the answer to a send, a commit or a prepare against the limits.
+    pub fn judge(&mut self, mut peer: Peer, work: Work, sent: Result<Sent, BrokerError>) -> Checked {
         self.trace(format_args!("{work:?}: {sent:?}"));
         let (waits, is_refused) = (self.state.must_wait(&work), self.state.must_be_refused(&work));
         let is_right =
             sent.as_ref().map_or(is_refused, |sent| if *sent == Sent::Done { !waits && !is_refused } else { waits });
         require(is_right, format_args!("{work:?} got {sent:?}"))?;
         match sent {
+            Ok(Sent::Done) if work.is_two_phase => drop(self.state.prepared.insert(work.number, work)),
             Ok(Sent::Done) => self.state.commit(&work),
             Ok(Sent::Parked(_)) => {
                 peer.client.flush();
@@ -160,51 +149,26 @@ impl World {
         self.rng.choice(stocked).unwrap_or(Place::Timed)
     }
 
-    fn compose(&mut self) -> Request {
+    pub fn compose(&mut self) -> Request {
         let (id, rng) = (self.next_id(), &mut self.rng);
-        if let Some(job) = rng.choice(self.state.job_ids()).filter(|_| rng.u8(..20) == 0) {
-            return Request::RemoveJob(job);
+        match (rng.u8(..60), rng.choice(self.state.job_ids())) {
+            (0, _) => return Request::RemoveAllJobs,
+            (1..4, Some(job)) => return Request::RemoveJob(job),
+            (4..8, _) => return Request::SendWithNote(id),
+            _ => {}
         }
         match rng.choice(&self.targets).copied().expect("there are targets") {
-            Place::Timed => Request::Schedule(
-                id,
-                Schedule { delay_ms: rng.u64(1..800), period_ms: rng.u64(1..400), repeats: rng.u32(..4) },
-            ),
-            to => Request::Send { id, to, is_certified: to.is_consumed() && to != Place::AtMostOnce && rng.bool() },
+            Place::Timed => {
+                let (delay_ms, period_ms, repeats) = (rng.u64(1..800), rng.u64(1..400), rng.u32(..4));
+                Request::Schedule(id, Schedule { delay_ms, period_ms, repeats, is_cron: rng.u8(..4) == 0 })
+            }
+            Place::Retained if rng.u8(..3) == 0 => Request::ClearRetained,
+            to => {
+                // There, the model takes a delivery as proof that its removal is on disk.
+                let is_ordinary = to != Place::AtMostOnce;
+                let is_certified = to.is_consumed() && is_ordinary && rng.bool();
+                Request::Send { id, to, is_certified, is_transient: is_ordinary && rng.u8(..4) == 0 }
+            }
         }
-    }
-
-    fn outgoing(&mut self, request: &Request, transaction: Option<TransactionId>) -> Outgoing {
-        let size_bytes = if self.rng.u8(..8) == 0 { self.rng.usize(8..4000) } else { 64 };
-        let spec = |id, to: Place| Spec { size_bytes, ..Spec::persistent(id, address(&to.name())) };
-        let long = |number: u64| Value::Long(number.cast_signed());
-        let (mut retain, mut note) = (false, None);
-        let message = match *request {
-            Request::Send { id, to, is_certified } => {
-                retain = to == Place::Retained;
-                let report_to = if is_certified { Place::Reports.name().into() } else { Value::Null };
-                spec(id, to).message_with(&[("AMQ_DUPLICATE_ID", long(duplicate_id(id))), ("AMQ_REPORT_TO", report_to)])
-            }
-            Request::Schedule(id, schedule) => spec(id, Place::Timed).message_with(&[
-                ("AMQ_SCHEDULED_DELAY", long(schedule.delay_ms)),
-                ("AMQ_SCHEDULED_PERIOD", long(schedule.period_ms)),
-                ("AMQ_SCHEDULED_REPEAT", long(schedule.repeats.into())),
-            ]),
-            Request::RemoveJob(id) => scheduler_request("REMOVE", Some(id), None),
-            Request::RemoveAllJobs => scheduler_request("REMOVEALL", None, None),
-            Request::ClearRetained => {
-                retain = true;
-                Message::native(
-                    spec(0, Place::Retained).message().envelope,
-                    &Headers::default(),
-                    &Body::Bytes(Vec::new()),
-                )
-            }
-            Request::SendWithNote(id) => {
-                note = Some(([NOTE_PREFIX, &[(id % COLOURS) as u8]].concat(), Some(id.to_be_bytes().into())));
-                spec(id, Place::Timed).message()
-            }
-        };
-        Outgoing { transaction, retain, note, is_awaited: true, ..message.into() }
     }
 }

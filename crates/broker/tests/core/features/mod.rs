@@ -4,9 +4,11 @@
 //! of the states that the surviving log allows, and never less than was confirmed.
 
 mod clients;
+mod full_disk;
 mod history;
 mod model;
 mod places;
+mod requests;
 mod survey;
 mod world;
 

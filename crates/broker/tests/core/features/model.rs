@@ -3,50 +3,25 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::places::Place::{self, *};
-use super::places::{DEPTH_MAX, DUPLICATE_WINDOW, LIFETIME_MS, REDELIVERY_ATTEMPTS, REDELIVERY_DELAY_MS};
+use super::places::{
+    DEPTH_MAX, DUPLICATE_WINDOW, JOURNAL_BYTES, LIFETIME_MS, REDELIVERY_ATTEMPTS, REDELIVERY_DELAY_MS,
+};
+use super::requests::{Request, Schedule, Work, duplicate_id};
 use crate::harness::COLOURS;
 
-/// More than the window, so that ids are both recognised and forgotten.
-const DUPLICATE_IDS: u64 = 7;
+pub const MINUTE_MS: u64 = 60_000;
 
 /// A message's id, and what it says if it is a report.
 pub type Label = (u64, String);
 /// The sorted contents of each place that is not empty.
 pub type View = BTreeMap<Place, Vec<Label>>;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Schedule {
-    pub delay_ms: u64,
-    pub period_ms: u64,
-    pub repeats: u32,
-}
-
-#[derive(Debug, Clone)]
-pub enum Request {
-    Send {
-        id: u64,
-        to: Place,
-        is_certified: bool,
-    },
-    Schedule(u64, Schedule),
-    RemoveJob(u64),
-    RemoveAllJobs,
-    ClearRetained,
-    /// A message and a note in one.
-    SendWithNote(u64),
-}
-
-/// What takes effect as one: a lone request, or a transaction with the entries that it has claimed.
-#[derive(Debug, Clone)]
-pub struct Work {
-    pub number: u64,
-    pub requests: Vec<Request>,
-}
-
 #[derive(Debug, Clone, Default)]
 struct Item {
     label: Label,
     is_certified: bool,
+    is_transient: bool,
+    size_bytes: usize,
     /// When it expires or fires.
     due_ms: Option<u64>,
     schedule: Option<Schedule>,
@@ -74,10 +49,6 @@ pub struct State {
     seen: VecDeque<u64>,
 }
 
-pub fn duplicate_id(id: u64) -> u64 {
-    id % DUPLICATE_IDS
-}
-
 impl State {
     pub fn view(&self) -> View {
         let mut view = View::new();
@@ -89,6 +60,11 @@ impl State {
         self.prepared.keys().for_each(|number| view.entry(Branches).or_default().push((*number, String::new())));
         view.values_mut().for_each(|labels| labels.sort());
         view
+    }
+
+    /// What a crash would leave.
+    pub fn durable_view(&self) -> View {
+        self.clone().after_restart(self.now_ms).view()
     }
 
     pub fn waiting_count(&self, place: Place) -> usize {
@@ -140,6 +116,8 @@ impl State {
             if place == Redelivers && item.attempts < REDELIVERY_ATTEMPTS {
                 let due_ms = Some(self.now_ms + (REDELIVERY_DELAY_MS << item.attempts));
                 self.items.push((Jobs, Item { due_ms, attempts: item.attempts + 1, claimed_by: None, ..item }));
+            } else if item.is_transient {
+                self.report(&item, "dropped");
             } else {
                 self.dead_letter(&item, "dead-lettered");
             }
@@ -153,6 +131,12 @@ impl State {
             .for_each(|(_, item)| item.is_leaving = item.due_ms.is_some_and(|due_ms| due_ms <= now_ms));
     }
 
+    /// Only a redelivery that is not persistent can fire. The other chores remove what has expired, or have to wait.
+    pub fn tick_on_full_disk(&mut self, now_ms: u64) {
+        self.tick(now_ms);
+        self.items.iter_mut().for_each(|(place, item)| item.is_leaving &= *place == Jobs && item.is_transient);
+    }
+
     pub fn chore_count(&self) -> usize {
         self.items.iter().filter(|(_, item)| item.is_leaving).count()
     }
@@ -164,6 +148,7 @@ impl State {
         for (place, item) in self.take(|_, item| item.is_leaving) {
             match place {
                 Jobs => self.fire(Item { is_leaving: false, ..item }),
+                Expires if item.is_transient => self.report(&item, "expired"),
                 Expires => self.dead_letter(&item, "expired"),
                 Overflows => self.dead_letter(&item, "dead-lettered"),
                 _ => self.report(&item, "dropped"),
@@ -172,24 +157,30 @@ impl State {
         self
     }
 
-    /// Only a prepared branch keeps its claims.
+    /// Only a prepared branch keeps its claims, and a start enforces the limits that a crash left exceeded.
     pub fn after_restart(mut self, now_ms: u64) -> Self {
         self.now_ms = now_ms;
+        self.take(|place, item| item.is_transient && !place.stores_all());
         for (_, item) in &mut self.items {
             item.claimed_by.take_if(|owner| !self.prepared.contains_key(owner));
         }
-        self
+        [DropsOldest, Overflows, Recovered, Journal].into_iter().for_each(|place| self.enforce_limit(place));
+        self.after_chores(|_| true)
     }
 
     fn obey(&mut self, request: &Request) {
         match *request {
-            Request::Send { id, to, is_certified } => self.arrive(to, Item { is_certified, ..Item::new(id) }),
+            Request::Send { id, to, is_certified, is_transient } => {
+                let size_bytes = request.outgoing().message.bytes().len();
+                self.arrive(to, Item { is_certified, is_transient, size_bytes, ..Item::new(id) });
+            }
             Request::Schedule(id, schedule) => {
-                let due_ms = Some(self.now_ms + schedule.delay_ms);
+                let due_ms =
+                    Some(if schedule.is_cron { self.next_minute_ms() } else { self.now_ms + schedule.delay_ms });
                 self.items.push((Jobs, Item { due_ms, schedule: Some(schedule), ..Item::new(id) }));
             }
             Request::RemoveJob(id) => drop(self.take(|place, job| place == Jobs && job.label.0 == id)),
-            Request::RemoveAllJobs => drop(self.take(|place, _| place == Jobs)),
+            Request::RemoveAllJobs => drop(self.take(|place, job| place == Jobs && job.schedule.is_some())),
             Request::ClearRetained => drop(self.take(|place, _| place == Retained)),
             Request::SendWithNote(id) => {
                 self.take(|place, note| place == Notes && note.label.0 % COLOURS == id % COLOURS);
@@ -210,27 +201,55 @@ impl State {
                 self.seen.push_back(duplicate_id(id));
                 self.seen.drain(..self.seen.len().saturating_sub(DUPLICATE_WINDOW));
             }
-            Journalled => self.items.push((Journal, Item { due_ms: deadline_ms, ..Item::new(id) })),
-            Expires => item.due_ms = deadline_ms,
-            Overflows => item.is_leaving = self.depth(place) >= DEPTH_MAX,
-            LastValue | Retained => {
-                let is_same = |old: &Item| place == Retained || old.label.0 % COLOURS == id % COLOURS;
-                self.take(|at, old| at == place && is_same(old))
-                    .iter()
-                    .for_each(|(_, old)| self.report(old, "dropped"));
+            Journalled => self.arrive(Journal, Item { size_bytes: item.size_bytes, ..Item::new(id) }),
+            LastValue | Retained | RecentValues => {
+                let is_replaced =
+                    |at, old: &Item| at == place && (place == Retained || old.label.0 % COLOURS == id % COLOURS);
+                if item.is_transient && !place.stores_all() {
+                    // A start does not find the newer value, so the old one stays unless its removal was logged.
+                    self.items.iter_mut().for_each(|(at, old)| old.is_leaving |= is_replaced(*at, old));
+                } else {
+                    self.take(is_replaced).iter().for_each(|(_, old)| self.report(old, "dropped"));
+                }
             }
             _ => {}
         }
-        self.items.push((place, item));
-        if matches!(place, DropsOldest | Recovered) {
-            let excess = self.depth(place).saturating_sub(DEPTH_MAX);
-            let waiting = self.items.iter_mut().filter(|(at, item)| *at == place && item.is_waiting());
-            waiting.take(excess).for_each(|(_, item)| item.is_leaving = true);
+        if matches!(place, Expires | Journal | RecentValues) {
+            item.due_ms = deadline_ms;
         }
+        self.items.push((place, item));
+        self.enforce_limit(place);
+    }
+
+    fn enforce_limit(&mut self, place: Place) {
+        loop {
+            let is_exceeded = match place {
+                DropsOldest | Overflows | Recovered => self.depth(place) > DEPTH_MAX,
+                Journal => {
+                    let staying = self.within(place).filter(|item| !item.is_leaving);
+                    staying.map(|item| item.size_bytes).sum::<usize>() > JOURNAL_BYTES
+                }
+                _ => false,
+            };
+            let mut waiting = self.items.iter_mut().filter(|(at, item)| *at == place && item.is_waiting());
+            let victim = if place == Overflows { waiting.next_back() } else { waiting.next() };
+            let Some((_, victim)) = victim.filter(|_| is_exceeded) else { return };
+            victim.is_leaving = true;
+        }
+    }
+
+    fn next_minute_ms(&self) -> u64 {
+        (self.now_ms + 1).next_multiple_of(MINUTE_MS)
     }
 
     fn fire(&mut self, job: Item) {
         let Some(schedule) = job.schedule else { return self.arrive(Redelivers, Item { due_ms: None, ..job }) };
+        if schedule.is_cron {
+            let (due_ms, schedule) =
+                (Some(self.now_ms + schedule.delay_ms), Some(Schedule { is_cron: false, ..schedule }));
+            self.items.push((Jobs, Item { due_ms, schedule, ..job.clone() }));
+            return self.items.push((Jobs, Item { due_ms: Some(self.next_minute_ms()), ..job }));
+        }
         self.arrive(Timed, Item::new(job.label.0));
         if let Some(repeats) = schedule.repeats.checked_sub(1) {
             let on_time_ms =
@@ -246,7 +265,8 @@ impl State {
     }
 
     fn report(&mut self, item: &Item, fate: &str) {
-        let report = Item { label: (item.label.0, fate.to_owned()), ..Item::default() };
+        let report =
+            Item { label: (item.label.0, fate.to_owned()), is_transient: item.is_transient, ..Item::default() };
         self.items.extend(item.is_certified.then_some((Reports, report)));
     }
 
@@ -262,8 +282,11 @@ impl State {
         self.within(place).filter(|item| !item.is_leaving).count()
     }
 
+    /// It includes the room that prepared branches have been promised.
     fn depth_after_claims(&self, work: &Work, place: Place) -> usize {
-        self.within(place).filter(|item| item.claimed_by != Some(work.number)).count()
+        let claims = |work: &Work| self.within(place).filter(|item| item.claimed_by == Some(work.number)).count();
+        let promised = self.prepared.values().map(|branch| arrival_count(branch, place).saturating_sub(claims(branch)));
+        self.within(place).count() + promised.sum::<usize>() - claims(work)
     }
 }
 

@@ -8,6 +8,7 @@ use crate::harness::{DEAD_LETTER_QUEUE, policy, route};
 
 pub const DEPTH_MAX: usize = 3;
 pub const DUPLICATE_WINDOW: usize = 4;
+pub const JOURNAL_BYTES: usize = 3000;
 pub const LIFETIME_MS: u64 = 900;
 pub const REDELIVERY_ATTEMPTS: u32 = 2;
 pub const REDELIVERY_DELAY_MS: u64 = 150;
@@ -33,6 +34,8 @@ pub enum Place {
     Journal,
     Retained,
     Recovered,
+    /// A topic that keeps the last message of each colour for a while.
+    RecentValues,
     Jobs,
     Branches,
     Notes,
@@ -40,14 +43,19 @@ pub enum Place {
 
 /// Queues that clients send to come first, then those that they only consume, then the rest.
 #[rustfmt::skip]
-pub const PLACES: [Place; 20] = [
+pub const PLACES: [Place; 21] = [
     Journalled, Timed, ExactlyOnce, AtMostOnce, LastValue, Blocks, Rejects, DropsOldest, Overflows, Redelivers, Expires,
-    Routed, Reports, DeadLetters, Journal, Retained, Recovered, Jobs, Branches, Notes,
+    Routed, Reports, DeadLetters, Journal, Retained, Recovered, RecentValues, Jobs, Branches, Notes,
 ];
 
 impl Place {
     pub fn takes_sends(self) -> bool {
-        self <= Routed || matches!(self, Retained | Recovered)
+        self <= Routed || matches!(self, Retained | Recovered | RecentValues)
+    }
+
+    /// Whether even a message that is not persistent outlives a crash here.
+    pub fn stores_all(self) -> bool {
+        matches!(self, ExactlyOnce | Journal | Retained | Jobs)
     }
 
     pub fn is_consumed(self) -> bool {
@@ -58,7 +66,7 @@ impl Place {
         match self {
             DeadLetters => DEAD_LETTER_QUEUE.into(),
             Journal => format!("Journal.Queue.{Journalled:?}"),
-            Retained | Recovered => format!("topic://{self:?}"),
+            Retained | Recovered | RecentValues => format!("topic://{self:?}"),
             _ => format!("{self:?}"),
         }
     }
@@ -67,7 +75,9 @@ impl Place {
         let none = Policy::default();
         let limited = |action| Policy { max_messages: Some(DEPTH_MAX as u64), when_full: Some(action), ..none.clone() };
         Some(match self {
-            Journalled => Policy { journal_age_ms: Some(LIFETIME_MS), ..none },
+            Journalled => {
+                Policy { journal_age_ms: Some(LIFETIME_MS), journal_bytes: Some(JOURNAL_BYTES as u64), ..none }
+            }
             ExactlyOnce => {
                 Policy { delivery: Some(Guarantee::ExactlyOnce), duplicate_window: Some(DUPLICATE_WINDOW), ..none }
             }
@@ -84,6 +94,7 @@ impl Place {
             },
             Expires => Policy { time_to_live_ms: Some(LIFETIME_MS), ..none },
             Recovered => Policy { recover_count: Some(DEPTH_MAX as u64), ..none },
+            RecentValues => Policy { recover_key: Some("colour".into()), recover_age_ms: Some(LIFETIME_MS), ..none },
             _ => return None,
         })
     }

@@ -9,8 +9,9 @@ use trunkline_store::sim::SimDisk;
 
 use super::Checked;
 use super::history::{History, compare};
-use super::model::{State, Work};
+use super::model::{MINUTE_MS, State};
 use super::places::{PLACES, Place, configure};
+use super::requests::Work;
 use super::survey::survey;
 use crate::harness::{Node, Peer, START_MS, Shape, Store};
 
@@ -41,9 +42,11 @@ impl World {
         rng.shuffle(&mut targets);
         targets.truncate(rng.usize(2..9));
         let mut state = State::default();
-        state.tick(START_MS);
+        // Most runs pass a full minute, at which cron jobs fire.
+        let start_ms = START_MS.next_multiple_of(MINUTE_MS) - rng.u64(1..5000);
+        state.tick(start_ms);
         Ok(Self {
-            node: Node::open(Store::open(SimDisk::new(seed), shape)?, shape, START_MS)?,
+            node: Node::open(Store::open(SimDisk::new(seed), shape)?, shape, start_ms)?,
             history: History::new(state.clone()),
             rng,
             state,
@@ -81,7 +84,7 @@ impl World {
     }
 
     pub fn new_work(&mut self) -> Work {
-        Work { number: self.next_id(), requests: Vec::new() }
+        Work { number: self.next_id(), requests: Vec::new(), is_two_phase: false }
     }
 
     /// Notes that the broker has done a deed and its chores.
@@ -93,11 +96,11 @@ impl World {
 
     /// Ends a deed by closing its connection, which has asked for a confirmation.
     pub fn conclude(&mut self, mut peer: Peer) -> Checked {
-        let (barrier, before) = (peer.client.barrier()?, self.history.latest().view());
+        let (barrier, before) = (peer.client.barrier()?, self.history.latest().durable_view());
         drop(peer);
         let deed = self.record();
-        // A deed that changed nothing vouches for no earlier one.
-        self.awaited.extend((self.state.view() != before).then_some((barrier, deed)));
+        // A deed that changed nothing durable vouches for no earlier one.
+        self.awaited.extend((self.state.durable_view() != before).then_some((barrier, deed)));
         Ok(())
     }
 
@@ -113,6 +116,7 @@ impl World {
             }
             76..78 => compare(&survey(&self.node)?, &self.state)?,
             78..81 => self.node.store.commit(),
+            81..83 => self.run_out_of_disk()?,
             _ => self.work_in_background()?,
         }
         self.attend_to_parked()?;
@@ -120,7 +124,7 @@ impl World {
         Ok(())
     }
 
-    fn advance(&mut self, elapsed_ms: u64) {
+    pub fn advance(&mut self, elapsed_ms: u64) {
         self.node.advance(elapsed_ms);
         self.trace(format_args!("tick"));
         self.state.tick(self.node.now_ms);
@@ -143,7 +147,7 @@ impl World {
         passed.for_each(|(_, deed)| self.history.confirm(deed));
     }
 
-    fn crash(&mut self) -> Checked {
+    pub fn crash(&mut self) -> Checked {
         let store = self.node.store.clone();
         if let Some(late) = &store.late {
             // A power cut takes whole batches, but a log that commits late can part any two records.
