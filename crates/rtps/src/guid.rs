@@ -24,6 +24,19 @@ impl EntityId {
     /// Reads TypeLookup replies.
     pub const TYPE_REPLY_READER: Self = Self([0, 3, 1, 0xc4]);
 
+    pub(crate) const PARTICIPANTS_WRITER: Self = Self([0, 1, 0, 0xc2]);
+    pub(crate) const PARTICIPANTS_READER: Self = Self([0, 1, 0, 0xc7]);
+    pub(crate) const PUBLICATIONS_WRITER: Self = Self([0, 0, 3, 0xc2]);
+    pub(crate) const PUBLICATIONS_READER: Self = Self([0, 0, 3, 0xc7]);
+    pub(crate) const SUBSCRIPTIONS_WRITER: Self = Self([0, 0, 4, 0xc2]);
+    pub(crate) const SUBSCRIPTIONS_READER: Self = Self([0, 0, 4, 0xc7]);
+    pub(crate) const MESSAGE_WRITER: Self = Self([0, 2, 0, 0xc2]);
+    pub(crate) const MESSAGE_READER: Self = Self([0, 2, 0, 0xc7]);
+
+    pub(crate) fn is_builtin(self) -> bool {
+        self.0[3] & 0xc0 == 0xc0
+    }
+
     /// Whether this is a writer or reader of a topic with a key.
     pub fn is_keyed(self) -> bool {
         matches!(self.0[3] & 0x3f, 0x02 | 0x07)

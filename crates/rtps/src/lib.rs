@@ -1,12 +1,31 @@
 //! RTPS 2.5 as state machines without I/O. Internal to Trunkline: what `trunkline-dds` re-exports is promised, the rest is not.
 
 mod change;
+mod config;
+mod context;
+mod counters;
 mod description;
+mod event;
 mod guid;
+pub mod limits;
+mod participant;
+mod path;
+mod pool;
+pub mod ports;
 pub mod qos;
+mod ranges;
+mod reader;
 mod time;
+mod wire;
+mod writer;
 
 pub use change::*;
+pub use config::{Config, VENDOR};
+pub use context::Io;
+pub use counters::Counters;
 pub use description::*;
+pub use event::Event;
 pub use guid::*;
+pub use limits::SAMPLE_BYTES_MAX;
+pub use participant::{EntityKind, Participant};
 pub use time::*;

@@ -1,0 +1,79 @@
+//! What a reliable reader tells a writer: ACKNACK and NACK_FRAG.
+
+use std::time::Duration;
+
+use super::WriterProxy;
+use crate::context::{Io, Shared};
+use crate::wire::{AckNack, Datagram, NackFrag, NumberSet};
+
+/// Heartbeats that queued up in the socket get one answer, or the writer would repair each loss several times.
+const REPEAT_MIN: Duration = Duration::from_micros(500);
+const GREETING_FIRST: Duration = Duration::from_millis(20);
+const GREETING_MAX: Duration = Duration::from_secs(4);
+const NACK_FRAGS_MAX: usize = 32;
+
+impl WriterProxy {
+    /// Asks for a first heartbeat. Cyclone calls the usual base of 0 malformed, and knows this form by its count of 0.
+    pub(super) fn greet(&mut self, io: &mut Io<'_>, shared: &mut Shared) {
+        let mut out =
+            Datagram::new(&mut shared.outbox, io.network, &mut shared.counters.datagrams_sent, &self.link.path, 0);
+        let greeting = AckNack { missing: NumberSet::new(1), count: 0, is_final: false };
+        out.acknack([self.link.reader, self.link.writer.entity], &greeting);
+        out.send();
+        shared.counters.acknacks_sent += 1;
+        self.greeting_interval = (2 * self.greeting_interval).clamp(GREETING_FIRST, GREETING_MAX);
+        self.alarm.set(io.now + self.greeting_interval);
+        shared.alarm.include(self.alarm);
+    }
+
+    /// Answers the heartbeats of the datagram just read, if they call for it.
+    pub fn answer(&mut self, io: &mut Io<'_>, shared: &mut Shared) {
+        let repeated = !self.has_news && self.answered_at.is_some_and(|at| io.now < at + REPEAT_MIN);
+        if std::mem::take(&mut self.owes_answer) && !repeated {
+            self.acknowledge(io, shared);
+        }
+    }
+
+    fn next_count(count: &mut i32) -> i32 {
+        *count = count.wrapping_add(1);
+        *count
+    }
+
+    pub(super) fn acknowledge(&mut self, io: &mut Io<'_>, shared: &mut Shared) {
+        (self.has_news, self.answered_at, self.acknowledged) = (false, Some(io.now), self.next - 1);
+        // A full reader asks for nothing: it could not keep it.
+        let last = if self.is_full { 0 } else { self.announced };
+        let mut missing = NumberSet::new(self.next);
+        let mut held = self.held.iter().map(|held| held.sequence).peekable();
+        for sequence in self.irrelevant.missing(self.next..(last + 1).min(self.next + NumberSet::SPAN)).flatten() {
+            while held.next_if(|&held| held < sequence).is_some() {}
+            if held.peek() != Some(&sequence) {
+                missing.insert(sequence);
+            }
+        }
+        let ends = [self.link.reader, self.link.writer.entity];
+        let mut out =
+            Datagram::new(&mut shared.outbox, io.network, &mut shared.counters.datagrams_sent, &self.link.path, 0);
+        out.acknack(ends, &AckNack { missing, count: Self::next_count(&mut self.count), is_final: true });
+        shared.counters.acknacks_sent += 1;
+
+        let mut budget = if self.is_full { 0 } else { NACK_FRAGS_MAX };
+        for held in self.held.iter().take(NumberSet::SPAN as usize) {
+            let sent = match self.announced_fragments {
+                _ if held.sequence <= last => u32::MAX,
+                (sequence, last_fragment) if sequence == held.sequence => last_fragment,
+                _ => break,
+            };
+            let mut fragments = held.missing_fragments(sent).flatten().peekable();
+            while budget > 0
+                && let Some(&base) = fragments.peek()
+            {
+                let mut missing = NumberSet::new(base);
+                while fragments.next_if(|&fragment| missing.insert(fragment)).is_some() {}
+                let nack = NackFrag { sequence: held.sequence, missing, count: Self::next_count(&mut self.count) };
+                budget = if out.nack_frag(ends, &nack) { budget - 1 } else { 0 };
+            }
+        }
+        out.send();
+    }
+}
