@@ -1,5 +1,6 @@
 //! The DDS type system (XTypes 1.3). Internal to Trunkline: what `trunkline-dds` re-exports is promised, the rest is not.
 
+mod assignability;
 pub mod cdr;
 mod codec;
 mod dynamic_data;
@@ -9,7 +10,10 @@ pub mod limits;
 mod long_double;
 mod model;
 mod native;
+#[doc(hidden)]
+pub mod objects;
 
+pub use assignability::{Strictness, Unassignable, assignable};
 pub use cdr::{ByteOrder, Decoder, Encoder, Encoding};
 pub use codec::{Codec, FieldPath, Scalar};
 pub use dynamic_data::DynamicData;
