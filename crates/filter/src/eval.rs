@@ -14,6 +14,7 @@ impl Field {
                 value => value,
             },
             Self::Body(path) => content::field(fields.body(), path),
+            Self::Slot(slot) => fields.slot(*slot),
         }
     }
 }

@@ -8,8 +8,10 @@ pub enum Operand<'a> {
     /// A missing value, and the "unknown" of three-valued logic.
     Null,
     Bool(bool),
-    /// Any whole number.
+    /// Any whole number that fits.
     Long(i64),
+    /// A whole number above `i64::MAX`, which only DDS has. It can be compared, and nothing else.
+    Huge(u64),
     Float(f32),
     Double(f64),
     Text(Cow<'a, str>),
@@ -18,11 +20,17 @@ pub enum Operand<'a> {
 }
 
 impl Operand<'_> {
+    /// A `Long` if it fits.
+    pub fn unsigned(value: u64) -> Self {
+        i64::try_from(value).map_or(Self::Huge(value), Self::Long)
+    }
+
     pub fn into_owned(self) -> Operand<'static> {
         match self {
             Self::Null => Operand::Null,
             Self::Bool(value) => Operand::Bool(value),
             Self::Long(value) => Operand::Long(value),
+            Self::Huge(value) => Operand::Huge(value),
             Self::Float(value) => Operand::Float(value),
             Self::Double(value) => Operand::Double(value),
             Self::Text(text) => Operand::Text(text.into_owned().into()),
@@ -141,6 +149,10 @@ pub trait Fields {
     fn property(&self, name: &str) -> Operand<'_>;
     /// Called only by filters on content, and once for each field that they read.
     fn body(&self) -> Document<'_>;
+    /// A field that a schema numbered.
+    fn slot(&self, _slot: usize) -> Operand<'_> {
+        Operand::Null
+    }
     /// The latest message that matched the selector's watch number `slot`.
     fn latest(&self, _slot: usize) -> Option<&dyn Fields> {
         None

@@ -1,7 +1,7 @@
 //! One expression engine for every kind of filter. Internal to Trunkline: no API stability is promised.
 //!
-//! A syntax (`jms`) compiles text to a `tree`, which `eval` runs against the [`Fields`] of a message.
-//! `docs/selectors.md` describes the language.
+//! A syntax (`jms` or `sql`) compiles text to a `tree`, which `eval` runs against the [`Fields`] of a message.
+//! `docs/selectors.md` and `docs/dds-filters.md` describe the languages.
 
 mod content;
 mod error;
@@ -13,6 +13,7 @@ mod jms;
 mod like;
 mod operators;
 mod selector;
+pub mod sql;
 mod tree;
 mod xpath;
 

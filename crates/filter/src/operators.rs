@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use crate::Operand::{self, Bool, Double, Float, Long, Null, Opaque, Text};
+use crate::Operand::{self, Bool, Double, Float, Huge, Long, Null, Opaque, Text};
 use crate::tree::{Arithmetic, Coercion, Comparison};
 
 /// A longer result of `+` or REPLACE is unknown, so that a short selector cannot multiply a text without bound.
@@ -28,6 +28,8 @@ pub(crate) fn compare(test: Comparison, coercion: Coercion, left: &Operand<'_>, 
         }
         (Bool(left), Bool(right)) => Some(left.cmp(right)),
         (Long(_) | Float(_) | Double(_), Long(_) | Float(_) | Double(_)) => order_numbers(left, right),
+        (Huge(left), _) => order_huge(*left, right),
+        (_, Huge(right)) => order_huge(*right, left).map(Ordering::reverse),
         // JMS makes every comparison of unlike types false, even `<>`.
         _ => return Some(test == Comparison::NotEqual && coercion != Coercion::Strict),
     };
@@ -81,6 +83,15 @@ fn order_numbers(left: &Operand<'_>, right: &Operand<'_>) -> Option<Ordering> {
         (Long(left), Float(right)) => (*left as f32).partial_cmp(right),
         (Float(left), Long(right)) => left.partial_cmp(&(*right as f32)),
         _ => to_double(left)?.partial_cmp(&to_double(right)?),
+    }
+}
+
+#[cold]
+fn order_huge(huge: u64, other: &Operand<'_>) -> Option<Ordering> {
+    match other {
+        Huge(other) => Some(huge.cmp(other)),
+        Long(_) => Some(Ordering::Greater),
+        _ => (huge as f64).partial_cmp(&to_double(other)?),
     }
 }
 
@@ -152,6 +163,7 @@ pub(crate) fn to_text(value: Operand<'_>) -> Option<Cow<'_, str>> {
         Text(text) => text,
         Bool(value) => if value { "true" } else { "false" }.into(),
         Long(number) => number.to_string().into(),
+        Huge(number) => number.to_string().into(),
         Float(number) => java_notation(format!("{number:?}"), &format!("{number:e}")).into(),
         Double(number) => java_notation(format!("{number:?}"), &format!("{number:e}")).into(),
     })

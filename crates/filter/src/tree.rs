@@ -40,6 +40,8 @@ pub(crate) enum Field {
     Header(Header),
     Property(Box<str>),
     Body(Box<[Box<str>]>),
+    /// A field of a known type, numbered when the expression was compiled.
+    Slot(usize),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

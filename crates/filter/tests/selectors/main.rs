@@ -3,6 +3,7 @@
 mod content;
 mod index;
 mod language;
+mod sql;
 mod xpath;
 
 use trunkline_filter::{Document, Fields, Header, MapBody, Operand, Selector};
