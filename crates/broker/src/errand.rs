@@ -1,17 +1,17 @@
 //! Requests that walk a whole queue: browsing and sweeping schedules, and replaying a journal. They are done a
 //! piece at a time and in order. The requester does the first pieces, and the timer does the rest.
 //!
-//! A sweep is a note from its request's record until it is done, so that a restart finishes it.
+//! A sweep or a replay is a note from its request's record until it is done, so that a restart finishes it.
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
 use trunkline_message::{Address, Message, Properties, Reader, Value, Writer};
 
 use crate::notes::Note;
 use crate::plan::parse_address;
-use crate::queue::{Browse, Locked, QueueCell, Role, Sweep};
+use crate::queue::{Browse, Locked, Role, Sweep};
+use crate::replay::{self, Replay};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError};
 
@@ -46,22 +46,30 @@ pub(crate) enum Request {
     RemoveJobs(RangeInclusive<u64>),
 }
 
-pub(crate) struct Errand {
-    queue: Arc<QueueCell>,
-    task: Task,
-    walk: Option<Browse>,
-}
-
-enum Task {
-    ShowJobs { to: Address, due_ms: RangeInclusive<u64> },
-    Sweep(Sweep),
-    Replay { to: Address, received_ms: RangeInclusive<u64> },
+pub(crate) enum Errand {
+    /// Its walk starts when it is put in line.
+    ShowJobs {
+        to: Address,
+        due_ms: RangeInclusive<u64>,
+        walk: Option<Browse>,
+    },
+    Sweep(Sweep, Browse),
+    Replay(Replay),
 }
 
 impl Errand {
     pub fn begin_sweep(scheduler: &mut Locked<'_>, sweep: Sweep) -> Self {
-        let walk = Some(scheduler.begin_sweep(sweep.clone()));
-        Self { queue: scheduler.cell.clone(), task: Task::Sweep(sweep), walk }
+        let walk = scheduler.begin_sweep(sweep.clone());
+        Self::Sweep(sweep, walk)
+    }
+
+    /// The note for the request's own record to carry, if a restart has to go on with it.
+    pub fn note(&self) -> Option<Note> {
+        match self {
+            Self::ShowJobs { .. } => None,
+            Self::Sweep(sweep, _) => Some(sweep.note()),
+            Self::Replay(replay) => replay.note(),
+        }
     }
 }
 
@@ -84,8 +92,10 @@ pub(crate) struct Errands {
 impl Errands {
     /// Jobs have come due. Those who are browsing must still see them.
     pub fn show_due(&mut self, scheduler: &Locked<'_>) {
-        for errand in self.on_scheduler.iter_mut().filter(|errand| matches!(errand.task, Task::ShowJobs { .. })) {
-            errand.walk.iter_mut().for_each(|walk| scheduler.show_due(walk));
+        for errand in &mut self.on_scheduler {
+            if let Errand::ShowJobs { walk: Some(walk), .. } = errand {
+                scheduler.show_due(walk);
+            }
         }
     }
 }
@@ -115,10 +125,12 @@ impl Broker {
             if !self.policies.of(&source).has_journal() {
                 return Err(BrokerError::InvalidProperty { name, reason: format!("{source} has no journal") });
             }
-            let queue = self.registry.read().companion(Role::Journal, &source);
-            let task =
-                Task::Replay { to: headers.reply_to.clone().unwrap_or(source), received_ms: span("from", "until")? };
-            return Ok(queue.map(|queue| Request::Walk(Errand { queue, task, walk: None })));
+            let (received_ms, journal) =
+                (span("from", "until")?, self.registry.read().companion(Role::Journal, &source));
+            let to = headers.reply_to.clone().unwrap_or(source);
+            return Ok(
+                journal.map(|journal| Request::Walk(Errand::Replay(Replay::new(self, &journal, to, received_ms))))
+            );
         }
         let name = "AMQ_SCHEDULER_ACTION";
         let invalid = |reason: &str| BrokerError::InvalidProperty { name, reason: reason.into() };
@@ -126,7 +138,7 @@ impl Broker {
         Ok(Some(match text(name)?.to_ascii_uppercase().as_str() {
             "BROWSE" => {
                 let to = headers.reply_to.clone().ok_or_else(|| invalid("BROWSE needs a reply-to destination"))?;
-                Request::Walk(Errand { queue: self.scheduler.clone(), task: Task::ShowJobs { to, due_ms }, walk: None })
+                Request::Walk(Errand::ShowJobs { to, due_ms, walk: None })
             }
             "REMOVE" => Request::RemoveJob(text("scheduledJobId")?.to_owned()),
             "REMOVEALL" => Request::RemoveJobs(due_ms),
@@ -134,7 +146,7 @@ impl Broker {
         }))
     }
 
-    /// Takes up the removals that a crash cut short.
+    /// Takes up the removals and replays that a crash cut short.
     pub(crate) fn restore_errands(&self, turn: &mut Turn) -> Result<(), BrokerError> {
         let (field, notes) = ("removal of jobs", self.notes.lock().starting_with(NOTE_PREFIX));
         for (key, value) in notes {
@@ -144,6 +156,12 @@ impl Broker {
             turn.errands.push(Errand::begin_sweep(&mut self.scheduler.lock(&self.storage), sweep));
         }
         self.run_errands(turn);
+        // These are left to the timer, since not all subscriptions are back yet.
+        let notes = self.notes.lock().starting_with(replay::NOTE_PREFIX);
+        for (key, value) in notes {
+            turn.errands.push(Errand::Replay(Replay::from_note(&key, &value)?));
+        }
+        self.queue_errands(turn);
         Ok(())
     }
 
@@ -155,89 +173,76 @@ impl Broker {
         let Errands { on_scheduler, replays } = &mut *self.errands.lock();
         turn.has_queued_errands = true;
         for mut errand in turn.errands.drain(..) {
-            let queue = errand.queue.lock(&self.storage);
-            let walk = errand.walk.get_or_insert_with(|| queue.start_walk());
-            if matches!(errand.task, Task::ShowJobs { .. }) {
-                queue.show_due(walk);
+            if let Errand::ShowJobs { walk, .. } = &mut errand {
+                let scheduler = self.scheduler.lock(&self.storage);
+                scheduler.show_due(walk.insert(scheduler.start_walk()));
             }
-            drop(queue);
-            if matches!(errand.task, Task::Replay { .. }) {
-                replays.push_back(errand)
-            } else {
-                on_scheduler.push_back(errand)
-            }
+            if matches!(errand, Errand::Replay(_)) { replays.push_back(errand) } else { on_scheduler.push_back(errand) }
         }
     }
 
-    /// Takes over the turn's errands and works on all for a while. Returns whether any remain.
+    /// Takes over the turn's errands and works on all for a while. Returns whether more can be done at once.
     pub(crate) fn run_errands(&self, turn: &mut Turn) -> bool {
         self.queue_errands(turn);
         turn.has_queued_errands = false;
         let Errands { on_scheduler, replays } = &mut *self.errands.lock();
-        for waiting in [&mut *on_scheduler, &mut *replays] {
-            for _ in 0..PIECES_PER_TURN_MAX {
-                let Some(errand) = waiting.front_mut() else { break };
-                let result = self.do_piece(errand, turn);
-                if !result
-                    .inspect_err(|error| tracing::error!(%error, "a management request was cut short"))
-                    .is_ok_and(|more| more)
-                {
-                    waiting.pop_front();
-                }
-                if self.storage.is_behind() {
-                    break;
-                }
+        let has_more = self.work_on(on_scheduler, turn) | self.work_on(replays, turn);
+        self.errand_count.store(on_scheduler.len() + replays.len(), std::sync::atomic::Ordering::Relaxed);
+        has_more
+    }
+
+    fn work_on(&self, waiting: &mut VecDeque<Errand>, turn: &mut Turn) -> bool {
+        for _ in 0..PIECES_PER_TURN_MAX {
+            let Some(errand) = waiting.front_mut() else { break };
+            let result = match (self.do_piece(errand, turn), errand) {
+                (Ok(true), _) if self.storage.is_behind() => break,
+                (Ok(true), _) => continue,
+                (Err(error), Errand::Replay(_)) if error.is_out_of_space() => return false,
+                (result, Errand::Replay(replay)) => result.and(replay.end(self, turn)),
+                (result, _) => result.map(drop),
+            };
+            if let Err(error) = result {
+                tracing::error!(%error, "a management request was cut short");
             }
+            waiting.pop_front();
         }
-        let count = on_scheduler.len() + replays.len();
-        self.errand_count.store(count, std::sync::atomic::Ordering::Relaxed);
-        count > 0
+        !waiting.is_empty()
     }
 
     /// Returns whether there is more.
     fn do_piece(&self, errand: &mut Errand, turn: &mut Turn) -> Result<bool, BrokerError> {
-        let walk = errand.walk.as_mut().expect("it starts when the errand is put in line");
-        let entries = errand.queue.lock(&self.storage).walk(walk, ENTRIES_PER_PIECE);
-        match &errand.task {
-            Task::Sweep(sweep) => {
-                let positions: Vec<_> =
-                    entries.iter().filter(|job| sweep.covers(job)).map(|job| job.position).collect();
-                errand.queue.lock(&self.storage).discard(&positions, turn)?;
-                if entries.len() < ENTRIES_PER_PIECE {
-                    errand.queue.lock(&self.storage).end_sweep(sweep, turn)?;
+        let scheduler = || self.scheduler.lock(&self.storage);
+        match errand {
+            Errand::Sweep(sweep, walk) => {
+                let jobs = scheduler().walk(walk, ENTRIES_PER_PIECE);
+                let positions: Vec<_> = jobs.iter().filter(|job| sweep.covers(job)).map(|job| job.position).collect();
+                scheduler().discard(&positions, turn)?;
+                if jobs.len() < ENTRIES_PER_PIECE {
+                    scheduler().end_sweep(sweep, turn)?;
                     self.put_notes(vec![(sweep.note().0, None)], turn)?;
                 }
+                Ok(jobs.len() == ENTRIES_PER_PIECE)
             }
-            Task::ShowJobs { to, due_ms } => {
-                for entry in entries.iter().filter(|job| due_ms.contains(&job.expires_ms)) {
+            Errand::ShowJobs { to, due_ms, walk } => {
+                let jobs = scheduler().walk(walk.as_mut().expect("it has been put in line"), ENTRIES_PER_PIECE);
+                for entry in jobs.iter().filter(|job| due_ms.contains(&job.expires_ms)) {
                     // It is damaged, or it fired so long ago that its record has gone.
                     let Ok(job) = entry.message(turn) else { continue };
                     self.carry_out(None, None, turn, |planner| {
                         planner.send(self.copy(&job, to, "scheduledJobId", false))
                     })?;
                 }
+                Ok(jobs.len() == ENTRIES_PER_PIECE)
             }
-            Task::Replay { to, received_ms } => {
-                for entry in &entries {
-                    // An entry that has just aged out of the journal is no longer there to replay.
-                    let message = match entry.message(turn) {
-                        Err(BrokerError::Log(trunkline_store::LogError::Missing(_))) => continue,
-                        result => result?,
-                    };
-                    if received_ms.contains(&message.envelope.received_ms) && !entry.has_expired(turn.now_ms) {
-                        self.carry_out(None, None, turn, |planner| {
-                            planner.is_replay = true;
-                            planner.send(self.copy(&message, to, "AMQ_REPLAY_OF", message.envelope.persistent))
-                        })?;
-                    }
-                }
+            Errand::Replay(replay) => {
+                let journal = self.registry.read().queue_by_id(replay.journal);
+                journal.map_or(Ok(false), |journal| replay.advance(&journal, ENTRIES_PER_PIECE, self, turn))
             }
         }
-        Ok(entries.len() == ENTRIES_PER_PIECE)
     }
 
     /// A copy with a new id, which carries the old one in the property `old_id`.
-    fn copy(&self, message: &Message, to: &Address, old_id: &str, persistent: bool) -> Message {
+    pub(crate) fn copy(&self, message: &Message, to: &Address, old_id: &str, persistent: bool) -> Message {
         message.amended(|envelope, amendments| {
             amendments.properties.set(old_id, message.id().into_owned());
             amendments.original_destination =

@@ -30,6 +30,7 @@ mod queue;
 mod record;
 mod recovery;
 mod registry;
+mod replay;
 mod resend;
 mod settings;
 mod storage;

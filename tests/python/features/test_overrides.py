@@ -54,11 +54,14 @@ def test_jmsx_properties(policy, setting, names):
 
 
 @modes("transaction")
-def test_report_names_the_transaction_of_the_consumer(policy):
-    site = policy("jmsx = true")
+@pytest.mark.parametrize(
+    ("jmsx", "is_named"), [("true", True), ('["JMSXConsumerTXID"]', True), ('["JMSXAppID"]', False)]
+)
+def test_report_names_the_transaction_of_the_consumer(policy, jmsx, is_named):
+    site = policy(f"jmsx = {jmsx}")
     site.send(QUEUE, "x", AMQ_REPORT_TO="reports")
     site.consume(QUEUE)
-    assert site.browse("/queue/reports")[0].headers["JMSXConsumerTXID"]
+    assert bool(site.browse("/queue/reports")[0].headers.get("JMSXConsumerTXID")) == is_named
 
 
 @modes("plain")

@@ -190,7 +190,10 @@ impl Planner<'_> {
         let mut message = self.change.arrivals[number].entry.message(self.turn)?;
         if let Some(service) = leg.service {
             match self.broker.read_request(service, &message) {
-                Ok(Some(Request::Walk(errand))) => self.errands.push(errand),
+                Ok(Some(Request::Walk(errand))) => {
+                    self.change.notes.extend(errand.note());
+                    self.errands.push(errand);
+                }
                 Ok(Some(Request::RemoveJob(id))) => self.cancel_job(&id),
                 Ok(Some(Request::RemoveJobs(due_ms))) => self.cancel_jobs(due_ms),
                 Ok(None) => {}

@@ -87,6 +87,13 @@ fn text_of(message: &Message, name: &str) -> Option<Vec<u8>> {
 }
 
 impl Bounds {
+    /// Whether batches, which nothing refuses, must end. Only a subscription's default quota ever lets them in, and a
+    /// sixteenth of that is room enough for those that are on their way.
+    fn is_approached_by(&self, depth: Depth) -> bool {
+        depth.messages > self.messages_max - self.messages_max / 16
+            || depth.size_bytes > self.bytes_max - self.bytes_max / 16
+    }
+
     fn is_exceeded_by(&self, depth: Depth) -> bool {
         depth.messages > self.messages_max || depth.size_bytes > self.bytes_max
     }
@@ -291,8 +298,9 @@ impl Locked<'_> {
                     .for_each(|outbox| outbox.signal_room());
             }
         }
-        if self.cell.is_crowded.load(Relaxed) != is_half_full {
-            self.cell.is_crowded.store(is_half_full, Relaxed);
+        let is_crowded = bounds.is_approached_by(depth);
+        if self.cell.is_crowded.load(Relaxed) != is_crowded {
+            self.cell.is_crowded.store(is_crowded, Relaxed);
             self.storage.has_strict_queues.fetch_or(self.cell.definition.role().is_none(), Relaxed);
         }
     }

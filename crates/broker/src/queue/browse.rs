@@ -29,6 +29,10 @@ impl Browse {
         Self { held, next: Position(0), end_sequence }
     }
 
+    pub fn skipping_to(self, next: Position) -> Self {
+        Self { next, ..self }
+    }
+
     /// Adds durable entries that are leaving the backlog, as far as it has yet to pass them.
     pub(super) fn include<'a>(&mut self, entries: impl Iterator<Item = &'a Entry>) {
         let is_ahead = |entry: &&Entry| entry.position >= self.next && entry.position.sequence() < self.end_sequence;

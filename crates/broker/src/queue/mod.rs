@@ -54,7 +54,7 @@ pub(crate) struct QueueCell {
     pub definition: Definition,
     pub is_durable: bool,
     pub rules: Rules,
-    /// Half full, so that arrivals must be checked against its limits one by one.
+    /// Nearly full, so that arrivals must be checked against its limits one by one.
     pub is_crowded: AtomicBool,
     state: Mutex<Queue>,
 }

@@ -109,6 +109,34 @@ fn a_confirmed_removal_that_takes_many_turns_outlives_a_crash() {
 }
 
 #[test]
+fn a_replay_outlasts_a_crash_and_a_full_disk_and_repeats_nothing() {
+    let configure = |settings: &mut Settings| {
+        settings.policies = vec![policy("q", Policy { journal_age_ms: Some(60_000), ..Policy::default() })];
+    };
+    let shape = Shape { configure, commits_late: true, ..Shape::default() };
+    let node = Node::new(shape);
+    let mut peer = node.connect();
+    (1..=10).for_each(|id| send(&mut peer, id, "q", &[]));
+    peer.drain(&node, "q");
+    let before = node.last_record();
+    send(&mut peer, 0, "topic://Trunkline.Journal.Replay", &[("destination_name", "q".into())]);
+    peer.client.flush();
+    let mut node = node.after_losing_tail(before, 4, shape);
+    node.store.fill_disk();
+    node.advance(1);
+    let mut peer = node.connect();
+    peer.client.subscribe(&Subscribe::new(address("q"), u32::MAX)).unwrap();
+    let mut copies = peer.receive(&node);
+    assert_eq!(copies.len(), 3);
+    node.store.free_disk();
+    node.advance(1);
+    copies.extend(peer.receive(&node));
+    let bodies: Vec<_> = copies.iter().map(|copy| copy.message.body().unwrap()).collect();
+    assert_eq!(bodies, (1..=10).map(|id| Spec::persistent(id, address("q")).body()).collect::<Vec<_>>());
+    assert_eq!(peer.client.notes(b"replay/"), []);
+}
+
+#[test]
 fn a_report_that_the_broker_cannot_obey_fails_no_acknowledgement() {
     let node = node_with(|_| {});
     let mut peer = node.connect();

@@ -19,6 +19,7 @@ import jakarta.jms.MessageProducer;
 import jakarta.jms.Queue;
 import jakarta.jms.ResourceAllocationException;
 import jakarta.jms.Session;
+import jakarta.jms.XASession;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Future;
@@ -32,6 +33,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import trunkline.support.Advisories;
 import trunkline.support.Await;
+import trunkline.support.Branch;
 import trunkline.support.Broker;
 import trunkline.support.ExtensionCase;
 
@@ -80,6 +82,26 @@ class FullQueueTest extends ExtensionCase {
         assertFalse(sending.isDone());
         expect(beside.createConsumer(queue), numbers(0, 10));
         Await.result(sending);
+    }
+
+    @Test
+    void prepareWaitsForRoomThatAnotherPreparedBranchHolds() throws Exception {
+        ActiveMQQueue queue = queue("block");
+        Advisories full = new Advisories(session(), "FULL", queue);
+        XASession session = xaSession();
+        Branch first = Branch.run(session, () -> produce(session, queue, PERSISTENT, FILLING)).prepare();
+        Branch second = Branch.run(session, () -> produce(session, queue, "2"));
+        Future<?> preparing = Await.inBackground(second::prepare);
+        full.next();
+
+        first.through(xaSession()).commit();
+        assertEquals(FILLING, browse(session(), queue, null));
+        assertFalse(preparing.isDone());
+        MessageConsumer consumer = session().createConsumer(queue);
+        expect(consumer, FILLING);
+        Await.result(preparing);
+        second.commit();
+        expect(consumer, "2");
     }
 
     @Test
