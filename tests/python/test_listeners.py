@@ -124,7 +124,9 @@ def test_max_frame_size_limits_only_its_own_listener(listening, connect_to, queu
 
 @pytest.mark.parametrize("hosts", [["[::]"], ["0.0.0.0", "[::]"]], ids=["one socket", "a socket each"])
 def test_ipv6_and_ipv4_share_a_port(new_broker, hosts):
-    broker = new_broker(arguments=["--allow-anonymous", *(f"--listen=stomp://{host}:7001" for host in hosts)], ports=[7001])
+    broker = new_broker(
+        arguments=["--allow-anonymous", *(f"--listen=stomp://{host}:7001" for host in hosts)], ports=[7001]
+    )
     broker.wait_for_output("[::]:7001")
     for host in ("::1", broker.host):
         wire = Wire(host, 7001)

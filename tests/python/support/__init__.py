@@ -7,5 +7,11 @@ import pytest
 # stomp.py otherwise asks DNS about this host on import, which stalls on a private network.
 os.environ["STOMP_SKIP_HOSTNAME_SCAN"] = "1"
 pytest.register_assert_rewrite(
-    "support.amqp", "support.broker", "support.client", "support.mqtt_client", "support.mqtt_wire", "support.wire"
+    "support.amqp",
+    "support.broker",
+    "support.client",
+    "support.logins",
+    "support.mqtt_client",
+    "support.mqtt_wire",
+    "support.wire",
 )
