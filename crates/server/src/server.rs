@@ -75,10 +75,9 @@ impl Server {
             let transport = Transport { listener, tls, allowed_origins, limits, connections_max, broker, access };
             listeners.spawn(listener::serve(socket, Arc::new(transport), stop.clone()));
         }
-        let followed = security.clone();
+        listeners.spawn(security.clone().follow_files(stop.clone()));
         listeners.spawn(async move {
             tokio::select! {
-                () = followed.follow_files() => {}
                 () = tls.follow_files() => {}
                 _ = stop.changed() => {}
             }

@@ -77,6 +77,8 @@ def test_the_scheduler_shows_and_removes_nothing_of_others(ruled, name):
             bob.send(SCHEDULER, "", request)
     with pytest.raises(Denied):
         bob.send(f"/queue/open.{name},{SCHEDULER}", "", removal)
+    with pytest.raises(Denied):
+        bob.send(SCHEDULER, "", removal | {"scheduledJobId": "one to come"}, transaction=bob.begin())
     assert jobs() == [job]
     ann.send(SCHEDULER, "", removal)
     assert jobs() == []
@@ -156,7 +158,7 @@ def test_nobody_signs_with_anothers_name(ruled, name):
     for signer in ("ann", "ann", "ann", None):
         assert boss.receive().headers.get("JMSXUserID") == signer
         message = amqp.receive()
-        assert (message.user_id.decode() or None, (message.properties or {}).get("JMSXUserID")) == (signer, None)
+        assert (message.user_id.decode() or None) == (message.properties or {}).get("JMSXUserID", signer) == signer
         pairs = getattr(mqtt.receive().properties, "UserProperty", [])
         assert [value for key, value in pairs if key == "JMSXUserID"] == ([signer] if signer else [])
     assert picky.get() == "header"

@@ -73,7 +73,7 @@ impl Client {
 
     /// Refuses a will that it may not send. Call it before the client id is claimed, so that a refusal harms nobody.
     pub fn prepare_will(&mut self, will: &mut Will) -> Result<(), BrokerError> {
-        self.vet(&mut will.message)?;
+        self.vet(&mut will.message, true)?;
         self.prepare_to_send(&will.message.envelope.destination)
     }
 

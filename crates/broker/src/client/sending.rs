@@ -73,7 +73,8 @@ impl Client {
 
     /// Accepts a message, parks it or refuses it. To confirm it, wait for a [`Self::barrier`] taken once it is done.
     pub fn send(&mut self, mut outgoing: Outgoing) -> Result<Sent, BrokerError> {
-        if let Err(error) = self.vet(&mut outgoing.message) {
+        let is_deferred = outgoing.transaction.is_some() || outgoing.deliver_at_ms != 0;
+        if let Err(error) = self.vet(&mut outgoing.message, is_deferred) {
             outgoing.transaction.inspect(|id| self.doom(*id, &error));
             return Err(error);
         }

@@ -8,13 +8,14 @@ use trunkline_message::{Address, FormatId, Message, USER_ID, Value};
 use super::Client;
 use super::guard::Permit;
 use crate::errand::Service;
-use crate::plan::{parse_address, report_address};
+use crate::plan::{Directives, parse_address, report_address};
 use crate::{BrokerError, pattern};
 
 impl Client {
-    /// Refuses a message, or counts it against its user's rate and takes a false name from it.
+    /// Refuses a message, or counts it against its user's rate and takes a false name from it. One that
+    /// `is_deferred` takes effect later.
     #[inline]
-    pub(super) fn vet(&mut self, message: &mut Message) -> Result<(), BrokerError> {
+    pub(super) fn vet(&mut self, message: &mut Message, is_deferred: bool) -> Result<(), BrokerError> {
         let Some(guard) = &self.guard else { return Ok(()) };
         let (envelope, wait_ms) = (&message.envelope, guard.admission.count_message(self.turn.now_ms));
         if wait_ms > 0 {
@@ -25,7 +26,7 @@ impl Client {
         if self.is_restricted() {
             let permit = self.permit(&envelope.destination)?;
             if permit.is_service || envelope.has_directives || envelope.has_reply_to || is_native {
-                self.vet_headers(message, permit)?;
+                self.vet_headers(message, permit, is_deferred)?;
             }
         }
         if envelope.names_user || is_native {
@@ -62,14 +63,20 @@ impl Client {
         Ok(())
     }
 
-    fn vet_headers(&mut self, message: &Message, permit: Permit) -> Result<(), BrokerError> {
+    fn vet_headers(&mut self, message: &Message, permit: Permit, is_deferred: bool) -> Result<(), BrokerError> {
         let headers = message.headers()?;
         if let Some(report_to) = report_address(&headers.properties)? {
             self.vet_answer(&report_to)?;
         }
         if permit.is_service {
             let members = pattern::members(&message.envelope.destination)?;
-            return members.iter().filter_map(Service::at).try_for_each(|service| self.vet_request(service, message));
+            // A composite may have to wait for room.
+            let is_deferred =
+                is_deferred || members.len() > 1 || Directives::read(message, self.turn.now_ms)?.due_ms.is_some();
+            return members
+                .iter()
+                .filter_map(Service::at)
+                .try_for_each(|service| self.vet_request(service, message, is_deferred));
         }
         headers.reply_to.as_ref().map_or(Ok(()), |reply_to| self.vet_reply_to(reply_to))
     }
@@ -92,7 +99,7 @@ impl Client {
     }
 
     /// The broker answers a request itself, so its sender needs the rights for all that it does.
-    fn vet_request(&mut self, service: Service, message: &Message) -> Result<(), BrokerError> {
+    fn vet_request(&mut self, service: Service, message: &Message, is_deferred: bool) -> Result<(), BrokerError> {
         let headers = message.headers()?;
         let text = |name| headers.properties.get(name).and_then(Value::as_str).unwrap_or_default().trim();
         let mut target = headers.reply_to.clone();
@@ -104,7 +111,7 @@ impl Client {
             match text("AMQ_SCHEDULER_ACTION").to_ascii_uppercase().as_str() {
                 "BROWSE" if !self.has_everywhere(Right::Read) => return Err(self.deny("browse", "all schedules")),
                 "REMOVEALL" if !self.has_everywhere(Right::Admin) => return Err(self.deny("remove", "all schedules")),
-                "REMOVE" => self.vet_cancellation(text("scheduledJobId"))?,
+                "REMOVE" => self.vet_cancellation(text("scheduledJobId"), is_deferred)?,
                 _ => {}
             }
         }
@@ -120,7 +127,14 @@ impl Client {
         }
     }
 
-    fn vet_cancellation(&mut self, job_id: &str) -> Result<(), BrokerError> {
-        if self.has_everywhere(Right::Write) { Ok(()) } else { Err(self.deny("remove the schedule", job_id)) }
+    fn vet_cancellation(&mut self, job_id: &str, is_deferred: bool) -> Result<(), BrokerError> {
+        let jobs = self.broker.scheduler.lock(&self.broker.storage).jobs_named(job_id, &mut self.turn);
+        // By the time that it takes effect, the id could be that of anybody's job.
+        let mut is_allowed = !(jobs.is_empty() && is_deferred) || self.has_everywhere(Right::Write);
+        for job in jobs {
+            let members = pattern::members(&job.message(&mut self.turn)?.envelope.destination)?;
+            is_allowed &= members.iter().all(|member| self.has(Right::Write, member));
+        }
+        if is_allowed { Ok(()) } else { Err(self.deny("remove the schedule", job_id)) }
     }
 }

@@ -35,11 +35,15 @@ impl Sweep {
 impl Locked<'_> {
     /// The jobs with this id. A cron job has several.
     pub fn find_jobs(&mut self, id: &str, turn: &mut Turn) -> Vec<Position> {
+        self.jobs_named(id, turn).iter().map(|job| job.position).collect()
+    }
+
+    pub fn jobs_named(&mut self, id: &str, turn: &mut Turn) -> Vec<Entry> {
         let key = job_key(id);
         let mut jobs = self.state.backlog.with_key(key, self.storage);
         jobs.extend(self.held.iter().map(|holding| &holding.entry).filter(|job| job.key == key).cloned());
         jobs.retain(|job| job.message(turn).is_ok_and(|message| message.id() == id));
-        jobs.iter().map(|job| job.position).collect()
+        jobs
     }
 
     /// Takes out entries, waiting or due, whose removal has been logged.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use trunkline_access::{Access, Settings};
 
 pub use self::users_file::UsersFile;
@@ -88,10 +89,9 @@ impl Security {
         if self.access.is_open() { state.sources.check_anonymous(address) } else { Ok(()) }
     }
 
-    /// It never returns.
-    pub(crate) async fn follow_files(&self) {
-        loop {
-            tokio::time::sleep(FOLLOW_PERIOD).await;
+    /// Goes on until `stop` changes.
+    pub(crate) async fn follow_files(self: Arc<Self>, mut stop: watch::Receiver<()>) {
+        while tokio::time::timeout(FOLLOW_PERIOD, stop.changed()).await.is_err() {
             self.catch_up();
         }
     }
