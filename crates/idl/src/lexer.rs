@@ -146,9 +146,9 @@ fn quoted(bytes: &[u8], open: usize) -> (Class, usize) {
         if byte == bytes[open] {
             return (if byte == b'"' { Class::Text } else { Class::Character }, index + 1);
         }
-        index += if byte == b'\\' { 2 } else { 1 };
+        index += if byte == b'\\' && bytes.get(index + 1) != Some(&b'\n') { 2 } else { 1 };
     }
-    (Class::Unclosed, open + 1)
+    (Class::Unclosed, index.min(bytes.len()))
 }
 
 fn number_length(bytes: &[u8]) -> usize {

@@ -1,6 +1,6 @@
-//! Annotations (IDL 4.2 chapter 8, XTypes 1.3 section 7.3.1.2), before a declaration or in a comment after it.
+//! Annotations (IDL 4.2 chapter 8, XTypes 1.3 section 7.3.1.2).
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 use trunkline_types::{Extensibility, Primitive, TryConstruct, Type};
@@ -8,30 +8,28 @@ use trunkline_types::{Extensibility, Primitive, TryConstruct, Type};
 use super::Parser;
 use super::cursor::unescaped;
 use crate::error::Result;
-use crate::lexer::{Class, Note, Token, lex};
+use crate::lexer::{Class, Token};
 use crate::source::Position;
 use crate::value::Value;
 
 /// Names are compared in lower case and without underscores, which makes `@BitBound` the same as `@bit_bound`.
-const EFFECTIVE: &str = "key id hashid autoid optional external shared mustunderstand default tryconstruct \
+pub const EFFECTIVE: &str = "key id hashid autoid optional external shared mustunderstand default tryconstruct \
     nonserialized extensibility final appendable mutable nested topic toplevel defaultnested bitbound position value \
     defaultliteral";
 /// Standard, and without effect on what is sent.
 const INERT: &str = "verbatim unit range min max service oneway ami ignoreliteralnames datarepresentation \
     alloweddatarepresentation resolvename";
-/// No annotation is written like these, so a comment of this form is meant even on a line of its own.
-const ONLY_IN_COMMENTS: &str = "toplevel extensibility id";
 
-fn listed(list: &str, name: &str) -> bool {
+pub fn listed(list: &str, name: &str) -> bool {
     list.split(' ').any(|known| known == name)
 }
 
-fn folded(name: &str) -> String {
+pub fn folded(name: &str) -> String {
     name.replace(['_', '-'], "").to_lowercase()
 }
 
 pub struct Annotation {
-    name: String,
+    pub name: String,
     pub at: Position,
     /// Its sole argument, or the one called `value`. It is evaluated once its type is known.
     pub value: Vec<Token>,
@@ -50,7 +48,7 @@ impl Annotations {
     }
 
     /// The last of a name counts.
-    fn push(&mut self, annotation: Rc<Annotation>) {
+    pub fn push(&mut self, annotation: Rc<Annotation>) {
         if listed(EFFECTIVE, &annotation.name) {
             self.0.retain(|earlier| earlier.name != annotation.name);
             self.0.push(annotation);
@@ -73,7 +71,7 @@ impl Annotations {
     }
 }
 
-fn value_argument(arguments: &[Token]) -> Vec<Token> {
+pub fn value_argument(arguments: &[Token]) -> Vec<Token> {
     let value = arguments.split(|token| token.is(",")).find_map(|argument| match argument {
         [name, equals, value @ ..] if equals.is("=") => name.is("value").then_some(value),
         _ => Some(argument),
@@ -125,67 +123,6 @@ impl Parser<'_> {
             self.bracketed("{", "}")?;
         }
         Ok(())
-    }
-
-    /// The annotations in comments among these tokens.
-    pub(super) fn notes(&mut self, tokens: Range<usize>) -> Annotations {
-        let all = self.cursor.tokens.clone();
-        let mut annotations = Annotations::default();
-        for notes in all[tokens.start..tokens.end.min(all.len())].iter().filter_map(|token| token.notes.as_ref()) {
-            let mut follows_note = false;
-            for note in notes.iter() {
-                follows_note = self.read_note(note, follows_note, &mut annotations);
-            }
-        }
-        annotations
-    }
-
-    /// Those after the `};` of the definition ahead.
-    pub(super) fn notes_after_body(&mut self) -> Annotations {
-        let start = self.cursor.index;
-        while !self.peek().is("{") && self.advance().class != Class::End {}
-        let end = self.bracketed("{", "}").map(|_| self.cursor.index);
-        self.cursor.index = start;
-        end.map(|end| self.notes(end - 1..end + 1)).unwrap_or_default()
-    }
-
-    /// Tells `//@key` and `//@ID 3` from documentation and from code that is commented out. Returns whether it counted.
-    fn read_note(&mut self, note: &Note, follows_note: bool, annotations: &mut Annotations) -> bool {
-        let mut counted = false;
-        for part in note.text.split('@').skip(1) {
-            let name_end = part.find(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).unwrap_or(part.len());
-            let (name, rest) = (folded(&part[..name_end]), part[name_end..].split("//").next().unwrap_or_default());
-            let tokens = lex(rest, note.at, 64).into_iter().map(|token| Token { at: note.at, ..token });
-            let tokens: Vec<Token> = tokens.collect();
-            let is_truth = |token: &Token| listed("true false", &token.text.to_lowercase());
-            let is_flag = !listed("id hashid autoid default tryconstruct extensibility bitbound position value", &name);
-            let (value, is_exact) = match &tokens[..] {
-                [] => (Vec::new(), true),
-                [open, inner @ .., close] if open.is("(") && close.is(")") && !open.after_space => {
-                    (value_argument(inner), true)
-                }
-                [word] if !is_flag || is_truth(word) => (tokens.clone(), true),
-                [sign, _] if sign.is("-") && !is_flag => (tokens.clone(), true),
-                _ => (Vec::new(), false),
-            };
-            let is_meant = if note.spaced {
-                name == "key" && is_exact && !note.own_line
-            } else if note.own_line {
-                is_exact && (follows_note || counted || (listed(ONLY_IN_COMMENTS, &name) && tokens.len() == 1))
-            } else {
-                is_exact || name == "key"
-            };
-            if is_meant {
-                annotations.push(Rc::new(Annotation { name, at: note.at, value }));
-                counted = true;
-            } else if name == "key" && is_exact && !note.spaced {
-                let cause = "`//@key` on a line of its own is ignored; for a key, put it after the member's `;`";
-                self.sources.warn(note.at, cause);
-            } else {
-                break;
-            }
-        }
-        counted
     }
 
     /// `None` if the annotation is absent, and true if it has no argument.

@@ -8,9 +8,11 @@ use crate::lexer::Class;
 use crate::limits::NESTING_MAX;
 
 impl Parser<'_> {
-    /// Reads up to the `;`.
+    /// Reads one, with its `;`.
     pub(super) fn corba_definition(&mut self, in_interface: bool) -> Result<()> {
-        if matches!(&*self.peek().text, "abstract" | "local" | "custom") && self.ahead(2).class == Class::Word {
+        if matches!(&*self.peek().text, "abstract" | "local" | "custom" | "pseudo")
+            && self.ahead(2).class == Class::Word
+        {
             self.advance();
         }
         match &*self.peek().text {
@@ -32,10 +34,17 @@ impl Parser<'_> {
                 }
                 self.skip_to_semicolon()
             }
-            "typeprefix" | "typeid" | "import" => self.skip_to_semicolon(),
+            // OMG's own orb.idl leaves out the `;` after these.
+            "typeprefix" | "typeid" => {
+                self.advance();
+                self.scoped_name("a name")?;
+                return self.value_of_type(&Type::String { bound: None }).map(drop);
+            }
+            "import" => self.skip_to_semicolon(),
             _ if in_interface => self.skip_to_semicolon(),
             _ => Err(self.expected("a definition, such as `module` or `struct`")),
-        }
+        }?;
+        self.expect(";")
     }
 
     /// Anything that has a name, perhaps bases, and a body of operations or members.
@@ -68,7 +77,7 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn skip_to_semicolon(&mut self) -> Result<()> {
+    pub(super) fn skip_to_semicolon(&mut self) -> Result<()> {
         while !self.peek().is(";") {
             if self.peek().is("(") {
                 self.bracketed("(", ")")?;
@@ -86,6 +95,11 @@ impl Parser<'_> {
         let name = name.trim_start_matches("::");
         if !matches!(name, "any" | "Object" | "ValueBase" | "fixed" | "TypeCode") && !name.starts_with("CORBA::") {
             return None;
+        }
+        match name.trim_start_matches("CORBA::") {
+            "PolicyType" | "Flags" | "ServiceOption" => return Some(Type::Primitive(Primitive::UInt32)),
+            "Identifier" | "RepositoryId" | "ScopedName" | "ORBid" => return Some(Type::String { bound: None }),
+            _ => {}
         }
         let element = match name.strip_prefix("CORBA::").and_then(|name| name.strip_suffix("Seq")) {
             Some("String") => Type::String { bound: None },

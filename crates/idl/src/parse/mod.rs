@@ -8,6 +8,7 @@ mod cursor;
 mod enumerated;
 mod expression;
 mod keylist;
+mod notes;
 mod scope;
 mod template;
 mod type_spec;
@@ -131,8 +132,14 @@ impl Parser<'_> {
             "typedef" => self.typedef(annotations)?,
             "const" => self.constant()?,
             "alias" if !in_interface => self.template_alias()?,
-            _ if self.starts_constructed_type() => drop(self.constructed_type(annotations)?),
-            _ => self.corba_definition(in_interface)?,
+            _ if self.starts_constructed_type() => {
+                self.constructed_type(annotations)?;
+                // An exception's member may define its type on the spot.
+                if in_interface {
+                    self.skip_to_semicolon()?;
+                }
+            }
+            _ => return self.corba_definition(in_interface),
         }
         self.expect(";")
     }

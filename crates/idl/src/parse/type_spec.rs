@@ -73,9 +73,12 @@ impl Parser<'_> {
             return Ok(Type::Primitive(primitive));
         }
         let has_arguments = self.ahead(1).is("<");
-        match &*self.peek().text {
+        // OpenSplice takes `Sequence<long>`. Before a bracket, no other meaning is possible.
+        let keyword = if has_arguments { self.peek().text.to_lowercase().into() } else { self.peek().text.clone() };
+        match &*keyword {
             "string" | "wstring" => {
-                let wide = self.advance().is("wstring");
+                self.advance();
+                let wide = &*keyword == "wstring";
                 let bound = if has_arguments { self.last_bound("<")? } else { None };
                 Ok(if wide { Type::WString { bound } } else { Type::String { bound } })
             }
@@ -90,7 +93,7 @@ impl Parser<'_> {
     }
 
     fn collection(&mut self) -> Result<Type> {
-        let is_map = self.advance().is("map");
+        let is_map = self.advance().text.eq_ignore_ascii_case("map");
         self.advance();
         let first = Box::new(self.member_type(&Annotations::default())?);
         if !is_map {
@@ -146,7 +149,8 @@ impl Parser<'_> {
             return Ok(Type::Named(self.placeholder(name.text.trim_start_matches("::"))));
         }
         let meant = match name.text.as_str() {
-            "bool" => "boolean",
+            "bool" | "Boolean" => "boolean",
+
             "int" => "long",
             "byte" => "octet",
             "float32" => "float",

@@ -61,7 +61,9 @@ pub fn run(loader: &Loader, path: &Path, text: String, sources: &mut Sources) ->
         output: Preprocessed::default(),
     };
     let tokens = preprocessor.lex_file(path.display().to_string(), text)?;
-    for (name, value) in [("__TRUNKLINE_IDL__".into(), "1".into())].iter().chain(&loader.macros) {
+    // Files that have a branch for Cyclone's compiler mean by it what they would mean here.
+    let predefined = ["__TRUNKLINE_IDL__", "__IDLC__"].map(|name| (name.into(), "1".into()));
+    for (name, value) in predefined.iter().chain(&loader.macros) {
         let definition = preprocessor.lex_file("<definition>".into(), format!("{name} {value}"))?;
         preprocessor.define(&definition, definition.first().map_or(end, |token| token.at))?;
     }
@@ -104,7 +106,8 @@ impl Preprocessor<'_> {
             match run {
                 _ if !is_directive && active => self.emit(run)?,
                 [_, name, words @ ..] if is_directive => {
-                    if !self.conditional(name, words, &mut conditionals, active)? && active {
+                    let is_conditional = self.conditional(name, words, &mut conditionals, active)?;
+                    if active && !is_conditional {
                         self.directive(name, words, path)?;
                     }
                 }
