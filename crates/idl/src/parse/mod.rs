@@ -31,6 +31,7 @@ use scope::Names;
 pub use cursor::RESERVED;
 pub use enumerated::default_holder;
 pub use expression::integer_range;
+pub use type_spec::newer_primitive;
 
 #[derive(Debug)]
 pub struct Constant {

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::limits::{ARRAY_ELEMENTS_MAX, NESTING_MAX};
 
 /// The types that IDL 4 added. Older files define these names themselves, and then their meaning holds.
-fn newer_primitive(word: &str) -> Option<Primitive> {
+pub fn newer_primitive(word: &str) -> Option<Primitive> {
     Some(match word {
         "int8" => Primitive::Int8,
         "uint8" => Primitive::UInt8,

@@ -6,7 +6,7 @@ use trunkline_types::{Literal, Member, Primitive, Type};
 
 use super::{Builder, RosName, is_identifier};
 use crate::error::Result;
-use crate::parse::integer_range;
+use crate::parse::{integer_range, newer_primitive};
 use crate::source::Position;
 
 /// What precedes a `#` that is outside quotes.
@@ -28,17 +28,10 @@ fn primitive(name: &str) -> Option<Primitive> {
     Some(match name {
         "bool" => Primitive::Boolean,
         "byte" => Primitive::Byte,
-        "char" | "uint8" => Primitive::UInt8,
-        "int8" => Primitive::Int8,
-        "int16" => Primitive::Int16,
-        "uint16" => Primitive::UInt16,
-        "int32" => Primitive::Int32,
-        "uint32" => Primitive::UInt32,
-        "int64" => Primitive::Int64,
-        "uint64" => Primitive::UInt64,
+        "char" => Primitive::UInt8,
         "float32" => Primitive::Float32,
         "float64" => Primitive::Float64,
-        _ => return None,
+        _ => return newer_primitive(name),
     })
 }
 

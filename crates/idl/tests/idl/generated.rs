@@ -1,7 +1,7 @@
 //! The generator's output is checked in, so that the compiler and Clippy see it.
 
 use trunkline_idl::{IdlFile, Loader, to_idl};
-use trunkline_types::{ByteOrder, DdsType, Encoding, Kind, Type, TypeSet, decode, encode, type_of};
+use trunkline_types::{ByteOrder, Codec, DdsType, Encoding, Kind, Type, TypeSet, decode, encode, type_of};
 
 include!("everything.rs");
 
@@ -99,6 +99,16 @@ fn round_trip<T: DdsType>(value: &T) -> T {
     decode(&payload).unwrap()
 }
 
+/// Out and back by way of the type as it was parsed.
+fn through_json<T: DdsType>(value: &T) -> T {
+    let codec = Codec::new(everything().find(type_of::<T>().unwrap().name()).unwrap()).unwrap();
+    let (mut payload, mut json, mut again) = (Vec::new(), Vec::new(), Vec::new());
+    encode(value, Encoding::Xcdr2, ByteOrder::Big, &mut payload).unwrap();
+    codec.to_json(&payload, &mut json).unwrap();
+    codec.from_json(str::from_utf8(&json).unwrap(), Encoding::Xcdr2, &mut again).unwrap();
+    decode(&again).unwrap()
+}
+
 #[test]
 fn generated_values_are_usable() {
     let mut vehicle = fleet::Vehicle { flags: fleet::Value::contains | fleet::Value::self_, ..Default::default() };
@@ -107,6 +117,9 @@ fn generated_values_are_usable() {
     vehicle.packed.set_fn(0xff);
     assert_eq!((vehicle.packed.0, vehicle.packed.r#fn(), vehicle.packed.on()), (0xf8, 0x1f, 0));
     assert_eq!(round_trip(&vehicle), vehicle);
+    assert_eq!(through_json(&vehicle), vehicle);
+    let tree = Tree::other(Box::new(Tree::Other(9)));
+    assert_eq!(through_json(&tree), tree);
     let chain = Link { next: Some(Box::default()) };
     assert_eq!(round_trip(&chain), chain);
     assert_eq!((TO, TO_, fleet::FAVOURITE), (2, 3, fleet::Color::r#type));
