@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::limits::{DEPTH_MAX, DIMENSIONS_MAX};
+use super::limits::DEPTH_MAX;
 use super::wire::{Malformed, Parsed, Reader, Writer};
 use crate::Primitive;
+use crate::limits::DIMENSIONS_MAX;
 
 const NONE: u8 = 0;
 const BOTH_FORMS: u8 = 0xf3;

@@ -1,11 +1,9 @@
-//! Bounds on what type discovery takes from the network. `docs/limits.md` lists them.
+//! Bounds on what type discovery takes from the network. `docs/dds-type-matching.md` lists them.
 
 /// Levels of named types and collections inside each other. Every walk over a type recurses once per level.
 pub(super) const DEPTH_MAX: usize = 64;
 /// The bound that XTypes puts on the names of types and members.
 pub(super) const NAME_BYTES_MAX: usize = 256;
-/// Dimensions of one array.
-pub(super) const DIMENSIONS_MAX: usize = 32;
 /// Named types in one topic's type, and so identifiers in one request or reply.
 pub(super) const TYPE_OBJECTS_MAX: usize = 4096;
 /// The objects of one topic's type, together. A member takes about 40 bytes.

@@ -6,6 +6,7 @@ use super::limits::{MESSAGE_BYTES_MAX, TYPE_OBJECTS_MAX};
 use super::object::{Object, name_hash};
 use super::store::Stored;
 use super::wire::{Malformed, Parsed, Reader, Writer};
+use crate::limits::MEMBER_ID_MAX;
 
 const GET_TYPES: u32 = 0x0182_52d3;
 const GET_DEPENDENCIES: u32 = 0x05aa_fb31;
@@ -17,7 +18,7 @@ const PREFIX_BYTES: usize = 12;
 
 /// The members of the arguments and results are all `@hashid`.
 fn member_id(name: &str) -> u32 {
-    u32::from_le_bytes(name_hash(name)) & 0x0fff_ffff
+    u32::from_le_bytes(name_hash(name)) & MEMBER_ID_MAX
 }
 
 fn open(payload: &[u8]) -> Parsed<Reader> {

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 
 use super::limits::{DEPTH_MAX, FIXED_VALUES_MAX, MEMBERS_MAX};
+use crate::limits::MEMBER_ID_MAX;
 use crate::{Kind, Member, Primitive, Type, TypeId, TypeSet};
 
 pub(super) const NOT_A_TOPIC: &str = "it is neither a structure nor a union";
-const MEMBER_ID_MAX: u32 = 0x0fff_ffff;
 /// An empty structure takes no bytes, so nothing else bounds the time spent on an array of them.
 const EMPTY_STRUCT_VALUES: u64 = 4096;
 

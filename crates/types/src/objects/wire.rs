@@ -3,7 +3,8 @@
 //! An object's hash covers its little-endian form with zeros for padding, and peers send neither for certain. So the
 //! reader rewrites its own copy of the input into that form as it goes.
 
-const MEMBER_ID_MASK: u32 = 0x0fff_ffff;
+use crate::limits::MEMBER_ID_MAX;
+
 const LENGTH_IN_NEXT_WORD: u32 = 4;
 
 /// What is wrong with bytes from a peer.
@@ -118,7 +119,7 @@ impl Reader {
                         4 + u64::from(count) * [1, 4, 8][code as usize - 5]
                     }
                 };
-                from.within(length, |from| read(header & MEMBER_ID_MASK, from))?;
+                from.within(length, |from| read(header & MEMBER_ID_MAX, from))?;
             }
             Ok(())
         })
@@ -190,7 +191,7 @@ impl Writer {
 
     /// One member of a mutable structure.
     pub(super) fn member(&mut self, id: u32, write: impl FnOnce(&mut Self)) {
-        self.u32(LENGTH_IN_NEXT_WORD << 28 | id & MEMBER_ID_MASK);
+        self.u32(LENGTH_IN_NEXT_WORD << 28 | id & MEMBER_ID_MAX);
         self.delimited(write);
     }
 }

@@ -120,7 +120,7 @@ fn damaged_objects_cause_no_panic() {
             match library.resolve(&information_for(&hash)) {
                 Resolution::Known(ty) => {
                     assert_eq!(assignable(&ty, &ty, Strictness::default()), Ok(()));
-                    let _ = (assignable(&ours, &ty, Strictness::default()), library.add_local(&ty));
+                    let _ = (assignable(&ours, &ty, Strictness::default()), library.add_local(&ty), Codec::new(ty));
                     outcomes[0] += 1;
                 }
                 Resolution::Unusable(_) => outcomes[1] += 1,

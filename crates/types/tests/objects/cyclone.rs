@@ -1,7 +1,7 @@
 //! Our type objects against the bytes that Cyclone DDS makes of the same IDL.
 
 use trunkline_types::objects::{Resolution, TypeInformation, TypeLibrary};
-use trunkline_types::{DynamicType, Strictness, assignable};
+use trunkline_types::{Codec, DynamicType, Strictness, assignable};
 
 use crate::{ASKER, OWNER, delimited, fetch, known, reply, unhex, zoo};
 
@@ -76,6 +76,8 @@ fn complete_objects_give_the_same_type_and_are_announced_unchanged() {
         let theirs = known(learn(&mut library, &vector.information, &reply(&[("types", &vector.complete)])));
         assert_eq!(theirs.name(), format!("zoo::{name}"));
         assert_same(&zoo::get(name), &theirs);
+
+        Codec::new(theirs.clone()).unwrap();
 
         let announced = library.add_local(&theirs).unwrap();
         assert_eq!(announced.to_bytes(), vector.information, "{name}");
