@@ -12,6 +12,7 @@ pub const RESOURCE_LOCKED: &str = "amqp:resource-locked";
 pub const PRECONDITION_FAILED: &str = "amqp:precondition-failed";
 pub const ILLEGAL_STATE: &str = "amqp:illegal-state";
 pub const FRAME_SIZE_TOO_SMALL: &str = "amqp:frame-size-too-small";
+pub const CONNECTION_FORCED: &str = "amqp:connection:forced";
 pub const FRAMING_ERROR: &str = "amqp:connection:framing-error";
 pub const HANDLE_IN_USE: &str = "amqp:session:handle-in-use";
 pub const UNATTACHED_HANDLE: &str = "amqp:session:unattached-handle";

@@ -207,7 +207,7 @@ impl Broker {
         mut properties: Properties,
         now_ms: u64,
     ) -> Arc<Message> {
-        properties.set("originBrokerName", "localhost");
+        properties.set("originBrokerName", self.name());
         properties.set("originBrokerId", self.id());
         let headers = Headers {
             message_type: Some("Advisory".into()),

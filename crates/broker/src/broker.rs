@@ -14,6 +14,7 @@ use crate::client::Identities;
 use crate::errand::Errands;
 use crate::kept::Kept;
 use crate::lease::Leases;
+use crate::manage::Management;
 use crate::notes::Notes;
 use crate::plan::DeadLetter;
 use crate::policy::Policies;
@@ -52,6 +53,7 @@ pub struct Broker {
     pub(crate) errands: Mutex<Errands>,
     pub(crate) errand_count: AtomicUsize,
     pub(crate) idleness: Mutex<Idleness>,
+    pub(crate) management: Management,
     last_chores_ms: AtomicU64,
     /// Dead letters that the disk had no room for. They stay held in their queues.
     pub(crate) stalled_dead_letters: Mutex<VecDeque<DeadLetter>>,
@@ -87,11 +89,13 @@ impl Broker {
             errands: Mutex::default(),
             errand_count: AtomicUsize::new(0),
             idleness: Mutex::default(),
+            management: Management::default(),
             last_chores_ms: AtomicU64::new(0),
             stalled_dead_letters: Mutex::default(),
             source,
             next_number: AtomicU64::new(source + 1),
         });
+        broker.restore_management();
         broker.restore_branches(&mut turn)?;
         broker.restore_errands(&mut turn)?;
         broker.restore_leases(&mut turn)?;

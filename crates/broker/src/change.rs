@@ -13,6 +13,7 @@ use trunkline_message::Message;
 use trunkline_store::{Claim, Index};
 
 use crate::errand::Errand;
+use crate::manage::TopicMeter;
 use crate::notes::Note;
 use crate::outbox::Outbox;
 use crate::queue::{Depth, Entry, Locked, Position, QueueCell, QueueId, Stored, Sweep, Trial};
@@ -83,6 +84,8 @@ pub(crate) struct Change {
     pub firing: Option<Receipt>,
     pub origins: Vec<Origin>,
     pub notes: Vec<Note>,
+    /// Each message to a topic, with its size and its copies that are passed on, to count once it has gone in.
+    pub published: Vec<(Arc<TopicMeter>, u64, u64)>,
     /// Whether its messages may use the space that is kept for draining a full disk.
     pub may_use_reserve: bool,
     /// It only finds out whether its queues have room, and then has them keep that.
@@ -109,6 +112,10 @@ impl Change {
 
     pub fn place(&mut self, arrival: usize, queue: &Arc<QueueCell>) {
         self.placements.push((arrival, queue.clone()));
+    }
+
+    pub fn placements(&self) -> &[(usize, Arc<QueueCell>)] {
+        &self.placements
     }
 
     pub fn remove(&mut self, queue: Arc<QueueCell>, receipts: Vec<Receipt>) {
@@ -174,6 +181,7 @@ impl Change {
             turn.last_index = turn.last_index.max(broker.storage.last_drop.load(Acquire));
         }
 
+        self.published.iter().for_each(|(meter, size_bytes, passed_on)| meter.note(1, *size_bytes, *passed_on));
         // Still under the locks, so that a checkpoint that has passed these queues finds the origins too.
         self.origins.iter().for_each(|origin| origin.producer.remember(origin.sequence, origin.sequence));
         for (cell, receipts) in &removals {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 use trunkline_filter::Selector;
@@ -68,6 +68,9 @@ pub(crate) struct Consumer {
     /// Whether it asks for each message, so that having no credit does not make it slow.
     pub pulls: bool,
     pub outbox: Arc<Outbox>,
+    /// What it asked for, and how many messages it has been given, for operators to see.
+    pub request: crate::Subscribe,
+    pub delivered: AtomicU64,
     /// For a queue's consumer. A subscription's selector is applied as messages arrive instead.
     pub selector: Option<Selector>,
     pub priority: i32,
@@ -97,6 +100,8 @@ impl Consumer {
             label,
             pulls: request.credit == 0,
             outbox,
+            request: request.clone(),
+            delivered: AtomicU64::new(0),
             selector,
             priority: request.priority,
             exclusive: request.exclusive,

@@ -27,6 +27,7 @@ const WAITING_MAX: usize = 10_000;
 pub(crate) enum Service {
     Scheduler,
     Replay,
+    Statistics,
 }
 
 impl Service {
@@ -34,6 +35,7 @@ impl Service {
         match &*address.name {
             "ActiveMQ.Scheduler.Management" if address.kind.is_topic() => Some(Self::Scheduler),
             "Trunkline.Journal.Replay" if address.kind.is_topic() => Some(Self::Replay),
+            _ if crate::manage::is_statistics(address) => Some(Self::Statistics),
             _ => None,
         }
     }
@@ -103,6 +105,9 @@ impl Errands {
 impl Broker {
     /// What a message to a service asks for. `None` if that is nothing.
     pub(crate) fn read_request(&self, service: Service, message: &Message) -> Result<Option<Request>, BrokerError> {
+        if service == Service::Statistics {
+            return Ok(None);
+        }
         let headers = message.headers()?;
         let properties = &headers.properties;
         let text = |name: &'static str| {

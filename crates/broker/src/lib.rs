@@ -20,6 +20,7 @@ mod fields;
 mod kept;
 mod lease;
 pub mod limits;
+pub mod manage;
 mod memory;
 mod notes;
 mod outbox;

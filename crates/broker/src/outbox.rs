@@ -14,6 +14,7 @@ use trunkline_store::Index;
 
 use crate::commits::Commits;
 use crate::limits::OUTBOX_BYTES_MAX;
+use crate::manage::Profile;
 use crate::queue::QueueCell;
 use crate::turn::Turn;
 use crate::{BrokerError, ConsumerId, Delivery, Receipt, Ticket};
@@ -55,11 +56,18 @@ pub(crate) struct Outbox {
     size_bytes: AtomicUsize,
     may_have_room: AtomicBool,
     pub waker: Waker,
+    pub profile: Profile,
 }
 
 impl Outbox {
     pub fn new(waker: Waker) -> Self {
-        Self { state: Mutex::default(), size_bytes: AtomicUsize::new(0), may_have_room: AtomicBool::new(false), waker }
+        Self {
+            state: Mutex::default(),
+            size_bytes: AtomicUsize::new(0),
+            may_have_room: AtomicBool::new(false),
+            waker,
+            profile: Profile::default(),
+        }
     }
 
     pub fn has_room(&self, staged_bytes: usize) -> bool {

@@ -7,6 +7,8 @@ use crate::{PolicyRule, pattern};
 
 #[derive(Clone)]
 pub struct Settings {
+    /// What advisories, statistics and Jolokia call the broker.
+    pub name: String,
     /// How much memory queued messages may take before they are paged out.
     pub memory_limit_bytes: usize,
     /// The least amount of log between checkpoints under load. A restart replays about this much.
@@ -21,6 +23,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            name: "localhost".into(),
             memory_limit_bytes: 512 << 20,
             checkpoint_bytes: 48 << 20,
             formats: Formats::default(),

@@ -44,7 +44,9 @@ where
 {
     let (waker, now) = (poll_fn(|cx| Poll::Ready(cx.waker().clone())).await, clock::now());
     let peer = entrance.address;
-    let session = Session::new(wire, broker.connect(waker, now.wall_ms), entrance, limits, now.instant);
+    let mut client = broker.connect(waker, now.wall_ms);
+    client.introduce(wire.name(), peer.to_string());
+    let session = Session::new(wire, client, entrance, limits, now.instant);
     let mut connection = Connection { stream, session, output: Vec::new(), written_bytes: 0, cannot_write: false };
     let mut timer = pin!(tokio::time::sleep(limits.handshake_timeout));
     let reason = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;

@@ -6,6 +6,7 @@ mod config;
 mod connection;
 mod error;
 mod housekeeping;
+mod http;
 mod listener;
 mod pacing;
 mod protocols;
@@ -13,7 +14,7 @@ mod security;
 mod server;
 mod transport;
 
-pub use config::{Config, ConfigError, Listener, SecurityConfig, TlsFiles, check_name};
+pub use config::{Config, ConfigError, HttpConfig, Listener, SecurityConfig, TlsFiles, check_name};
 pub use error::ServerError;
 pub use security::{Security, UsersFile};
 pub use server::{Endpoint, Server};

@@ -43,3 +43,4 @@ pub(crate) static PROTOCOLS: &[Protocol] = &[
 ];
 
 pub(crate) const WEBSOCKET_PORT: u16 = 61614;
+pub(crate) const HTTP_PORT: u16 = 8161;

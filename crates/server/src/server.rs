@@ -10,10 +10,11 @@ use trunkline_broker::{Broker, BrokerError, Settings};
 use trunkline_sessions::{FORMATS, Limits};
 use trunkline_store::{Journal, JournalOptions, LocalDisk, Spill};
 
+use crate::config::Framing;
 use crate::housekeeping::Housekeeping;
 use crate::transport::Transport;
 use crate::transport::tls::Tls;
-use crate::{Config, Listener, Security, ServerError, clock, listener};
+use crate::{Config, Listener, Security, ServerError, clock, http, listener};
 
 /// Where a protocol is served.
 #[derive(Debug, Clone)]
@@ -59,6 +60,10 @@ impl Server {
             let shares_port = planned.iter().filter(|(other, _)| other.port == listener.port).count() > 1;
             sockets.push(listen(listener, shares_port && listener.port != 0).await?);
         }
+        let bound = planned.iter().zip(sockets.iter().rev()).map(|((listener, _), (_, address))| (listener, *address));
+        broker.set_host(http::host(config, bound));
+        let admin = http::admin(config, &broker, &journal, &security);
+        let serves_http = planned.iter().any(|(listener, _)| listener.framing == Framing::Http);
         let (stop_listeners, mut stop) = watch::channel(());
         let (mut listeners, mut endpoints) = (JoinSet::new(), Vec::new());
         for ((mut listener, tls), (socket, address)) in planned.into_iter().zip(sockets.into_iter().rev()) {
@@ -71,14 +76,16 @@ impl Server {
             let limits = Limits { message_bytes_max, ..config.limits };
             let allowed_origins = config.allowed_origins.clone();
             let connections_max = listener.connections_max.unwrap_or(config.connections_max);
-            let (broker, access) = (broker.clone(), security.access().clone());
-            let transport = Transport { listener, tls, allowed_origins, limits, connections_max, broker, access };
+            let (broker, access, admin) = (broker.clone(), security.access().clone(), admin.clone());
+            let transport =
+                Transport { listener, tls, allowed_origins, limits, connections_max, broker, access, admin };
             listeners.spawn(listener::serve(socket, Arc::new(transport), stop.clone()));
         }
         listeners.spawn(security.clone().follow_files(stop.clone()));
         listeners.spawn(async move {
             tokio::select! {
                 () = tls.follow_files() => {}
+                () = admin.keep_house(), if serves_http => {}
                 _ = stop.changed() => {}
             }
         });
@@ -117,6 +124,7 @@ fn open(config: &Config) -> Result<(Arc<Journal>, Arc<Broker>), BrokerError> {
     let disk = Arc::new(LocalDisk::open(&config.data)?);
     let journal = Journal::open(disk.clone(), JournalOptions::default())?;
     let settings = Settings {
+        name: config.name.clone(),
         memory_limit_bytes: config.memory_limit_bytes,
         formats: FORMATS,
         policies: config.policies.clone(),

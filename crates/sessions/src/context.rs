@@ -30,6 +30,8 @@ pub enum CloseReason {
     Silent,
     #[error("another connection took over its client id")]
     Evicted,
+    #[error("an operator closed the connection")]
+    Dismissed,
     #[error("the broker is stopping")]
     Stopping,
     #[error("the client broke the protocol: {0}")]

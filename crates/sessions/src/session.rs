@@ -65,6 +65,9 @@ impl Session {
         self.context.now = now.instant;
         let was_paused = self.context.client.paused_until_ms().is_some();
         self.context.client.begin_turn(now.wall_ms);
+        if self.context.client.is_dismissed() {
+            self.close(CloseReason::Dismissed);
+        }
         if let Some(reason) = self.context.client.withdrawn() {
             self.close(CloseReason::Withdrawn(reason.to_string()));
         }
@@ -167,7 +170,7 @@ impl Session {
     pub fn finished(&self, has_output: bool) -> Option<&CloseReason> {
         let Phase::Closing { reason, deadline } = &self.context.phase else { return None };
         let is_said = self.context.replies.is_empty() && !has_output;
-        let is_gone = matches!(reason, CloseReason::Silent | CloseReason::Evicted);
+        let is_gone = matches!(reason, CloseReason::Silent | CloseReason::Evicted | CloseReason::Dismissed);
         (is_said || (is_gone && has_output) || self.context.now >= *deadline).then_some(reason)
     }
 

@@ -1,6 +1,7 @@
 //! The log and its back ends. Internal to Trunkline: no API stability is promised.
 
 mod disk;
+mod histogram;
 mod journal;
 mod local_disk;
 mod log;
@@ -11,6 +12,7 @@ mod spill;
 mod write_behind;
 
 pub use disk::{Disk, DiskFile};
+pub use histogram::Histogram;
 pub use journal::{Journal, JournalOptions, RECORD_BYTES_MAX};
 pub use local_disk::LocalDisk;
 pub use log::*;

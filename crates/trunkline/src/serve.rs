@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::LevelFilter;
-use trunkline_server::{Config, Listener, Origin, Server, ServerError};
+use trunkline_server::{Config, HttpConfig, Listener, Origin, Server, ServerError};
 
 use crate::failure::Failure;
 
@@ -38,6 +38,9 @@ pub struct Args {
     /// Admit clients that give no credentials. With no users, this lets the broker listen beyond loopback
     #[arg(long, env = "TRUNKLINE_ALLOW_ANONYMOUS", value_parser = clap::builder::BoolishValueParser::new())]
     allow_anonymous: bool,
+    /// A further name under which the console and the API are reached, such as mq.example.com; may be repeated
+    #[arg(long, env = "TRUNKLINE_ALLOW_HOST", value_name = "NAME", value_delimiter = ' ', value_parser = HttpConfig::parse_host)]
+    allow_host: Vec<String>,
     /// A TOML file of settings, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -56,6 +59,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     config.bind = args.bind.or(config.bind);
     config.listeners = if args.listen.is_empty() { config.listeners } else { args.listen };
     config.allowed_origins = if args.allow_origin.is_empty() { config.allowed_origins } else { args.allow_origin };
+    config.http.allowed_hosts = if args.allow_host.is_empty() { config.http.allowed_hosts } else { args.allow_host };
     config.tls.certificate = args.tls_certificate.or(config.tls.certificate);
     config.tls.key = args.tls_key.or(config.tls.key);
     config.tls.password = args.tls_password.or(config.tls.password);

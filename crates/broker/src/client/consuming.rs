@@ -87,6 +87,12 @@ pub(super) struct Consuming {
     is_advisory: bool,
 }
 
+impl Consuming {
+    pub fn takes_work(&self) -> bool {
+        !self.is_advisory && !self.consumer.browser
+    }
+}
+
 impl Client {
     pub fn subscribe(&mut self, request: &Subscribe) -> Result<ConsumerId, BrokerError> {
         self.subscribe_guarded(request)
@@ -109,6 +115,9 @@ impl Client {
         let subject = advisory::notice(Subject::Consumer, &label, Some(&request.destination), self.describe(request));
         let presence = if is_inbox { Presence::default() } else { self.broker.announce(subject, &mut self.turn) };
         let is_advisory = queues.is_empty() && topics.iter().all(advisory::is_advisory);
+        if !is_advisory {
+            self.outbox.profile.facts().consumers.insert(id, Arc::downgrade(&consumer));
+        }
         self.consumers.insert(id, Consuming { consumer, queues, presence, is_advisory });
         Ok(id)
     }
@@ -117,6 +126,7 @@ impl Client {
     pub fn close_consumer(&mut self, id: ConsumerId, unseen: Vec<Receipt>) {
         self.apply_gathered();
         if let Some(closing) = self.consumers.remove(&id) {
+            self.outbox.profile.facts().consumers.remove(&id);
             self.broker.detach(&closing.consumer, &closing.queues, unseen, &mut self.turn);
             self.broker.withdraw(closing.presence, &mut self.turn);
         }

@@ -58,6 +58,7 @@ impl Client {
         if let Some(user) = self.checked_user() {
             let sender = crate::plan::Sender { user: Some(user.to_owned()), ..(*self.sender).clone() };
             self.sender = sender.into();
+            self.show_identity();
         }
     }
 

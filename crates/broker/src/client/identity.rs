@@ -105,6 +105,7 @@ impl Client {
         self.client_id = Some(identity.client_id.to_owned());
         self.sender =
             Arc::new(Sender { client_id: identity.client_id.to_owned(), user: identity.user.map(Into::into) });
+        self.show_identity();
         let mut details = Properties::default();
         details.set("clientId", identity.client_id);
         identity.user.inspect(|user| details.set("userName", *user));

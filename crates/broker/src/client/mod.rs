@@ -10,6 +10,7 @@ mod leasing;
 mod owning;
 mod parking;
 mod sending;
+mod showing;
 mod transacting;
 mod vetting;
 
@@ -64,6 +65,9 @@ pub struct Client {
     batch_route: Option<Arc<Route>>,
     batch: Vec<Arc<Message>>,
     streamed_count: u64,
+    unshown_sends: u64,
+    /// When a delivery was last timed.
+    timed_ms: u64,
     consumers: FxHashMap<ConsumerId, Consuming>,
     acknowledged: Vec<Receipt>,
     settled_queue: Option<Arc<QueueCell>>,
@@ -95,6 +99,8 @@ impl Client {
             batch_route: None,
             batch: Vec::new(),
             streamed_count: 0,
+            unshown_sends: 0,
+            timed_ms: 0,
             consumers: FxHashMap::default(),
             acknowledged: Vec::new(),
             settled_queue: None,
@@ -139,6 +145,7 @@ impl Client {
         self.retry_parked();
         self.resume_credited();
         self.run_errands();
+        self.show_sends();
         self.broker.finish(&mut self.turn);
     }
 
@@ -181,7 +188,12 @@ impl Client {
         let mut has_resumed = false;
         loop {
             match self.outbox.pop(&self.broker.storage.commits)? {
-                Item::Event(event) => return Some(event),
+                Item::Event(event) => {
+                    if let Event::Deliveries { consumer, deliveries, .. } = &event {
+                        self.show_deliveries(*consumer, deliveries);
+                    }
+                    return Some(event);
+                }
                 Item::Resume(consumer, queue) => {
                     queue.lock(&self.broker.storage).resume(consumer, &mut self.turn);
                     self.broker.finish(&mut self.turn);
@@ -233,6 +245,7 @@ impl Client {
             self.broker.withdraw(presence, &mut self.turn);
         }
         self.flush();
+        self.broker.management.roster.leave(self.owner.source);
         if let Some(client_id) = self.client_id.take() {
             self.broker.identities.release(&client_id, &self.outbox);
         }

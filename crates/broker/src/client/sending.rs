@@ -60,6 +60,7 @@ impl Client {
         self.prepare_to_send(address)?;
         if !self.producers.contains_key(id) {
             let subject = advisory::notice(Subject::Producer, id, Some(address), Properties::default());
+            self.outbox.profile.facts().producers.insert(id.to_owned(), address.clone());
             self.producers.insert(id.to_owned(), self.broker.announce(subject, &mut self.turn));
         }
         Ok(())
@@ -67,6 +68,7 @@ impl Client {
 
     pub fn close_producer(&mut self, id: &str) {
         if let Some(presence) = self.producers.remove(id) {
+            self.outbox.profile.facts().producers.remove(id);
             self.broker.withdraw(presence, &mut self.turn);
         }
     }
@@ -79,6 +81,7 @@ impl Client {
             return Err(error);
         }
         let Outgoing { message, origin, transaction, retain, deliver_at_ms, note, is_awaited } = outgoing;
+        self.unshown_sends += 1;
         let (envelope, storage) = (&message.envelope, &self.broker.storage);
         let is_simple = !(envelope.persistent || envelope.has_directives || retain || deliver_at_ms != 0)
             && origin.is_none()

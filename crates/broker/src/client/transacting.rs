@@ -228,6 +228,7 @@ impl Client {
     fn take_part(&mut self, transaction: SharedTransaction) -> Result<TransactionId, BrokerError> {
         self.check_transaction_count()?;
         let id = transaction.lock().id;
+        self.outbox.profile.note_transaction(&transaction, self.turn.now_ms);
         self.transactions.insert(id, transaction);
         Ok(id)
     }

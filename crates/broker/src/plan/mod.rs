@@ -14,7 +14,7 @@ pub(crate) use self::directives::{Directives, parse_address, report_address};
 pub(crate) use self::retire::{Cause, DeadLetter};
 pub(crate) use self::schedule::job_key;
 use crate::change::{Applied, Arrival, Change};
-use crate::errand::{Errand, Request};
+use crate::errand::{Errand, Request, Service};
 use crate::notes::Note;
 use crate::outbox::Outbox;
 use crate::policy::{Policy, WhenFull};
@@ -188,7 +188,9 @@ impl Planner<'_> {
         retain: bool,
     ) -> Result<(), BrokerError> {
         let mut message = self.change.arrivals[number].entry.message(self.turn)?;
-        if let Some(service) = leg.service {
+        if leg.service == Some(Service::Statistics) {
+            return self.answer_statistics(&leg.address, &message);
+        } else if let Some(service) = leg.service {
             match self.broker.read_request(service, &message) {
                 Ok(Some(Request::Walk(errand))) => {
                     self.change.notes.extend(errand.note());
@@ -233,6 +235,7 @@ impl Planner<'_> {
     /// Puts a message in a destination's queues and in the subscriptions that want it.
     fn place(&mut self, number: usize, leg: &Leg) -> Result<(), BrokerError> {
         let (sender, change) = (self.sender.map(|sender| sender.client_id.as_str()), &mut self.change);
+        let placed_before = change.placements().len();
         if leg.for_each_plain(sender, |cell| change.place(number, cell)) {
             let message = change.arrivals[number].entry.message(self.turn)?;
             let chosen = leg.select(&message, sender, change.trial.is_some(), |cell, slot| {
@@ -241,6 +244,11 @@ impl Planner<'_> {
                 );
             });
             chosen.iter().for_each(|cell| change.place(number, cell));
+        }
+        if let Some(meter) = &leg.meter {
+            let passed_on =
+                change.placements()[placed_before..].iter().filter(|(_, cell)| Leg::passes_on_to(cell)).count();
+            change.published.push((meter.clone(), change.arrivals[number].entry.size_bytes.into(), passed_on as u64));
         }
         Ok(())
     }

@@ -62,6 +62,12 @@ impl Admission {
     }
 }
 
+impl Admission {
+    pub fn blocked_count(&self) -> u64 {
+        self.blocked.iter().filter(|outbox| outbox.strong_count() > 0).count() as u64
+    }
+}
+
 /// The key by which a retained message is found. It is stored on disk, like every [`Entry::key`].
 pub(crate) fn topic_key(name: &str) -> u64 {
     xxh3_64(name.as_bytes()).max(1)

@@ -45,6 +45,10 @@ impl Browse {
         }
     }
 
+    pub(super) fn skip_to(&mut self, position: Position) {
+        self.next = position;
+    }
+
     fn peek(&mut self, backlog: &mut Backlog, storage: &Storage) -> Option<Entry> {
         while self.held.pop_if(|entry| entry.position < self.next).is_some() {}
         let mut start = Some(self.next);

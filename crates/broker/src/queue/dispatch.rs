@@ -1,6 +1,7 @@
 //! Hands a queue's messages to its consumers, in turn, as far as their credit goes.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use trunkline_message::{Message, Value};
 use trunkline_store::Claim;
@@ -47,11 +48,12 @@ struct Round {
 
 impl Locked<'_> {
     pub fn dispatch(&mut self, turn: &mut Turn) {
-        if self.backlog.is_empty() {
+        if self.backlog.is_empty() || self.is_paused {
             return;
         } else if !self.rotation.has_turns() {
             return self.report_slow_consumers(turn);
         }
+        self.held.now_ms = turn.now_ms;
         let mut round = Round::default();
         let mut idle = Vec::new();
         while !self.backlog.is_empty()
@@ -158,6 +160,7 @@ impl Locked<'_> {
         let (position, redeliveries) = (entry.position, entry.deliveries.into());
         queue.rotation.show_watchers(&message, position.sequence());
         entry.deliveries = entry.deliveries.saturating_add(1);
+        queue.tally.dispatched += 1;
         if entry.is_durable() && cell.rules.guarantee == Guarantee::AtMostOnce {
             // From here on it lives in memory alone, in case its consumer gives it back unseen.
             round.removed.push(position);
@@ -262,6 +265,7 @@ impl Attachment {
 
     pub(super) fn release_batch(&mut self, cell: &QueueCell, after: u64, turn: &mut Turn) {
         let (consumer, queue) = (self.consumer.id, cell.definition.destination().cloned());
+        self.consumer.delivered.fetch_add(self.batch.len() as u64, Relaxed);
         let event = Event::Deliveries { consumer, queue, deliveries: std::mem::take(&mut self.batch) };
         self.consumer.outbox.push(Item::Event(event), after, std::mem::take(&mut self.batch_bytes), turn);
     }

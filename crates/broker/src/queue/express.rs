@@ -39,7 +39,11 @@ impl Locked<'_> {
     /// Delivers as many of the first of some non-persistent messages as can go straight through, and returns how many.
     pub fn express(&mut self, messages: &[Arc<Message>], turn: &mut Turn) -> usize {
         let (cell, queue) = (self.cell, &mut *self.state);
-        if !queue.backlog.is_empty() || cell.rules.policy.jmsx.is_some() || self.storage.memory.is_tight() {
+        if !queue.backlog.is_empty()
+            || queue.is_paused
+            || cell.rules.policy.jmsx.is_some()
+            || self.storage.memory.is_tight()
+        {
             return 0;
         }
         let Some(attachment) = queue.rotation.sole().filter(|sole| sole.consumer.selector.is_none()) else { return 0 };
@@ -57,8 +61,11 @@ impl Locked<'_> {
         let is_final = consumer.settles_on_send.load(Relaxed)
             && matches!(&cell.definition, Definition::Subscription(interest) if interest.name.is_none() || interest.is_inbox());
         let (holder, mut batch_bytes) = (Holder::Consumer(consumer.id), 0);
+        queue.held.now_ms = turn.now_ms;
+        queue.tally.dispatched += count as u64;
         let deliver = |message: &Arc<Message>| {
             batch_bytes += Entry::weight_bytes_of(message);
+            queue.tally.arrive(message.bytes().len());
             let receipt = if is_final {
                 cell.receipt(Position(0), Receipt::NOTHING_HELD)
             } else {

@@ -89,6 +89,10 @@ impl Groups {
         passed.map(|(first, last)| first..=last)
     }
 
+    pub fn owner(&self, group: Group) -> Option<ConsumerId> {
+        self.owners.get(&group.key()).map(|owner| owner.consumer)
+    }
+
     /// Returns whether the consumer owned any group.
     pub fn release(&mut self, consumer: ConsumerId) -> bool {
         let count_before = self.owners.len();

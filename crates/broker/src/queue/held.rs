@@ -18,6 +18,7 @@ pub(crate) enum Holder {
 pub(super) struct Holding {
     pub entry: Entry,
     pub holder: Holder,
+    pub since_ms: u64,
 }
 
 #[derive(Default)]
@@ -26,6 +27,12 @@ pub(super) struct Held {
     pub weight_bytes: usize,
     /// What the broker holds, which no longer counts against the queue's limits.
     pub leaving: Depth,
+    /// The time that entries are stamped with, set once for each batch.
+    pub now_ms: u64,
+    /// How many entries the broker has sent away, by cause.
+    pub expired: u64,
+    pub rejected: u64,
+    pub dropped: u64,
 }
 
 impl Held {
@@ -37,7 +44,8 @@ impl Held {
         if holder == Holder::Broker {
             self.leaving = self.leaving.plus(Depth::of(&entry));
         }
-        u32::try_from(self.slots.insert(Holding { entry, holder })).expect("memory runs out before slots do")
+        u32::try_from(self.slots.insert(Holding { entry, holder, since_ms: self.now_ms }))
+            .expect("memory runs out before slots do")
     }
 
     pub fn get_mut(&mut self, receipt: Receipt) -> Option<&mut Holding> {
@@ -46,7 +54,7 @@ impl Held {
 
     pub fn remove(&mut self, receipt: Receipt) -> Option<Entry> {
         self.get_mut(receipt)?;
-        let Holding { entry, holder } = self.slots.remove(receipt.slot as usize);
+        let Holding { entry, holder, .. } = self.slots.remove(receipt.slot as usize);
         if holder == Holder::Broker {
             self.leaving = self.leaving.minus(Depth::of(&entry));
         }
@@ -59,6 +67,14 @@ impl Held {
 
     pub fn iter(&self) -> impl Iterator<Item = &Holding> {
         self.slots.iter().map(|(_, holding)| holding)
+    }
+
+    pub fn with_slots(&self) -> impl Iterator<Item = (u32, &Holding)> {
+        self.slots.iter().map(|(slot, holding)| (slot as u32, holding))
+    }
+
+    pub fn count(&self) -> u64 {
+        self.slots.len() as u64
     }
 
     /// The position and slot of each entry that `holder` has.

@@ -15,6 +15,7 @@ mod held;
 mod jobs;
 mod key_filter;
 mod likeness;
+mod inspect;
 mod page;
 mod room;
 mod rotation;
@@ -38,11 +39,14 @@ pub(crate) use self::entry::{CERTIFIED, Entry, Packer, Position, REDELIVERY, RET
 use self::groups::Groups;
 use self::held::Held;
 pub(crate) use self::jobs::Sweep;
+pub(crate) use self::held::Holder;
+pub(crate) use self::inspect::{Hold, Load, Takers};
 pub(crate) use self::page::Frozen;
 pub(crate) use self::room::Trial;
 use self::rotation::Rotation;
 use self::rules::Rules;
 use crate::consumer::Consumer;
+use crate::manage::Tally;
 use crate::plan::Cause;
 use crate::policy::Policies;
 use crate::storage::Storage;
@@ -53,6 +57,8 @@ pub(crate) struct QueueCell {
     pub id: QueueId,
     pub definition: Definition,
     pub is_durable: bool,
+    /// See [`Definition::is_wide`].
+    pub is_wide: bool,
     pub rules: Rules,
     /// Nearly full, so that arrivals must be checked against its limits one by one.
     pub is_crowded: AtomicBool,
@@ -67,6 +73,9 @@ pub(crate) struct Queue {
     groups: Groups,
     admission: Option<Box<Admission>>,
     certified_count: u64,
+    tally: Tally,
+    /// An operator has stopped its deliveries.
+    pub is_paused: bool,
     /// How many consumers have ever attached, which shows use between two looks.
     pub attach_count: u64,
     next_slow_check_ms: u64,
@@ -134,6 +143,7 @@ impl QueueCell {
         Arc::new(Self {
             id,
             is_durable: definition.is_durable(),
+            is_wide: definition.is_wide(),
             definition,
             rules,
             is_crowded: AtomicBool::new(false),
@@ -159,6 +169,7 @@ impl Locked<'_> {
     }
 
     pub fn enqueue(&mut self, entry: Entry) {
+        self.tally.arrive(entry.size_bytes as usize);
         self.depth = self.depth.plus(Depth::of(&entry));
         self.certified_count += u64::from(entry.marks & CERTIFIED);
         if entry.key != 0 && self.cell.rules.value_key.is_some() {

@@ -109,6 +109,10 @@ impl Rotation {
         self.attachments.get_mut(id)
     }
 
+    pub fn exclusive(&self) -> Option<ConsumerId> {
+        self.exclusive.map(|(_, id)| id)
+    }
+
     pub fn has_turns(&self) -> bool {
         !self.turns.is_empty()
     }

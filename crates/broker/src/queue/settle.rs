@@ -209,6 +209,11 @@ impl Locked<'_> {
 impl Held {
     /// Holds an entry from the backlog until it has been dead-lettered, which needs a second queue's lock.
     pub(super) fn condemn(&mut self, cell: &Arc<QueueCell>, entry: Entry, cause: Cause, turn: &mut Turn) {
+        match cause {
+            Cause::Expired => self.expired += 1,
+            Cause::Rejected(_) => self.rejected += 1,
+            _ => self.dropped += 1,
+        }
         let receipt = cell.receipt(entry.position, self.insert(entry, Holder::Broker));
         turn.dead_letters.push(DeadLetter { queue: cell.clone(), receipt, cause });
     }

@@ -9,6 +9,7 @@ use crate::advisory::is_advisory;
 use crate::errand::Service;
 use crate::error::check_limit;
 use crate::limits::DESTINATIONS_MAX;
+use crate::manage::is_statistics;
 use crate::queue::{Definition, QueueCell, Role, topic_key};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, pattern};
@@ -30,7 +31,7 @@ pub(crate) fn journalled(address: &Address) -> Option<Address> {
 impl Registry {
     /// Whether an address gets an entry on first use. A topic works without one; the entry only lists it.
     pub(super) fn should_list(&self, address: &Address) -> bool {
-        address.kind != AddressKind::Topic
+        (address.kind != AddressKind::Topic && !is_statistics(address))
             || (!is_advisory(address) && Service::at(address).is_none() && self.destination_count < DESTINATIONS_MAX)
     }
 
@@ -133,7 +134,8 @@ impl Broker {
         }
         // After a restart, a topic may keep messages without being listed.
         let Some(owner_id) = owner_id else { return Ok(()) };
-        registry.destinations[address.kind].remove(&address.name);
+        let meter = registry.destinations[address.kind].remove(&address.name).and_then(|removed| removed.meter);
+        registry.retired += meter.map(|meter| meter.arrivals()).unwrap_or_default();
         registry.destination_count -= 1;
         registry.invalidate_routes();
         self.announce_destination(registry, address, &owner_id, false, turn);

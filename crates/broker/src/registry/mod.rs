@@ -4,6 +4,7 @@ mod binding;
 mod destinations;
 mod idle;
 mod inbox;
+mod listed;
 mod route;
 mod subscriptions;
 
@@ -22,12 +23,14 @@ pub(crate) use self::destinations::{Owner, journalled};
 pub(crate) use self::idle::Idleness;
 use self::inbox::InboxTopics;
 pub use self::inbox::Topic;
+pub(crate) use self::listed::Listed;
 pub(crate) use self::route::{Leg, Route, Routes};
 pub use self::subscriptions::SubscriptionName;
 use crate::advisory::Presences;
 use crate::consumer::Consumer;
 use crate::error::check_limit;
 use crate::limits::DESTINATIONS_MAX;
+use crate::manage::{Counts, TopicMeter};
 use crate::notes::Notes;
 use crate::pattern::{self, NameTree};
 use crate::policy::Policies;
@@ -42,6 +45,8 @@ struct Destination {
     address: Address,
     /// `None` for a topic.
     queue: Option<Arc<QueueCell>>,
+    /// `None` for a queue.
+    meter: Option<Arc<TopicMeter>>,
     /// The connection that a temporary destination lives and dies with.
     owner: Option<Owner>,
 }
@@ -80,6 +85,8 @@ pub(crate) struct Registry {
     recoveries: NameTree<Arc<QueueCell>>,
     policies: Arc<Policies>,
     pub presences: Presences,
+    /// What deleted destinations and subscriptions had counted.
+    pub retired: Counts,
     pub generation: Arc<AtomicU64>,
 }
 
@@ -197,7 +204,8 @@ impl Registry {
 
     fn insert_destination(&mut self, address: &Address, queue: Option<Arc<QueueCell>>, owner: Option<Owner>) {
         let slot = self.destinations[address.kind].slot(&address.name);
-        if slot.replace(Destination { address: address.clone(), queue, owner }).is_none() {
+        let meter = queue.is_none().then(Arc::default);
+        if slot.replace(Destination { address: address.clone(), queue, meter, owner }).is_none() {
             self.destination_count += 1;
         }
     }
@@ -252,6 +260,7 @@ impl Registry {
             retained.applied(turn.last_index, false);
         }
         for mut queue in locked {
+            self.retire_counts(queue.cell, queue.counts());
             for consumer in queue.delete() {
                 consumer.queues.lock().retain(|other| other.id != queue.cell.id);
             }

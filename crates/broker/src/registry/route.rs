@@ -11,6 +11,7 @@ use super::Registry;
 use super::binding::{Binding, Subscriber};
 use crate::errand::Service;
 use crate::limits::ROUTES_CACHED_MAX;
+use crate::manage::TopicMeter;
 use crate::policy::{Policy, WhenFull};
 use crate::queue::{QueueCell, Role};
 use crate::storage::Storage;
@@ -32,6 +33,7 @@ pub(crate) struct Leg {
     /// The configured routes that start here, by their place in the settings.
     pub rules: Vec<usize>,
     pub service: Option<Service>,
+    pub meter: Option<Arc<TopicMeter>>,
     pub journal: Option<Arc<QueueCell>>,
     pub recovery: Option<Arc<QueueCell>>,
     /// Whether it only hands messages on, so that they need not be looked at.
@@ -84,7 +86,9 @@ impl Leg {
 
     /// Enqueues non-persistent messages, locking each queue once for all of them.
     pub fn publish(&self, messages: &[Arc<Message>], sender: Option<&str>, storage: &Storage, turn: &mut Turn) {
+        let mut passed_on = 0;
         let mut enqueue = |cell: &Arc<QueueCell>, messages: &[Arc<Message>]| {
+            passed_on += if Self::passes_on_to(cell) { messages.len() as u64 } else { 0 };
             let mut queue = cell.lock(storage);
             let delivered = queue.express(messages, turn);
             if !queue.is_deleted && delivered < messages.len() {
@@ -99,6 +103,15 @@ impl Leg {
                     .for_each(|cell| enqueue(cell, std::slice::from_ref(message)));
             }
         }
+        if let Some(meter) = &self.meter {
+            let size_bytes = messages.iter().map(|message| message.bytes().len() as u64).sum();
+            meter.note(messages.len() as u64, size_bytes, passed_on);
+        }
+    }
+
+    /// Whether a message that goes to `cell` is thereby out of its topic's counts.
+    pub fn passes_on_to(cell: &QueueCell) -> bool {
+        cell.is_wide || cell.definition.destination().is_some()
     }
 
     /// Visits the queues that take every message. Returns whether any subscriber has to be asked.
@@ -143,6 +156,7 @@ impl Registry {
             policy,
             rules: Vec::new(),
             service: None,
+            meter: None,
             journal: None,
             recovery: None,
             is_plain: true,
@@ -178,7 +192,10 @@ impl Broker {
     fn leg(&self, registry: &Registry, address: &Address) -> Option<Leg> {
         let mut leg = registry.listeners(address.clone());
         match registry.destination(address) {
-            Some(found) => leg.queues.extend(found.queue.clone()),
+            Some(found) => {
+                leg.queues.extend(found.queue.clone());
+                leg.meter.clone_from(&found.meter);
+            }
             None if registry.should_list(address) => return None,
             None => {}
         }

@@ -6,7 +6,7 @@ use trunkline_sessions::Wire;
 
 use super::document::suggest;
 use super::listener_options;
-use crate::protocols::{PROTOCOLS, Protocol, WEBSOCKET_PORT};
+use crate::protocols::{HTTP_PORT, PROTOCOLS, Protocol, WEBSOCKET_PORT};
 use crate::transport::tls::TlsOptions;
 
 const DEFAULT_HOST: &str = "127.0.0.1";
@@ -18,6 +18,8 @@ pub(crate) enum Framing {
     /// Whichever protocol the first bytes show.
     Detected,
     WebSocket,
+    /// The management API, and no messaging protocol.
+    Http,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -40,6 +42,7 @@ impl Listener {
         let is_served = |protocol: &&Protocol| match framing {
             Framing::Fixed(wire) => protocol.wire == wire,
             Framing::Detected => true,
+            Framing::Http => false,
             Framing::WebSocket => !protocol.subprotocols.is_empty(),
         };
         Self {
@@ -58,7 +61,7 @@ impl Listener {
     pub(super) fn defaults() -> Vec<Self> {
         let framing = |wire| if wire == Wire::OpenWire { Framing::Detected } else { Framing::Fixed(wire) };
         let own_ports = PROTOCOLS.iter().map(|protocol| Self::new(framing(protocol.wire), protocol.default_port));
-        own_ports.chain([Self::new(Framing::WebSocket, WEBSOCKET_PORT)]).collect()
+        own_ports.chain([Self::new(Framing::WebSocket, WEBSOCKET_PORT), Self::new(Framing::Http, HTTP_PORT)]).collect()
     }
 
     pub(crate) fn address(&self) -> String {
@@ -66,8 +69,22 @@ impl Listener {
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
     }
 
+    /// As a client would write it, which for a listener that detects its protocol is as for OpenWire.
+    pub(crate) fn scheme(&self) -> String {
+        let (plain, secure) = match (self.framing, self.protocols.first()) {
+            (Framing::Http, _) => ("http", "https".to_owned()),
+            (Framing::WebSocket, _) => ("ws", "wss".to_owned()),
+            (_, Some(first)) if first.wire != Wire::OpenWire => (first.scheme, format!("{}+ssl", first.scheme)),
+            _ => ("tcp", "ssl".to_owned()),
+        };
+        if self.tls.is_some() { secure } else { plain.to_owned() }
+    }
+
     /// What it serves, such as `STOMP over TLS`.
     pub(crate) fn describe(&self) -> String {
+        if self.framing == Framing::Http {
+            return self.scheme().to_uppercase();
+        }
         let names: Vec<_> = self.protocols.iter().map(|protocol| protocol.wire.name()).collect();
         let carrier = match (self.framing == Framing::WebSocket, self.tls.is_some()) {
             (false, false) => "",
@@ -106,6 +123,8 @@ fn parse_scheme(scheme: &str) -> Result<(Framing, bool), String> {
         ("auto", Framing::Detected, false),
         ("ws", Framing::WebSocket, false),
         ("wss", Framing::WebSocket, true),
+        ("http", Framing::Http, false),
+        ("https", Framing::Http, true),
     ];
     bases.extend(PROTOCOLS.iter().map(|protocol| (protocol.scheme, Framing::Fixed(protocol.wire), false)));
     let mut parts = scheme.split('+');

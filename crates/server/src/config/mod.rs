@@ -1,6 +1,7 @@
 //! The server's settings and their TOML file. `docs/configuration.md` is the reference.
 
 mod document;
+mod http;
 mod listener;
 mod listener_options;
 mod policy;
@@ -17,6 +18,7 @@ use trunkline_sessions::Limits;
 pub use self::document::ConfigError;
 pub(crate) use self::document::decode_text;
 use self::document::{Document, Mistake, Table};
+pub use self::http::HttpConfig;
 pub(crate) use self::listener::Framing;
 pub use self::listener::Listener;
 pub(crate) use self::security::{KeyForm, USERS_FILE_VERSION, read_users_file};
@@ -31,6 +33,8 @@ const MESSAGE_BYTES_MAX: usize = 250 << 20;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
+    /// What advisories, statistics and Jolokia call the broker.
+    pub name: String,
     pub data: PathBuf,
     /// An address or host name that replaces that of every listener.
     pub bind: Option<String>,
@@ -38,6 +42,7 @@ pub struct Config {
     pub tls: TlsFiles,
     /// The web pages, besides those of the broker's own host, that may open a WebSocket.
     pub allowed_origins: Vec<Origin>,
+    pub http: HttpConfig,
     pub memory_limit_bytes: usize,
     pub security: SecurityConfig,
     pub(crate) limits: Limits,
@@ -51,11 +56,13 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         Self {
+            name: trunkline_broker::Settings::default().name,
             data: "./trunkline-data".into(),
             bind: None,
             listeners: Listener::defaults(),
             tls: TlsFiles::default(),
             allowed_origins: Vec::new(),
+            http: HttpConfig::default(),
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
             security: SecurityConfig::default(),
             limits: Limits::default(),
@@ -79,10 +86,12 @@ impl Config {
 
     fn from_table(root: &mut Table<'_>) -> Result<Self, Mistake> {
         let mut config = Self::default();
+        root.set("name", &mut config.name, |value| value.text().map(Into::into))?;
         root.set("data", &mut config.data, |value| value.text().map(Into::into))?;
         root.set("bind", &mut config.bind, |value| value.text().map(|host| Some(host.into())))?;
         root.set("memory_limit", &mut config.memory_limit_bytes, |value| value.quantity(Self::parse_memory_limit))?;
         transport::read(root, &mut config)?;
+        http::read(root, &mut config.http)?;
         security::read(root, &mut config.security)?;
         config.policies = policy::read(root)?;
         config.routes = routes::read_routes(root)?;

@@ -16,6 +16,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
 use trunkline_access::Access;
+use trunkline_admin::{Admin, Visitor};
 use trunkline_broker::Broker;
 use trunkline_sessions::{Entrance, Limits, Wire};
 
@@ -44,6 +45,7 @@ pub(crate) struct Transport {
     pub connections_max: usize,
     pub broker: Arc<Broker>,
     pub access: Arc<Access>,
+    pub admin: Arc<Admin>,
 }
 
 impl Transport {
@@ -57,6 +59,7 @@ impl Transport {
             Ok(Err(error)) => return self.log_refusal(peer.address, &error),
             Err(_) => return self.log_refusal(peer.address, &violation("it did not finish its handshake in time")),
         };
+        let Some(wire) = wire else { return Box::pin(self.serve_http(stream, peer)).await };
         let limits = Limits { handshake_timeout: deadline.duration_since(Instant::now()), ..self.limits };
         match stream {
             Opened::Plain(stream) => connection::serve(stream, peer, wire, self.broker.clone(), limits).await,
@@ -64,7 +67,18 @@ impl Transport {
         }
     }
 
-    async fn open(&self, socket: TcpStream, peer: &mut Entrance) -> io::Result<(Opened, Wire)> {
+    async fn serve_http(&self, stream: Opened, peer: Entrance) {
+        let (address, certificate) = (peer.address, peer.certificate);
+        let stream: Box<dyn Stream> = match stream {
+            Opened::Plain(stream) => Box::new(stream),
+            Opened::Layered(stream) => stream,
+        };
+        let visitor = Visitor { address, certificate, message_bytes_max: self.limits.message_bytes_max };
+        self.admin.clone().serve(stream, visitor).await;
+    }
+
+    /// Also gives the messaging protocol, unless the connection is for HTTP.
+    async fn open(&self, socket: TcpStream, peer: &mut Entrance) -> io::Result<(Opened, Option<Wire>)> {
         let mut stream = Replay::new(socket);
         if self.listener.expects_proxy_header {
             peer.address = proxy::read_header(&mut stream).await?.unwrap_or(peer.address);
@@ -80,17 +94,18 @@ impl Transport {
         &self,
         mut stream: Replay<S>,
         unframed: fn(Replay<S>) -> Opened,
-    ) -> io::Result<(Opened, Wire)> {
+    ) -> io::Result<(Opened, Option<Wire>)> {
         let (protocols, timeout) = (&self.listener.protocols, self.limits.handshake_timeout);
         let wire = match self.listener.framing {
+            Framing::Http => return Ok((unframed(stream), None)),
             Framing::Fixed(wire) => wire,
             Framing::Detected => detect::protocol(&mut stream, protocols, timeout).await?,
             Framing::WebSocket => {
                 let (stream, wire) = Box::pin(self.upgrade(stream, timeout)).await?;
-                return Ok((Opened::Layered(stream), wire));
+                return Ok((Opened::Layered(stream), Some(wire)));
             }
         };
-        Ok((unframed(stream), wire))
+        Ok((unframed(stream), Some(wire)))
     }
 
     async fn upgrade<S>(&self, mut stream: Replay<S>, timeout: Duration) -> io::Result<(Box<dyn Stream>, Wire)>

@@ -193,6 +193,7 @@ impl Protocol for Amqp {
                 info.add("sole-connection-enforcement", |out| out.put_bool(true));
                 Refusal::new(condition::RESOURCE_LOCKED, reason)
             }
+            CloseReason::Dismissed => Refusal::new(condition::CONNECTION_FORCED, reason),
             CloseReason::Silent => Refusal::new(condition::RESOURCE_LIMIT_EXCEEDED, "the idle time-out has passed"),
             CloseReason::Withdrawn(_) if self.stage == Stage::Opened => {
                 Refusal::new(condition::UNAUTHORIZED_ACCESS, reason)

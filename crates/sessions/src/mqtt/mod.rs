@@ -111,6 +111,7 @@ impl Protocol for Mqtt {
     fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
         let code = match reason {
             CloseReason::Evicted => Reason::SESSION_TAKEN_OVER,
+            CloseReason::Dismissed => Reason::ADMINISTRATIVE_ACTION,
             CloseReason::Silent => Reason::KEEP_ALIVE_TIMEOUT,
             CloseReason::Withdrawn(_) => Reason::NOT_AUTHORIZED,
             CloseReason::Stopping => Reason::SERVER_SHUTTING_DOWN,

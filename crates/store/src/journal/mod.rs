@@ -34,7 +34,9 @@ use self::space::Growth;
 use self::tail::{BATCH_BYTES_MAX, Demand, Records, Tail};
 use self::writer::Writer;
 use crate::disk::Context;
-use crate::{Checkpoint, CheckpointWriter, Claim, Disk, Index, Log, LogError, Progress, Urgency, Vote, Watcher};
+use crate::{
+    Checkpoint, CheckpointWriter, Claim, Disk, Histogram, Index, Log, LogError, Progress, Urgency, Vote, Watcher,
+};
 
 /// How long `flush(Soon)` waits for a `flush(Now)` whose sync it can share.
 const SOON: Duration = Duration::from_millis(2);
@@ -71,6 +73,7 @@ struct Shared {
     /// A copy of the tail's, so that reading a backlog stays off the lock of `append`.
     synced: AtomicU64,
     checkpointing: AtomicBool,
+    sync_times: Histogram,
     segment_bytes: u64,
     disk: Arc<dyn Disk>,
 }
@@ -103,6 +106,7 @@ impl Journal {
             wake_writer: Condvar::new(),
             wake_preparer: Condvar::new(),
             checkpointing: AtomicBool::new(false),
+            sync_times: Histogram::default(),
             segment_bytes: options.segment_bytes,
             disk,
         });
@@ -116,6 +120,11 @@ impl Journal {
         let shared = &self.shared;
         let worked = shared.write_next(false) || shared.tend_space() || shared.rest();
         shared.announce() || worked
+    }
+
+    /// How long each batch took to reach the disk.
+    pub fn sync_times(&self) -> &Histogram {
+        &self.shared.sync_times
     }
 
     /// Syncs what was appended, and stops. Reads still work afterwards.

@@ -148,8 +148,8 @@ impl Shared {
 
     fn advance(&self, writer: &mut Writer, batch: Arc<Batch>, at_once: bool) -> Result<(), LogError> {
         let extent = match writer.unsynced.take() {
-            Some(extent) => batch.slot.file.sync().map(|()| extent)?,
-            None if at_once => self.write(writer, &batch, true)?,
+            Some(extent) => self.sync_times.time(|| batch.slot.file.sync()).map(|()| extent)?,
+            None if at_once => self.sync_times.time(|| self.write(writer, &batch, true))?,
             None => {
                 writer.unsynced = Some(self.write(writer, &batch, false)?);
                 return Ok(());
