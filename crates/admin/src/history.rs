@@ -14,10 +14,10 @@ use crate::{Admin, now_ms};
 
 const PERIOD: Duration = Duration::from_secs(2);
 const SAMPLES_MAX: usize = 900;
-/// With very many destinations the period grows, so that sampling takes no more than one part in this many.
-const REST_PER_WORK: u32 = 500;
-/// A sample that has taken longer than this is next taken on a thread of its own.
-const BRIEF: Duration = Duration::from_millis(2);
+/// A sample visits every queue, so each this many destinations add a period between samples.
+const DESTINATIONS_PER_PERIOD: u64 = 20_000;
+/// With more destinations than this, a sample is taken away from the threads that move messages.
+const FEW_DESTINATIONS_MAX: u64 = 500;
 
 /// Rates and percentiles are those of the time since the sample before.
 #[derive(Clone, Serialize, JsonSchema)]
@@ -58,15 +58,15 @@ impl Admin {
     pub async fn keep_house(self: Arc<Self>) {
         let mut last =
             Reading { at: Instant::now(), totals: Totals::default(), deliveries: Vec::new(), syncs: Vec::new() };
-        let mut cost = Duration::ZERO;
         loop {
-            tokio::time::sleep(PERIOD.max(cost * REST_PER_WORK).min(Duration::from_secs(60))).await;
-            let (admin, start) = (self.clone(), Instant::now());
-            let reading =
-                if cost < BRIEF { Ok(self.read()) } else { tokio::task::spawn_blocking(move || admin.read()).await };
+            let Totals { queues, topics, durable_subscriptions, connections, .. } = last.totals;
+            let (admin, size) = (self.clone(), queues + topics + durable_subscriptions + connections);
+            tokio::time::sleep(PERIOD * (1 + size / DESTINATIONS_PER_PERIOD) as u32).await;
+            let reading = match size {
+                ..=FEW_DESTINATIONS_MAX => Ok(self.read()),
+                _ => tokio::task::spawn_blocking(move || admin.read()).await,
+            };
             let Ok(reading) = reading else { return };
-            // One slow reading is more likely a busy machine than a large broker.
-            cost = start.elapsed().min(cost * 4 + BRIEF);
             let mut samples = self.history.0.lock();
             if samples.len() == SAMPLES_MAX {
                 samples.pop_front();

@@ -83,9 +83,13 @@ impl Server {
         }
         listeners.spawn(security.clone().follow_files(stop.clone()));
         listeners.spawn(async move {
+            let sample = async {
+                if serves_http {
+                    admin.keep_house().await;
+                }
+            };
             tokio::select! {
-                () = tls.follow_files() => {}
-                () = admin.keep_house(), if serves_http => {}
+                _ = async { tokio::join!(tls.follow_files(), sample) } => {}
                 _ = stop.changed() => {}
             }
         });

@@ -185,5 +185,7 @@ def test_what_was_answered_outlives_a_crash(configured):
     api = configured('name = "prod"')
     assert api.request("POST", "/api/message/q?type=queue", "body=safe", FORM).status == 200
     api.broker.restart()
-    assert api.request("GET", f"/api/jolokia/read/{bean('q').replace('localhost', 'prod')}/QueueSize").json()["value"] == 1
+    assert (
+        api.request("GET", f"/api/jolokia/read/{bean('q').replace('localhost', 'prod')}/QueueSize").json()["value"] == 1
+    )
     assert api.request("GET", "/api/message/q?type=queue").text == "safe"

@@ -13,6 +13,8 @@ from support.waiting import wait_until
 pytestmark = pytest.mark.trunkline_only("Trunkline's own API")
 PERSISTENT = {"persistent": "true"}
 BY_ONE = {"ack": "client-individual"}
+# What a selector from STOMP starts with, as in ActiveMQ.
+AS_STOMP_READS = "convert_string_expressions:"
 
 
 def test_every_described_route_is_served(api):
@@ -150,7 +152,7 @@ def test_a_queue_with_a_consumer_is_not_deleted(api, client, name, queue):
 
 
 def test_a_durable_subscription_is_created_browsed_and_deleted(api, connect, name, topic):
-    wanted = {"client_id": name, "name": "kept", "topic": name, "selector": "n > 1"}
+    wanted = {"client_id": name, "name": "kept", "topic": name, "selector": f"{AS_STOMP_READS}n > 1"}
     path = f"/subscriptions/{api.post('/subscriptions', **wanted)['id']}"
     with pytest.raises(Failed, match="409 conflict"):
         api.post("/subscriptions", **wanted | {"selector": None})
@@ -174,13 +176,13 @@ def test_a_durable_subscription_is_created_browsed_and_deleted(api, connect, nam
 
 def test_closing_a_connection_returns_what_it_holds(api, connect, name, queue):
     holder = connect({"client-id": name})
-    holder.subscribe(queue, {"selector": "1 = 1"}, **BY_ONE)
+    holder.subscribe(queue, **BY_ONE)
     holder.send(queue, "held")
     holder.receive()
     (listed,) = api.get("/connections", search=name)["items"]
     assert (listed["protocol"], listed["sent"], listed["delivered"]) == ("STOMP", 1, 1)
     (consumer,) = api.get(f"/connections/{listed['id']}")["consumer_list"]
-    assert (consumer["destination"], consumer["selector"], consumer["unacknowledged"]) == (f"queue://{name}", "1 = 1", 1)
+    assert (consumer["destination"], consumer["credit"], consumer["unacknowledged"]) == (f"queue://{name}", 999, 1)
     api.delete(f"/connections/{listed['id']}")
     holder.wait_closed()
     assert api.get("/connections", search=name)["total"] == 0
@@ -193,4 +195,6 @@ def test_the_history_shows_rates_and_latencies(api, client, queue):
     client.send(queue, "timed", PERSISTENT)
     client.receive()
     for field in ("enqueued_per_second", "delivery_p99_ms", "sync_p50_ms"):
-        wait_until(lambda field=field: any(it[field] for it in api.get("/history", since_ms=start_ms)["samples"]), field)
+        wait_until(
+            lambda field=field: any(it[field] for it in api.get("/history", since_ms=start_ms)["samples"]), field
+        )

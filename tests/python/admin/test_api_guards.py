@@ -19,7 +19,7 @@ USERS = f"""
 [security]
 viewers = ["user:viewer"]
 user = [
-  {{ name = "root", password = "p", groups = ["admins"], certificates = ["CN=root,O=Example"] }},
+  {{ name = "root", password = "p", groups = ["admins"], certificates = ["CN=operator,O=Example"] }},
   {{ name = "viewer", password = "p" }},
   {{ name = "reader", password = "p" }},
   {{ name = "writer", password = "p" }},
@@ -98,11 +98,17 @@ def test_every_request_needs_a_login_and_its_right(configured):
 
 def test_a_token_and_a_certificate_log_in_over_tls(configured, authority):
     settings = f'listeners = ["https://0.0.0.0:8162?wantClientAuth=true"]\n{USERS}'
-    broker = configured(settings, *authority.server.flags, "--tls-client-ca", authority.certificate, ports=[8162]).broker
+    broker = configured(
+        settings, *authority.server.flags, "--tls-client-ca", authority.certificate, ports=[8162]
+    ).broker
     assert not is_listening(broker.host, HTTP_PORT)
     bearer = {"Authorization": f"Bearer {token({'sub': 'robot', 'exp': int(time.time()) + 600})}"}
-    assert Api(broker, bearer, 8162, authority.context()).get("/me") == {"user": "robot", "groups": [], "role": "client"}
-    assert Api(broker, None, 8162, authority.context(authority.issue("root"))).get("/me")["role"] == "operator"
+    assert Api(broker, bearer, 8162, authority.context()).get("/me") == {
+        "user": "robot",
+        "groups": [],
+        "role": "client",
+    }
+    assert Api(broker, None, 8162, authority.context(authority.issue("operator"))).get("/me")["role"] == "operator"
     assert Api(broker, None, 8162, authority.context()).request("GET", "/api/v1/me").status == 401
 
 
@@ -143,7 +149,13 @@ def test_own_and_allowed_pages_and_hosts_pass(configured):
         *({"Host": host} for host in ("localhost:8161", "[::1]:8161", "broker", "mq.ns.svc", "A.mq.example")),
     ):
         assert api.request("PUT", "/api/v1/queues/q", headers=headers).status == 200, headers
-    for host in ("evil.example", "evil.example:8161", "localhost.evil.example", "127.0.0.1.evil.example", "xmq.example"):
+    for host in (
+        "evil.example",
+        "evil.example:8161",
+        "localhost.evil.example",
+        "127.0.0.1.evil.example",
+        "xmq.example",
+    ):
         for target in ("/api/v1/queues", "/metrics", "/api/jolokia/version", "/"):
             answer = api.request("GET", target, headers={"Host": host})
             assert (answer.status, answer.json()["code"]) == (403, "unknown_host")

@@ -43,7 +43,10 @@ def test_a_full_prefetch_and_who_holds_since_when(api, connect, name, queue, why
     consumer.subscribe(queue, **ONE_AT_A_TIME)
     consumer.receive()
     findings = why()
-    assert [(code, it["messages"]) for code, it in findings.items()] == [("prefetch_full", 2), ("held_unacknowledged", 1)]
+    assert [(code, it["messages"]) for code, it in findings.items()] == [
+        ("prefetch_full", 2),
+        ("held_unacknowledged", 1),
+    ]
     assert [*why(second)] == ["prefetch_full"]
     held = why(first)["held_unacknowledged"]
     assert f"{name}-slow (STOMP from 127." in held["text"]

@@ -8,6 +8,7 @@ use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use http_body_util::{BodyExt, Full};
 use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 use trunkline_access::Right;
 use trunkline_broker::{ConsumerId, Delivery, Event, Outcome, Receipt, Subscribe, members};
@@ -36,20 +37,22 @@ const PROPERTY_HEADERS_MAX: usize = 1000;
 /// The user, the client id, the topic and the selector.
 type Key = (String, String, Address, Option<String>);
 
-/// The consumers that wait for their client's next request.
+/// One request at a time has it, until its response has left.
+type Shared = Arc<tokio::sync::Mutex<Receiver>>;
+
+/// The consumers that are kept between a client's requests, with the time of its last.
 #[derive(Default)]
-pub(crate) struct Receivers(Arc<Mutex<HashMap<Key, (Instant, Receiver)>>>);
+pub(crate) struct Receivers(Mutex<HashMap<Key, (Instant, Shared)>>);
 
 struct Receiver {
     messenger: Messenger,
     consumer: ConsumerId,
 }
 
-/// A receiver while a request has it. What it holds when it is dropped goes back, and it is kept if it has a key.
+/// A receiver while a request has it. What it holds when it is dropped goes back.
 struct Lent {
-    receiver: Option<Receiver>,
+    receiver: OwnedMutexGuard<Receiver>,
     receipt: Option<Receipt>,
-    keep_as: Option<(Key, Receivers)>,
 }
 
 impl Receivers {
@@ -58,8 +61,25 @@ impl Receivers {
     }
 
     pub fn close_abandoned(&self) {
-        self.0.lock().retain(|_, (used, kept)| used.elapsed() < KEPT_IDLE_MAX && !kept.messenger.must_close());
+        self.0.lock().retain(|_, (used, kept)| used.elapsed() < KEPT_IDLE_MAX && !is_closed(kept));
     }
+
+    /// Unless it is the client's last request, the consumer is kept for the next.
+    fn find_or_open(&self, call: &Call, key: Key, is_last: bool) -> Result<Shared, ApiError> {
+        let mut kept = self.0.lock();
+        let found = kept.remove(&key).map(|(_, found)| found).filter(|found| !is_closed(found));
+        if !is_last && kept.len() >= KEPT_MAX {
+            let error = ApiError::new(Code::TooMany, format!("{KEPT_MAX} consumers are being kept for client ids"));
+            return Err(error.hint("POST with action=unsubscribe and a clientId closes that client's"));
+        }
+        let shared = found.map_or_else(|| Receiver::open(call, key.2.clone(), key.3.clone()), Ok)?;
+        kept.extend((!is_last).then(|| (key, (Instant::now(), shared.clone()))));
+        Ok(shared)
+    }
+}
+
+fn is_closed(shared: &Shared) -> bool {
+    shared.try_lock().is_ok_and(|mut receiver| receiver.messenger.must_close())
 }
 
 pub(super) async fn receive(
@@ -73,19 +93,15 @@ pub(super) async fn receive(
     let deadline = Instant::now() + Duration::from_millis(wait_ms.unwrap_or(WAIT_MAX_MS).min(WAIT_MAX_MS));
     // A queue keeps its messages by itself, and a consumer that stayed would only hold some back.
     let client_id = parameters.take("clientId").filter(|_| address.kind.is_topic());
-    let key = client_id.map(|id| (call.principal.name().to_owned(), id, address.clone(), selector.clone()));
-    let receivers = &call.admin.receivers.0;
-    let kept = key.as_ref().and_then(|key| receivers.lock().remove(key));
-    let kept = kept.and_then(|(_, mut kept)| (!kept.messenger.must_close()).then_some(kept));
-    let key = key.filter(|_| !parameters.take_flag("oneShot"));
-    if key.is_some() && kept.is_none() && receivers.lock().len() >= KEPT_MAX {
-        let error = ApiError::new(Code::TooMany, format!("{KEPT_MAX} consumers are being kept for client ids"));
-        return Err(error.hint("POST with action=unsubscribe and a clientId closes that client's"));
-    }
-    let receiver = kept.map_or_else(|| Receiver::open(call, address, selector), Ok)?;
-    let keep_as = key.map(|key| (key, Receivers(receivers.clone())));
-    let mut lent = Lent { receiver: Some(receiver), receipt: None, keep_as };
-    let taken = lent.receiver.as_mut().expect("it was just lent").take_one(deadline).await;
+    let shared = match client_id {
+        Some(client_id) => {
+            let key = (call.principal.name().to_owned(), client_id, address, selector);
+            call.admin.receivers.find_or_open(call, key, parameters.take_flag("oneShot"))?
+        }
+        None => Receiver::open(call, address, selector)?,
+    };
+    let mut lent = Lent { receiver: shared.lock_owned().await, receipt: None };
+    let taken = lent.receiver.take_one(deadline).await;
     let Some((delivery, queue)) = taken else { return Ok(StatusCode::NO_CONTENT.into_response()) };
     lent.receipt = Some(delivery.receipt);
     let forced = [("xml", "application/xml"), ("json", "application/json")]
@@ -101,12 +117,12 @@ pub(super) async fn receive(
 }
 
 impl Receiver {
-    fn open(call: &Call, address: Address, selector: Option<String>) -> Result<Self, ApiError> {
+    fn open(call: &Call, address: Address, selector: Option<String>) -> Result<Shared, ApiError> {
         let mut messenger = Messenger::new(call)?;
         messenger.client.introduce("HTTP", call.link.visitor.address.to_string());
         messenger.client.show_user((!call.principal.is_unchecked()).then(|| call.principal.name()));
         let consumer = messenger.client.subscribe(&Subscribe { selector, ..Subscribe::new(address, 0) })?;
-        Ok(Self { messenger, consumer })
+        Ok(Arc::new(Self { messenger, consumer }.into()))
     }
 
     async fn take_one(&mut self, deadline: Instant) -> Option<(Delivery, Option<Address>)> {
@@ -129,20 +145,16 @@ impl Receiver {
 
 impl Lent {
     fn settle(&mut self, outcome: &Outcome) {
-        if let Some(Receiver { messenger: Messenger { client, .. }, .. }) = &mut self.receiver {
-            client.begin_turn(now_ms());
-            client.settle(self.receipt.take().as_slice(), outcome);
-            client.flush();
-        }
+        let client = &mut self.receiver.messenger.client;
+        client.begin_turn(now_ms());
+        client.settle(self.receipt.take().as_slice(), outcome);
+        client.flush();
     }
 }
 
 impl Drop for Lent {
     fn drop(&mut self) {
         self.settle(&Outcome::Released { seen: true });
-        if let Some(((key, receivers), receiver)) = self.keep_as.take().zip(self.receiver.take()) {
-            receivers.0.lock().insert(key, (Instant::now(), receiver));
-        }
     }
 }
 

@@ -190,7 +190,9 @@ impl NewMessage {
             ),
             (None, None, Some(map)) => Body::Map(read_properties(map)?),
             _ => {
-                return Err(ApiError::invalid("the message has several bodies").hint("give one of text, base64 and map"));
+                return Err(
+                    ApiError::invalid("the message has several bodies").hint("give one of text, base64 and map")
+                );
             }
         };
         let mut properties = read_properties(self.properties.unwrap_or_default())?;

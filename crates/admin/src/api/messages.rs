@@ -143,7 +143,7 @@ pub(super) async fn unschedule(call: Call, _: Nothing) -> Result<Nothing, ApiErr
     let found = find(&call, &Source::Schedules, Right::Write, None).await?.ok_or_else(|| missing(&call))?;
     call.note("target", found.message.envelope.destination.to_string());
     let mut messenger = Messenger::unchecked(&call);
-    messenger.client.cancel_scheduled(&message_id(&call));
+    messenger.client.cancel_scheduled(&message_id(&call))?;
     messenger.sync().await.map(|()| Nothing {})
 }
 
