@@ -50,29 +50,47 @@ impl Alarm {
 
 /// Tells new heartbeats or acknowledgements from repeated and overtaken ones, by their counts.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct CountFilter(Option<(i32, Instant)>);
+pub(crate) struct CountFilter {
+    last: Option<(i32, Instant)>,
+    /// Since when only lower counts have come.
+    lower_since: Option<Instant>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Freshness {
     New,
     Stale,
-    /// Lower than the last, and too late to have been overtaken: the sender counts from the start again.
+    /// Lower than the last, for too long to have been overtaken: the sender counts from the start again.
     Restarted,
 }
 
 impl CountFilter {
     const OVERTAKING_MAX: Duration = Duration::from_secs(1);
+    /// Old datagrams that waited in another socket come all at once. A restarted peer keeps sending.
+    const PERSISTENCE: Duration = Duration::from_millis(200);
+
+    pub fn last(&self) -> Option<i32> {
+        self.last.map(|(count, _)| count)
+    }
+
+    pub fn may_have_restarted(&self) -> bool {
+        self.lower_since.is_some()
+    }
 
     pub fn judge(&mut self, count: i32, now: Instant) -> Freshness {
-        let freshness = match self.0 {
-            Some((last, at)) if count.wrapping_sub(last) <= 0 => match now - at {
-                age if age < Self::OVERTAKING_MAX => return Freshness::Stale,
-                _ if count == last => Freshness::New,
-                _ => Freshness::Restarted,
-            },
-            _ => Freshness::New,
-        };
-        self.0 = Some((count, now));
+        let mut freshness = Freshness::New;
+        if let Some((last, at)) = self.last.filter(|(last, _)| count.wrapping_sub(*last) <= 0) {
+            if now - at < Self::OVERTAKING_MAX {
+                return Freshness::Stale;
+            }
+            if count != last {
+                if now - *self.lower_since.get_or_insert(now) < Self::PERSISTENCE {
+                    return Freshness::Stale;
+                }
+                freshness = Freshness::Restarted;
+            }
+        }
+        *self = Self { last: Some((count, now)), lower_since: None };
         freshness
     }
 }

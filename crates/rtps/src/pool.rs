@@ -15,7 +15,10 @@ pub(crate) struct Pool {
 impl Pool {
     /// An empty buffer that last held something of about this size, if there is one.
     pub fn take(&mut self, bytes: usize) -> Vec<u8> {
-        let Some(buffer) = self.small_and_large[usize::from(bytes >= LARGE_BYTES)].pop() else { return Vec::new() };
+        let [small, large] = &mut self.small_and_large;
+        // A buffer that grew by doubling may be among the large ones though what it held was not.
+        let fitting = if bytes < LARGE_BYTES { small.pop() } else { None };
+        let Some(buffer) = fitting.or_else(|| large.pop_if(|_| bytes >= LARGE_BYTES / 4)) else { return Vec::new() };
         self.bytes -= buffer.capacity() + BOOKKEEPING_BYTES;
         buffer
     }
@@ -23,7 +26,7 @@ impl Pool {
     pub fn give(&mut self, mut buffer: Vec<u8>) {
         let cost = buffer.capacity() + BOOKKEEPING_BYTES;
         if buffer.capacity() > 0 && self.bytes + cost <= SPARE_BYTES_MAX {
-            let class = usize::from(buffer.len().max(buffer.capacity() / 2) >= LARGE_BYTES);
+            let class = usize::from(buffer.capacity() >= LARGE_BYTES);
             buffer.clear();
             self.bytes += cost;
             self.small_and_large[class].push(buffer);

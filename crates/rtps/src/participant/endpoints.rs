@@ -132,6 +132,7 @@ impl Participant {
         let Some(proxies) = self.incoming.get_mut(&writer) else { return };
         for proxy in proxies.extract_if(.., |proxy| reader.is_none_or(|reader| reader == proxy.link.reader)) {
             self.acknack_count = self.acknack_count.max(proxy.count);
+            self.early.discard(writer);
             if let Some(reader) = self.readers.get_mut(&proxy.link.reader) {
                 reader.writers.retain(|&linked| linked != writer);
                 if !proxy.has_history() {

@@ -5,8 +5,10 @@ use std::net::SocketAddr;
 use super::Participant;
 use crate::context::{Alarm, Io};
 use crate::reader::WriterProxy;
-use crate::wire::{FromWriter, Malformed, Message, Submessage};
-use crate::{EntityId, Event, Guid};
+use crate::wire::{FromReader, FromWriter, Malformed, Message, Submessage};
+use crate::{EntityId, Event, Guid, GuidPrefix};
+
+const ANNOUNCERS: [EntityId; 2] = [EntityId::PUBLICATIONS_WRITER, EntityId::SUBSCRIPTIONS_WRITER];
 
 impl Participant {
     /// A datagram is read up to its first invalid submessage, and counted if it has one.
@@ -60,6 +62,11 @@ impl Participant {
                 }
                 Submessage::ToReader { writer, body, .. } => self.route_builtin(io, writer, &body),
                 Submessage::ToWriter { reader, writer: id, body } => {
+                    if matches!(&body, FromReader::AckNack(acknack) if acknack.is_greeting())
+                        && self.may_have_restarted(reader.prefix)
+                    {
+                        self.rediscover(io, reader.prefix);
+                    }
                     let Some(writer) = self.writers.get_mut(&id) else { continue };
                     writer.handle(&mut self.shared, reader, &body, io.now);
                     if !self.answered_writers.contains(&id) {
@@ -73,6 +80,12 @@ impl Participant {
             }
         }
         Ok(())
+    }
+
+    /// Whether the peer's discovery heartbeats have lower counts than before. A greeting then settles it.
+    fn may_have_restarted(&self, prefix: GuidPrefix) -> bool {
+        let proxies = ANNOUNCERS.iter().filter_map(|&entity| self.incoming.get(&Guid { prefix, entity }));
+        proxies.flatten().any(WriterProxy::may_have_restarted)
     }
 
     #[inline]
@@ -100,7 +113,7 @@ impl Participant {
     fn route_builtin(&mut self, io: &mut Io<'_>, writer: Guid, body: &FromWriter<'_>) {
         let Some(proxy) = self.incoming.get_mut(&writer).and_then(|proxies| proxies.first_mut()) else { return };
         proxy.handle(&mut Io { now: io.now, network: io.network, readers: &mut self.inbox }, &mut self.shared, body);
-        if proxy.restarted && [EntityId::PUBLICATIONS_WRITER, EntityId::SUBSCRIPTIONS_WRITER].contains(&writer.entity) {
+        if proxy.restarted && ANNOUNCERS.contains(&writer.entity) {
             self.inbox = Default::default();
             return self.rediscover(io, writer.prefix);
         }

@@ -51,6 +51,12 @@ impl EarlyChanges {
         }
     }
 
+    /// Keeps a link that ends and begins again from delivering them twice.
+    pub fn discard(&mut self, writer: Guid) {
+        self.changes.retain(|change| change.writer != writer);
+        self.bytes = self.changes.iter().map(EarlyChange::cost).sum();
+    }
+
     /// What `writer` sent to `reader` since that was made.
     pub fn between(&self, writer: Guid, reader: EntityId, since: Instant) -> impl Iterator<Item = Data<'_>> {
         let meant = move |it: &&EarlyChange| {

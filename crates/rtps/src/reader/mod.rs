@@ -3,6 +3,7 @@
 mod answer;
 mod early;
 mod held;
+mod holding;
 mod partial_announcements;
 
 use std::collections::VecDeque;
@@ -10,12 +11,12 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 pub(crate) use early::EarlyChanges;
+use held::Held;
 pub(crate) use held::Holdings;
-use held::{Absorbed, Held, sample_bytes};
 pub(crate) use partial_announcements::PartialAnnouncements;
 
 use crate::context::{Alarm, CountFilter, Freshness, Io, Shared};
-use crate::limits::*;
+use crate::limits::PARTIAL_IDLE_MAX;
 use crate::path::Path;
 use crate::ranges::Ranges;
 use crate::wire::{Data, FromWriter, Heartbeat};
@@ -64,6 +65,8 @@ pub(crate) struct WriterProxy {
     /// Of the last ACKNACK or NACK_FRAG.
     pub count: i32,
     greeting_interval: Duration,
+    reminder: Alarm,
+    reminder_interval: Duration,
     absorbed_at: Instant,
     alarm: Alarm,
 }
@@ -92,6 +95,8 @@ impl WriterProxy {
             acknowledged: 0,
             count,
             greeting_interval: Duration::ZERO,
+            reminder: Alarm::default(),
+            reminder_interval: Duration::ZERO,
             absorbed_at: io.now,
             alarm: Alarm::default(),
         };
@@ -99,6 +104,10 @@ impl WriterProxy {
             proxy.greet(io, shared);
         }
         proxy
+    }
+
+    pub fn may_have_restarted(&self) -> bool {
+        self.heartbeats.may_have_restarted()
     }
 
     pub fn has_history(&self) -> bool {
@@ -123,6 +132,9 @@ impl WriterProxy {
             }
         }
         self.advance(io, shared);
+        if self.has_news {
+            self.plan_reminder(shared, io.now);
+        }
         if matches!(message, FromWriter::Heartbeat(_)) {
             self.started = true;
         }
@@ -146,15 +158,6 @@ impl WriterProxy {
         (self.available, self.announced) = (self.available.max(heartbeat.first), heartbeat.last);
         let misses_some = heartbeat.last >= self.next.max(self.available) && !self.is_full;
         self.owes_answer |= !heartbeat.is_final || (misses_some && !heartbeat.liveliness);
-    }
-
-    fn find(&self, sequence: i64) -> Result<usize, usize> {
-        match self.held.back() {
-            Some(newest) if newest.sequence >= sequence => {
-                self.held.binary_search_by_key(&sequence, |held| held.sequence)
-            }
-            _ => Err(self.held.len()),
-        }
     }
 
     #[inline]
@@ -202,61 +205,6 @@ impl WriterProxy {
             self.lost = 0;
         }
         !self.is_full
-    }
-
-    fn hold(&mut self, now: Instant, shared: &mut Shared, data: &Data<'_>) {
-        let bytes_max = if self.link.writer.entity.is_builtin() { BUILTIN_SAMPLE_BYTES_MAX } else { SAMPLE_BYTES_MAX };
-        if sample_bytes(data) > bytes_max {
-            // Asking for it again would block the writer's later changes for ever.
-            shared.counters.oversized_fragments += 1;
-            if self.link.reliable && data.sequence == self.next {
-                self.skip_to(shared, data.sequence + 1);
-            }
-            return;
-        }
-        let Some(index) = self.find(data.sequence).ok().or_else(|| self.admit(now, shared, data)) else {
-            shared.counters.dropped_for_memory += 1;
-            return;
-        };
-        self.absorbed_at = now;
-        match self.held[index].absorb(data, &mut shared.holdings) {
-            Absorbed::Taken if !self.link.reliable && self.held[index].is_whole() => {
-                self.skip_to(shared, data.sequence)
-            }
-            Absorbed::Taken => {}
-            Absorbed::Duplicate => shared.counters.duplicates += 1,
-            Absorbed::Refused => shared.counters.dropped_for_memory += 1,
-        }
-    }
-
-    fn admit(&mut self, now: Instant, shared: &mut Shared, data: &Data<'_>) -> Option<usize> {
-        let is_next = data.sequence == self.next;
-        if self.link.reliable {
-            if !is_next && (self.held.len() >= HELD_CHANGES_MAX || self.held_bytes >= HELD_BYTES_MAX) {
-                return None;
-            }
-        } else {
-            while (self.held.len() >= BEST_EFFORT_PARTIALS_MAX || self.held_bytes >= HELD_BYTES_MAX)
-                && let Some(oldest) = self.held.front().map(|held| held.sequence)
-            {
-                if data.sequence < oldest {
-                    return None;
-                }
-                self.skip_to(shared, oldest + 1);
-            }
-        }
-        let held = shared.holdings.admit(data, is_next)?;
-        let index = self.find(data.sequence).err()?;
-        self.held_bytes += held.cost();
-        self.held.insert(index, held);
-        self.alarm.set(now + PARTIAL_IDLE_MAX);
-        shared.alarm.include(self.alarm);
-        Some(index)
-    }
-
-    fn release(&mut self, shared: &mut Shared, held: Held) {
-        self.held_bytes -= held.cost();
-        shared.holdings.release(held);
     }
 
     /// Gives up on all before `sequence`.
@@ -312,12 +260,16 @@ impl WriterProxy {
         if std::mem::take(&mut self.is_full) {
             self.advance(io, shared);
             if !self.is_full || self.next - self.acknowledged > PROGRESS_REPORT_CHANGES {
-                self.acknowledge(io, shared);
+                self.acknowledge(io, shared, None);
             }
         }
     }
 
     pub fn handle_timeout(&mut self, io: &mut Io<'_>, shared: &mut Shared) {
+        if self.reminder.ring(io.now) {
+            self.remind(io, shared);
+        }
+        shared.alarm.include(self.reminder);
         if self.alarm.ring(io.now) {
             if self.link.reliable && self.history_end.is_none() {
                 self.greet(io, shared);
@@ -329,17 +281,6 @@ impl WriterProxy {
             }
         }
         shared.alarm.include(self.alarm);
-    }
-
-    fn abandon(&mut self, shared: &mut Shared, chosen: impl Fn(&Held) -> bool) {
-        for held in std::mem::take(&mut self.held) {
-            if chosen(&held) {
-                shared.counters.abandoned_changes += 1;
-                self.release(shared, held);
-            } else {
-                self.held.push_back(held);
-            }
-        }
     }
 
     /// Offers what is in order a last time, and frees the rest.

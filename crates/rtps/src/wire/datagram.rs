@@ -5,17 +5,14 @@ use std::net::SocketAddr;
 use std::ops::Range;
 
 use super::cursor::Put;
+use super::form::{DATA_FRAG_BYTES, Form, INFO_TS_BYTES};
 use super::{AckNack, Heartbeat, NackFrag, PROTOCOL_VERSION, flag, id, inline};
-use crate::path::{Dialect, Path};
-use crate::{ChangeHeader, Content, EntityId, GuidPrefix, Network, Timestamp, VendorId};
+use crate::path::Path;
+use crate::{Content, EntityId, GuidPrefix, Network, Timestamp, VendorId};
 
 const HEADER_BYTES: usize = 20;
 const INFO_DST_BYTES: usize = 16;
-const INFO_TS_BYTES: usize = 12;
-const DATA_BYTES: usize = 24;
-const DATA_FRAG_BYTES: usize = 36;
-/// The same as Cyclone's: one fits an Ethernet frame, and many share a submessage where datagrams are larger.
-const FRAGMENT_BYTES: usize = 1344;
+pub(super) const PROLOGUE_BYTES: usize = HEADER_BYTES + INFO_DST_BYTES;
 /// Below this, copying is cheaper than another part for the system to gather.
 const LEND_FROM_BYTES: usize = 2048;
 const LOANS_MAX: usize = 8;
@@ -30,56 +27,6 @@ pub(crate) struct Outbox {
 impl Outbox {
     pub fn new(prefix: GuidPrefix, vendor: VendorId) -> Self {
         Self { bytes: [&b"RTPS"[..], &PROTOCOL_VERSION, &vendor.0, &prefix.0].concat() }
-    }
-}
-
-/// The parts of a change that one implementation is sent.
-#[derive(Clone, Copy)]
-pub(crate) struct Form<'a> {
-    header: &'a ChangeHeader,
-    content: Content,
-    payload: &'a [u8],
-    with_hash: bool,
-    inline_bytes: usize,
-}
-
-impl<'a> Form<'a> {
-    #[inline]
-    pub fn new(header: &'a ChangeHeader, payload: &'a [u8], dialect: Dialect) -> Self {
-        let hashed = header.key_hash.is_some();
-        let (content, with_hash) = match (header.content, dialect) {
-            // Fast DDS 2.9 would take a short key payload for the hash.
-            (Content::Key, Dialect::FastDds) if hashed => (Content::Nothing, true),
-            (Content::Data, Dialect::Trunkline) | (Content::Data | Content::Key, Dialect::Cyclone) => {
-                (header.content, false)
-            }
-            (content, _) => (content, hashed),
-        };
-        let payload = if content == Content::Nothing { &[] } else { payload };
-        Self { header, content, payload, with_hash, inline_bytes: inline::length(header, with_hash) }
-    }
-
-    /// The room that it takes as a DATA.
-    #[inline]
-    pub fn bytes(&self) -> usize {
-        INFO_TS_BYTES + DATA_BYTES + self.inline_bytes + self.payload.len().next_multiple_of(4)
-    }
-
-    #[inline]
-    pub fn fits(&self, path: &Path) -> bool {
-        self.bytes() <= Datagram::capacity(path)
-    }
-
-    fn fragment_overhead(&self) -> usize {
-        INFO_TS_BYTES + DATA_FRAG_BYTES + self.inline_bytes
-    }
-
-    fn fragment_bytes(&self, path: &Path) -> usize {
-        FRAGMENT_BYTES.min(path.narrowest_bytes - HEADER_BYTES - INFO_DST_BYTES - self.fragment_overhead())
-    }
-
-    pub fn fragment_count(&self, path: &Path) -> u32 {
-        self.payload.len().div_ceil(self.fragment_bytes(path)) as u32
     }
 }
 
@@ -103,7 +50,7 @@ pub(crate) struct Datagram<'a> {
 impl<'a> Datagram<'a> {
     /// The room for submessages in one datagram.
     pub fn capacity(path: &Path) -> usize {
-        path.datagram_bytes - HEADER_BYTES - INFO_DST_BYTES
+        path.datagram_bytes - PROLOGUE_BYTES
     }
 
     /// For whoever listens at the address.
@@ -282,7 +229,7 @@ impl<'a> Datagram<'a> {
         let count = wanted.len().min((self.bytes_max - self.length() - form.fragment_overhead()) / each);
         let start = wanted.start as usize * each;
         let part = &form.payload[start..form.payload.len().min(start + count * each)];
-        // Fast DDS takes the key hash from whichever fragment comes first, so each has the inline QoS.
+        // A reader may take the inline QoS from whichever fragment comes first, so each has it.
         let flags = if form.content == Content::Key { flag::FRAGMENT_KEY } else { 0 }
             | if form.inline_bytes > 0 { flag::INLINE_QOS } else { 0 };
         self.stamp(form.header.source_timestamp);
@@ -324,6 +271,10 @@ impl<'a> Datagram<'a> {
     }
 
     pub fn acknack(&mut self, ends: [EntityId; 2], acknack: &AckNack) {
+        if let Some(count) = acknack.echo {
+            self.begin(id::ECHO, 0, 4);
+            self.bytes.i32(count);
+        }
         self.begin_between(
             id::ACKNACK,
             u8::from(acknack.is_final) * flag::FINAL,

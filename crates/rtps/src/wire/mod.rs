@@ -3,6 +3,7 @@
 mod announcement;
 mod cursor;
 mod datagram;
+mod form;
 mod inline;
 mod number_set;
 mod parameters;
@@ -11,7 +12,8 @@ mod submessage;
 
 pub(crate) use announcement::*;
 pub(crate) use cursor::Malformed;
-pub(crate) use datagram::{Datagram, Form, Outbox};
+pub(crate) use datagram::{Datagram, Outbox};
+pub(crate) use form::Form;
 pub(crate) use number_set::NumberSet;
 pub(crate) use submessage::*;
 
@@ -32,6 +34,8 @@ mod id {
     pub const HEARTBEAT_FRAG: u8 = 0x13;
     pub const DATA: u8 = 0x15;
     pub const DATA_FRAG: u8 = 0x16;
+    /// Ours, and sent only to Trunkline: the count of the heartbeat that the next ACKNACK answers.
+    pub const ECHO: u8 = 0x80;
 }
 
 /// Submessage flags. Only the first means the same in all.

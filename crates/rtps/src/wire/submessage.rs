@@ -38,6 +38,17 @@ pub(crate) struct AckNack {
     pub missing: NumberSet,
     pub count: i32,
     pub is_final: bool,
+    /// The heartbeat that it answers, if the reader says so.
+    pub echo: Option<i32>,
+}
+
+impl AckNack {
+    /// Whether a reader that has just matched asks for a first heartbeat: with a base of 0 (Fast DDS) or a count of 0
+    /// (Cyclone, and we).
+    pub fn is_greeting(&self) -> bool {
+        self.missing.base == 0
+            || (self.missing.base == 1 && self.count == 0 && !self.is_final && self.missing.is_empty())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -72,6 +83,7 @@ pub(crate) struct Message<'a> {
     own: GuidPrefix,
     for_us: bool,
     timestamp: Option<Timestamp>,
+    echo: Option<i32>,
     rest: &'a [u8],
 }
 
@@ -80,7 +92,7 @@ impl<'a> Message<'a> {
         let mut from = Cursor::new(datagram, true);
         require(from.array()? == *b"RTPS" && from.array::<2>()?[0] == PROTOCOL_VERSION[0])?;
         let (vendor, source) = (VendorId(from.array()?), GuidPrefix(from.array()?));
-        Ok(Self { source, vendor, own, for_us: true, timestamp: None, rest: from.rest })
+        Ok(Self { source, vendor, own, for_us: true, timestamp: None, echo: None, rest: from.rest })
     }
 
     /// The next submessage between endpoints that is meant for this participant.
@@ -109,6 +121,7 @@ impl<'a> Message<'a> {
                 id::INFO_REPLY => drop(body.list(Cursor::locator)?),
                 id::INFO_REPLY_IP4 => require(length >= 8)?,
                 _ if !self.for_us => {}
+                id::ECHO if self.vendor == crate::VENDOR => self.echo = Some(body.i32()?),
                 id::DATA | id::DATA_FRAG => return self.data(kind, flags, body).map(Some),
                 id::HEARTBEAT | id::HEARTBEAT_FRAG | id::GAP => return self.notice(kind, flags, body).map(Some),
                 id::ACKNACK | id::NACK_FRAG => return self.request(kind, flags, body).map(Some),
@@ -175,12 +188,17 @@ impl<'a> Message<'a> {
         Ok(Submessage::ToReader { writer: self.sender(writer), reader, body })
     }
 
-    fn request(&self, kind: u8, flags: u8, mut from: Cursor<'a>) -> Parsed<Submessage<'a>> {
+    fn request(&mut self, kind: u8, flags: u8, mut from: Cursor<'a>) -> Parsed<Submessage<'a>> {
         let (reader, writer) = (from.entity()?, from.entity()?);
         let body = if kind == id::ACKNACK {
             // Fast DDS opens with a base of 0, which the specification forbids.
             let missing = NumberSet::read_after(from.sequence(0)?, &mut from)?;
-            FromReader::AckNack(AckNack { missing, count: from.i32()?, is_final: flags & flag::FINAL != 0 })
+            FromReader::AckNack(AckNack {
+                missing,
+                count: from.i32()?,
+                is_final: flags & flag::FINAL != 0,
+                echo: self.echo.take(),
+            })
         } else {
             let (sequence, base) = (from.sequence(1)?, from.u32()?);
             require(base > 0)?;

@@ -1,22 +1,23 @@
 //! A writer: its history, its readers, and what has been acknowledged (RTPS 8.4.9).
 
 mod history;
+mod progress;
 mod proxy;
 mod sender;
 mod transmit;
 mod window;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use history::History;
 pub(crate) use proxy::ReaderLink;
-use proxy::{ReaderProxy, Standing};
+use proxy::ReaderProxy;
 
 use crate::context::{Alarm, Io, Shared};
 use crate::limits::*;
 use crate::path::{Dialect, Path};
-use crate::wire::{Datagram, Form, FromReader};
-use crate::{ChangeHeader, EntityId, Event, Guid, GuidPrefix};
+use crate::wire::{Datagram, Form};
+use crate::{ChangeHeader, EntityId, Guid, GuidPrefix};
 
 /// How long changes wait for a best-effort reader's participant to acknowledge the writer's announcement.
 const BEST_EFFORT_HOLD: Duration = Duration::from_secs(1);
@@ -221,108 +222,6 @@ impl Writer {
             self.doomed.push(sequence);
         } else {
             self.history.forget(sequence);
-        }
-    }
-
-    /// Takes in one submessage. `finish_answers` must follow at the end of the datagram.
-    pub fn handle(&mut self, shared: &mut Shared, reader: Guid, request: &FromReader, now: Instant) {
-        let Ok(index) = self.find(reader) else { return };
-        let proxy = &mut self.readers[index];
-        let was_confirmed = proxy.confirmed;
-        match request {
-            _ if !proxy.link.reliable => {}
-            FromReader::AckNack(acknack) => proxy.handle_acknack(acknack, self.released, now),
-            FromReader::NackFrag(nack) => proxy.handle_nack_frag(nack, now),
-        }
-        if proxy.confirmed != was_confirmed {
-            self.notify(shared);
-        }
-    }
-
-    pub fn finish_answers(&mut self, io: &mut Io<'_>, shared: &mut Shared) {
-        self.readers.iter_mut().for_each(|proxy| proxy.finish_answer(io.now));
-        self.transmit(io, shared);
-    }
-
-    pub fn handle_timeout(&mut self, io: &mut Io<'_>, shared: &mut Shared) {
-        let now = io.now;
-        let awaited = |proxy: &&ReaderProxy| proxy.standing == Standing::Awaited;
-        // A reader that answers is only set aside for the sake of another that could go on without it.
-        let leader = self.readers.iter().filter(awaited).map(|proxy| proxy.acknowledged).max().unwrap_or(0);
-        let mut confirmed_any = false;
-        for proxy in &mut self.readers {
-            if !proxy.alarm.ring(now) {
-                continue;
-            }
-            if !proxy.link.reliable {
-                (proxy.confirmed, confirmed_any) = (true, true);
-                continue;
-            }
-            proxy.must_probe = proxy.owes_answer() || proxy.window.asked_at().is_some();
-            if proxy.standing != Standing::Awaited {
-                continue;
-            }
-            if proxy.window.asked_at().is_some_and(|at| now - at >= shared.reader_silence_max) {
-                proxy.standing = Standing::Silent;
-            } else if leader > proxy.acknowledged
-                && proxy.waiting_since.is_some_and(|at| now - at >= shared.reader_stall_max)
-            {
-                proxy.standing = Standing::Stalled;
-            }
-            shared.counters.readers_set_aside += u64::from(proxy.standing != Standing::Awaited);
-        }
-        if confirmed_any {
-            self.notify(shared);
-        }
-        self.transmit(io, shared);
-    }
-
-    fn notify(&mut self, shared: &mut Shared) {
-        if !self.notified && !self.id.is_builtin() {
-            self.notified = true;
-            shared.events.push_back(Event::Acknowledged(self.id));
-        }
-    }
-
-    /// Works out what is acknowledged, frees what nobody needs, and sets the alarm.
-    fn settle(&mut self, shared: &mut Shared, now: Instant) {
-        let (mut awaited, mut room_from, mut all) = (self.released, self.released, self.released);
-        self.alarm = Alarm::default();
-        for proxy in &mut self.readers {
-            all = all.min(proxy.acknowledged);
-            if proxy.standing == Standing::Awaited {
-                awaited = awaited.min(proxy.acknowledged);
-                // A late joiner that is still reading the history holds nobody back by it.
-                room_from = room_from.min(proxy.acknowledged.max(proxy.joined_after));
-            }
-            if proxy.acknowledged < self.released {
-                proxy.waiting_since.get_or_insert(now);
-            }
-            self.alarm.include(proxy.alarm);
-        }
-        shared.alarm.include(self.alarm);
-
-        let Self { doomed, readers, history, released, .. } = self;
-        doomed.retain(|&sequence| {
-            let stays = sequence > *released || readers.iter().any(|proxy| proxy.is_receiving(sequence));
-            if !stays {
-                history.forget(sequence);
-            }
-            stays
-        });
-        if !self.durable {
-            history.release_through(all);
-            while history.first() <= awaited && {
-                let (changes, bytes) = history.size_after(0);
-                changes > SET_ASIDE_CHANGES_MAX || bytes > SET_ASIDE_BYTES_MAX
-            } {
-                history.release_through(history.first());
-            }
-            awaited = awaited.max(self.acknowledged);
-        }
-        if (awaited, room_from) != (self.acknowledged, self.room_from) {
-            (self.acknowledged, self.room_from) = (awaited, room_from);
-            self.notify(shared);
         }
     }
 }

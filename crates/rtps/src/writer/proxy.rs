@@ -77,6 +77,8 @@ pub(super) struct ReaderProxy {
     pub waiting_since: Option<Instant>,
     /// What the datagram being read has said so far: whether it reports a loss.
     answer: Option<bool>,
+    /// The heartbeat that it answers, if it says so.
+    echo: Option<i32>,
     first_missing_fragment: i64,
     acknacks: CountFilter,
     nack_frags: CountFilter,
@@ -100,6 +102,7 @@ impl ReaderProxy {
             alarm: Alarm::default(),
             waiting_since: None,
             answer: None,
+            echo: None,
             first_missing_fragment: 0,
             acknacks: CountFilter::default(),
             nack_frags: CountFilter::default(),
@@ -148,19 +151,21 @@ impl ReaderProxy {
 
     pub fn handle_acknack(&mut self, acknack: &AckNack, released: i64, now: Instant) {
         let missing = &acknack.missing;
-        // A reader asks for a first heartbeat with a base of 0 (Fast DDS) or a count of 0 (Cyclone, and we). That does
-        // not confirm it: a volatile Cyclone reader skips whatever the first heartbeat that it hears announces.
-        if missing.base == 0 || (missing.base == 1 && acknack.count == 0 && !acknack.is_final && missing.is_empty()) {
+        // It confirms nothing: a volatile Cyclone reader skips whatever the first heartbeat that it hears announces.
+        if acknack.is_greeting() {
             (self.must_probe, self.window.retries) = (true, 0);
             return;
         }
         if self.acknacks.judge(acknack.count, now) == Freshness::Stale {
             return;
         }
-        self.confirmed = true;
-        self.answer.get_or_insert(false);
+        (self.confirmed, self.echo) = (true, acknack.echo);
         // It goes back if the reader lost us and found us again.
         self.advance_to((missing.base - 1).min(released).max(self.start - 1));
+        if self.answer_is_outdated() {
+            return;
+        }
+        self.answer.get_or_insert(false);
         let sent = self.cursor.sequence;
         for sequence in missing.runs().flatten().take_while(|&sequence| sequence < sent) {
             self.request(sequence, 0..u32::MAX);
@@ -168,7 +173,7 @@ impl ReaderProxy {
     }
 
     pub fn handle_nack_frag(&mut self, nack: &NackFrag, now: Instant) {
-        if !self.confirmed || self.nack_frags.judge(nack.count, now) == Freshness::Stale {
+        if !self.confirmed || self.answer_is_outdated() || self.nack_frags.judge(nack.count, now) == Freshness::Stale {
             return;
         }
         if self.answer != Some(true) && nack.missing.base != self.first_missing_fragment {
@@ -183,6 +188,10 @@ impl ReaderProxy {
         for run in nack.missing.runs().take_while(|run| run.start <= sent) {
             self.request(nack.sequence, (run.start - 1) as u32..(run.end - 1).min(sent) as u32);
         }
+    }
+
+    fn answer_is_outdated(&self) -> bool {
+        self.echo.is_some_and(|echo| self.window.is_outdated(echo))
     }
 
     fn request(&mut self, sequence: i64, fragments: Range<u32>) {
@@ -202,8 +211,9 @@ impl ReaderProxy {
 
     /// Takes all that one datagram said as one answer.
     pub fn finish_answer(&mut self, now: Instant) {
+        let echo = self.echo.take();
         let Some(loss) = self.answer.take() else { return };
-        self.window.answered(now, loss, !self.owes_answer());
+        self.window.answered(now, echo, loss, !self.owes_answer());
         self.alarm = Alarm::default();
         if self.standing == Standing::Silent {
             (self.standing, self.waiting_since) = (Standing::Awaited, None);

@@ -1,7 +1,7 @@
 //! Sends a remote participant's readers what their windows allow: repairs, new changes, then a heartbeat.
 
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::history::History;
 use super::proxy::{Cursor, ReaderProxy};
@@ -208,7 +208,7 @@ impl Sender<'_> {
         }
     }
 
-    fn probe(&mut self, reader: &mut ReaderProxy) -> std::time::Duration {
+    fn probe(&mut self, reader: &mut ReaderProxy) -> Duration {
         let ends = [reader.link.guid.entity, self.writer];
         let Cursor { sequence, fragment } = reader.cursor;
         // A reader that gets the history learns at once how long that is. Any other hears only of what was sent.
@@ -220,7 +220,7 @@ impl Sender<'_> {
         // A repeat does not stand for a wanted probe: the answer may be to the earlier one.
         reader.wants_probe &= reader.window.asked_at().is_some();
         reader.must_probe = false;
-        reader.window.probed(self.now)
+        reader.window.probed(self.now, *self.heartbeat_count)
     }
 
     fn heartbeat(&mut self, ends: [EntityId; 2], first: i64, last: i64, is_final: bool) {

@@ -26,6 +26,7 @@ const QUICK_RETRIES: u32 = 3;
 
 struct Probe {
     sent_at: Instant,
+    count: i32,
     covers_bytes: usize,
 }
 
@@ -37,7 +38,10 @@ pub(super) struct Window {
     in_flight: usize,
     unprobed_changes: usize,
     probe: Option<Probe>,
-    probed_at: Option<Instant>,
+    /// The time and the count of the latest heartbeat.
+    latest: Option<(Instant, i32)>,
+    /// The count of the last heartbeat of the last probe that was answered.
+    answered_through: Option<i32>,
     pub retries: u32,
     round_trip: Duration,
     wary_until: Option<Instant>,
@@ -57,7 +61,8 @@ impl Window {
             in_flight: 0,
             unprobed_changes: 0,
             probe: None,
-            probed_at: None,
+            latest: None,
+            answered_through: None,
             retries: 0,
             round_trip: Duration::ZERO,
             wary_until: None,
@@ -88,17 +93,17 @@ impl Window {
     }
 
     pub fn piggyback_is_due(&self, now: Instant) -> bool {
-        self.probed_at.is_none_or(|at| now >= at + PIGGYBACK_INTERVAL)
+        self.latest.is_none_or(|(at, _)| now >= at + PIGGYBACK_INTERVAL)
     }
 
     /// Notes a heartbeat, and returns how long to wait for its answer.
-    pub fn probed(&mut self, now: Instant) -> Duration {
-        self.probed_at = Some(now);
+    pub fn probed(&mut self, now: Instant, count: i32) -> Duration {
+        self.latest = Some((now, count));
         if self.probe.is_some() {
             // The answer may be to the first, so it vouches for no more than that did.
             self.retries = self.retries.saturating_add(1);
         } else {
-            self.probe = Some(Probe { sent_at: now, covers_bytes: self.in_flight });
+            self.probe = Some(Probe { sent_at: now, count, covers_bytes: self.in_flight });
             self.unprobed_changes = 0;
         }
         self.patience()
@@ -109,11 +114,28 @@ impl Window {
         ((2 * self.round_trip).max(RETRY_MIN) * (1 << doublings)).min(RETRY_MAX)
     }
 
-    pub fn answered(&mut self, now: Instant, loss: bool, all_acknowledged: bool) {
+    /// Whether this answers a repeat of a probe that is closed. What it reports missing is being repaired already.
+    pub fn is_outdated(&self, echo: i32) -> bool {
+        self.answered_through.is_some_and(|count| echo.wrapping_sub(count) <= 0)
+    }
+
+    fn measure(&mut self, now: Instant, probe: &Probe, echo: Option<i32>) {
+        let sample = match (echo, self.latest) {
+            (Some(echo), Some((at, count))) if echo == count => now - at,
+            (Some(echo), _) if echo == probe.count => now - probe.sent_at,
+            (Some(_), _) => return,
+            (None, _) if self.retries == 0 => now - probe.sent_at,
+            // This is only an upper bound. It still has to count, or a long path would never be learned.
+            (None, _) => (now - probe.sent_at).min(2 * self.round_trip + RETRY_MIN),
+        };
+        let weight = if self.round_trip.is_zero() { 0 } else { 3 };
+        self.round_trip = (weight * self.round_trip + sample.min(RETRY_MAX)) / (weight + 1);
+    }
+
+    pub fn answered(&mut self, now: Instant, echo: Option<i32>, loss: bool, all_acknowledged: bool) {
         if let Some(probe) = self.probe.take() {
-            // After a retry the time is only an upper bound. It still has to count, or a long path is never learned.
-            let bound = if self.retries == 0 { RETRY_MAX } else { self.round_trip + self.round_trip / 2 + RETRY_MIN };
-            self.round_trip = (3 * self.round_trip + (now - probe.sent_at).min(bound)) / 4;
+            self.measure(now, &probe, echo);
+            self.answered_through = self.latest.map(|(_, count)| count);
             if loss {
                 (self.bytes, self.has_lost) = (self.floor.max(self.bytes / 3 * 2), true);
             } else if self.in_flight >= self.bytes / 4 {

@@ -1,0 +1,12 @@
+//! Participants on a simulated network, on virtual time.
+
+mod allocation;
+mod bad_input;
+mod delivery;
+mod discovery;
+mod faults;
+mod flow;
+mod foreign;
+mod node;
+mod vendors;
+mod world;
