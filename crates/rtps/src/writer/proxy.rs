@@ -10,7 +10,7 @@ use super::window::Window;
 use crate::context::{Alarm, CountFilter, Freshness};
 use crate::limits::REPAIRS_MAX;
 use crate::path::{Dialect, Path};
-use crate::wire::{AckNack, NackFrag};
+use crate::wire::{AckNack, NackFrag, NumberSet};
 use crate::{Content, Guid, PayloadFilter};
 
 /// What is sent next: a change, and a fragment of it counted from 0.
@@ -26,6 +26,7 @@ impl Cursor {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Repair {
     pub sequence: i64,
     pub fragments: Range<u32>,
@@ -66,6 +67,10 @@ pub(super) struct ReaderProxy {
     pub is_full: bool,
     pub window: Window,
     pub repairs: VecDeque<Repair>,
+    /// A Cyclone reader's last report of losses.
+    reported: Vec<Repair>,
+    /// The last change that the open probe named.
+    pub probed_through: i64,
     /// A heartbeat is wanted as soon as no other is open.
     pub wants_probe: bool,
     /// A heartbeat is wanted now.
@@ -96,6 +101,8 @@ impl ReaderProxy {
             is_full: false,
             window: Window::new(link.path.as_ref()),
             repairs: VecDeque::new(),
+            reported: Vec::new(),
+            probed_through: 0,
             wants_probe: false,
             must_probe: link.reliable,
             finishing: 0,
@@ -120,12 +127,15 @@ impl ReaderProxy {
                 .is_none_or(|it| change.header.content != Content::Data || it.passes(&change.payload))
     }
 
+    fn is_cyclone(&self) -> bool {
+        self.link.path.is_some_and(|path| path.dialect == Dialect::Cyclone)
+    }
+
     /// The oldest change that it can still get.
     pub fn first_available(&self, history: &History) -> i64 {
         // Cyclone applies a heartbeat or a GAP for one reader to all of its participant's, so none may deny a change
         // that another still needs.
-        let shared = self.link.path.is_some_and(|path| path.dialect == Dialect::Cyclone);
-        if shared { history.first() } else { history.first().max(self.start) }
+        if self.is_cyclone() { history.first() } else { history.first().max(self.start) }
     }
 
     /// Whether something was sent that it has not acknowledged.
@@ -209,10 +219,29 @@ impl ReaderProxy {
         }
     }
 
+    /// Cyclone asks for a change only once in 100 ms, and meanwhile answers with a bare acknowledgement. If that stops
+    /// short of what the heartbeat named, a repair or the request for it was lost.
+    fn guess_unreported_losses(&mut self, loss: bool, now: Instant) {
+        if loss {
+            self.reported.clear();
+            self.reported.extend(self.repairs.iter().cloned());
+        } else if self.window.is_wary(now) && self.window.asked_at().is_some() && self.repairs.is_empty() {
+            let next = self.acknowledged + 1;
+            self.repairs.extend(self.reported.iter().filter(|repair| repair.sequence >= next).cloned());
+            if self.repairs.is_empty() {
+                let unacknowledged = (next..=self.probed_through).take(NumberSet::SPAN as usize);
+                self.repairs.extend(unacknowledged.map(|sequence| Repair { sequence, fragments: 0..u32::MAX }));
+            }
+        }
+    }
+
     /// Takes all that one datagram said as one answer.
     pub fn finish_answer(&mut self, now: Instant) {
         let echo = self.echo.take();
         let Some(loss) = self.answer.take() else { return };
+        if self.is_cyclone() {
+            self.guess_unreported_losses(loss, now);
+        }
         self.window.answered(now, echo, loss, !self.owes_answer());
         self.alarm = Alarm::default();
         if self.standing == Standing::Silent {

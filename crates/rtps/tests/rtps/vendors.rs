@@ -225,3 +225,16 @@ fn our_announcements_have_no_private_parameter_and_not_the_unknown_vendor_id() {
     }
     assert_eq!(lists, 3, "the participant, to the group and to the peer, and the reader");
 }
+
+#[test]
+fn a_lost_repair_goes_again_when_cyclone_acknowledges_short_of_it() {
+    for (vendor, expected) in [(VendorId::CYCLONE, &[3][..]), (VendorId::FAST_DDS, &[])] {
+        let (mut peer, writer) = with_confirmed_reader(vendor);
+        (0..4).for_each(|_| _ = peer.node.write(writer, 8));
+        peer.say(&[acknack([READER, writer.entity], FINAL, 2, &[2, 0b11 << 30, 2])]);
+        peer.heard();
+        peer.say(&[acknack([READER, writer.entity], FINAL, 3, &[0, 3])]);
+        let repeated: Vec<_> = peer.heard().iter().filter(|sent| sent.kind == DATA).map(|sent| sent.word(16)).collect();
+        assert_eq!(repeated, expected);
+    }
+}
