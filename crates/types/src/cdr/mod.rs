@@ -80,9 +80,10 @@ impl Form {
         if self.is_primitive() { Self::Other } else { Self::Counted(1) }
     }
 
+    /// A map with such values. XTypes gives it a DHEADER for its keys' sake too, but no peer does.
     #[inline]
-    pub(crate) const fn map(self, value: Self) -> Self {
-        if self.is_primitive() && value.is_primitive() { Self::Other } else { Self::Counted(1) }
+    pub(crate) const fn map(self) -> Self {
+        if matches!(self, Self::Primitive(_) | Self::Holder(_)) { Self::Other } else { Self::Counted(1) }
     }
 }
 

@@ -65,7 +65,7 @@ impl Compiler<'_> {
             Type::Array { .. } => self.array(ty)?,
             Type::Map { ref key, ref value, bound } => {
                 let (key, value) = (self.node(key)?, self.node(value)?);
-                (NodeKind::Map { key, value, bound }, self.nodes[key].form.map(self.nodes[value].form))
+                (NodeKind::Map { key, value, bound }, self.nodes[value].form.map())
             }
             Type::Named(id) => self.definition(id)?,
         })

@@ -141,7 +141,7 @@ impl Node {
         let is_complex = |id: &NodeId| !nodes[*id].form.is_primitive();
         match &self.kind {
             NodeKind::Sequence { element, .. } | NodeKind::Array { element, .. } => is_complex(element),
-            NodeKind::Map { key, value, .. } => is_complex(key) || is_complex(value),
+            NodeKind::Map { .. } => self.form == Form::Counted(1),
             NodeKind::Struct(Record { extensibility, .. }) | NodeKind::Union(Choice { extensibility, .. }) => {
                 *extensibility != Extensibility::Final
             }

@@ -35,7 +35,7 @@ macro_rules! map_operations {
 
         #[inline]
         fn form(shape: &Shape) -> Form {
-            K::form(shape.key()).map(V::form(shape.element()))
+            V::form(shape.element()).map()
         }
     };
 }
