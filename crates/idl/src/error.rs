@@ -39,7 +39,8 @@ struct Diagnostic {
 
 impl Diagnostic {
     fn new(place: Option<Place>, cause: &str) -> Self {
-        Self { place, cause: cause.chars().map(printable).collect() }
+        let visible = |c: char| if c.is_control() { c.escape_default().to_string() } else { c.into() };
+        Self { place, cause: cause.chars().map(visible).collect() }
     }
 }
 

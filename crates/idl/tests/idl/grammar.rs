@@ -129,6 +129,7 @@ fn faults_are_named() {
         ("struct A { long a; }", "expected `;`"),
         ("struct A { long a;", "expected `}`, found the end of the file"),
         ("};", "expected a definition"),
+        ("\x1b[32m", "found `\\u{1b}`"),
         ("strcut A {};", "found `strcut`"),
         ("struct A { long double; };", "expected a name"),
         ("struct A { long case; };", "written `_case`"),
