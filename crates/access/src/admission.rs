@@ -37,6 +37,12 @@ pub struct Admission {
 }
 
 impl Access {
+    /// Whether a user is below their limit on connections.
+    pub fn has_room_for(&self, principal: &Principal) -> bool {
+        let count = || self.accounts.lock().get(principal.name()).map_or(0, |account| account.connections.len());
+        principal.limit(|limit| limit.connections).is_none_or(|max| count() < max)
+    }
+
     /// Counts a connection in, until the admission is dropped. `waker` is woken when the settings change.
     pub fn admit(self: &Arc<Self>, principal: Principal, peer: Peer, waker: Waker) -> Result<Admission, Refusal> {
         let (number, mut accounts) = (self.next_admission.fetch_add(1, Relaxed), self.accounts.lock());

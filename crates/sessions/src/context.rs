@@ -12,9 +12,10 @@ use crate::{Entrance, Limits, Wire};
 
 /// How long a closing connection may take to accept its last replies.
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a connection waits for a client id that is in use before it is refused. A client that hangs up and
-/// connects again at once can be here before the end of its old connection has been read.
-const CLIENT_ID_PATIENCE: Duration = Duration::from_millis(250);
+/// How long a connection waits for a client id that is in use, or for room under its user's limit, before it is
+/// refused. A client that hangs up and connects again at once can be here before the end of its old connection has been
+/// read.
+pub(crate) const CLIENT_ID_PATIENCE: Duration = Duration::from_millis(250);
 /// How soon to look again at something that is about to change and wakes nobody when it does.
 pub(crate) const RECHECK_DELAY: Duration = Duration::from_millis(5);
 
@@ -93,7 +94,7 @@ pub(crate) struct Context {
     pub is_stalled: bool,
     /// Events wait for this, so that they follow the reply that waits for it.
     pub events_after: Barrier,
-    /// When its wait for a client id that is in use ends.
+    /// When its wait for a client id, or for room under its user's limit, ends.
     pub id_wait_deadline: Option<Instant>,
 }
 

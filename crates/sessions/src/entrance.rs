@@ -6,7 +6,7 @@ use std::task::{self, Poll, ready};
 
 use trunkline_access::{Access, Credentials, Login, Peer, Refusal};
 
-use crate::context::Context;
+use crate::context::{CLIENT_ID_PATIENCE, Context};
 
 /// Who is at the other end, and who decides whether they come in.
 pub struct Entrance {
@@ -28,6 +28,11 @@ impl Context {
         let login: &mut Login =
             self.login.get_or_insert_with(|| Box::new(access.login(credentials, peer, self.client.now_ms())));
         let outcome = ready!(Pin::new(login).poll(&mut task::Context::from_waker(waker)));
+        let deadline = self.id_wait_deadline.take().unwrap_or(self.now + CLIENT_ID_PATIENCE);
+        if outcome.as_ref().is_ok_and(|principal| !access.has_room_for(principal)) && self.now < deadline {
+            self.id_wait_deadline = Some(deadline);
+            return Poll::Pending;
+        }
         self.login = None;
         let mut admission = access.admit(outcome?, peer, waker.clone())?;
         // The user may have been removed while the password was being checked.

@@ -151,6 +151,11 @@ impl<'a> Frame<'a> {
         Some(self.decode(value))
     }
 
+    /// A header's bytes as they came, with any spaces around them.
+    pub fn exact_header(&self, name: &str) -> Option<&'a [u8]> {
+        self.lines().map(split_line).find(|(raw, _)| *raw == name.as_bytes()).map(|(_, value)| value)
+    }
+
     /// Every header in order, repeats included.
     pub fn headers(&self) -> impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)> {
         self.raw_headers().map(|(name, value)| (self.decode(name), self.decode(value)))

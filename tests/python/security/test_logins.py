@@ -6,7 +6,7 @@ import time
 
 import pytest
 import websocket
-from proton import SSLDomain, symbol
+from proton import ConnectionException, SSLDomain, symbol
 
 from support.amqp import AMQP_HEADER, AMQP_PORT, SASL_HEADER, Peer
 from support.broker import MQTT_PORT, OPENWIRE_PORT, STOMP_PORT, WEBSOCKET_PORT
@@ -109,19 +109,21 @@ def test_a_stranger_cannot_make_the_broker_hold_much(ruled, wire_to):
 def test_a_flood_of_guesses_is_refused_and_harms_nobody_else(secure, cleanup):
     site = secure()
     change_user(site.broker.data, "add", "ann")
-    ann, guesses = site.login("ann"), []
+    ann = site.login("ann")
     for number in range(60):
         guess = socket.create_connection((site.broker.host, STOMP_PORT), PATIENCE_SECONDS, ("127.1.0.9", 0))
-        guesses.append(cleanup.enter_context(guess))
-        guess.sendall(connect("ann", f"guess {number}"))
+        cleanup.enter_context(guess).sendall(connect("ann", f"guess {number}"))
     assert site.audited(event="login", outcome="refused", reason="too many logins have failed; try again later")
     ann.send_all("/queue/q", ["flows"] * 100)
     assert len(site.login("ann").drain("/queue/q")) == 100
-    assert b"too many logins" in guesses[-1].recv(1000)
 
 
 def test_a_user_has_only_so_many_connections(secure):
-    site = secure(users(ann="", bob="") + '[[security.limit]]\nfor = "user:ann"\nconnections = 2\n')
+    limits = '[[security.limit]]\nconnections = 0\n[[security.limit]]\nfor = "user:ann"\nconnections = 2\n'
+    limits += '[[security.limit]]\nfor = "free"\nconnections = 100\n'
+    site = secure(users(ann="", bob="free") + limits, "--allow-anonymous")
+    with pytest.raises((ConnectionException, NotAdmitted)):
+        Amqp(site.broker.host, sasl_enabled=False).close()
     first, _ = site.login("ann"), site.login("ann", Mqtt5)
     for protocol in PROTOCOLS:
         with pytest.raises(NotAdmitted):

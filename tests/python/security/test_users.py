@@ -81,11 +81,11 @@ def test_changes_to_users_reach_open_connections(secure):
     change_user(site.broker.data, "add", "ann")
     with pytest.raises(Denied):
         early.get()
-    for action, password in (("passwd", None), ("rm", " new one ")):
+    for action, password in (("passwd", None), ("rm", r" new:\c é ")):
         clients = [site.login("ann", protocol, password) for protocol in PROTOCOLS]
         for client in clients:
             client.listen("topic://t")
-        change_user(site.broker.data, action, "ann", password=" new one ")
+        change_user(site.broker.data, action, "ann", password=r" new:\c é ")
         with pytest.raises(NotAdmitted):
             site.login("ann", password=password)
         for client in clients:

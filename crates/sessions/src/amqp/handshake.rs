@@ -47,14 +47,18 @@ impl Amqp {
         if is_known && received.len() < AMQP_HEADER.len() {
             return None;
         }
-        // With no password there is nothing to wait for. The answer tells a client that it needs SASL (5.3.1).
-        if is_known
-            && !is_sasl
-            && let Poll::Ready(Err(refusal)) = context.log_in(None, None)
-        {
-            context.reply(|out| out.extend_from_slice(&SASL_HEADER));
-            context.close(CloseReason::Refused(refusal.to_string()));
-            return Some(received.len());
+        match if is_known && !is_sasl { context.log_in(None, None) } else { Poll::Ready(Ok(())) } {
+            Poll::Ready(Ok(())) => {}
+            Poll::Pending => {
+                context.is_stalled = true;
+                return None;
+            }
+            Poll::Ready(Err(refusal)) => {
+                // This answer tells a client that it needs SASL (5.3.1).
+                context.reply(|out| out.extend_from_slice(&SASL_HEADER));
+                context.close(CloseReason::Refused(refusal.to_string()));
+                return Some(received.len());
+            }
         }
         context.reply(|out| out.extend_from_slice(if is_sasl { &SASL_HEADER } else { &AMQP_HEADER }));
         self.stage = if is_sasl { Stage::SaslInit } else { Stage::Open };

@@ -23,8 +23,9 @@ impl Stomp {
         let client_id = client_id.filter(|id| !id.is_empty());
         let client_id = client_id.map_or_else(|| context.client.connection_id().to_owned(), Into::into);
         let login = frame.header("login");
-        let passcode = frame.header("passcode");
-        if context.log_in(login.as_deref(), passcode.as_deref().map(str::as_bytes))?.is_pending() {
+        let passcode = frame.exact_header("passcode");
+        let passcode = if version == Version::V1_0 { passcode.map(<[u8]>::trim_ascii) } else { passcode };
+        if context.log_in(login.as_deref(), passcode)?.is_pending() {
             return Ok(Poll::Pending);
         }
         let identity =
