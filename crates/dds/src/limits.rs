@@ -1,0 +1,24 @@
+//! The bounds that hold when no policy sets a lower one.
+
+use std::time::Duration;
+
+/// The largest serialized sample. A larger one is refused to its writer.
+pub const SAMPLE_BYTES_MAX: usize = trunkline_rtps::SAMPLE_BYTES_MAX;
+/// What one reader holds. Past it, a reliable reader makes its writers wait and a best-effort one rejects samples.
+pub const READER_BYTES_MAX: usize = 256 << 20;
+/// What one writer keeps. Past it, a write waits for acknowledgements, or fails if the writer is durable.
+pub const WRITER_BYTES_MAX: usize = 1 << 30;
+/// The instances of one writer or reader. One more is refused.
+pub const INSTANCES_MAX: u32 = 16 << 20;
+/// What a reader holds back of one writer's coherent sets. A larger set is dropped whole, and counted as lost.
+pub const COHERENT_BYTES_MAX: usize = 256 << 20;
+/// The name of a topic, a type or a partition. Discovery carries no longer ones.
+pub const NAME_BYTES_MAX: usize = 256;
+/// The partitions of one publisher or subscriber.
+pub const PARTITIONS_MAX: usize = 128;
+/// Each of user, topic and group data, and a filter with its parameters: discovery carries no more.
+pub const USER_DATA_BYTES_MAX: usize = 60_000;
+/// How long a dropped writer goes on repairing what its readers have not acknowledged.
+pub const LINGER: Duration = Duration::from_secs(2);
+/// How long a peer may take to send its type. After that, endpoints match if their types have one name.
+pub const TYPE_LOOKUP_WAIT: Duration = Duration::from_secs(5);
