@@ -4,7 +4,6 @@
 //! is appended and applied. So every queue applies records in log order, which is what lets a checkpoint describe
 //! a queue by the last index that it applied.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 
@@ -12,13 +11,13 @@ use rustc_hash::FxHashSet;
 use trunkline_message::Message;
 use trunkline_store::{Claim, Index};
 
-use crate::errand::Errand;
 use crate::manage::TopicMeter;
 use crate::notes::Note;
 use crate::outbox::Outbox;
-use crate::queue::{Depth, Entry, Locked, Position, QueueCell, QueueId, Stored, Sweep, Trial};
+use crate::queue::{Depth, Entry, Locked, QueueCell, QueueId, Stored, Trial};
 use crate::record::{Record, THIS_RECORD};
 use crate::turn::Turn;
+use crate::withdrawal::{Withdrawal, Withdrawn};
 use crate::{Broker, BrokerError, Origin, Receipt, WhenFull};
 
 /// A message shares its record with the operations only while they are few, since each read of it reads them too.
@@ -63,16 +62,6 @@ pub(crate) enum Applied {
     Stale,
 }
 
-/// Entries that leave a queue without having been delivered. They are looked up under its lock.
-pub(crate) enum Withdrawal {
-    /// The one with this value key.
-    Value(u64),
-    /// The jobs with this id.
-    Job(String),
-    /// All jobs that are due in this span, which may be too many for one record.
-    Jobs(RangeInclusive<u64>),
-}
-
 #[derive(Default)]
 pub(crate) struct Change {
     pub arrivals: Vec<Arrival>,
@@ -91,9 +80,6 @@ pub(crate) struct Change {
     /// It only finds out whether its queues have room, and then has them keep that.
     pub trial: Option<Trial>,
 }
-
-/// Values with their queue's place among those that are locked.
-type ByQueue<T> = Vec<(usize, T)>;
 
 /// A placement that is going ahead.
 struct Placed {
@@ -160,7 +146,7 @@ impl Change {
         {
             return Ok(Applied::Stale);
         }
-        let (withdrawn, sweeps) = self.look_up(&withdrawals, &mut queues, broker, turn);
+        let withdrawn = Withdrawn::look_up(&withdrawals, &mut queues, broker, turn);
         let Some(mut placed) = self.position(&placements, &mut queues, turn)? else { return Ok(Applied::Stale) };
         if !self.has_room(&placed, &removals, &mut queues, waiter, turn)? {
             return Ok(Applied::Blocked);
@@ -168,7 +154,7 @@ impl Change {
             return Ok(Applied::Done);
         }
         let mut record = Record::default();
-        withdrawn.iter().for_each(|(at, positions)| record.remove(queues[*at].cell.id, positions));
+        withdrawn.record(&queues, &mut record, &mut self.notes);
         let inline = self.record_placements(&mut placed, &queues, &mut record, turn)?;
         for (cell, receipts) in &removals {
             let at = find(&queues, cell.id);
@@ -189,11 +175,9 @@ impl Change {
             queues[at].forget(receipts);
             index.inspect(|index| queues[at].applied(*index, false));
         }
-        for (at, positions) in withdrawn {
-            queues[at].withdraw(&positions);
-            index.inspect(|index| queues[at].applied(*index, false));
+        if let Some(index) = index {
+            withdrawn.apply(&mut queues, index, turn);
         }
-        turn.errands.extend(sweeps.into_iter().map(|(at, sweep)| Errand::begin_sweep(&mut queues[at], sweep)));
         for (count, Placed { queue, mut entry, duplicate_id, .. }) in placed.into_iter().enumerate() {
             let queue = &mut queues[queue];
             if let Some(index) = index {
@@ -208,38 +192,6 @@ impl Change {
             }
         }
         Ok(Applied::Done)
-    }
-
-    /// Finds what the withdrawals mean in their queues, before the change's own arrivals are there.
-    fn look_up(
-        &mut self,
-        withdrawals: &[(Arc<QueueCell>, Withdrawal)],
-        queues: &mut [Locked<'_>],
-        broker: &Broker,
-        turn: &mut Turn,
-    ) -> (ByQueue<Vec<Position>>, ByQueue<Sweep>) {
-        let (mut withdrawn, mut sweeps) = (Vec::new(), Vec::new());
-        for (cell, withdrawal) in withdrawals {
-            let at = find(queues, cell.id);
-            let positions = match withdrawal {
-                Withdrawal::Value(key) => queues[at].latest(*key).iter().map(|entry| entry.position).collect(),
-                Withdrawal::Job(id) => queues[at].find_jobs(id, turn),
-                Withdrawal::Jobs(due_ms) => {
-                    let (number, end_sequence) = (broker.next_number(), queues[at].next_sequence);
-                    let sweep = Sweep { number, due_ms: due_ms.clone(), end_sequence };
-                    self.notes.push(sweep.note());
-                    sweeps.push((at, sweep));
-                    continue;
-                }
-            };
-            if positions.is_empty() {
-                // Another connection's record may have removed it, and not be committed yet.
-                turn.rely_on_log();
-            } else {
-                withdrawn.push((at, positions));
-            }
-        }
-        (withdrawn, sweeps)
     }
 
     /// Gives each placement its entry, and leaves out duplicates. `None` if a route has gone stale.
@@ -365,7 +317,7 @@ impl Change {
     }
 }
 
-fn find(queues: &[Locked<'_>], id: QueueId) -> usize {
+pub(crate) fn find(queues: &[Locked<'_>], id: QueueId) -> usize {
     queues.partition_point(|queue| queue.cell.id < id)
 }
 

@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::{Mutex, MutexGuard};
 use trunkline_message::{Address, AddressKind, Message, Value};
 
-use crate::change::{Arrival, Change, Withdrawal};
+use crate::change::{Arrival, Change};
 use crate::pattern::NameTree;
 use crate::queue::{Entry, QueueCell, RETAINED, Role, topic_key};
 use crate::registry::Registry;
 use crate::turn::Turn;
+use crate::withdrawal::Withdrawal;
 use crate::{Broker, BrokerError};
 
 const ENTRIES_PER_PIECE: usize = 256;

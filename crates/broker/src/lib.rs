@@ -38,6 +38,7 @@ mod storage;
 mod transaction;
 mod turn;
 mod watches;
+mod withdrawal;
 
 pub use branch::Xid;
 pub use broker::Broker;

@@ -13,9 +13,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::directives::RETAIN;
 use super::{Planner, Submission};
-use crate::change::{Arrival, Withdrawal};
+use crate::change::Arrival;
 use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId, REDELIVERY, REPLACED};
 use crate::registry::Route;
+use crate::withdrawal::Withdrawal;
 use crate::{BrokerError, Receipt};
 
 const DELAY: &str = "AMQ_SCHEDULED_DELAY";
