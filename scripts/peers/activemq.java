@@ -26,6 +26,7 @@ import org.apache.activemq.broker.util.RedeliveryPlugin;
 import org.apache.activemq.command.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTopic;
+import org.apache.activemq.plugin.StatisticsBrokerPlugin;
 
 /** ActiveMQ with its defaults (KahaDB, synced), plus what Trunkline has on by default: priority and the scheduler. */
 final class ActiveMqPeer {
@@ -39,14 +40,16 @@ final class ActiveMqPeer {
         String host = arguments[1].contains(":") ? "[" + arguments[1] + "]" : arguments[1];
         BrokerService service = new BrokerService();
         service.setDataDirectory(arguments[0]);
-        service.setUseJmx(false);
+        // The statistics plugin, which comes with the policies, reads consumers from their beans.
+        service.setUseJmx(arguments.length > 2);
+        service.getManagementContext().setCreateConnector(false);
         service.setAdvisorySupport(true);
         service.setSchedulerSupport(true);
         service.setDestinationPolicy(priorityEverywhere());
         if (arguments.length > 2) {
             addPolicies(service);
             addDeadLetterPolicies(service);
-            addRedelivery(service);
+            addPlugins(service);
             addRoutes(service);
         }
         service.start();
@@ -111,7 +114,7 @@ final class ActiveMqPeer {
         deadLetters(service, "dead.inverted.>", inverted);
     }
 
-    private static void addRedelivery(BrokerService service) {
+    private static void addPlugins(BrokerService service) {
         RedeliveryPolicy policy = new RedeliveryPolicy();
         policy.setMaximumRedeliveries(2);
         policy.setInitialRedeliveryDelay(1000);
@@ -121,7 +124,7 @@ final class ActiveMqPeer {
         map.put(new ActiveMQQueue("retry.>"), policy);
         RedeliveryPlugin plugin = new RedeliveryPlugin();
         plugin.setRedeliveryPolicyMap(map);
-        service.setPlugins(new BrokerPlugin[] {plugin});
+        service.setPlugins(new BrokerPlugin[] {plugin, new StatisticsBrokerPlugin()});
     }
 
     private static void addRoutes(BrokerService service) throws Exception {

@@ -5,10 +5,13 @@ import signal
 
 import jsonschema
 import pytest
+from proton import ConnectionException
+from proton.utils import BlockingConnection
 
+from support.amqp import AMQP_PORT
 from support.api import Failed, at
 from support.client import texts
-from support.waiting import wait_until
+from support.waiting import PATIENCE_SECONDS, wait_until
 
 pytestmark = pytest.mark.trunkline_only("Trunkline's own API")
 PERSISTENT = {"persistent": "true"}
@@ -187,6 +190,31 @@ def test_closing_a_connection_returns_what_it_holds(api, connect, name, queue):
     holder.wait_closed()
     assert api.get("/connections", search=name)["total"] == 0
     assert [(message["state"], message["deliveries"]) for message in api.browse(name)] == [("waiting", 1)]
+
+
+def test_an_mqtt_session_is_shown_with_its_topics_and_closed(api, paho, level, name):
+    client = paho(name, keep=True).subscribe(f"{name}/a")
+    client.publish(f"{name}/a", "x")
+    client.receive()
+    api.await_counts(f"/topics/{name}.a", enqueued=1, dequeued=1, consumers=1)
+    (connection,) = api.get("/connections", search=name)["items"]
+    api.delete(f"/connections/{connection['id']}")
+    assert client.wait_for_end() == ("Administrative action" if level == "5" else "Unspecified error")
+    api.post(f"/topics/{name}.a/messages", text="kept")
+    (session,) = api.get("/subscriptions", search=name)["items"]
+    assert (session["topic"], session["active"], session["enqueued"]) == (f"{name}.a", False, 2)
+
+
+def test_an_amqp_producer_is_counted_and_told_why_it_is_closed(api, name):
+    connection = BlockingConnection(f"{api.broker.host}:{AMQP_PORT}", PATIENCE_SECONDS)
+    connection.create_sender(name)
+    api.await_counts(f"/queues/{name}", producers=1)
+    (listed,) = api.get("/connections", search=connection.container.container_id)["items"]
+    assert [it["destination"] for it in api.get(f"/connections/{listed['id']}")["producer_list"]] == [f"queue://{name}"]
+    api.delete(f"/connections/{listed['id']}")
+    with pytest.raises(ConnectionException, match="an operator closed"):
+        connection.wait(lambda: False)
+    api.await_counts(f"/queues/{name}", producers=0)
 
 
 def test_the_history_shows_rates_and_latencies(api, client, queue):

@@ -112,6 +112,14 @@ def test_what_a_consumer_holds_is_purged_but_not_moved(api, client, name, queue)
     api.await_counts(f"/queues/{name}", depth=1, in_flight=1, dequeued=5)
 
 
+def test_a_move_to_a_topic_that_nobody_hears_loses_nothing(api, name):
+    fill(api, name, 2)
+    api.post("/subscriptions", name=name, topic=name, selector="n = 0")
+    job = api.post(f"/queues/{name}/move", to=f"topic://{name}")
+    assert (job["state"], job["affected"], api.texts(name)) == ("failed", 1, ["1"])
+    assert "would be lost" in job["failure"]["error"]
+
+
 def test_a_deleted_certified_message_is_reported(api, name):
     api.send(name, "x", properties={"AMQ_REPORT_TO": f"{name}.reports"})
     api.post(f"/queues/{name}/purge")

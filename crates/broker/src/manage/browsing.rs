@@ -129,7 +129,7 @@ impl Broker {
         Ok(browsed)
     }
 
-    /// `None` if it has been consumed, and its space reclaimed, since its entry was copied.
+    /// `None` if it is damaged, or has been consumed and its space reclaimed since its entry was copied.
     pub(super) fn read_if_present(
         &self,
         entry: &Entry,
@@ -137,6 +137,11 @@ impl Broker {
     ) -> Result<Option<Arc<Message>>, BrokerError> {
         match entry.load(&self.storage, scratch) {
             Err(BrokerError::Log(LogError::Missing(_))) => Ok(None),
+            // One damaged message must not hide those behind it.
+            Err(error @ (BrokerError::Log(LogError::Damaged { .. }) | BrokerError::Unreadable(_))) => {
+                tracing::error!(record = entry.record, %error, "a message cannot be read, and is passed over");
+                Ok(None)
+            }
             result => result.map(Some),
         }
     }

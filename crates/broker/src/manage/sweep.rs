@@ -49,7 +49,7 @@ pub struct SweepProgress {
     pub affected: u64,
     /// Messages that were left because a consumer or a transaction has them.
     pub skipped_in_flight: u64,
-    /// Dead letters that were left because their origin is unknown, gone, or not the caller's to write to.
+    /// Dead letters that were left because their origin is unknown, gone, unheard or not the caller's to write to.
     pub skipped_no_origin: u64,
 }
 
@@ -158,7 +158,9 @@ impl Work {
                     (self.progress.affected, self.remaining) = (self.progress.affected + 1, self.remaining - 1)
                 }
                 Some(Ok(false)) => self.progress.skipped_in_flight += 1,
-                Some(Err(BrokerError::NoSuchDestination(_))) | None if matches!(self.action, Action::Redrive(_)) => {
+                Some(Err(BrokerError::NoSuchDestination(_) | BrokerError::InvalidDestination { .. })) | None
+                    if matches!(self.action, Action::Redrive(_)) =>
+                {
                     self.progress.skipped_no_origin += 1;
                 }
                 Some(Err(error)) => return Err(error),
@@ -228,7 +230,12 @@ impl Work {
         let sent = broker.carry_out(None, None, turn, |planner| {
             planner.change.remove(self.cell.clone(), receipts.clone());
             let route = routes.get(&submission.destination, broker, planner.turn)?;
-            planner.submit(&submission, route)
+            planner.submit(&submission, route)?;
+            if !receipts.is_empty() && planner.change.placements().is_empty() {
+                let reason = "no subscription takes the message, so it would be lost";
+                return Err(BrokerError::InvalidDestination { name: submission.destination.to_string(), reason });
+            }
+            Ok(())
         });
         sent.map(|_| true).inspect_err(|_| self.cell.lock(&broker.storage).unclaim(&receipts, turn))
     }
