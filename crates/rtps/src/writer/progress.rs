@@ -44,6 +44,7 @@ impl Writer {
                 (proxy.confirmed, confirmed_any) = (true, true);
                 continue;
             }
+            proxy.guess_unreported_losses(now);
             proxy.must_probe = proxy.owes_answer() || proxy.window.asked_at().is_some();
             if proxy.standing != Standing::Awaited {
                 continue;

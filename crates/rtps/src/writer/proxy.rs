@@ -69,8 +69,7 @@ pub(super) struct ReaderProxy {
     pub repairs: VecDeque<Repair>,
     /// A Cyclone reader's last report of losses.
     reported: Vec<Repair>,
-    /// The last change that the open probe named.
-    pub probed_through: i64,
+
     /// A heartbeat is wanted as soon as no other is open.
     pub wants_probe: bool,
     /// A heartbeat is wanted now.
@@ -102,7 +101,7 @@ impl ReaderProxy {
             window: Window::new(link.path.as_ref()),
             repairs: VecDeque::new(),
             reported: Vec::new(),
-            probed_through: 0,
+
             wants_probe: false,
             must_probe: link.reliable,
             finishing: 0,
@@ -219,19 +218,20 @@ impl ReaderProxy {
         }
     }
 
-    /// Cyclone asks for a change only once in 100 ms, and meanwhile answers with a bare acknowledgement. If that stops
-    /// short of what the heartbeat named, a repair or the request for it was lost.
-    fn guess_unreported_losses(&mut self, loss: bool, now: Instant) {
-        if loss {
-            self.reported.clear();
-            self.reported.extend(self.repairs.iter().cloned());
-        } else if self.window.is_wary(now) && self.window.asked_at().is_some() && self.repairs.is_empty() {
-            let next = self.acknowledged + 1;
+    /// Cyclone may ask for a change only once in 100 ms, and meanwhile leaves heartbeats unanswered. So soon after a
+    /// loss, its silence means that a repair or the request for it was lost.
+    pub fn guess_unreported_losses(&mut self, now: Instant) {
+        if !(self.is_cyclone() && self.window.is_wary(now) && self.window.retries > 0) {
+            return;
+        }
+        self.window.give_up_probe();
+        let next = self.acknowledged + 1;
+        if self.repairs.is_empty() {
             self.repairs.extend(self.reported.iter().filter(|repair| repair.sequence >= next).cloned());
-            if self.repairs.is_empty() {
-                let unacknowledged = (next..=self.probed_through).take(NumberSet::SPAN as usize);
-                self.repairs.extend(unacknowledged.map(|sequence| Repair { sequence, fragments: 0..u32::MAX }));
-            }
+        }
+        if self.repairs.is_empty() {
+            let unacknowledged = (next..self.cursor.sequence).take(NumberSet::SPAN as usize);
+            self.repairs.extend(unacknowledged.map(|sequence| Repair { sequence, fragments: 0..u32::MAX }));
         }
     }
 
@@ -239,8 +239,9 @@ impl ReaderProxy {
     pub fn finish_answer(&mut self, now: Instant) {
         let echo = self.echo.take();
         let Some(loss) = self.answer.take() else { return };
-        if self.is_cyclone() {
-            self.guess_unreported_losses(loss, now);
+        if loss && self.is_cyclone() {
+            self.reported.clear();
+            self.reported.extend(self.repairs.iter().cloned());
         }
         self.window.answered(now, echo, loss, !self.owes_answer());
         self.alarm = Alarm::default();

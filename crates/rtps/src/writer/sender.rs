@@ -220,9 +220,7 @@ impl Sender<'_> {
         // A repeat does not stand for a wanted probe: the answer may be to the earlier one.
         reader.wants_probe &= reader.window.asked_at().is_some();
         reader.must_probe = false;
-        if reader.window.asked_at().is_none() {
-            reader.probed_through = sequence - 1;
-        }
+
         reader.window.probed(self.now, *self.heartbeat_count)
     }
 

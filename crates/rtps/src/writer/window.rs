@@ -114,6 +114,12 @@ impl Window {
         ((2 * self.round_trip).max(RETRY_MIN) * (1 << doublings)).min(RETRY_MAX)
     }
 
+    /// Takes what the open probe covers to be gone from the network.
+    pub fn give_up_probe(&mut self) {
+        let covered = self.probe.take().map_or(0, |probe| probe.covers_bytes);
+        (self.in_flight, self.retries) = (self.in_flight.saturating_sub(covered), 0);
+    }
+
     /// Whether this answers a repeat of a probe that is closed. What it reports missing is being repaired already.
     pub fn is_outdated(&self, echo: i32) -> bool {
         self.answered_through.is_some_and(|count| echo.wrapping_sub(count) <= 0)

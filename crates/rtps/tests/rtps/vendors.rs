@@ -227,13 +227,16 @@ fn our_announcements_have_no_private_parameter_and_not_the_unknown_vendor_id() {
 }
 
 #[test]
-fn a_lost_repair_goes_again_when_cyclone_acknowledges_short_of_it() {
-    for (vendor, expected) in [(VendorId::CYCLONE, &[3][..]), (VendorId::FAST_DDS, &[])] {
+fn a_lost_repair_goes_again_when_cyclone_falls_silent() {
+    for (vendor, expected) in [(VendorId::CYCLONE, &[2, 3][..]), (VendorId::FAST_DDS, &[])] {
         let (mut peer, writer) = with_confirmed_reader(vendor);
         (0..4).for_each(|_| _ = peer.node.write(writer, 8));
         peer.say(&[acknack([READER, writer.entity], FINAL, 2, &[2, 0b11 << 30, 2])]);
         peer.heard();
-        peer.say(&[acknack([READER, writer.entity], FINAL, 3, &[0, 3])]);
+        for _ in 0..5 {
+            peer.node.now += ms(1);
+            peer.node.call(|participant, io| participant.handle_timeout(io));
+        }
         let repeated: Vec<_> = peer.heard().iter().filter(|sent| sent.kind == DATA).map(|sent| sent.word(16)).collect();
         assert_eq!(repeated, expected);
     }
