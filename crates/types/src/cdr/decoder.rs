@@ -211,6 +211,11 @@ impl<'a> Decoder<'a> {
         Ok((std::mem::replace(&mut self.on_unfit, outer) == OnUnfit::Note).then_some(value))
     }
 
+    /// Raises the limit on values that take no bytes of the payload.
+    pub(crate) fn allow_implied(&mut self, bytes: usize) {
+        self.implied_bytes_left = self.implied_bytes_left.saturating_add(bytes);
+    }
+
     /// Accounts for a value that takes no bytes of the payload.
     pub(crate) fn imply(&mut self, bytes: usize) -> Result<(), DecodeError> {
         let left = self.implied_bytes_left.checked_sub(bytes.max(EMPTY_VALUE_BYTES));

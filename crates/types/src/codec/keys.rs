@@ -6,11 +6,13 @@
 use std::cell::Cell;
 
 use super::Codec;
+use super::defaults::Defaults;
 use super::plan::{Node, NodeKind};
 use super::sink::Cdr;
 use super::sizes::{KEY_HASH_BYTES, key_fits_hash};
 use super::walk::{Layout, Members, Read, Walk};
 use crate::json::{self, JsonSink};
+use crate::limits::DEFAULT_VALUE_BYTES_MAX;
 use crate::{ByteOrder, DecodeError, Decoder, Encoder, Encoding, JsonError};
 
 pub(super) struct Facts {
@@ -122,9 +124,7 @@ impl Codec {
             return self.payload_of_key(key, Layout::SAMPLE, encoding, out);
         }
         let nodes = &self.0.nodes;
-        let write = |to: &mut Encoder<'_>| {
-            super::defaults::Defaults::new(nodes, &mut Cdr { to, flat: false }, false).value(&nodes[0])
-        };
+        let write = |to: &mut Encoder<'_>| Defaults::new(nodes, &mut Cdr { to, flat: false }, false).value(&nodes[0]);
         self.payload(encoding, out, write).ok();
     }
 
@@ -150,7 +150,9 @@ impl Codec {
 
     fn expand_key(&self, key: &[u8], layout: Layout, to: &mut Encoder<'_>) -> Read {
         let walk = Walk { holds: Layout::KEY, gives: layout.members, ..self.walk() };
-        walk.root(&mut key_decoder(key), &mut Cdr { to, flat: layout.flat })
+        let mut from = key_decoder(key);
+        from.allow_implied(self.0.nodes[0].default_bytes.min(DEFAULT_VALUE_BYTES_MAX));
+        walk.root(&mut from, &mut Cdr { to, flat: layout.flat })
     }
 
     fn payload_of_key(&self, key: &[u8], layout: Layout, encoding: Encoding, out: &mut Vec<u8>) {

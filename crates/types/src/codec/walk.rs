@@ -90,10 +90,11 @@ impl<'n> Walk<'n> {
 
     #[inline]
     pub fn skip_member<'a>(self, slot: &Slot, scope: &Scope<'a>, from: &mut Decoder<'a>) -> Read {
-        if !scope.is_mutable()
-            && let Some(section) = from.open_member(scope, slot.tag, slot.form)?
-        {
-            self.skip(&self.nodes[slot.node], from).map_err(|error| error.in_member(&slot.name))?;
+        // A mutable member is sought even so: if a payload repeats an id, every reader must find the same one.
+        if let Some(section) = from.open_member(scope, slot.tag, slot.form)? {
+            if !scope.is_mutable() {
+                self.skip(&self.nodes[slot.node], from).map_err(|error| error.in_member(&slot.name))?;
+            }
             from.leave(section);
         }
         Ok(())
@@ -191,7 +192,7 @@ impl<'n> Walk<'n> {
         match (slot.in_key || self.holds.members == Members::All, slot.in_key || self.gives == Members::All) {
             (true, true) => self.member(container, slot, scope, from, sink),
             (true, false) => self.skip_member(slot, scope, from),
-            (false, true) => Ok(Defaults::new(self.nodes, sink, false).member(container, slot)?),
+            (false, true) => self.stand_in(container, slot, from, sink),
             (false, false) => Ok(()),
         }
     }

@@ -1,4 +1,4 @@
-//! The types of `oracle/kinds.idl`, and some that only the specification has.
+//! A type of every kind. `oracle/kinds.idl` has those that Cyclone DDS compiles.
 
 use std::collections::BTreeMap;
 
@@ -106,6 +106,13 @@ types! {
     pub enum Switching { #[dds(case = 1, name = "a")] A(i32), #[dds(case = 2, name = "b")] B(String) }
     pub struct Rare { pub packed: Packed, pub precise: LongDouble, pub switching: Switching }
     pub struct Empty {}
+
+    #[dds(discriminator = "u8", key, appendable)]
+    pub enum KeyedUnion { #[dds(case = 1, name = "a")] A(String), #[dds(case = 2, name = "b")] B(Point) }
+    pub struct DeepKey {
+        #[dds(key, id = 7)] pub inner: Reordered, #[dds(key, id = 2)] pub choice: Choice,
+        #[dds(key)] pub parts: Vec<PartlyKey>,
+    }
 }
 
 /// The default value, for tests that set only a few fields.

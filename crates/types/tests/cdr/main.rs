@@ -1,7 +1,15 @@
 //! CDR, keys and JSON, through the derive and through the codec.
 
-mod agreement;
+#[macro_use]
 pub mod kinds;
+
+mod agreement;
+mod allocation;
+mod bad_input;
+mod evolution;
+mod fields;
+mod json;
+mod peers;
 mod samples;
 
 use trunkline_types::{ByteOrder, Codec, DdsType, Encoding, encode, type_of};
@@ -37,4 +45,10 @@ fn json_of(codec: &Codec, payload: &[u8]) -> String {
 
 fn key_of(codec: &Codec, payload: &[u8]) -> Vec<u8> {
     appended(|out| codec.key_of_sample(payload, out)).unwrap()
+}
+
+/// Bytes from hexadecimal digits, which spaces may group.
+fn hex(digits: &str) -> Vec<u8> {
+    let digits = digits.replace(' ', "");
+    (0..digits.len()).step_by(2).map(|at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap()).collect()
 }

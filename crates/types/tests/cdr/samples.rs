@@ -1,4 +1,4 @@
-//! One value of each test type, in Rust and in JSON. The programs in `oracle/` hold the same values.
+//! One value of each test type, in Rust and in JSON. The programs in `oracle/` hold those their peers can.
 
 use std::fmt::Debug;
 
@@ -119,4 +119,12 @@ pub fn each(check: &mut impl Check) {
         r#"{"packed":{"a":5,"on":true,"b":9},"precise":1.5,"switching":{"discriminator":2,"b":"s"}}"#,
     );
     check.sample(Empty {}, "{}");
+    check.sample(KeyedUnion::B(point(1, 2.0)), r#"{"discriminator":2,"b":{"x":1,"y":2.0}}"#);
+    check.sample(
+        DeepKey {
+            inner: Reordered { late: 1, noise: 2, early: 3 }, choice: Choice::Number(4.0),
+            parts: vec![PartlyKey { noise: "n".into(), id: 5 }],
+        },
+        r#"{"inner":{"late":1,"noise":2,"early":3},"choice":{"discriminator":1,"number":4.0},"parts":[{"noise":"n","id":5}]}"#,
+    );
 }
