@@ -19,7 +19,7 @@ START_SECONDS_MAX = 300
 
 class Broker:
     def __init__(self, peer: Peer, directory: Path, options: Sequence[str]) -> None:
-        self._peer = peer
+        self.peer = peer
         self._data = directory / "data"
         self._command = [*peer.command(self._data), *options]
         self._log = directory / "output.log"
@@ -31,11 +31,11 @@ class Broker:
             self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
     def wait_until_listening(self) -> None:
-        for port in self._peer.ports.values():
+        for port in self.peer.ports.values():
             while not _accepts(port):
                 self._require_alive()
                 if time.monotonic() - self.launched_at > START_SECONDS_MAX:
-                    raise BenchError(f"{self._peer.name} did not listen on port {port}")
+                    raise BenchError(f"{self.peer.name} did not listen on port {port}")
                 time.sleep(0.001)
         self.start_seconds = time.monotonic() - self.launched_at
 
@@ -49,6 +49,10 @@ class Broker:
             shutil.rmtree(self._data)
         self.launch()
         self.wait_until_listening()
+
+    def output(self) -> str:
+        self._require_alive()
+        return self._log.read_text()
 
     def disk_mb(self) -> float:
         blocks = 0
@@ -78,7 +82,7 @@ class Broker:
 
     def _require_alive(self) -> None:
         if (status := self._process.poll()) is not None:
-            raise BenchError(f"{self._peer.name} exited with {status}:\n{self._log.read_text()[-2000:]}")
+            raise BenchError(f"{self.peer.name} exited with {status}:\n{self._log.read_text()[-2000:]}")
 
 
 def _accepts(port: int) -> bool:

@@ -13,6 +13,7 @@ TRUNKLINE = Path(os.environ.get("TRUNKLINE_BIN", RELEASE / "trunkline")).resolve
 # Pinned, because the very latest tends to need a newer Go than is installed.
 NATS_VERSION = "v2.15.3"
 NATS_FROM_GO = SCRATCH / f"nats-{NATS_VERSION}" / "nats-server"
+CYCLONE_ON_LOOPBACK = '<General><Interfaces><NetworkInterface name="lo" multicast="true"/></Interfaces></General>'
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,13 @@ class Peer:
     backlog_options: tuple[str, ...] = ()
     # It sits out a backlog that is larger.
     backlog_messages_max: int = sys.maxsize
+    # A DDS implementation is no broker: it has a program that takes the arguments of `ddsperf`.
+    dds_program: tuple[str | Path, ...] = ()
+
+    def speaks(self, protocol: str | None) -> bool:
+        if self.dds_program:
+            return protocol == "dds"
+        return protocol is None or protocol in self.ports
 
 
 def _build_trunkline() -> None:
@@ -64,6 +72,10 @@ def _nats(name: str, program: str | Path, prepare: Callable[[], None]) -> Peer:
         command=lambda _: [program, "--addr", "127.0.0.1"],
         version=lambda: _version_of(program),
     )
+
+
+def _dds(name: str, program: tuple[str | Path, ...], prepare: Callable[[], None], version: Callable[[], str]) -> Peer:
+    return Peer(name, name, {}, prepare, lambda _: [*program, "sub"], version, dds_program=program)
 
 
 PEERS = [
@@ -104,4 +116,16 @@ PEERS = [
     ),
     _nats("nats-debian", "nats-server", lambda: install("nats")),
     _nats("nats-current", NATS_FROM_GO, _build_current_nats),
+    _dds(
+        "trunkline-dds",
+        (RELEASE / "trunkline-dds-perf",),
+        lambda: build_release("trunkline-dds-perf"),
+        lambda: output("cargo", "pkgid", "--offline", "trunkline-dds").rpartition("@")[2],
+    ),
+    _dds(
+        "cyclone",
+        ("env", f"CYCLONEDDS_URI={CYCLONE_ON_LOOPBACK}", "ddsperf"),
+        lambda: install("ddsperf"),
+        lambda: _package_version("cyclonedds-tools"),
+    ),
 ]

@@ -43,7 +43,7 @@ def print_report(
     print(f"Brokers: {', '.join(f'{peer.name} {peer.version()}' for peer in peers)}.")
     print(
         f"Medians (and ranges) of {rounds} alternating round(s): {settings.seconds:g} s after a warm-up of "
-        f"{settings.warm_up_seconds:g} s, 128-byte bodies, load generator on the same cores."
+        f"{settings.warm_up_seconds:g} s, 128-byte bodies unless named, load generator on the same cores."
     )
     if any(scenario.is_backlog or scenario.name.startswith("spill:") for scenario in scenarios):
         print(f"A backlog has {settings.scaled(settings.backlog_messages):,} messages; losing one fails the run.")
@@ -87,7 +87,7 @@ def _summary(results: Results, scenario: str, figure: str, peer: str) -> str:
 
 
 def _verdict(target: Target, peers: Sequence[Peer], results: Results) -> list[str] | None:
-    value = results.median(target.scenario, target.figure, "trunkline")
+    value = results.median(target.scenario, target.figure, target.subject)
     if value is None:
         return None
     unit = ""

@@ -39,4 +39,4 @@ class Scenario:
             return peer.product == "trunkline"
         if self.is_backlog and settings.scaled(settings.backlog_messages) > peer.backlog_messages_max:
             return False
-        return self.protocol is None or self.protocol in peer.ports
+        return peer.speaks(self.protocol)

@@ -1,8 +1,9 @@
-"""What is measured. Every body has 128 bytes."""
+"""What is measured. A body has 128 bytes unless its scenario says otherwise."""
 
 import time
 
 from harness.broker import Broker
+from harness.dds import DDS_SCENARIOS
 from harness.generators import Figures, generate
 from harness.promises import PROMISES
 from harness.scenario import Scenario, Settings
@@ -52,4 +53,5 @@ SCENARIOS = [
     *(_timed(protocol, load) for protocol in ("mqtt", "nats") for load in ("stream", "fanout", "rtt")),
     Scenario("backlog", "fill a queue, SIGKILL, restart, drain in order", "stomp", _backlog, is_backlog=True),
     *PROMISES,
+    *DDS_SCENARIOS,
 ]

@@ -19,6 +19,8 @@ class Target:
     rival: str | None = None
     # Given where the rival speaks another protocol.
     rival_scenario: str | None = None
+    # The peer that is ours.
+    subject: str = "trunkline"
 
     @property
     def more_is_better(self) -> bool:
@@ -51,6 +53,12 @@ TARGETS = [
     Target("mqtt:stream", "per_s", ">=", 6, "mosquitto"),
     Target("mqtt:fanout", "per_s", ">=", 6, "mosquitto"),
     Target("mqtt:rtt", "p50_us", "<=", 1.15, "mosquitto"),
+    *(Target(f"dds:stream{size}", "per_s", ">=", 1.2, "cyclone", subject="trunkline-dds") for size in ("128", "1m")),
+    *(
+        Target(f"dds:ping{size}", figure, "<=", 1, "cyclone", subject="trunkline-dds")
+        for size in ("128", "1m")
+        for figure in ("p50_us", "p99_us")
+    ),
     Target("backlog", "peak_mb", "<", 256),
     Target("backlog", "fill_per_s", ">", 100_000),
     Target("backlog", "drain_per_s", ">", 100_000),
