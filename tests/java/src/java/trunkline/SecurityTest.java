@@ -65,7 +65,8 @@ class SecurityTest extends ExtensionCase {
     @ParameterizedTest
     @ValueSource(strings = {"%s", "failover:(%s)"})
     void badLoginIsRefused(String url) throws Exception {
-        for (String login : List.of(login("stranger"), "jms.userName=boss&jms.password=wrong", "jms.useAsyncSend=false")) {
+        String wrong = "jms.userName=boss&jms.password=wrong", none = "jms.userName=";
+        for (String login : List.of(login("stranger"), wrong, none)) {
             assertRefused(() -> open(url.formatted(broker.url()), login).start());
         }
     }
@@ -175,7 +176,12 @@ class SecurityTest extends ExtensionCase {
         XASession other = xaSession(login("maker"));
         assertFalse(Branch.inDoubt(other).contains(branch.xid()));
         assertThrows(XAException.class, branch.through(other)::rollback);
-        assertThrows(XAException.class, () -> other.getXAResource().start(branch.xid(), XAResource.TMJOIN));
+        assertThrows(XAException.class, branch.through(other)::commit);
+        // The client does not wait for the answer to a join.
+        BlockingQueue<JMSException> failures = new LinkedBlockingQueue<>();
+        connectionOf(other).setExceptionListener(failures::add);
+        other.getXAResource().start(branch.xid(), XAResource.TMJOIN);
+        assertTrue(Await.next(failures).getMessage().contains("not authorized"));
         assertTrue(Branch.inDoubt(xaSession(login("boss"))).contains(branch.xid()));
         branch.through(xaSession(login("writer"))).commit();
         Session subscriber = session(login("reader"), clientId("owned"));
