@@ -79,7 +79,18 @@ fn the_stored_form_never_changes() {
     assert_eq!(message.bytes(), [headers, wire.properties.unwrap(), b"body"].concat());
     let plain = Envelope::new(Address::queue("q"), SERIAL, 9);
     let group = Some(Group::new(b"g", -1));
-    assert_eq!(message.envelope, Envelope { priority: 9, timestamp_ms: 0, group, has_directives: true, ..plain });
+    assert_eq!(
+        message.envelope,
+        Envelope {
+            priority: 9,
+            timestamp_ms: 0,
+            group,
+            has_directives: true,
+            has_reply_to: true,
+            names_user: true,
+            ..plain
+        }
+    );
 }
 
 #[test]
