@@ -6,6 +6,7 @@
 mod browsing;
 mod connections;
 mod counts;
+mod finding;
 mod listing;
 mod operator;
 mod profile;
@@ -24,13 +25,13 @@ pub use self::browsing::{Browsed, Filter, Found, MessageState, Search};
 pub use self::connections::{ConnectionReport, ConsumerReport, ProducerReport};
 pub use self::counts::Counts;
 pub(crate) use self::counts::{Tally, TopicMeter};
+pub use self::finding::{Finding, Reason};
 pub use self::listing::{DestinationReport, SubscriptionReport, Totals};
 pub use self::operator::Operator;
 pub(crate) use self::profile::{Profile, Roster};
 pub(crate) use self::statistics::is_statistics;
 pub use self::sweep::{Action, Sweep, SweepProgress};
 pub use self::transactions::TransactionReport;
-pub use self::why::{Finding, Reason};
 use crate::queue::{Definition, QueueCell, QueueId};
 use crate::{Broker, BrokerError};
 
