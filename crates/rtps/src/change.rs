@@ -36,6 +36,8 @@ pub struct InlineQos {
     pub original: Option<SampleIdentity>,
     /// The request that this answers, as Fast DDS sends it (PIDs 0x0083 and 0x800f).
     pub related: Option<SampleIdentity>,
+    /// Never sent as such: the key payload for Cyclone DDS 0.10, where that is not the change's own.
+    pub flat_key: Option<Vec<u8>>,
 }
 
 /// What a change's payload holds.

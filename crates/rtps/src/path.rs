@@ -3,25 +3,40 @@
 use std::net::{IpAddr, SocketAddr};
 
 use crate::limits::{DATAGRAM_BYTES_MAX, DATAGRAM_BYTES_MIN};
-use crate::{Config, GuidPrefix, Locators, VendorId};
+use crate::{Config, GuidPrefix, Locators, ParticipantDescription, VendorId};
+
+/// Under this name a participant's properties hold the version that Cyclone DDS tells in a parameter of its own.
+pub(crate) const VERSION_PROPERTY: &str = "__Version";
 
 /// The implementations whose habits differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Dialect {
     Trunkline,
     Cyclone,
+    /// Up to version 0.10, which reads keys without their structures' headers.
+    EarlyCyclone,
     FastDds,
     Other,
 }
 
 impl Dialect {
-    pub fn of(vendor: VendorId, own: VendorId) -> Self {
+    pub fn of(peer: &ParticipantDescription, own: VendorId) -> Self {
+        let vendor = peer.vendor;
+        let is_early = |(name, version): &(String, String)| {
+            let minor = version.strip_prefix("0.").and_then(|rest| rest.split('.').next()?.parse().ok());
+            name == VERSION_PROPERTY && minor.is_some_and(|minor: u32| minor <= 10)
+        };
         match vendor {
+            VendorId::CYCLONE if peer.properties.iter().any(is_early) => Self::EarlyCyclone,
             VendorId::CYCLONE => Self::Cyclone,
             VendorId::FAST_DDS => Self::FastDds,
             _ if vendor == crate::VENDOR || (vendor == own && own != VendorId::default()) => Self::Trunkline,
             _ => Self::Other,
         }
+    }
+
+    pub fn is_cyclone(self) -> bool {
+        matches!(self, Self::Cyclone | Self::EarlyCyclone)
     }
 }
 

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Participant, Reader};
 use crate::context::Io;
-use crate::path::Dialect;
 use crate::qos::{Durability, Reliability};
 use crate::reader::{WriterLink, WriterProxy};
 use crate::wire::FromWriter;
@@ -76,7 +75,7 @@ impl Participant {
         }
         if let Some(writer) = self.writers.get_mut(&local) {
             // Cyclone would apply the GAPs to all of its participant's readers.
-            let filter = filter.filter(|_| path.is_none_or(|path| path.dialect != Dialect::Cyclone));
+            let filter = filter.filter(|_| path.is_none_or(|path| !path.dialect.is_cyclone()));
             writer.link(io, &mut self.shared, ReaderLink { guid: other, path, reliable, durable, filter });
             match path {
                 Some(_) => self.confirm_if_announced(io, local, other.prefix),
@@ -97,7 +96,7 @@ impl Participant {
             reliable,
             gets_history: durable && reader.durable,
             // Cyclone leaves it to other vendors' volatile readers not to ask for the history.
-            skips_history: reliable && durable && !reader.durable && path.dialect == Dialect::Cyclone,
+            skips_history: reliable && durable && !reader.durable && path.dialect.is_cyclone(),
         };
         let created = reader.created;
         if self.add_proxy(io, link)

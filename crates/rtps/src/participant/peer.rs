@@ -50,7 +50,7 @@ impl Peer {
         // An endpoint that names only a multicast group is still reached at its participant's unicast address.
         let candidates = [own.filter(|own| !own.unicast.is_empty()), Some(usual), own, Some(&peer.discovery_locators)];
         let address = candidates.into_iter().flatten().find_map(|locators| path::choose(config, locators, self.source));
-        let dialect = Dialect::of(peer.vendor, config.description.vendor);
+        let dialect = Dialect::of(peer, config.description.vendor);
         Path::new(config, peer.prefix, address.unwrap_or(self.source), dialect, self.receive_buffer_bytes)
     }
 }

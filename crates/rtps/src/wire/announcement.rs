@@ -44,6 +44,7 @@ fn put_origin(list: &mut ListWriter<'_>, participant: Guid, vendor: VendorId) {
 pub(crate) fn read_participant(payload: &[u8], vendor: VendorId) -> Parsed<ParticipantAnnouncement> {
     let mut found = ParticipantDescription { vendor, lease: LEASE_IF_ABSENT, ..Default::default() };
     let (mut guid, mut domain, mut domain_tag, mut receive_buffer_bytes) = (None, None, String::new(), None);
+    let mut version = None;
     read_payload(payload, |id, from| {
         match id {
             pid::PARTICIPANT_GUID => guid = Some(from.guid()?),
@@ -60,6 +61,7 @@ pub(crate) fn read_participant(payload: &[u8], vendor: VendorId) -> Parsed<Parti
             pid::METATRAFFIC_MULTICAST_LOCATOR => add_locator(from, &mut found.discovery_locators.multicast)?,
             pid::DEFAULT_UNICAST_LOCATOR => add_locator(from, &mut found.data_locators.unicast)?,
             pid::DEFAULT_MULTICAST_LOCATOR => add_locator(from, &mut found.data_locators.multicast)?,
+            pid::CYCLONE_VERSION if vendor == VendorId::CYCLONE => version = read_cyclone_version(from),
             pid::CYCLONE_RECEIVE_BUFFER if vendor == VendorId::CYCLONE => {
                 receive_buffer_bytes = Some(from.u32()? as usize)
             }
@@ -68,10 +70,17 @@ pub(crate) fn read_participant(payload: &[u8], vendor: VendorId) -> Parsed<Parti
         Ok(true)
     })?;
     found.prefix = guid.ok_or(Malformed)?.prefix;
+    found.properties.extend(version.map(|version| (crate::path::VERSION_PROPERTY.to_owned(), version)));
     if let Some(index) = found.properties.iter().position(|(name, _)| name == RECEIVE_BUFFER_PROPERTY) {
         receive_buffer_bytes = found.properties.remove(index).1.parse().ok();
     }
     Ok(ParticipantAnnouncement { description: found, domain, domain_tag, receive_buffer_bytes })
+}
+
+/// Five words, then "node/version/build system/target system".
+fn read_cyclone_version(from: &mut Cursor<'_>) -> Option<String> {
+    from.take(20).ok()?;
+    from.string().ok()?.split('/').nth(1).map(String::from)
 }
 
 /// `None` if it does not fit one datagram.

@@ -28,12 +28,17 @@ impl<'a> Form<'a> {
         let (content, with_hash) = match (header.content, dialect) {
             // Fast DDS 2.9 would take a short key payload for the hash.
             (Content::Key, Dialect::FastDds) if hashed => (Content::Nothing, true),
-            (Content::Data, Dialect::Trunkline) | (Content::Data | Content::Key, Dialect::Cyclone) => {
-                (header.content, false)
-            }
+            (Content::Data, Dialect::Trunkline) => (Content::Data, false),
+            (Content::Data | Content::Key, Dialect::Cyclone | Dialect::EarlyCyclone) => (header.content, false),
             (content, _) => (content, hashed),
         };
-        let payload = if content == Content::Nothing { &[] } else { payload };
+        let payload = match (content, &header.inline) {
+            (Content::Nothing, _) => &[],
+            (Content::Key, Some(rare)) if dialect == Dialect::EarlyCyclone => {
+                rare.flat_key.as_deref().unwrap_or(payload)
+            }
+            _ => payload,
+        };
         Self { header, content, payload, with_hash, inline_bytes: inline::length(header, with_hash) }
     }
 

@@ -58,6 +58,7 @@ pub(super) mod pid {
     pub const RELATED_SAMPLE: u16 = 0x83;
     pub const DOMAIN_TAG: u16 = 0x4014;
     pub const CYCLONE_WRITER_LIFECYCLE: u16 = 0x8003;
+    pub const CYCLONE_VERSION: u16 = 0x8007;
     pub const FAST_DDS_RELATED_SAMPLE: u16 = 0x800f;
     pub const CYCLONE_RECEIVE_BUFFER: u16 = 0x8019;
 }

@@ -9,7 +9,7 @@ use super::history::{Change, History};
 use super::window::Window;
 use crate::context::{Alarm, CountFilter, Freshness};
 use crate::limits::REPAIRS_MAX;
-use crate::path::{Dialect, Path};
+use crate::path::Path;
 use crate::wire::{AckNack, NackFrag, NumberSet};
 use crate::{Content, Guid, PayloadFilter};
 
@@ -127,7 +127,7 @@ impl ReaderProxy {
     }
 
     fn is_cyclone(&self) -> bool {
-        self.link.path.is_some_and(|path| path.dialect == Dialect::Cyclone)
+        self.link.path.is_some_and(|path| path.dialect.is_cyclone())
     }
 
     /// The oldest change that it can still get.

@@ -35,6 +35,7 @@ fn every_part_of_a_header_arrives_in_datagrams_of_the_set_size() {
         writer_group: Some([1, 2, 3, 4]),
         original: Some(SampleIdentity { writer, sequence: SequenceNumber(7) }),
         related: Some(SampleIdentity { writer, sequence: SequenceNumber(8) }),
+        flat_key: None,
     };
     let full = ChangeHeader {
         content: Content::Key,

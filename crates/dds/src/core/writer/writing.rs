@@ -61,6 +61,13 @@ impl Core {
             source_timestamp: Some(timestamp),
             inline: change.inline.take(),
         };
+        if !is_data {
+            let mut flat_key = Vec::new();
+            writer.codec.flat_key_payload(change.key, writer.qos.encoding(&writer.codec), &mut flat_key);
+            if flat_key != *change.payload {
+                header.inline.get_or_insert_default().flat_key = Some(flat_key);
+            }
+        }
         if writer.is_presented
             && let Some(group) = self.groups.get_mut(&writer.group)
         {
