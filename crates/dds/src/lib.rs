@@ -54,7 +54,7 @@ pub use sample::{Change, InstanceHandle, InstanceState, Sample, SampleInfo, Samp
 pub use selection::Selection;
 pub use trunkline_idl as idl;
 pub use trunkline_rtps::{
-    Counters, EntityId, Guid, GuidPrefix, INFINITE, Role, SampleIdentity, SequenceNumber, VendorId,
+    Counters, EntityId, Guid, GuidPrefix, INFINITE, Role, SampleIdentity, SequenceNumber, VENDOR, VendorId,
 };
 pub use trunkline_types as types;
 pub use trunkline_types::DdsType;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use trunkline_types::{DynamicType, Extensibility, Kind, Type, TypeId, TypeSet};
 
 use crate::error::{IdlError, Warning};
+use crate::graph::{self, Reach};
 use crate::parse::{self, Constant};
 use crate::source::{self, Sources};
 use crate::{preprocess, rust};
@@ -124,6 +125,16 @@ impl IdlFile {
     /// The scoped names of the structs and unions that the file itself defines, in its order.
     pub fn type_names(&self) -> Vec<String> {
         self.own.iter().map(|id| self.set.get(*id).name.clone()).collect()
+    }
+
+    /// Those of [`type_names`](Self::type_names) that are no part of another: the likely types of topics.
+    pub fn outermost_type_names(&self) -> Vec<String> {
+        let parts_of = |&id: &TypeId| {
+            graph::references(&self.set.get(id).kind, Reach::All).into_iter().filter(move |&part| part != id)
+        };
+        let parts = graph::in_order(&self.set, self.own.iter().flat_map(parts_of), Reach::All);
+        let parts: std::collections::HashSet<_> = parts.into_iter().collect();
+        self.own.iter().filter(|id| !parts.contains(id)).map(|id| self.set.get(*id).name.clone()).collect()
     }
 
     /// What was ignored or guessed at.

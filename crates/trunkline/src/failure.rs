@@ -15,6 +15,10 @@ impl Failure {
         Self { cause: cause.into(), hint: None }
     }
 
+    pub fn cause(&self) -> &str {
+        &self.cause
+    }
+
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }

@@ -1,7 +1,7 @@
 //! `trunkline idl`: checks IDL files, and generates Rust from them.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::{Subcommand, ValueEnum};
 use trunkline_idl::{IdlFile, Loader};
@@ -39,14 +39,21 @@ enum Command {
 struct Input {
     /// The IDL file
     file: PathBuf,
+    #[command(flatten)]
+    dialect: Dialect,
+}
+
+// How an IDL file is read.
+#[derive(clap::Args)]
+pub struct Dialect {
     /// A directory in which #include looks; may be repeated
-    #[arg(short = 'I', long = "include", value_name = "DIR")]
+    #[arg(short = 'I', long = "include", global = true, value_name = "DIR")]
     directories: Vec<PathBuf>,
     /// Define a macro, as 1 unless a value is given; may be repeated
-    #[arg(short = 'D', long = "define", value_name = "NAME[=VALUE]")]
+    #[arg(short = 'D', long = "define", global = true, value_name = "NAME[=VALUE]")]
     macros: Vec<String>,
     /// The extensibility of types that state none
-    #[arg(long, value_name = "KIND", default_value = "final", ignore_case = true)]
+    #[arg(long, global = true, value_name = "KIND", default_value = "final", ignore_case = true)]
     default_extensibility: DefaultExtensibility,
 }
 
@@ -59,6 +66,12 @@ enum DefaultExtensibility {
 
 impl Input {
     fn load(&self, loader: Loader) -> Result<IdlFile, Failure> {
+        self.dialect.load(loader, &self.file)
+    }
+}
+
+impl Dialect {
+    pub fn load(&self, loader: Loader, path: &Path) -> Result<IdlFile, Failure> {
         let mut loader = self.directories.iter().fold(loader, Loader::include_directory);
         for definition in &self.macros {
             let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
@@ -69,7 +82,7 @@ impl Input {
             DefaultExtensibility::Appendable => Extensibility::Appendable,
             DefaultExtensibility::Mutable => Extensibility::Mutable,
         });
-        let file = loader.load(&self.file).map_err(|error| Failure::new(error.to_string()))?;
+        let file = loader.load(path).map_err(|error| Failure::new(error.to_string()))?;
         file.warnings().iter().for_each(|warning| eprintln!("warning: {warning}"));
         Ok(file)
     }

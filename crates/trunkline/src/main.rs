@@ -1,6 +1,7 @@
 //! The `trunkline` program. Each command has a module, and builds the runtime that suits it.
 
 mod bench;
+mod dds;
 mod failure;
 mod idl;
 mod options;
@@ -37,6 +38,8 @@ enum Command {
     Bench(bench::Args),
     /// Add, remove and list the users who may log in
     User(user::Args),
+    /// List, read and write the topics of a DDS domain
+    Dds(dds::Args),
     /// Check OMG IDL files, and generate Rust from them
     Idl(idl::Args),
 }
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Command::Receive(args) => receive::run(args),
         Command::Bench(args) => bench::run(args),
         Command::User(args) => user::run(args),
+        Command::Dds(args) => dds::run(args),
         Command::Idl(args) => idl::run(args),
     };
     match outcome {

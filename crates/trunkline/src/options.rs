@@ -44,6 +44,20 @@ pub fn runtime(workers: usize) -> Result<Runtime, Failure> {
     built.map_err(|error| Failure::new(format!("cannot start a thread: {error}")))
 }
 
+/// Ends on Ctrl-C or SIGTERM.
+pub async fn interruption() {
+    #[cfg(unix)]
+    let terminated =
+        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
+    #[cfg(not(unix))]
+    let terminated = std::future::pending::<Option<()>>();
+    tokio::select! {
+        Ok(()) = tokio::signal::ctrl_c() => {}
+        Some(()) = terminated => {}
+        else => std::future::pending().await,
+    }
+}
+
 /// Reads `500ms` or `1h 30m`. A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration, String> {
     let parsed = match text.trim().parse() {

@@ -44,7 +44,8 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
 async fn print_all(consumer: &mut Consumer, args: &Args) -> Result<(), Failure> {
     let mut out = BufWriter::new(io::stdout().lock());
-    let mut interruption = std::pin::pin!(interruption());
+    // So that the consumer closes, and the messages it never printed stay unflagged.
+    let mut interruption = std::pin::pin!(options::interruption());
     let (count, timeout) = (args.count.unwrap_or(u64::MAX), args.timeout.unwrap_or(Duration::MAX));
     let mut printed = 0;
     let progress = |printed| args.count.map_or(format!("{printed}"), |count| format!("{printed} of {count}"));
@@ -75,20 +76,6 @@ async fn print_all(consumer: &mut Consumer, args: &Args) -> Result<(), Failure> 
         more?;
     }
     Ok(())
-}
-
-/// Ends on Ctrl-C or SIGTERM, so that the consumer closes and the messages it never printed stay unflagged.
-async fn interruption() {
-    #[cfg(unix)]
-    let terminated =
-        async { tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()).ok()?.recv().await };
-    #[cfg(not(unix))]
-    let terminated = std::future::pending::<Option<()>>();
-    tokio::select! {
-        Ok(()) = tokio::signal::ctrl_c() => {}
-        Some(()) = terminated => {}
-        else => std::future::pending().await,
-    }
 }
 
 fn print(delivery: &Delivery, out: &mut impl Write) -> io::Result<()> {

@@ -43,6 +43,11 @@ impl Participant {
         self.handle.with(|core, _| core.directory.participants.values().map(ParticipantData::from).collect())
     }
 
+    /// Whether each participant found so far has told of all the writers and readers that it had then.
+    pub fn knows_all_endpoints(&self) -> bool {
+        self.handle.with(|core, _| core.knows_all_endpoints())
+    }
+
     /// The names of the topics that have a writer or a reader, this participant's included, in alphabetical order.
     pub fn topic_names(&self) -> Vec<String> {
         self.handle.with(|core, _| core.directory.topic_names().map(String::from).collect())

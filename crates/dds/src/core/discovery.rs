@@ -59,6 +59,10 @@ impl Core {
         self.entities().wake(EntityId::PARTICIPANT);
     }
 
+    pub fn knows_all_endpoints(&self) -> bool {
+        self.rtps.knows_all_endpoints()
+    }
+
     pub fn ignore_participant(&mut self, participant: Guid) -> Result<()> {
         self.require_remote(participant)?;
         self.rtps.ignore_participant(io!(self), participant.prefix);

@@ -76,6 +76,14 @@ impl Participant {
         }
     }
 
+    /// Whether each peer's first announcements of its endpoints have all arrived.
+    pub fn knows_all_endpoints(&self) -> bool {
+        let announcers = self.peers.keys().flat_map(|&prefix| {
+            [EntityId::PUBLICATIONS_WRITER, EntityId::SUBSCRIPTIONS_WRITER].map(|entity| Guid { prefix, entity })
+        });
+        announcers.filter_map(|writer| self.incoming.get(&writer)).flatten().all(|proxy| proxy.has_history())
+    }
+
     /// Writes a change in place of an earlier one, and returns its number.
     pub(super) fn write_builtin(
         &mut self,
