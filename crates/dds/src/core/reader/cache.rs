@@ -1,13 +1,13 @@
 //! A reader's instances and their life: ownership, destination order, history and resource limits (DCPS 1.4, 2.2.2.5.1).
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::time::Instant;
 
 use smallvec::SmallVec;
 use trunkline_rtps::{ChangeHeader, Content, Guid, Payload, SequenceNumber, Timestamp};
 use trunkline_types::Codec;
 
+use super::hashes::Hashes;
 use super::samples::{Chain, Generations, Samples, Stored};
 use super::{Held, Sources, Turn, Update};
 use crate::core::alarms::{Alarm, Alarms, has_ended};
@@ -42,8 +42,7 @@ pub struct Cache {
     pub codec: Codec,
     pub qos: ReaderQos,
     pub instances: Instances<Instance>,
-    /// Fast DDS names the instance that it disposes of by its hash alone.
-    pub(super) by_hash: HashMap<[u8; 16], usize>,
+    pub(super) hashes: Hashes,
     pub(super) samples: Samples,
     pub(super) alarms: Alarms<usize>,
     pub(super) picked: Vec<u32>,
@@ -53,12 +52,8 @@ pub struct Cache {
 
 impl Cache {
     pub fn new(codec: Codec, qos: ReaderQos) -> Self {
-        let (instances, by_hash, samples, alarms, picked) = Default::default();
-        Self { codec, qos, instances, by_hash, samples, alarms, picked, has_news: false, has_freed: false }
-    }
-
-    pub(super) fn key_of_hash(&self, hash: &[u8; 16]) -> Option<&[u8]> {
-        self.by_hash.get(hash).map(|&slot| &**self.instances.key(slot))
+        let (instances, hashes, samples, alarms, picked) = Default::default();
+        Self { codec, qos, instances, hashes, samples, alarms, picked, has_news: false, has_freed: false }
     }
 
     pub(super) fn is_full(&self) -> bool {
@@ -84,11 +79,14 @@ impl Cache {
             Some(slot) => slot,
             None if header.content != Content::Data && !header.status.disposed => return Ok(()),
             None if !is_forced && self.is_at_max_instances() => return Err(Rejection::Instances),
-            None => self.instances.insert(key, Instance::new(turn.now.instant)),
+            None => {
+                let slot = self.instances.insert(key, Instance::new(turn.now.instant));
+                self.hashes.add(&self.codec, key, slot);
+                slot
+            }
         };
         if let (None, Some(hash)) = (self.instances[slot].key_hash, header.key_hash) {
-            self.instances[slot].key_hash =
-                Some(hash).filter(|&hash| *self.by_hash.entry(hash).or_insert(slot) == slot);
+            self.instances[slot].key_hash = Some(hash).filter(|&hash| self.hashes.claim(hash, slot));
         }
         let outcome = self.apply_to(slot, update, sources, turn, is_forced);
         let had_freed = self.has_freed;

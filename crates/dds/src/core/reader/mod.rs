@@ -1,6 +1,7 @@
 //! A reader: from the change that RTPS delivers to the sample in the cache.
 
 mod cache;
+mod hashes;
 mod inbox;
 mod ordering;
 mod samples;
@@ -14,7 +15,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashMap;
 use trunkline_rtps::{ChangeHeader, Content, Delivery, EntityId, Guid, Payload, Receipt, SequenceNumber};
-use trunkline_types::{Codec, DecodeError, Encoding};
+use trunkline_types::{Codec, DecodeError};
 
 use self::cache::Cache;
 pub use self::inbox::Inbox;
@@ -209,12 +210,11 @@ impl Reader {
         if !header.status.disposed && !header.status.unregistered {
             return Ok(false);
         }
-        let known = header.key_hash.and_then(|hash| self.cache.key_of_hash(&hash));
-        match (known, header.content, header.key_hash) {
+        match (header.content, header.key_hash) {
             _ if !codec.is_keyed() => {}
-            (Some(known), ..) => key.extend_from_slice(known),
-            (None, Content::Key, _) => codec.key_of_key_payload(payload, key)?,
-            (None, _, Some(hash)) if codec.key_of_hash(&hash, Encoding::Xcdr2, key) => {}
+            (_, Some(hash)) if self.cache.key_of_known_hash(&hash, key) => {}
+            (Content::Key, _) => codec.key_of_key_payload(payload, key)?,
+            (_, Some(hash)) if self.cache.search_key_of_hash(&hash, key) => {}
             _ => return Ok(false),
         }
         // An instance that the filter has kept out does not appear by being disposed of.

@@ -19,9 +19,10 @@ impl Cache {
         let period = self.period_of(self.instances[slot].state);
         let instance = &mut self.instances[slot];
         if instance.chain.len == 0 && instance.writers.is_empty() {
+            let claimed = instance.key_hash;
+            self.hashes.remove(&self.codec, self.instances.key(slot), claimed, slot);
             let instance = self.instances.remove(slot);
             self.alarms.cancel(instance.alarm, slot);
-            instance.key_hash.inspect(|hash| _ = self.by_hash.remove(hash));
             self.has_freed = true;
             return;
         }
