@@ -127,6 +127,12 @@ impl IdlFile {
         self.own.iter().map(|id| self.set.get(*id).name.clone()).collect()
     }
 
+    /// The same, with those of the files that it includes.
+    pub fn all_type_names(&self) -> Vec<String> {
+        let aggregates = self.set.iter().filter(|(_, one)| matches!(one.kind, Kind::Struct(_) | Kind::Union(_)));
+        aggregates.map(|(_, one)| one.name.clone()).collect()
+    }
+
     /// Those of [`type_names`](Self::type_names) that are no part of another: the likely types of topics.
     pub fn outermost_type_names(&self) -> Vec<String> {
         let parts_of = |&id: &TypeId| {

@@ -12,7 +12,7 @@ use trunkline_dds::SequenceNumber;
 /// So long after the suitable reader's first sample, it has made up for its late start.
 const OVERLAP: Duration = Duration::from_secs(1);
 /// If the suitable reader gets nothing for so long, what is held was written before it matched.
-pub const HOLD: Duration = Duration::from_millis(500);
+const HOLD: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub struct Merge {

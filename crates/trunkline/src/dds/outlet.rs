@@ -43,7 +43,7 @@ pub fn new_writer(
 
 /// Makes writers until each reader has one, or is known to match none.
 ///
-/// Each further writer has a participant of its own, which ignores the readers that are served: none gets a sample twice.
+/// Each further writer has a participant of its own, which ignores the readers that are served already.
 pub fn open(
     domain: &Domain,
     types: &Types,

@@ -126,8 +126,12 @@ impl Printer {
                 self.print(&line);
             }
         }
-        let released: Vec<_> =
-            self.merges.iter_mut().flat_map(|(writer, merge)| merge.release(gone.contains(writer), now)).collect();
+        let mut released = Vec::new();
+        for (writer, merge) in self.merges.iter_mut().filter(|(_, merge)| merge.is_holding()) {
+            if gone.contains(writer) || taps.has_history(*writer) {
+                released.extend(merge.release(gone.contains(writer), now));
+            }
+        }
         released.iter().for_each(|line| self.print(line));
         self.merges.retain(|writer, _| !gone.contains(writer));
         taps.forget_unless(|writer| self.merges.contains_key(&writer));

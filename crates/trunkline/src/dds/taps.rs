@@ -45,6 +45,12 @@ impl<'a> Taps<'a> {
         self.writers.contains_key(&writer)
     }
 
+    /// Whether the reader that suits a writer has what was kept for it.
+    pub fn has_history(&self, writer: Guid) -> bool {
+        let reader = self.suitable.get(&writer).map(|&index| &self.all[index].reader);
+        reader.is_none_or(|reader| reader.wait_for_historical_data(Duration::ZERO).is_ok())
+    }
+
     pub fn writer_count(&self) -> usize {
         self.writers.len()
     }

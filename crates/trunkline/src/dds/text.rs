@@ -8,6 +8,8 @@ use trunkline_dds::{EndpointData, Mismatch, ParticipantData, Role, VendorId};
 use crate::failure::Failure;
 
 const SUGGESTIONS_MAX: usize = 3;
+/// How many letters of a long name may be wrong.
+const SLIPS_MAX: usize = 3;
 
 /// Whether a terminal would obey the character, or reorder the text around it.
 fn is_unsafe(letter: char) -> bool {
@@ -85,7 +87,7 @@ pub fn similar(wanted: &str, names: Vec<String>) -> Vec<String> {
         let other = name.to_lowercase();
         let distance = strsim::damerau_levenshtein(&folded, &other);
         let is_part = folded.len().min(other.len()) >= 3 && (other.contains(&folded) || folded.contains(&other));
-        (name != wanted && (is_part || distance <= folded.len().div_ceil(4))).then_some((distance, name))
+        (name != wanted && (is_part || distance <= (folded.len() / 3).min(SLIPS_MAX))).then_some((distance, name))
     };
     let mut rated: Vec<_> = names.into_iter().filter_map(rate).collect();
     rated.sort();

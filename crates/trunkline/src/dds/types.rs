@@ -61,7 +61,7 @@ impl Types {
         let choose = |name: &String| {
             find(&file, name).ok_or_else(|| {
                 Failure::new(format!("{} has no one struct or union named {name:?}", path.display()))
-                    .hint(format!("it defines: {}", file.type_names().join(", ")))
+                    .hint(format!("it defines: {}", file.all_type_names().join(", ")))
             })
         };
         Ok(Self { chosen: options.name.as_ref().map(choose).transpose()?, file: Some(file), required: None })
@@ -94,7 +94,7 @@ impl Types {
         let found = given.or_else(|| Some(self.obvious()?.ty)).map_or_else(|| fetch(domain, endpoint), Ok);
         let explain = |cause| {
             let hint = match &self.file {
-                Some(file) => format!("choose with --type among: {}", file.type_names().join(", ")),
+                Some(file) => format!("choose with --type among: {}", file.all_type_names().join(", ")),
                 None => format!("give the definition of {name:?} with --idl FILE"),
             };
             Failure::from(cause).context(format_args!("{} has the type {name:?}", text::endpoint(endpoint))).hint(hint)
@@ -133,7 +133,7 @@ fn is_named(scoped: &str, name: &str) -> bool {
 fn find(file: &IdlFile, name: &str) -> Option<DynamicType> {
     let name = name.replace('.', "::");
     file.find(&name).or_else(|| {
-        let mut names = file.type_names();
+        let mut names = file.all_type_names();
         names.retain(|scoped| is_named(scoped, &name));
         if let [only] = &names[..] { file.find(only) } else { None }
     })
