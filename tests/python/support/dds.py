@@ -18,7 +18,7 @@ import sys
 import tempfile
 import threading
 
-from support.broker import ROOT, TRUNKLINE
+from support.broker import ROOT
 from support.waiting import PATIENCE_SECONDS, wait_until
 
 PEERS = ROOT / "tests/python/dds/peers"
@@ -26,7 +26,7 @@ IDL = PEERS / "extended.idl"
 PROGRAMS = {
     "cyclone": [sys.executable, PEERS / "cyclone.py"],
     "fastdds": [os.environ.get("FASTDDS_PEER", ROOT / "target/fastdds/peer")],
-    "trunkline": [TRUNKLINE.parent / "examples/interop_peer"],
+    "trunkline": [os.environ.get("INTEROP_PEER", ROOT / "target/debug/examples/interop_peer")],
 }
 
 
@@ -82,9 +82,32 @@ class Process:
     def close(self):
         self.kill()
         errors = self.errors()
-        print(errors, *self.lines[:20], sep="", end="", file=sys.stderr)
+        print(errors, *(line[:500] for line in self.lines[:20]), sep="", end="", file=sys.stderr)
         self._errors.close()
         assert "panicked at" not in errors
+
+
+class Command(Process):
+    """A run of `trunkline dds`."""
+
+    def output(self):
+        """What it printed, once it has ended well."""
+        assert self.finish() == 0, self.errors()
+        return "".join(self.lines)
+
+    def refusal(self):
+        """Its complaint, once it has failed."""
+        assert self.finish() == 1
+        assert not self.lines
+        return self.errors()
+
+    def values(self, count=None):
+        """Its lines of JSON, once there are so many, or else once it has ended well."""
+        if count is None:
+            self.output()
+        else:
+            self.wait_until(lambda: len(self.lines) >= count, f"{count} lines")
+        return [json.loads(line) for line in self.lines]
 
 
 class Peer(Process):
@@ -104,7 +127,7 @@ class Peer(Process):
         elif "done" in (event := json.loads(line)):
             self._done += 1
         elif "status" in event:
-            self._endpoints[event["id"]].status = event["status"]
+            self._endpoints[event["id"]].statuses.append(event["status"])
         else:
             self._endpoints[event["id"]].samples.append(event)
 
@@ -140,7 +163,11 @@ class Endpoint:
         self.peer = peer
         self.id = number
         self.samples = []
-        self.status = {}
+        self.statuses = [{}]
+
+    @property
+    def status(self):
+        return self.statuses[-1]
 
     def write(self, *values, readers=0):
         """Writes at the moment when it matches so many readers."""

@@ -1,4 +1,4 @@
-"""classic.idl and extended.idl, as Cyclone's Python binding declares them."""
+"""The types of extended.idl, as Cyclone's Python binding declares them."""
 
 from dataclasses import dataclass
 from typing import Optional
@@ -156,6 +156,9 @@ class Signal(IdlUnion, discriminator=Colour, typename="interop::Signal"):
 @dataclass
 @annotate.appendable
 class Layers(IdlStruct, typename="interop::Layers"):
+    # The binding cannot read the empty key of an appendable type that has none.
+    id: types.byte
+    annotate.key("id")
     changing: Changing
     signal: Signal
     pair: types.array[Growing, 2]

@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "fastdds_json.hpp"
+#include "readingTypeObject.h"
 
 using namespace eprosima::fastdds::dds;
 using eprosima::fastrtps::Duration_t;
@@ -79,6 +80,9 @@ class Endpoint {
   Endpoint(DomainParticipant &participant, const Json &command) : id(command["id"]), kind(kinds.at(command["type"])) {
     const std::string name = command["topic"];
     const Json &wanted = command["qos"];
+    // A filter needs the type's description. Most programs are generated without one, and announce none.
+    kind.support->auto_fill_type_object(wanted.contains("filter"));
+    kind.support->auto_fill_type_information(wanted.contains("filter"));
     kind.support.register_type(&participant);
     auto *topic = dynamic_cast<Topic *>(participant.lookup_topicdescription(name));
     if (!topic) topic = participant.create_topic(name, kind.support.get_type_name(), TOPIC_QOS_DEFAULT);
@@ -93,6 +97,7 @@ class Endpoint {
       TopicDescription *source = topic;
       if (wanted.contains("filter"))
         source = participant.create_contentfilteredtopic(name + std::to_string(id), topic, wanted["filter"], {});
+      require(source, "create the filter");
       auto *subscriber = participant.create_subscriber(group_qos<SubscriberQos>(wanted));
       reader = subscriber->create_datareader(source, endpoint_qos<DataReaderQos>(wanted));
     }
@@ -180,6 +185,7 @@ static DomainParticipant *join(int domain, int lease_ms) {
 
 int main(int count, char **arguments) {
   require(count == 3, "start without a domain and a lease");
+  registerreadingTypes();
   std::ios::sync_with_stdio(false);
   DomainParticipant *participant = join(std::stoi(arguments[1]), std::stoi(arguments[2]));
   require(participant, "join the domain");

@@ -1,9 +1,10 @@
-// Converts between the classes that fastddsgen makes of classic.idl and Trunkline's JSON.
+// Converts between the classes that fastddsgen makes and Trunkline's JSON.
 #pragma once
 
 #include <nlohmann/json.hpp>
 
 #include "classicPubSubTypes.h"
+#include "readingPubSubTypes.h"
 
 using Json = nlohmann::json;
 

@@ -1,0 +1,63 @@
+"""Policies that take both sides. Each test runs in both directions, against Trunkline's Rust API."""
+
+from functools import partial
+
+import pytest
+
+from support.dds import reading
+
+
+def was_alive(reader, since):
+    return any(status.get("alive") for status in reader.statuses[since:])
+
+
+def test_liveliness_of_each_kind_is_lost_and_regained(source, sink):
+    kinds = ("automatic", "participant", "topic")
+    writers = [source.writer(kind, liveliness=kind, lease_ms=800) for kind in kinds]
+    automatic, *manual = readers = [sink.reader(kind, liveliness=kind, lease_ms=800) for kind in kinds]
+    for reader in readers:
+        reader.wait_for_status(matched=1)
+    for round_number in (1, 2):
+        marks = [len(reader.statuses) - 1 for reader in manual]
+        for writer in writers[1:]:
+            writer.write(reading(round_number), readers=1)
+        for reader, mark in zip(manual, marks, strict=True):
+            sink.wait_until(partial(was_alive, reader, mark), "the writer to be alive")
+            reader.wait_for_status(alive=0, not_alive=1)
+    # It has written nothing for two leases.
+    automatic.wait_for_status(alive=1, not_alive=0)
+
+
+def test_a_deadline_is_matched_and_missed(source, sink):
+    writer = source.writer("T", deadline_ms=100)
+    demanding, content = sink.reader("T", deadline_ms=99), sink.reader("T", deadline_ms=100)
+    writer.write(reading(1), readers=1)
+    content.values(1)
+    sink.wait_until(lambda: content.status.get("deadlines_missed", 0) >= 2, "two missed deadlines")
+    assert (demanding.status["matched"], writer.status["matched"]) == (0, 1)
+
+
+def test_the_strongest_writer_owns_an_instance(source, sink):
+    weak, strong, reader = source.writer("T", strength=1), source.writer("T", strength=2), sink.reader("T", strength=0)
+    reader.wait_for_status(matched=2)
+    strong.write(reading(1), readers=1)
+    reader.values(1)
+    weak.write(reading(2), reading(3, sensor=2), readers=1)
+    assert reader.values(2) == [reading(1), reading(3, sensor=2)]
+
+
+def test_partitions_meet_by_name_and_by_pattern(source, sink):
+    outside, *inside = (sink.reader("T", partitions=names) for names in (["depot"], ["x", "fleet"], ["fl*"]))
+    source.writer("T", partitions=["fleet"]).write(reading(1), readers=2)
+    assert [reader.values(1) for reader in inside] == [[reading(1)]] * 2
+    assert outside.status["matched"] == 0
+
+
+@pytest.mark.parametrize(
+    "sides", [("trunkline", "fastdds"), ("fastdds", "trunkline"), ("cyclone", "trunkline")], ids="-".join
+)
+def test_a_content_filter_passes_only_what_it_names(source, sink):
+    writer, reader = source.writer("T"), sink.reader("T", filter="value > 6 AND text = 'yes'")
+    writer.write(*(reading(value, text=text) for value in range(10) for text in ("no", "yes")), readers=1)
+    assert reader.values(3) == [reading(value, text="yes") for value in (7, 8, 9)]
+    writer.wait_for_acknowledgement()
