@@ -36,6 +36,8 @@ pub enum BrokerError {
     TooLarge { destination: Address, size_bytes: usize, max: u64 },
     #[error("the property {name} is invalid: {reason}")]
     InvalidProperty { name: &'static str, reason: String },
+    #[error("the message does not fit {destination}: {reason}")]
+    Unfit { destination: Address, reason: String },
     #[error("{what} is above the limit of {max}")]
     OverLimit { what: &'static str, max: usize },
     #[error("the memory limit is reached and the disk is full; consume messages or free some space")]

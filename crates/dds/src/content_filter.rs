@@ -54,6 +54,22 @@ impl ContentFilter {
     }
 }
 
+/// Checks a filter ahead of its use. Without a type it finds only a fault that no kind of field would cure.
+pub fn check_filter(codec: Option<&Codec>, expression: &str) -> Result<(), FilterError> {
+    struct All(FieldKind);
+    impl Schema for All {
+        fn field(&mut self, _: &str) -> Result<FieldKind, String> {
+            Ok(self.0.clone())
+        }
+    }
+    let fault_with = |kind| Query::compile(expression, &[], &mut All(kind)).err();
+    match (codec, [FieldKind::Number, FieldKind::Text, FieldKind::Boolean].map(fault_with)) {
+        (Some(codec), _) => ContentFilter::compile(codec, expression, &[]).map(drop),
+        (None, [Some(first), Some(second), Some(third)]) if first == second && first == third => Err(FilterError(first)),
+        (None, _) => Ok(()),
+    }
+}
+
 /// The fields that an expression names.
 #[derive(Debug)]
 struct Fields {

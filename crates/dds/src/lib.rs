@@ -46,10 +46,14 @@ pub mod status;
 
 pub use api::*;
 pub use content_filter::FilterError;
+#[doc(hidden)]
+pub use content_filter::check_filter;
 pub use data::{Data, Dynamic};
 pub use discovered::{EndpointData, ParticipantData, TopicData};
 pub use error::{Error, Result};
 pub use matching::Mismatch;
+#[doc(hidden)]
+pub use matching::partitions_meet;
 pub use sample::{Change, InstanceHandle, InstanceState, Sample, SampleInfo, SampleState, ViewState};
 pub use selection::Selection;
 pub use trunkline_idl as idl;

@@ -47,6 +47,11 @@ pub(crate) fn encode(headers: &Headers, body: &Body) -> Vec<u8> {
         out.put_optional(notice.address.as_ref(), |out, address| address.encode(out));
         notice.details.encode(out);
     });
+    encode_body(body, &mut out);
+    out
+}
+
+pub(crate) fn encode_body(body: &Body, out: &mut Vec<u8>) {
     match body {
         Body::None => out.push(0),
         Body::Text(text) => {
@@ -59,7 +64,7 @@ pub(crate) fn encode(headers: &Headers, body: &Body) -> Vec<u8> {
         }
         Body::Map(map) => {
             out.push(3);
-            map.encode(&mut out);
+            map.encode(out);
         }
         Body::Stream(values) => {
             out.push(4);
@@ -70,7 +75,6 @@ pub(crate) fn encode(headers: &Headers, body: &Body) -> Vec<u8> {
             out.put_sized(bytes);
         }
     }
-    out
 }
 
 fn decode_headers(reader: &mut Reader<'_>) -> Result<Headers, DecodeError> {

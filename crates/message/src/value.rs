@@ -63,10 +63,7 @@ impl Value {
             Self::Float(value) => tagged(6, &value.to_be_bytes()),
             Self::Double(value) => tagged(7, &value.to_be_bytes()),
             Self::Char(value) => tagged(8, &value.to_be_bytes()),
-            Self::String(text) => {
-                out.push(9);
-                out.put_text(text);
-            }
+            Self::String(text) => Self::encode_text(text, out),
             Self::Bytes(bytes) => {
                 out.push(10);
                 out.put_sized(bytes);
@@ -80,6 +77,11 @@ impl Value {
                 map.encode(out);
             }
         }
+    }
+
+    pub(crate) fn encode_text(text: &str, out: &mut Vec<u8>) {
+        out.push(9);
+        out.put_text(text);
     }
 
     pub(crate) fn decode(reader: &mut Reader<'_>, depth: usize) -> Result<Self, DecodeError> {

@@ -24,6 +24,8 @@ pub enum ServerError {
         .data.display()
     )]
     Exposed { address: std::net::SocketAddr, data: PathBuf },
+    #[error(transparent)]
+    Bridge(#[from] trunkline_bridge::BridgeError),
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("the broker stopped because its storage failed: {0}")]

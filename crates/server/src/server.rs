@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
+use trunkline_bridge::Bridge;
 use trunkline_broker::{Broker, BrokerError, Settings};
 use trunkline_sessions::{FORMATS, Limits};
 use trunkline_store::{Journal, JournalOptions, LocalDisk, Spill};
@@ -31,6 +32,7 @@ pub struct Server {
     endpoints: Vec<Endpoint>,
     listeners: JoinSet<()>,
     stop_listeners: watch::Sender<()>,
+    bridge: Option<Bridge>,
     housekeeping: Housekeeping,
     broker_stopped: Arc<Notify>,
 }
@@ -54,6 +56,7 @@ impl Server {
         }
         let (journal, broker) =
             open(config).map_err(|source| ServerError::Data { path: config.data.clone(), source })?;
+        let bridge = Bridge::start(&config.dds, &config.name, &broker, security.access())?;
         let mut sockets = Vec::new();
         // The first comes last, so that once its port answers, the others do too.
         for (listener, _) in planned.iter().rev() {
@@ -95,7 +98,7 @@ impl Server {
         });
         let broker_stopped = Arc::new(Notify::new());
         let housekeeping = Housekeeping::start(&broker, broker_stopped.clone()).map_err(ServerError::Thread)?;
-        Ok(Self { broker, security, journal, endpoints, listeners, stop_listeners, housekeeping, broker_stopped })
+        Ok(Self { broker, security, journal, endpoints, listeners, stop_listeners, bridge, housekeeping, broker_stopped })
     }
 
     pub fn security(&self) -> &Arc<Security> {
@@ -114,6 +117,9 @@ impl Server {
         }
         self.stop_listeners.send_replace(());
         self.listeners.join_all().await;
+        if let Some(bridge) = self.bridge {
+            bridge.stop().await;
+        }
         drop(self.housekeeping);
         self.security.access().flush_audit();
         let failure = self.broker.stopped().map(str::to_owned);

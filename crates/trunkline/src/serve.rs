@@ -41,6 +41,18 @@ pub struct Args {
     /// A further name under which the console and the API are reached, such as mq.example.com; may be repeated
     #[arg(long, env = "TRUNKLINE_ALLOW_HOST", value_name = "NAME", value_delimiter = ' ', value_parser = HttpConfig::parse_host)]
     allow_host: Vec<String>,
+    /// Join this DDS domain, whose topics then are the topics dds.NAME
+    #[arg(long, env = "TRUNKLINE_DDS_DOMAIN", value_name = "N", value_parser = clap::value_parser!(u32).range(..=232))]
+    dds_domain: Option<u32>,
+    /// A directory of IDL files, for DDS peers that do not offer their types; may be repeated
+    #[arg(long, env = "TRUNKLINE_DDS_IDL", value_name = "DIR")]
+    dds_idl: Vec<PathBuf>,
+    /// A network interface for DDS, by name or address, instead of all; may be repeated
+    #[arg(long, env = "TRUNKLINE_DDS_INTERFACE", value_name = "NAME", value_delimiter = ',')]
+    dds_interface: Vec<String>,
+    /// A host, or HOST:PORT, with DDS peers that multicast does not reach; may be repeated
+    #[arg(long, env = "TRUNKLINE_DDS_PEERS", value_name = "HOST", value_delimiter = ',')]
+    dds_peer: Vec<String>,
     /// A TOML file of settings, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -65,6 +77,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
     config.tls.password = args.tls_password.or(config.tls.password);
     config.tls.client_ca = args.tls_client_ca.or(config.tls.client_ca);
     config.security.settings.allow_anonymous |= args.allow_anonymous;
+    config.dds.domain = args.dds_domain.or(config.dds.domain);
+    config.dds.idl_directories = if args.dds_idl.is_empty() { config.dds.idl_directories } else { args.dds_idl };
+    config.dds.interfaces = if args.dds_interface.is_empty() { config.dds.interfaces } else { args.dds_interface };
+    config.dds.peers = if args.dds_peer.is_empty() { config.dds.peers } else { args.dds_peer };
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);
     let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(args.log_level);
     logger.with_target(false).log_internal_errors(false).init();
@@ -94,6 +110,9 @@ const SIGXFSZ: i32 = 25;
 fn announce(server: &Server, config: &Config) -> std::io::Result<()> {
     let mut out = std::io::stdout().lock();
     writeln!(out, "Trunkline {} keeps its data in {}", env!("CARGO_PKG_VERSION"), config.data.display())?;
+    if let Some(domain) = config.dds.domain {
+        writeln!(out, "The topics of DDS domain {domain} are dds.NAME")?;
+    }
     server
         .endpoints()
         .iter()

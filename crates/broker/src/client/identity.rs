@@ -114,6 +114,11 @@ impl Client {
         Poll::Ready(Ok(()))
     }
 
+    /// Sends under a client id that it does not claim, as the two directions of a gateway's link do.
+    pub fn send_as(&mut self, client_id: String) {
+        self.sender = Arc::new(Sender { client_id, user: self.sender.user.clone() });
+    }
+
     pub fn client_id(&self) -> Option<&str> {
         self.client_id.as_deref()
     }

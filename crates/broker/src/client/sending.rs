@@ -102,7 +102,7 @@ impl Client {
             storage.check_room()?;
             self.publish_batch();
             let route = self.routes.get(&envelope.destination, &self.broker, &mut self.turn)?;
-            if route.takes_batches(&self.broker.storage) {
+            if route.takes_batches(&self.sender.client_id, &self.broker.storage) {
                 self.batch_route = Some(route.clone());
                 self.batch.push(Arc::new(message));
                 return Ok(Sent::Done);

@@ -158,7 +158,9 @@ impl Client {
         let stage = || {
             self.broker.storage.check_room()?;
             let message = send.arrival.entry.message(&mut self.turn)?;
-            self.routes.get(&send.destination, &self.broker, &mut self.turn)?.check_size(&message)?;
+            let route = self.routes.get(&send.destination, &self.broker, &mut self.turn)?;
+            route.check_size(&message)?;
+            route.check_gates(&message)?;
             if send.has_directives {
                 Directives::read(&message, self.turn.now_ms)?;
             }

@@ -3,6 +3,7 @@
 
 mod directives;
 mod forward;
+mod gates;
 mod retire;
 mod schedule;
 
@@ -73,6 +74,9 @@ pub(crate) struct Planner<'a> {
     /// The destinations that routes have taken the current message through, and how many copies they have made.
     trail: Vec<Address>,
     copy_count: usize,
+    waiter: Option<&'a Arc<Outbox>>,
+    /// Whether a gate makes the sender wait.
+    is_held: bool,
 }
 
 impl Broker {
@@ -99,8 +103,13 @@ impl Broker {
                 touches_kept: false,
                 trail: Vec::new(),
                 copy_count: 0,
+                waiter,
+                is_held: false,
             };
             plan(&mut planner)?;
+            if planner.is_held {
+                return Ok(Applied::Blocked);
+            }
             let Planner { mut change, errands, mut retained, touches_kept, .. } = planner;
             let is_trial = change.trial.is_some();
             if !retained.is_empty() {
@@ -143,6 +152,7 @@ impl Planner<'_> {
             {
                 if arrival.is_refusable {
                     route.check_size(&message)?;
+                    route.check_gates(&message)?;
                 }
                 self.schedule(&message, due_ms, retain, route);
                 return Ok(());
@@ -171,7 +181,7 @@ impl Planner<'_> {
             // A queue shows its own name to consumers. A subscription may serve many topics, so it needs a copy.
             let needs_copy = leg.address.kind.is_topic()
                 && (route.legs.len() > 1 || !self.trail.is_empty() || leg.address != route.address);
-            if leg.is_plain && !needs_copy && !retain {
+            if leg.is_plain && leg.gates.is_empty() && !needs_copy && !retain {
                 self.place(number, leg)
             } else {
                 self.pass_through(number, leg, needs_copy, retain)
@@ -219,6 +229,10 @@ impl Planner<'_> {
         }
         if !self.forward(number, &message, leg)? {
             return Ok(());
+        }
+        // An empty message that clears a retained one is not meant to leave.
+        if !(leg.gates.is_empty() || retain && message.body().is_ok_and(|body| body.size_bytes() == Some(0))) {
+            self.pass_gates(number, &message, leg)?;
         }
         if let Some(recovery) = &leg.recovery {
             self.touches_kept = true;

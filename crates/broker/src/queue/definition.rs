@@ -67,6 +67,10 @@ impl Definition {
         }
     }
 
+    pub fn is_outlet(&self) -> bool {
+        matches!(self, Self::Subscription(interest) if interest.name.as_ref().is_some_and(SubscriptionName::is_outlet))
+    }
+
     /// The queue itself, or the topic of a subscription.
     pub fn address(&self) -> &Address {
         match self {

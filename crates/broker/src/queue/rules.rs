@@ -9,6 +9,9 @@ use crate::policy::{Guarantee, Policies, Policy, WhenFull};
 /// until then.
 const SUBSCRIPTION_BYTES_DEFAULT: u64 = 10 << 30;
 
+/// What waits to leave by a gateway. Past it, senders wait.
+const OUTLET_BOUNDS: Bounds = Bounds { messages_max: 8192, bytes_max: 16 << 20, when_full: WhenFull::Block };
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Bounds {
     pub messages_max: u64,
@@ -84,6 +87,10 @@ impl Rules {
                 rules.is_strict = policy.max_messages.or(policy.max_bytes).or(policy.idle_timeout_ms).is_some()
                     || rules.value_key.is_some()
                     || rules.stores_all;
+                if definition.is_outlet() {
+                    rules.bounds = bounds(policy.max_messages, policy.max_bytes, when_full.unwrap_or_default())
+                        .or(Some(Bounds { when_full: when_full.unwrap_or(WhenFull::Block), ..OUTLET_BOUNDS }));
+                }
             }
         }
         rules

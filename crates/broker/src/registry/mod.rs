@@ -1,6 +1,7 @@
 //! Which destinations and subscriptions exist. Sends stay off its lock by caching their routes.
 
 mod binding;
+mod demand;
 mod destinations;
 mod idle;
 mod inbox;
@@ -84,6 +85,7 @@ pub(crate) struct Registry {
     journals: ByKind<NameTree<Arc<QueueCell>>>,
     recoveries: NameTree<Arc<QueueCell>>,
     policies: Arc<Policies>,
+    gateway: Option<Arc<dyn crate::Gateway>>,
     pub presences: Presences,
     /// What deleted destinations and subscriptions had counted.
     pub retired: Counts,
@@ -310,6 +312,7 @@ impl Registry {
         let slot = self.bindings[topic.kind].slot(&topic.name);
         let is_new = slot.is_none();
         slot.get_or_insert_default().add(subscriber);
+        self.note_subscription(topic);
         if is_new {
             self.invalidate_routes();
         }
@@ -320,6 +323,7 @@ impl Registry {
             self.bindings[topic.kind].remove(&topic.name);
             self.invalidate_routes();
         }
+        self.note_subscription(topic);
     }
 
     fn invalidate_routes(&self) {

@@ -16,7 +16,7 @@ use crate::policy::{Policy, WhenFull};
 use crate::queue::{QueueCell, Role};
 use crate::storage::Storage;
 use crate::turn::Turn;
-use crate::{Broker, BrokerError, Topic, pattern};
+use crate::{Broker, BrokerError, Gate, Inspector, Topic, pattern};
 
 /// Valid while the registry's generation is unchanged. Subscribers come and go within its bindings.
 pub(crate) struct Route {
@@ -33,6 +33,9 @@ pub(crate) struct Leg {
     /// The configured routes that start here, by their place in the settings.
     pub rules: Vec<usize>,
     pub service: Option<Service>,
+    pub gates: Vec<Arc<Gate>>,
+    /// That of the registry when it was resolved.
+    pub generation: u64,
     pub meter: Option<Arc<TopicMeter>>,
     pub journal: Option<Arc<QueueCell>>,
     pub recovery: Option<Arc<QueueCell>>,
@@ -44,16 +47,16 @@ pub(crate) struct Leg {
 
 impl Route {
     /// Whether non-persistent messages may go by [`Leg::publish`], which refuses nothing.
-    pub fn takes_batches(&self, storage: &Storage) -> bool {
+    pub fn takes_batches(&self, client_id: &str, storage: &Storage) -> bool {
         let [leg] = &self.legs[..] else { return false };
-        if !leg.is_plain || leg.address != self.address {
+        if !leg.is_plain || leg.address != self.address || !leg.gates.iter().all(|gate| gate.is_own(client_id)) {
             return false;
         }
         if !storage.has_strict_queues.load(Relaxed) {
             return true;
         }
         let mut is_easy = true;
-        !leg.for_each_plain(None, |queue| is_easy &= !queue.rules.is_strict && !queue.is_crowded.load(Relaxed))
+        !leg.for_each_plain(Some(client_id), |queue| is_easy &= !queue.rules.is_strict && !queue.is_crowded.load(Relaxed))
             && is_easy
     }
 
@@ -64,9 +67,20 @@ impl Route {
             .filter(|leg| leg.policy.when_full != Some(WhenFull::DeadLetter))
             .try_for_each(|leg| leg.check_size(message))
     }
+
+    /// Refuses a message that a gate is known to refuse, before it waits for a commit or a schedule.
+    pub fn check_gates(&self, message: &Message) -> Result<(), BrokerError> {
+        self.legs.iter().filter(|leg| leg.rules.is_empty()).try_for_each(|leg| {
+            leg.gates.iter().filter_map(|gate| gate.inspector()).try_for_each(|inspector| leg.inspect(&inspector, message))
+        })
+    }
 }
 
 impl Leg {
+    pub fn inspect(&self, inspector: &Inspector, message: &Message) -> Result<(), BrokerError> {
+        inspector(message).map_err(|reason| BrokerError::Unfit { destination: self.address.clone(), reason })
+    }
+
     pub fn has_subscribers(&self) -> bool {
         !self.bindings.is_empty()
     }
@@ -156,6 +170,8 @@ impl Registry {
             policy,
             rules: Vec::new(),
             service: None,
+            gates: Vec::new(),
+            generation: self.generation.load(Acquire),
             meter: None,
             journal: None,
             recovery: None,
@@ -214,6 +230,7 @@ impl Broker {
         let routes = &self.settings.routes;
         leg.rules = (0..routes.len()).filter(|at| pattern::covers(&routes[*at].from, address)).collect();
         leg.service = Service::at(address);
+        leg.gates = registry.gateway.as_ref().map(|gateway| gateway.gates(address)).unwrap_or_default();
         leg.is_plain = leg.rules.is_empty()
             && leg.service.is_none()
             && leg.journal.is_none()

@@ -129,6 +129,11 @@ impl<T: Data> DataWriter<T> {
         self.handle.until(check).await
     }
 
+    /// The last sample that all its reliable readers have, even those that are too silent or slow to be waited for.
+    pub fn acknowledged_by_all(&self) -> SequenceNumber {
+        self.handle.with(|core, id| core.acknowledged_by_all(id))
+    }
+
     /// Sends at once whatever is held to be sent with more.
     pub fn flush(&self) {
         self.handle.with(Core::flush);

@@ -1,7 +1,7 @@
 //! Partition names, which may be POSIX `fnmatch` patterns (DCPS 1.4, 2.2.3.13).
 
 /// Whether two lists share a partition.
-pub(super) fn meet(ours: &[String], theirs: &[String]) -> bool {
+pub fn meet(ours: &[String], theirs: &[String]) -> bool {
     names(ours).any(|a| names(theirs).any(|b| same(a, b)))
 }
 

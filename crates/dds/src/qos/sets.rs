@@ -126,6 +126,9 @@ endpoint_qos! {
         lifespan: Duration = INFINITE,
         /// From 1 to 63, the DSCP of its datagrams, which are then never held to be sent with others. Changeable.
         transport_priority: i32 = 0,
+        /// For a durable writer: how many acknowledged samples of an instance it keeps for later readers, if fewer
+        /// than its history. With a history that keeps all, present readers then miss nothing, and memory is bounded.
+        kept_for_later: Option<u32> = None,
         /// Its rank under exclusive ownership. Changeable.
         ownership_strength: i32 = 0,
         /// Whether it disposes of an instance that it unregisters, as it does with all when dropped. Changeable.

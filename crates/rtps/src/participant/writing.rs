@@ -59,6 +59,11 @@ impl Participant {
         SequenceNumber(self.writers.get(&writer).map_or(0, Writer::acknowledged))
     }
 
+    /// The same, counting the readers that are set aside.
+    pub fn acknowledged_by_all(&self, writer: EntityId) -> SequenceNumber {
+        SequenceNumber(self.writers.get(&writer).map_or(0, Writer::acknowledged_by_all))
+    }
+
     /// Flushes, and asks each reader that is behind to acknowledge.
     pub fn request_acknowledgement(&mut self, io: &mut Io<'_>, writer: EntityId) {
         self.with_writer(writer, |writer, shared| writer.request_acknowledgement(io, shared));

@@ -1,5 +1,6 @@
 //! The server's settings and their TOML file. `docs/configuration.md` is the reference.
 
+mod dds;
 mod document;
 mod http;
 mod listener;
@@ -45,6 +46,7 @@ pub struct Config {
     pub http: HttpConfig,
     pub memory_limit_bytes: usize,
     pub security: SecurityConfig,
+    pub dds: trunkline_bridge::Settings,
     pub(crate) limits: Limits,
     pub(crate) policies: Vec<PolicyRule>,
     pub(crate) routes: Vec<RouteRule>,
@@ -65,6 +67,7 @@ impl Default for Config {
             http: HttpConfig::default(),
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
             security: SecurityConfig::default(),
+            dds: trunkline_bridge::Settings::default(),
             limits: Limits::default(),
             policies: Vec::new(),
             routes: Vec::new(),
@@ -93,6 +96,7 @@ impl Config {
         transport::read(root, &mut config)?;
         http::read(root, &mut config.http)?;
         security::read(root, &mut config.security)?;
+        dds::read(root, &mut config.dds)?;
         config.policies = policy::read(root)?;
         config.routes = routes::read_routes(root)?;
         config.virtual_topics = routes::read_virtual_topics(root)?.unwrap_or(config.virtual_topics);

@@ -7,7 +7,7 @@ use trunkline_message::{Address, AddressKind, BodyForm, Properties};
 use super::document::{Mistake, Table, Value};
 
 /// One name or pattern. A plain name is of the kind `unqualified`.
-fn address(value: Value<'_>, unqualified: AddressKind) -> Result<Address, Mistake> {
+pub(super) fn address(value: Value<'_>, unqualified: AddressKind) -> Result<Address, Mistake> {
     let text = value.text()?;
     let (scheme, name) =
         text.split_once("://").map_or((String::new(), text), |(scheme, name)| (scheme.to_lowercase(), name.trim()));
@@ -93,7 +93,7 @@ fn read_route(value: Value<'_>) -> Result<RouteRule, Mistake> {
     Ok(RouteRule { from, ..rule })
 }
 
-fn filter(value: Value<'_>) -> Result<Selector, Mistake> {
+pub(super) fn filter(value: Value<'_>) -> Result<Selector, Mistake> {
     let selector = Selector::parse(value.text()?).map_err(|error| value.mistake(error))?;
     if selector.watches().is_empty() {
         Ok(selector)

@@ -44,7 +44,7 @@ impl From<BrokerError> for Refusal {
         use BrokerError as E;
         let condition = match &error {
             E::InvalidDestination { .. } | E::InvalidSelector(_) | E::ClientIdInUse(_) => condition::INVALID_FIELD,
-            E::InvalidProperty { .. } => condition::INVALID_FIELD,
+            E::InvalidProperty { .. } | E::Unfit { .. } => condition::INVALID_FIELD,
             E::TooLarge { .. } => condition::MESSAGE_SIZE_EXCEEDED,
             E::NoSuchDestination(_) | E::NoSuchSubscription(_) => condition::NOT_FOUND,
             E::NotOwner(_) | E::Denied { .. } => condition::UNAUTHORIZED_ACCESS,

@@ -87,7 +87,7 @@ pub(super) fn unadmitted(refusal: Refusal) -> Violation {
 pub(super) fn refusal(error: BrokerError) -> Violation {
     let reason = match &error {
         BrokerError::InvalidDestination { .. } | BrokerError::NoSuchDestination(_) => Reason::TOPIC_NAME_INVALID,
-        BrokerError::InvalidProperty { .. } => Reason::IMPLEMENTATION_SPECIFIC_ERROR,
+        BrokerError::InvalidProperty { .. } | BrokerError::Unfit { .. } => Reason::IMPLEMENTATION_SPECIFIC_ERROR,
         BrokerError::ClientIdInUse(_) => Reason::CLIENT_IDENTIFIER_NOT_VALID,
         BrokerError::Denied { .. } => Reason::NOT_AUTHORIZED,
         error if error.is_out_of_room() => Reason::QUOTA_EXCEEDED,

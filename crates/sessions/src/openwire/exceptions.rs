@@ -48,7 +48,7 @@ impl From<BrokerError> for Exception {
             BrokerError::InvalidSelector(_) => "javax.jms.InvalidSelectorException",
             BrokerError::ClientIdInUse(_) => "javax.jms.InvalidClientIDException",
             BrokerError::RolledBack(_) => "javax.jms.TransactionRolledBackException",
-            BrokerError::InvalidProperty { .. } => "javax.jms.MessageFormatException",
+            BrokerError::InvalidProperty { .. } | BrokerError::Unfit { .. } => "javax.jms.MessageFormatException",
             error if error.is_out_of_room() => "javax.jms.ResourceAllocationException",
             _ => "javax.jms.JMSException",
         };

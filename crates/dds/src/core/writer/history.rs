@@ -53,6 +53,8 @@ pub struct History {
     order: VecDeque<Entry>,
     /// A durable writer's unregistrations. Once one is acknowledged, its instance is forgotten.
     retired: VecDeque<(SequenceNumber, usize)>,
+    /// A durable writer's samples that push out older ones once they are acknowledged, and how many stay.
+    superseding: VecDeque<(SequenceNumber, usize, u32)>,
     pub kept_count: usize,
     data_count: u32,
     bytes: usize,
@@ -165,6 +167,9 @@ impl History {
                 self.retired.push_back((kept.sequence, slot));
             }
         }
+        if let Some(depth) = qos.kept_for_later.filter(|_| kept.is_data() && qos.durability > Durability::Volatile) {
+            self.superseding.push_back((kept.sequence, slot, depth));
+        }
         self.data_count += u32::from(kept.is_data());
         (self.kept_count, self.bytes) = (self.kept_count + 1, self.bytes + kept.bytes);
         self.order.push_back(Entry { sequence: kept.sequence, slot, expires });
@@ -205,6 +210,12 @@ impl History {
     #[inline]
     pub fn release(&mut self, acknowledged: SequenceNumber, is_durable: bool, forget: Forget) {
         while !is_durable && self.drop_front_if(|entry| entry.sequence <= acknowledged, &mut |_| {}) {}
+        while let Some((sequence, slot, depth)) = self.superseding.pop_front_if(|(sequence, ..)| *sequence <= acknowledged) {
+            let has_surplus = |one: &Instance| one.kept.get(depth as usize).is_some_and(|kept| kept.sequence <= sequence);
+            while self.instances.get(slot).is_some_and(has_surplus) {
+                self.drop_oldest(slot, forget);
+            }
+        }
         while let Some((sequence, slot)) = self.retired.pop_front_if(|(sequence, _)| *sequence <= acknowledged) {
             while self
                 .instances

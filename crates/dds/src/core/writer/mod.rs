@@ -162,6 +162,10 @@ impl Core {
         self.rtps.acknowledged(id)
     }
 
+    pub fn acknowledged_by_all(&self, id: EntityId) -> SequenceNumber {
+        self.rtps.acknowledged_by_all(id)
+    }
+
     pub fn request_acknowledgement(&mut self, id: EntityId) {
         self.rtps.request_acknowledgement(io!(self), id);
     }

@@ -1,0 +1,105 @@
+//! Starting and stopping.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use trunkline_access::Access;
+use trunkline_broker::Broker;
+use trunkline_dds::Participant;
+use trunkline_dds::idl::Catalog;
+
+use crate::supervisor::Supervisor;
+use crate::switchboard::Switchboard;
+use crate::{Host, Settings, Target};
+
+#[derive(Debug, thiserror::Error)]
+pub enum BridgeError {
+    #[error("cannot join DDS domain {domain}: {source}")]
+    Join { domain: u32, source: trunkline_dds::Error },
+    #[error("cannot read the IDL directory {}: {source}", .path.display())]
+    Directory { path: PathBuf, source: std::io::Error },
+    #[error("a DDS route names no domain; give it one, or start with --dds-domain")]
+    NoDomain,
+}
+
+pub struct Bridge {
+    host: Arc<Host>,
+    tasks: JoinSet<()>,
+    stop: watch::Sender<bool>,
+}
+
+impl Bridge {
+    /// Joins the domains, within a Tokio runtime. `None` if the settings name none.
+    pub fn start(
+        settings: &Settings,
+        name: &str,
+        broker: &Arc<Broker>,
+        access: &Arc<Access>,
+    ) -> Result<Option<Self>, BridgeError> {
+        let mut routes = settings.all_routes();
+        if routes.is_empty() {
+            return Ok(None);
+        }
+        let catalog = load_catalog(&settings.idl_directories)?;
+        let mut participants = BTreeMap::new();
+        for route in &mut routes {
+            route.domain = route.domain.or(settings.domain);
+            let other = if let Target::Domain(other) = route.target { Some(other) } else { None };
+            for domain in [route.domain.ok_or(BridgeError::NoDomain)?].into_iter().chain(other) {
+                if let std::collections::btree_map::Entry::Vacant(place) = participants.entry(domain) {
+                    place.insert(join(domain, name, settings).map_err(|source| BridgeError::Join { domain, source })?);
+                }
+            }
+        }
+        let (broker, access, settings) = (broker.clone(), access.clone(), settings.clone());
+        let host = Arc::new(Host { broker, settings, participants, catalog, access, joined_at: Instant::now() });
+        let switchboard = Arc::new(Switchboard::new(routes));
+        let supervisor = Supervisor::new(host.clone(), switchboard.clone())?;
+        host.broker.set_gateway(switchboard);
+        let mut bridge = Self { host, tasks: JoinSet::new(), stop: watch::Sender::new(false) };
+        bridge.tasks.spawn(supervisor.run(bridge.stop.subscribe()));
+        Ok(Some(bridge))
+    }
+
+    pub fn host(&self) -> &Arc<Host> {
+        &self.host
+    }
+
+    /// Runs a service until the bridge stops.
+    pub fn spawn(&mut self, service: impl Future<Output = ()> + Send + 'static) {
+        let mut stop = self.stop.subscribe();
+        self.tasks.spawn(async move {
+            tokio::select! {
+                () = service => {}
+                _ = stop.changed() => {}
+            }
+        });
+    }
+
+    /// Passes on what is under way, as far as there is room, and leaves the domains.
+    pub async fn stop(self) {
+        self.stop.send_replace(true);
+        self.tasks.join_all().await;
+        // Leaving waits for readers to acknowledge.
+        let _ = tokio::task::spawn_blocking(move || drop(self.host)).await;
+    }
+}
+
+fn join(domain: u32, name: &str, settings: &Settings) -> trunkline_dds::Result<Participant> {
+    let builder = Participant::builder(domain).name(format!("Trunkline {name}")).multicast(settings.uses_multicast);
+    let builder = settings.interfaces.iter().fold(builder, |builder, interface| builder.interface(interface));
+    settings.peers.iter().fold(builder, |builder, peer| builder.peer(peer)).build()
+}
+
+fn load_catalog(directories: &[PathBuf]) -> Result<Catalog, BridgeError> {
+    for path in directories {
+        std::fs::read_dir(path).map_err(|source| BridgeError::Directory { path: path.clone(), source })?;
+    }
+    let (catalog, faults) = Catalog::load(directories);
+    faults.iter().for_each(|fault| tracing::warn!("an IDL file is left out: {fault}"));
+    Ok(catalog)
+}

@@ -1,0 +1,10 @@
+//! From DDS to the broker.
+
+mod inlet;
+mod readers;
+mod shape;
+mod source;
+
+pub(crate) use inlet::Inlet;
+pub(crate) use readers::Readers;
+pub(crate) use source::Arrival;

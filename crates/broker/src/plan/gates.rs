@@ -1,0 +1,24 @@
+//! Takes a message through the gates of a destination whose messages leave the broker.
+
+use std::sync::Arc;
+
+use trunkline_message::Message;
+
+use super::Planner;
+use crate::BrokerError;
+use crate::gateway::Passage;
+use crate::registry::Leg;
+
+impl Planner<'_> {
+    pub(super) fn pass_gates(&mut self, number: usize, message: &Arc<Message>, leg: &Leg) -> Result<(), BrokerError> {
+        let waiter = self.waiter.filter(|_| self.change.arrivals[number].is_refusable);
+        for gate in leg.gates.iter().filter(|gate| !self.sender.is_some_and(|sender| gate.is_own(&sender.client_id))) {
+            match gate.approach(message, leg.generation, waiter) {
+                Passage::Free => {}
+                Passage::Inspected(inspector) => leg.inspect(&inspector, message)?,
+                Passage::Held => self.is_held = true,
+            }
+        }
+        Ok(())
+    }
+}
