@@ -37,7 +37,13 @@ pub(crate) fn client_id(domain: u32, topic: &str) -> String {
 
 impl Link {
     pub fn new(host: &Arc<Host>, route: &Arc<Route>, domain: u32, topic: &str) -> Arc<Self> {
-        Arc::new(Self { host: host.clone(), route: route.clone(), domain, topic: topic.into(), warned: Mutex::default() })
+        Arc::new(Self {
+            host: host.clone(),
+            route: route.clone(),
+            domain,
+            topic: topic.into(),
+            warned: Mutex::default(),
+        })
     }
 
     pub fn participant(&self) -> &Participant {
@@ -45,7 +51,12 @@ impl Link {
     }
 
     /// Starts a turn of the connection in `slot`, which is made if need be. `None` once it is lost, or is not to be had.
-    pub fn begin_turn<'a>(&self, slot: &'a mut Option<Client>, role: &str, turn: &mut Turn<'_>) -> Option<&'a mut Client> {
+    pub fn begin_turn<'a>(
+        &self,
+        slot: &'a mut Option<Client>,
+        role: &str,
+        turn: &mut Turn<'_>,
+    ) -> Option<&'a mut Client> {
         if slot.is_none() {
             let made = self.host.connect(format!("{role} {} in domain {}", self.topic, self.domain), turn.waker);
             *slot = made.inspect_err(|cause| self.warn(format_args!("the bridge is not admitted: {cause}"))).ok();
@@ -62,8 +73,14 @@ impl Link {
     /// Warns if a writer and a reader do not match.
     pub fn explain(&self, writer: Guid, reader: Guid, turn: &Turn<'_>) {
         let Some(Ok(mismatches)) = turn.poll(self.participant().mismatches_async(writer, reader)) else { return };
-        let advice = if self.route.is_on_demand { "change that in the peer" } else { "change that in the peer, or in the route" };
-        mismatches.iter().for_each(|cause| self.warn(format_args!("a peer cannot match the bridge in {cause}; {advice}")));
+        let advice = if self.route.is_on_demand {
+            "change that in the peer"
+        } else {
+            "change that in the peer, or in the route"
+        };
+        mismatches
+            .iter()
+            .for_each(|cause| self.warn(format_args!("a peer cannot match the bridge in {cause}; {advice}")));
     }
 
     pub fn create_topic(&self, type_name: &str, ty: &DynamicType) -> trunkline_dds::Result<Topic<Dynamic>> {

@@ -52,8 +52,10 @@ impl Peers {
             let old = before.iter().position(|old| old.data.guid == data.guid).map(|at| before.remove(at));
             let found_at = old.as_ref().map_or(turn.now, |old| old.found_at);
             let marks = str::from_utf8(&data.qos.group_data).ok().and_then(|text| text.strip_prefix(BRIDGE_MARK));
-            let is_outside = link.route.partitions.as_ref().is_some_and(|own| !partitions_meet(own, &data.qos.partitions));
-            let is_repeat = |marks: &str| marks.contains(COPY_MARK) || relay_mark(link).is_some_and(|mark| marks.contains(&mark));
+            let is_outside =
+                link.route.partitions.as_ref().is_some_and(|own| !partitions_meet(own, &data.qos.partitions));
+            let is_repeat =
+                |marks: &str| marks.contains(COPY_MARK) || relay_mark(link).is_some_and(|mark| marks.contains(&mark));
             let (is_bridge, is_ignored) = (marks.is_some(), is_outside || marks.is_some_and(is_repeat));
             let ty = match old.and_then(|old| old.ty) {
                 Some(Ok(ty)) => Some(Ok(ty)),
@@ -82,7 +84,10 @@ fn type_of(endpoint: &EndpointData, link: &Link, turn: &Turn<'_>) -> Option<Resu
         Ok(ty) => Ok(ty),
         Err(_) => from_files().ok_or_else(|| {
             let advice = own_source.unwrap_or(&link.host.catalog as &dyn TypeSource).advice();
-            format!("the type {name} of the DDS topic {} is unknown, since its peer does not offer it; {advice}", link.topic)
+            format!(
+                "the type {name} of the DDS topic {} is unknown, since its peer does not offer it; {advice}",
+                link.topic
+            )
         }),
     })
 }

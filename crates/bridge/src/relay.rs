@@ -37,7 +37,9 @@ impl Relay {
             match self.writers.write(encode, *options, turn) {
                 Written::Blocked => return false,
                 Written::Yes => {}
-                Written::Unfit(cause) => self.to.warn(format_args!("a sample of domain {} does not fit: {cause}", self.from.domain)),
+                Written::Unfit(cause) => {
+                    self.to.warn(format_args!("a sample of domain {} does not fit: {cause}", self.from.domain))
+                }
             }
             self.waiting.pop_front();
         }
@@ -47,9 +49,15 @@ impl Relay {
 
 /// What the writers keep for later readers is kept on the other side too.
 fn floor_of(readers: &Readers) -> Floor {
-    let durable = readers.peers.of_role(Role::Writer).map(|writer| &writer.data.qos).filter(|qos| qos.durability > Durability::Volatile);
+    let durable = readers
+        .peers
+        .of_role(Role::Writer)
+        .map(|writer| &writer.data.qos)
+        .filter(|qos| qos.durability > Durability::Volatile);
     let depths = durable.flat_map(|qos| [qos.history, qos.durability_service.history]);
-    let depth = depths.map(|history| if let History::KeepLast(depth) = history { depth.min(DEPTH_MAX) } else { DEPTH_MAX }).max();
+    let depth = depths
+        .map(|history| if let History::KeepLast(depth) = history { depth.min(DEPTH_MAX) } else { DEPTH_MAX })
+        .max();
     depth.map_or(Floor::default(), |depth| Floor { durability: Durability::TransientLocal, depth })
 }
 
@@ -62,7 +70,8 @@ impl Machine for Relay {
             *self = Self::new(self.from.clone(), self.to.clone());
             self.writers.peers = peers;
             let is_present = |link: &Link| !link.participant().endpoints(&link.topic).is_empty();
-            let is_needed = self.from.route.names.only_topic().is_some() || is_present(&self.from) || is_present(&self.to);
+            let is_needed =
+                self.from.route.names.only_topic().is_some() || is_present(&self.from) || is_present(&self.to);
             return if is_needed { Next::Wait } else { Next::End };
         }
         let readers = self.readers.get_or_insert_with(|| Readers::new(self.from.clone()));

@@ -148,7 +148,10 @@ impl fmt::Debug for Route {
         let Self { names, domain, target, direction, partitions, qos, filter, selector, renames, body, .. } = self;
         let ty = self.ty.as_ref().map(|ty| (ty.name(), ty.set().iter().collect::<Vec<_>>()));
         let mapping = (names, domain, target, direction, self.is_on_demand, partitions);
-        f.debug_tuple("Route").field(&mapping).field(&(ty, qos, filter, selector, renames, body, self.persistent)).finish()
+        f.debug_tuple("Route")
+            .field(&mapping)
+            .field(&(ty, qos, filter, selector, renames, body, self.persistent))
+            .finish()
     }
 }
 

@@ -109,7 +109,8 @@ impl Supervisor {
         let Some(address) = self.switchboard.address_of(key) else { return };
         let route = self.switchboard.routes[key.0].clone();
         for (way, excluded) in [(Way::FromDds, Direction::ToDds), (Way::ToDds, Direction::FromDds)] {
-            let is_wanted = || !route.is_on_demand || way == Way::FromDds && self.host.broker.demand(&address).is_wanted();
+            let is_wanted =
+                || !route.is_on_demand || way == Way::FromDds && self.host.broker.demand(&address).is_wanted();
             if !self.has_ended(key, way) || route.direction != excluded && is_wanted() && self.is_present(key) {
                 self.ensure(key, way);
             }
@@ -117,7 +118,9 @@ impl Supervisor {
     }
 
     fn has_ended(&self, key: &LinkKey, way: Way) -> bool {
-        self.tasks.get(&(key.clone(), way)).is_none_or(|task| task.signal.has_ended.load(SeqCst) || task.handle.is_finished())
+        self.tasks
+            .get(&(key.clone(), way))
+            .is_none_or(|task| task.signal.has_ended.load(SeqCst) || task.handle.is_finished())
     }
 
     /// Whether the route names the topic, or a peer has an endpoint of it.
@@ -133,7 +136,9 @@ impl Supervisor {
         if !self.has_ended(key, way) {
             return self.tasks[&(key.clone(), way)].signal.tell();
         }
-        let (route, Some(address)) = (&self.switchboard.routes[key.0], self.switchboard.address_of(key)) else { return };
+        let (route, Some(address)) = (&self.switchboard.routes[key.0], self.switchboard.address_of(key)) else {
+            return;
+        };
         let link = Link::new(&self.host, route, route.domain.unwrap_or_default(), &key.1);
         let task = match (route.target, way) {
             (Target::Domain(other), _) => {

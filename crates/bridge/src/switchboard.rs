@@ -65,7 +65,9 @@ impl Switchboard {
         let mut gates = self.gates.lock();
         gates.get(key).and_then(Weak::upgrade).unwrap_or_else(|| {
             let id = client_id(self.routes[key.0].domain.unwrap_or_default(), &key.1);
-            let gate = Arc::new_cyclic(|gate| Gate::new(id, Arc::new(Knock(key.clone(), self.inbox.clone(), gate.clone())).into()));
+            let gate = Arc::new_cyclic(|gate| {
+                Gate::new(id, Arc::new(Knock(key.clone(), self.inbox.clone(), gate.clone())).into())
+            });
             if gates.len() == gates.capacity() {
                 gates.retain(|_, gate| gate.strong_count() > 0);
             }
@@ -77,7 +79,9 @@ impl Switchboard {
     /// The links whose destination this is.
     pub fn links_of(&self, address: &Address) -> impl Iterator<Item = LinkKey> {
         let routes = self.routes.iter().enumerate().filter(|(_, route)| route.target == Target::Broker);
-        routes.filter_map(|(at, route)| Some((at, route.names.topic_of(address)?))).filter(|key| self.address_of(key).is_some())
+        routes
+            .filter_map(|(at, route)| Some((at, route.names.topic_of(address)?)))
+            .filter(|key| self.address_of(key).is_some())
     }
 }
 

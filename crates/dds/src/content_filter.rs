@@ -65,7 +65,9 @@ pub fn check_filter(codec: Option<&Codec>, expression: &str) -> Result<(), Filte
     let fault_with = |kind| Query::compile(expression, &[], &mut All(kind)).err();
     match (codec, [FieldKind::Number, FieldKind::Text, FieldKind::Boolean].map(fault_with)) {
         (Some(codec), _) => ContentFilter::compile(codec, expression, &[]).map(drop),
-        (None, [Some(first), Some(second), Some(third)]) if first == second && first == third => Err(FilterError(first)),
+        (None, [Some(first), Some(second), Some(third)]) if first == second && first == third => {
+            Err(FilterError(first))
+        }
         (None, _) => Ok(()),
     }
 }

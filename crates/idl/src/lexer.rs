@@ -1,6 +1,6 @@
 //! Splits text into tokens. It never fails: what is no token is an error only if the preprocessor lets it through.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::source::Position;
 
@@ -20,14 +20,14 @@ pub enum Class {
 pub struct Token {
     pub class: Class,
     /// As written, with any quotes and escapes.
-    pub text: Rc<str>,
+    pub text: Arc<str>,
     pub at: Position,
     pub starts_line: bool,
     pub after_space: bool,
     /// A macro's name met inside that macro, which is never expanded.
     pub frozen: bool,
     /// The comments after this token that may be annotations, such as `//@key`.
-    pub notes: Option<Rc<Vec<Note>>>,
+    pub notes: Option<Arc<Vec<Note>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -103,7 +103,7 @@ pub fn lex(text: &str, start: Position, count_max: usize) -> Vec<Token> {
             let note = body.trim_start_matches(['/', '<', '!', '*']).trim();
             if let Some(last) = tokens.last_mut().filter(|_| note.starts_with('@')) {
                 let note = Note { text: note.into(), at, own_line: starts_line, spaced: !body.starts_with('@') };
-                Rc::make_mut(last.notes.get_or_insert_default()).push(note);
+                Arc::make_mut(last.notes.get_or_insert_default()).push(note);
             }
             (offset, after_space) = (offset + length, true);
             continue;

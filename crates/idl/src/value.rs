@@ -1,6 +1,6 @@
 //! The values of constants: their literals and their arithmetic (IDL 4.2, 7.2.6 and 7.4.1.4.3).
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use trunkline_types::TypeId;
 
@@ -10,7 +10,7 @@ pub enum Value {
     Integer(i128),
     Float(f64),
     Character(char),
-    Text(Rc<str>),
+    Text(Arc<str>),
     Enumerator(TypeId, i32),
 }
 

@@ -59,7 +59,8 @@ mod tests {
 
     #[test]
     fn a_draft_gives_the_bytes_of_the_common_model() {
-        let (envelope, body) = (Envelope::new(Address::topic("t"), Serial::default(), 1), Body::Text(Some("{}".into())));
+        let (envelope, body) =
+            (Envelope::new(Address::topic("t"), Serial::default(), 1), Body::Text(Some("{}".into())));
         let mut headers = Headers { group_id: Some("bus".into()), ..Headers::default() };
         headers.properties.set("speed", Value::Float(1.5));
         headers.properties.set("name", "x");

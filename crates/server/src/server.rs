@@ -98,7 +98,17 @@ impl Server {
         });
         let broker_stopped = Arc::new(Notify::new());
         let housekeeping = Housekeeping::start(&broker, broker_stopped.clone()).map_err(ServerError::Thread)?;
-        Ok(Self { broker, security, journal, endpoints, listeners, stop_listeners, bridge, housekeeping, broker_stopped })
+        Ok(Self {
+            broker,
+            security,
+            journal,
+            endpoints,
+            listeners,
+            stop_listeners,
+            bridge,
+            housekeeping,
+            broker_stopped,
+        })
     }
 
     pub fn security(&self) -> &Arc<Security> {

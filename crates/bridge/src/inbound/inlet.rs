@@ -55,7 +55,8 @@ impl Inlet {
         let link = &self.sender.link;
         let demand = link.host.broker.demand(&self.sender.address);
         let before = std::mem::replace(&mut self.sender.demand, demand);
-        let are_all_new = before.subscriptions.zip(demand.subscriptions).is_some_and(|((_, last), (first, _))| first > last);
+        let are_all_new =
+            before.subscriptions.zip(demand.subscriptions).is_some_and(|((_, last), (first, _))| first > last);
         if link.route.is_on_demand && are_all_new && before.durable != Some(0) {
             // The topic was without subscribers for a moment, so these are the first, and get the writers' history.
             self.readers = Readers::new(link.clone());
@@ -152,7 +153,11 @@ impl Sender {
         let expiry = |lifespan| info.source_timestamp.checked_add(lifespan).filter(|_| has_lifespan);
         let envelope = Envelope {
             persistent: route.persistent.unwrap_or(if route.is_on_demand { is_kept } else { is_reliable }),
-            priority: if qos.transport_priority == 0 { DEFAULT_PRIORITY } else { qos.transport_priority.clamp(0, 9) as u8 },
+            priority: if qos.transport_priority == 0 {
+                DEFAULT_PRIORITY
+            } else {
+                qos.transport_priority.clamp(0, 9) as u8
+            },
             timestamp_ms: wall_ms(info.source_timestamp),
             expires_ms: expiry(qos.lifespan).map_or(0, |time: SystemTime| wall_ms(time)),
             ..Envelope::new(self.address.clone(), client.next_serial(), client.now_ms())

@@ -99,7 +99,8 @@ impl Readers {
     fn anticipate(&mut self, peers: &Peers) -> Option<u64> {
         let route = self.link.route.clone();
         let model = peers.of_role(Role::Reader).rfind(|reader| !reader.is_bridge && reader.known_type().is_some());
-        let ty = model.and_then(Peer::known_type).or(route.ty.as_ref().filter(|_| route.names.only_topic().is_some()))?;
+        let ty =
+            model.and_then(Peer::known_type).or(route.ty.as_ref().filter(|_| route.names.only_topic().is_some()))?;
         let mut qos = model.map_or_else(EndpointQos::default, |reader| reader.data.qos.clone());
         qos.reliability = model.map_or(Reliability::Reliable, |_| qos.reliability);
         let type_name = model.map_or(ty.name(), |reader| &reader.data.type_name);
@@ -110,7 +111,9 @@ impl Readers {
     fn level_for<'a>(&self, qos: &'a EndpointQos, writers: impl Iterator<Item = &'a Peer>) -> Level {
         let is_rival = |other: &&EndpointQos| [qos.ownership, other.ownership] == [Ownership::Exclusive; 2];
         let (reliability, durability) = (writers.map(|writer| &writer.data.qos).filter(is_rival))
-            .fold((qos.reliability, qos.durability), |least, other| (least.0.min(other.reliability), least.1.min(other.durability)));
+            .fold((qos.reliability, qos.durability), |least, other| {
+                (least.0.min(other.reliability), least.1.min(other.durability))
+            });
         let chosen = &self.link.route.qos;
         Level {
             reliability: chosen.reliability.unwrap_or(reliability),
@@ -138,7 +141,13 @@ impl Readers {
         Some(tap)
     }
 
-    fn create_reader(&self, level: Level, type_name: &str, ty: &DynamicType, partitions: &[String]) -> trunkline_dds::Result<DataReader<Dynamic>> {
+    fn create_reader(
+        &self,
+        level: Level,
+        type_name: &str,
+        ty: &DynamicType,
+        partitions: &[String],
+    ) -> trunkline_dds::Result<DataReader<Dynamic>> {
         let (link, is_reliable) = (&self.link, level.reliability == Reliability::Reliable);
         let max_samples = Some(if is_reliable { RELIABLE_SAMPLES_MAX } else { BEST_EFFORT_SAMPLES_MAX });
         let qos = ReaderQos::default()
@@ -151,7 +160,8 @@ impl Readers {
             .deadline(link.route.qos.deadline.unwrap_or(INFINITE))
             .ignore_local(true);
         let group = GroupQos::default().partitions(partitions.to_vec()).group_data(group_data(link, false));
-        let (subscriber, topic) = (link.participant().create_subscriber_with(group)?, link.create_topic(type_name, ty)?);
+        let (subscriber, topic) =
+            (link.participant().create_subscriber_with(group)?, link.create_topic(type_name, ty)?);
         match &link.route.filter {
             Some(filter) => subscriber.create_reader_with(&topic.filtered("route", filter, &[])?, qos),
             None => subscriber.create_reader_with(&topic, qos),
@@ -161,7 +171,8 @@ impl Readers {
     /// Makes `tap` the writer's home, and says so if the two cannot match.
     fn settle(&mut self, writer: &Peer, tap: &Tap, turn: &Turn<'_>) {
         let (guid, qos) = (writer.data.guid, &writer.data.qos);
-        let source = self.sources.entry(guid).or_insert_with(|| Source::new(Some(tap.number), tap.shape.clone(), qos.clone()));
+        let source =
+            self.sources.entry(guid).or_insert_with(|| Source::new(Some(tap.number), tap.shape.clone(), qos.clone()));
         if source.home.replace(tap.number) != Some(tap.number) {
             // Its old home may let through what a stronger writer owns.
             source.hears_home_only = qos.ownership == Ownership::Exclusive && source.gives_up_at.is_none();
@@ -176,7 +187,8 @@ impl Readers {
         let taps: Vec<_> = self.taps.iter().rev().map(|(tap, _)| tap.clone()).collect();
         let count_max = if taps.len() == 1 { self.batch_size } else { usize::MAX };
         let selection = Selection::all().in_arrival_order().max_samples(count_max);
-        let loans = taps.iter().filter_map(|tap| Some((tap, turn.poll(tap.reader.recv_loaned_async(&selection))?.ok()?)));
+        let loans =
+            taps.iter().filter_map(|tap| Some((tap, turn.poll(tap.reader.recv_loaned_async(&selection))?.ok()?)));
         let loans: Vec<_> = loans.collect();
         let mut last_writer = None;
         for (tap, sample) in loans.iter().flat_map(|(tap, loan)| loan.iter().map(move |sample| (tap, sample))) {
@@ -190,7 +202,9 @@ impl Readers {
         }
         let mut largest_bytes = 1;
         for (tap, sample) in loans.iter().flat_map(|(tap, loan)| loan.iter().map(move |sample| (tap, sample))) {
-            if let Some(source) = self.sources.get_mut(&sample.info().writer).filter(|source| source.home == Some(tap.number)) {
+            if let Some(source) =
+                self.sources.get_mut(&sample.info().writer).filter(|source| source.home == Some(tap.number))
+            {
                 source.hear_home(sample.info(), sample.payload(), &tap.shape, deliver);
             }
             largest_bytes = largest_bytes.max(sample.payload().len());
@@ -216,7 +230,8 @@ impl Readers {
         self.sources.entry(writer).or_insert_with(|| {
             let mut qos = peer.map_or_else(EndpointQos::default, |peer| peer.data.qos.clone());
             qos.reliability = qos.reliability.max(tap.level.reliability);
-            let mut source = Source::new(peer.is_none_or(|peer| !peer.is_ignored).then_some(tap.number), tap.shape.clone(), qos);
+            let mut source =
+                Source::new(peer.is_none_or(|peer| !peer.is_ignored).then_some(tap.number), tap.shape.clone(), qos);
             source.gone_at = peer.is_none().then_some(turn.now);
             source
         });

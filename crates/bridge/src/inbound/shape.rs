@@ -98,7 +98,12 @@ impl Shape {
         Ok(message)
     }
 
-    fn add_properties(&self, info: &SampleInfo, payload: &[u8], draft: &mut Draft) -> Result<(), Box<dyn std::error::Error>> {
+    fn add_properties(
+        &self,
+        info: &SampleInfo,
+        payload: &[u8],
+        draft: &mut Draft,
+    ) -> Result<(), Box<dyn std::error::Error>> {
         self.visit_scalars(payload, |slot, scalar| {
             if slot.is_none_or(|slot| slot.1.is_property && (slot.1.is_key || info.valid_data())) {
                 let (name, primitive) = slot.map_or(("discriminator", None), |(name, slot)| (name, slot.primitive));
@@ -145,7 +150,9 @@ impl Shape {
     fn map(&self, json: &str, payload: &[u8]) -> Result<Body, Box<dyn std::error::Error>> {
         let Value::Map(mut map) = read_json(json)? else { return Err("the sample is not an object".into()) };
         self.visit_scalars(payload, |slot, scalar| {
-            if let Some((name, Slot { primitive: primitive @ Some(_), .. })) = slot.filter(|(name, _)| map.get(name).is_some()) {
+            if let Some((name, Slot { primitive: primitive @ Some(_), .. })) =
+                slot.filter(|(name, _)| map.get(name).is_some())
+            {
                 map.set(name, value_of(scalar, *primitive));
             }
         })?;

@@ -55,7 +55,18 @@ impl Source {
     pub fn new(home: Option<u64>, shape: Arc<Shape>, qos: EndpointQos) -> Self {
         let (held, farewells) = Default::default();
         let hears_home_only = home.is_none();
-        Self { home, shape, qos, gone_at: None, hears_home_only, passed: (0, true), held, farewells, held_bytes: 0, gives_up_at: None }
+        Self {
+            home,
+            shape,
+            qos,
+            gone_at: None,
+            hears_home_only,
+            passed: (0, true),
+            held,
+            farewells,
+            held_bytes: 0,
+            gives_up_at: None,
+        }
     }
 
     pub fn hear_other(&mut self, info: &SampleInfo, payload: &[u8], reader_shape: &Arc<Shape>, now: Instant) {
@@ -75,7 +86,13 @@ impl Source {
     }
 
     #[inline]
-    pub fn hear_home(&mut self, info: &SampleInfo, payload: &[u8], reader_shape: &Arc<Shape>, deliver: &mut Deliver<'_>) {
+    pub fn hear_home(
+        &mut self,
+        info: &SampleInfo,
+        payload: &[u8],
+        reader_shape: &Arc<Shape>,
+        deliver: &mut Deliver<'_>,
+    ) {
         if !self.hears_home_only {
             let place = if info.sequence.0 == 0 { (i64::MAX, true) } else { (info.sequence.0, !info.valid_data()) };
             self.farewells.clear();
@@ -96,7 +113,8 @@ impl Source {
     }
 
     fn release_through(&mut self, place: Place, deliver: &mut Deliver<'_>) {
-        while let Some(held) = self.held.first_entry().filter(|first| *first.key() <= place).map(|first| first.remove()) {
+        while let Some(held) = self.held.first_entry().filter(|first| *first.key() <= place).map(|first| first.remove())
+        {
             self.pass(&held.info, &held.payload, &held.reader_shape, deliver);
         }
     }

@@ -64,7 +64,13 @@ impl Feed {
     }
 
     /// Subscribes. A queue is consumed from only while it has a reader, so that its messages wait for one.
-    pub fn attach(&mut self, client: &mut Client, gate: &Gate, writers: &mut Writers, turn: &mut Turn<'_>) -> Result<(), BrokerError> {
+    pub fn attach(
+        &mut self,
+        client: &mut Client,
+        gate: &Gate,
+        writers: &mut Writers,
+        turn: &mut Turn<'_>,
+    ) -> Result<(), BrokerError> {
         if self.is_queue() {
             self.witnesses = writers.witnesses(turn);
             if self.witnesses.is_empty() {
@@ -93,11 +99,13 @@ impl Feed {
         request.selector.clone_from(&route.selector);
         if !self.is_queue() {
             let name = SubscriptionName::of_outlet(format!("DDS {}", client.connection_id()));
-            (request.subscription, request.no_local) = (Some(Subscription { name, durable: false, shared: false }), true);
+            (request.subscription, request.no_local) =
+                (Some(Subscription { name, durable: false, shared: false }), true);
         } else if route.direction == Direction::Both {
             let own = client_id(self.link.domain, &self.link.topic).replace('\'', "''");
             let not_own = format!("({SOURCE_TOPIC} IS NULL OR {SOURCE_TOPIC} <> '{own}')");
-            request.selector = Some(request.selector.map_or(not_own.clone(), |selector| format!("({selector}) AND {not_own}")));
+            request.selector =
+                Some(request.selector.map_or(not_own.clone(), |selector| format!("({selector}) AND {not_own}")));
         }
         request
     }
@@ -143,7 +151,12 @@ impl Feed {
     pub fn confirm(&mut self, client: &mut Client, writers: &mut Writers, turn: &mut Turn<'_>) {
         if !self.written.is_empty() {
             let (receipts, witnesses) = (std::mem::take(&mut self.written), self.witnesses.clone());
-            self.unconfirmed.push_back(Unconfirmed { receipts, position: writers.position(), generation: writers.generation, witnesses });
+            self.unconfirmed.push_back(Unconfirmed {
+                receipts,
+                position: writers.position(),
+                generation: writers.generation,
+                witnesses,
+            });
         }
         while let Some(first) = self.unconfirmed.front() {
             // A reader that goes stops being waited for, so who is left is asked after that.

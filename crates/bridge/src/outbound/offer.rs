@@ -47,13 +47,15 @@ pub(super) struct Offer {
 /// Other bridges follow a writer, so they count only if there is no other reader.
 pub(super) fn audience(peers: &Peers) -> Vec<&Peer> {
     let has_others = peers.of_role(Role::Reader).any(|reader| !reader.is_bridge);
-    let mut readers: Vec<_> = peers.of_role(Role::Reader).rev().filter(|reader| reader.is_bridge != has_others).collect();
+    let mut readers: Vec<_> =
+        peers.of_role(Role::Reader).rev().filter(|reader| reader.is_bridge != has_others).collect();
     readers.truncate(if has_others { usize::MAX } else { 1 });
     readers
 }
 
 pub(super) fn plan(link: &Link, peers: &Peers, floor: Floor) -> Vec<Offer> {
-    let mut readers: Vec<_> = audience(peers).into_iter().filter_map(|reader| Some((reader, reader.known_type()?))).collect();
+    let mut readers: Vec<_> =
+        audience(peers).into_iter().filter_map(|reader| Some((reader, reader.known_type()?))).collect();
     // The type with the most members serves the others, and the newest of equal ones.
     readers.sort_by_key(|(_, ty)| std::cmp::Reverse(member_count(ty)));
     let mut groups: Vec<(Offer, Vec<&Peer>)> = Vec::new();
@@ -69,7 +71,9 @@ pub(super) fn plan(link: &Link, peers: &Peers, floor: Floor) -> Vec<Offer> {
         }
     }
     let route = &link.route;
-    if let Some(ty) = route.ty.as_ref().filter(|_| groups.is_empty() && route.qos.durability > Some(Durability::Volatile)) {
+    if let Some(ty) =
+        route.ty.as_ref().filter(|_| groups.is_empty() && route.qos.durability > Some(Durability::Volatile))
+    {
         groups.extend(Offer::new(link, ty.name(), ty, Ownership::Shared, floor).map(|offer| (offer, Vec::new())));
     }
     // The oldest reader's writer is the one that other bridges listen to, so that it seldom changes.
@@ -154,7 +158,10 @@ impl Offer {
             && (self.liveliness.kind >= needed.liveliness.kind && self.liveliness.lease <= needed.liveliness.lease)
             && own.access_scope >= other.access_scope
             && (own.coherent_access >= other.coherent_access && own.ordered_access >= other.ordered_access)
-            && needed.audiences.iter().all(|theirs| partitions_meet(&self.partitions, theirs) || !partitions_meet(&needed.partitions, theirs))
+            && needed
+                .audiences
+                .iter()
+                .all(|theirs| partitions_meet(&self.partitions, theirs) || !partitions_meet(&needed.partitions, theirs))
     }
 
     pub fn group_qos(&self, link: &Link) -> GroupQos {

@@ -38,10 +38,22 @@ struct Work {
 impl Outlet {
     pub fn new(link: Arc<Link>, address: Address, gate: Arc<Gate>) -> Self {
         let now = Instant::now();
-        let hopes_until = (address.kind == AddressKind::Topic).then(|| (now + DISCOVERY_WAIT).max(link.host.joined_at + JOINING_WAIT));
+        let hopes_until = (address.kind == AddressKind::Topic)
+            .then(|| (now + DISCOVERY_WAIT).max(link.host.joined_at + JOINING_WAIT));
         let (feed, writers) = (Feed::new(link.clone(), address), Writers::new(link.clone()));
         let unread = VecDeque::new();
-        let work = Work { link, gate, feed, writers, hopes_until, is_gate_current: false, used_at: now, looks_at: now, unread, unread_bytes: 0 };
+        let work = Work {
+            link,
+            gate,
+            feed,
+            writers,
+            hopes_until,
+            is_gate_current: false,
+            used_at: now,
+            looks_at: now,
+            unread,
+            unread_bytes: 0,
+        };
         Self { client: None, work }
     }
 }
@@ -95,7 +107,8 @@ impl Work {
         if codecs.is_empty() {
             codecs.extend(route.ty.as_ref().and_then(|ty| crate::renamed(ty, &route.renames).ok()));
         }
-        let (body_form, unknown) = (route.body, self.writers.unknown_types().next().filter(|_| !self.feed.is_queue()).cloned());
+        let (body_form, unknown) =
+            (route.body, self.writers.unknown_types().next().filter(|_| !self.feed.is_queue()).cloned());
         let inspector: Inspector = match unknown {
             _ if !codecs.is_empty() => Arc::new(move |message| sample::check(message, body_form, &codecs)),
             Some(problem) => Arc::new(move |_| Err(problem.clone())),
@@ -177,7 +190,11 @@ impl Work {
         self.looks_at = turn.now + timeout / 8;
         turn.wake_at(self.looks_at);
         let is_held = !route.is_on_demand && !self.writers.peers.all.is_empty();
-        if self.gate.take_use() | self.gate.has_senders() || is_held || !self.feed.is_empty() || !self.writers.are_drained(turn) {
+        if self.gate.take_use() | self.gate.has_senders()
+            || is_held
+            || !self.feed.is_empty()
+            || !self.writers.are_drained(turn)
+        {
             self.used_at = turn.now;
         }
         turn.now >= self.used_at + timeout && self.gate.shut_if_unused()

@@ -33,9 +33,11 @@ impl Content {
             Some(_) => return Err(format!("the property {INSTANCE_STATE} must be alive, disposed or no_writers")),
         };
         let since = match properties.get(SOURCE_TIMESTAMP).filter(|value| **value != Value::Null) {
-            Some(value) => value.to_i64().and_then(|nanos| nanos.try_into().ok()).map(Duration::from_nanos).ok_or_else(|| {
-                format!("the property {SOURCE_TIMESTAMP} must be a whole number of nanoseconds since 1970")
-            })?,
+            Some(value) => {
+                value.to_i64().and_then(|nanos| nanos.try_into().ok()).map(Duration::from_nanos).ok_or_else(|| {
+                    format!("the property {SOURCE_TIMESTAMP} must be a whole number of nanoseconds since 1970")
+                })?
+            }
             None => Duration::from_millis(message.envelope.timestamp_ms),
         };
         let options = WriteOptions::default().action(action);
@@ -55,10 +57,15 @@ impl Content {
     pub fn encode(&self, codec: &Codec, encoding: Encoding, out: &mut Vec<u8>) -> Result<(), String> {
         let outcome = match &self.form {
             Form::Cdr(payload) => codec.transcode(payload, encoding, out).map_err(|error| error.to_string()),
-            Form::Json(json) if self.action == Action::Write => codec.from_json(json, encoding, out).map_err(|error| error.to_string()),
+            Form::Json(json) if self.action == Action::Write => {
+                codec.from_json(json, encoding, out).map_err(|error| error.to_string())
+            }
             Form::Json(json) => {
                 let (mut key, json) = (Vec::new(), if json.trim().is_empty() { "{}" } else { json });
-                codec.key_from_json(json, &mut key).map(|()| codec.sample_of_key(&key, encoding, out)).map_err(|error| error.to_string())
+                codec
+                    .key_from_json(json, &mut key)
+                    .map(|()| codec.sample_of_key(&key, encoding, out))
+                    .map_err(|error| error.to_string())
             }
         };
         outcome.map_err(|cause| format!("{cause} (DDS type {})", codec.ty().name()))?;

@@ -54,7 +54,19 @@ pub(crate) struct Writers {
 impl Writers {
     pub fn new(link: Arc<Link>) -> Self {
         let (peers, floor, pens, needed, payload) = Default::default();
-        Self { link, peers, floor, pens, needed, is_in_line: true, planned_for: None, deserted_at: None, progress: (0, 0), payload, generation: 0 }
+        Self {
+            link,
+            peers,
+            floor,
+            pens,
+            needed,
+            is_in_line: true,
+            planned_for: None,
+            deserted_at: None,
+            progress: (0, 0),
+            payload,
+            generation: 0,
+        }
     }
 
     /// Works out what the readers need. Returns whether that may have changed.
@@ -101,7 +113,8 @@ impl Writers {
             return false;
         }
         let timeout = self.link.host.settings.idle_timeout;
-        if !is_midway && !self.are_durable() && self.deserted_at.is_some_and(|since| turn.has_reached(since + timeout)) {
+        if !is_midway && !self.are_durable() && self.deserted_at.is_some_and(|since| turn.has_reached(since + timeout))
+        {
             self.pens.clear();
         }
         for pen in self.pens.iter_mut().filter(|pen| !pen.awaited.is_empty()) {
@@ -126,14 +139,16 @@ impl Writers {
         for offer in needed {
             if !self.pens.iter().any(|pen| pen.offer.covers(offer)) {
                 let made = Pen::new(offer, &self.link, turn.now);
-                self.pens.extend(made.inspect_err(|cause| self.link.warn(format_args!("cannot write the topic: {cause}"))));
+                self.pens
+                    .extend(made.inspect_err(|cause| self.link.warn(format_args!("cannot write the topic: {cause}"))));
                 self.generation += 1;
             }
         }
         self.pens.iter_mut().for_each(|pen| pen.awaited.clear());
         for reader in self.peers.of_role(Role::Reader) {
             let (guid, mut is_served) = (reader.data.guid, false);
-            let wait = if reader.data.qos.reliability == Reliability::Reliable { RELIABLE_MATCH_WAIT } else { MATCH_WAIT };
+            let wait =
+                if reader.data.qos.reliability == Reliability::Reliable { RELIABLE_MATCH_WAIT } else { MATCH_WAIT };
             for pen in &mut self.pens {
                 let mismatches = turn.poll(self.link.participant().mismatches_async(pen.writer.guid(), guid));
                 if mismatches.is_none_or(|found| found.is_ok_and(|found| found.is_empty())) {
@@ -141,7 +156,9 @@ impl Writers {
                     is_served = true;
                 }
             }
-            if let Some(pen) = self.pens.first().filter(|_| !is_served && !reader.is_bridge && reader.known_type().is_some()) {
+            if let Some(pen) =
+                self.pens.first().filter(|_| !is_served && !reader.is_bridge && reader.known_type().is_some())
+            {
                 self.link.explain(pen.writer.guid(), guid, turn);
             }
         }
@@ -164,11 +181,15 @@ impl Writers {
     /// Sets the transport priority and the lifespan. Each change is announced, so a small one in lifespan is not made.
     pub fn set_urgency(&mut self, priority: i32, lifespan: Duration) {
         let lifespan = self.link.route.qos.lifespan.unwrap_or(lifespan);
-        let is_near = |(old_priority, old): (i32, Duration)| old_priority == priority && old.abs_diff(lifespan) <= old.min(lifespan) / 10;
+        let is_near = |(old_priority, old): (i32, Duration)| {
+            old_priority == priority && old.abs_diff(lifespan) <= old.min(lifespan) / 10
+        };
         for pen in self.pens.iter_mut().filter(|pen| !pen.urgency.is_some_and(is_near)) {
             let (old, new) = (pen.writer.qos(), pen.writer.qos().transport_priority(priority).lifespan(lifespan));
             if old != new {
-                pen.writer.set_qos(new).unwrap_or_else(|cause| self.link.warn(format_args!("cannot change the writer: {cause}")));
+                pen.writer
+                    .set_qos(new)
+                    .unwrap_or_else(|cause| self.link.warn(format_args!("cannot change the writer: {cause}")));
             }
             pen.urgency = Some((priority, lifespan));
         }
@@ -185,7 +206,9 @@ impl Writers {
         while let Some(pen) = self.pens.get_mut(self.progress.0) {
             self.payload.clear();
             let written = encode(&pen.offer.codec, pen.writer.encoding(), &mut self.payload).and_then(|()| {
-                turn.poll(pen.writer.write_payload_async(&self.payload, options)).transpose().map_err(|error| error.to_string())
+                turn.poll(pen.writer.write_payload_async(&self.payload, options))
+                    .transpose()
+                    .map_err(|error| error.to_string())
             });
             match written {
                 Ok(None) => return Written::Blocked,
@@ -236,7 +259,8 @@ impl Writers {
 impl Pen {
     fn new(offer: &Offer, link: &Link, now: Instant) -> trunkline_dds::Result<Self> {
         let publisher = link.participant().create_publisher_with(offer.group_qos(link))?;
-        let writer = publisher.create_writer_with(&link.create_topic(&offer.type_name, &offer.ty)?, offer.writer_qos(link))?;
+        let writer =
+            publisher.create_writer_with(&link.create_topic(&offer.type_name, &offer.ty)?, offer.writer_qos(link))?;
         let (offer, last) = (offer.clone(), SequenceNumber(0));
         Ok(Self { offer, writer, last, awaited: Vec::new(), created_at: now, asserted_at: now, urgency: None })
     }

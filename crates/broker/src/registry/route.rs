@@ -56,8 +56,9 @@ impl Route {
             return true;
         }
         let mut is_easy = true;
-        !leg.for_each_plain(Some(client_id), |queue| is_easy &= !queue.rules.is_strict && !queue.is_crowded.load(Relaxed))
-            && is_easy
+        !leg.for_each_plain(Some(client_id), |queue| {
+            is_easy &= !queue.rules.is_strict && !queue.is_crowded.load(Relaxed)
+        }) && is_easy
     }
 
     /// Refuses a message that a destination would refuse for its size, before it waits for a commit or a schedule.
@@ -71,7 +72,10 @@ impl Route {
     /// Refuses a message that a gate is known to refuse, before it waits for a commit or a schedule.
     pub fn check_gates(&self, message: &Message) -> Result<(), BrokerError> {
         self.legs.iter().filter(|leg| leg.rules.is_empty()).try_for_each(|leg| {
-            leg.gates.iter().filter_map(|gate| gate.inspector()).try_for_each(|inspector| leg.inspect(&inspector, message))
+            leg.gates
+                .iter()
+                .filter_map(|gate| gate.inspector())
+                .try_for_each(|inspector| leg.inspect(&inspector, message))
         })
     }
 }

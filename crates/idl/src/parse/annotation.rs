@@ -1,7 +1,7 @@
 //! Annotations (IDL 4.2 chapter 8, XTypes 1.3 section 7.3.1.2).
 
 use std::ops::RangeInclusive;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use trunkline_types::{Extensibility, Primitive, TryConstruct, Type};
 
@@ -36,7 +36,7 @@ pub struct Annotation {
 }
 
 #[derive(Clone, Default)]
-pub struct Annotations(Vec<Rc<Annotation>>);
+pub struct Annotations(Vec<Arc<Annotation>>);
 
 impl Annotations {
     pub fn get(&self, name: &str) -> Option<&Annotation> {
@@ -48,7 +48,7 @@ impl Annotations {
     }
 
     /// The last of a name counts.
-    pub fn push(&mut self, annotation: Rc<Annotation>) {
+    pub fn push(&mut self, annotation: Arc<Annotation>) {
         if listed(EFFECTIVE, &annotation.name) {
             self.0.retain(|earlier| earlier.name != annotation.name);
             self.0.push(annotation);
@@ -92,7 +92,7 @@ impl Parser<'_> {
             if !listed(EFFECTIVE, &name) && !listed(INERT, &name) && !self.declared_annotations.contains(last) {
                 self.sources.warn(at, format!("the unknown annotation `@{written}` is ignored"));
             }
-            annotations.push(Rc::new(Annotation { name, at, value: value_argument(&arguments) }));
+            annotations.push(Arc::new(Annotation { name, at, value: value_argument(&arguments) }));
         }
         Ok(annotations)
     }

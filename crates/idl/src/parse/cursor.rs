@@ -1,7 +1,7 @@
 //! Steps through tokens.
 
 use std::collections::VecDeque;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Parser;
 use crate::error::{IdlError, Result};
@@ -16,13 +16,13 @@ pub const RESERVED: [&str; 16] = [
 
 pub struct Cursor {
     /// The last is of class [`Class::End`].
-    pub tokens: Rc<[Token]>,
+    pub tokens: Arc<[Token]>,
     pub index: usize,
     pub pragmas: VecDeque<(usize, Vec<Token>)>,
 }
 
 impl Cursor {
-    pub fn new(tokens: Rc<[Token]>, pragmas: Vec<(usize, Vec<Token>)>) -> Self {
+    pub fn new(tokens: Arc<[Token]>, pragmas: Vec<(usize, Vec<Token>)>) -> Self {
         Self { tokens, index: 0, pragmas: pragmas.into() }
     }
 }

@@ -1,7 +1,7 @@
 //! Annotations in a comment after a declaration, as Connext has them: `long id; //@key`.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use trunkline_types::Type;
 
@@ -61,7 +61,7 @@ impl Parser<'_> {
                 is_exact || name == "key"
             };
             if is_meant {
-                let annotation = Rc::new(Annotation { name, at: note.at, value });
+                let annotation = Arc::new(Annotation { name, at: note.at, value });
                 // Other compilers see only a comment, so a fault in it must not fail the file.
                 match self.check_argument(&annotation, is_flag) {
                     Ok(()) => annotations.push(annotation),
@@ -78,7 +78,7 @@ impl Parser<'_> {
         counted
     }
 
-    fn check_argument(&mut self, annotation: &Rc<Annotation>, is_flag: bool) -> Result<()> {
+    fn check_argument(&mut self, annotation: &Arc<Annotation>, is_flag: bool) -> Result<()> {
         let alone = &mut Annotations::default();
         alone.push(annotation.clone());
         match annotation.name.as_str() {

@@ -1,7 +1,7 @@
 //! Template modules (IDL 4.2, 7.4.12). A template's body is kept as tokens, and parsed for each instance.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use trunkline_types::Type;
 
@@ -14,7 +14,7 @@ use crate::limits::{ALIAS_PARTS_MAX, TOKENS_MAX};
 
 #[derive(Default)]
 pub struct Templates {
-    declared: HashMap<String, Rc<Template>>,
+    declared: HashMap<String, Arc<Template>>,
     tokens_spent: usize,
     /// The file that asked for the instance being parsed, which owns its types.
     pub instantiated_in: Option<u32>,
@@ -41,7 +41,7 @@ impl Parser<'_> {
         }
         self.expect(">")?;
         let template = Template { scope: self.names.current.clone(), parameters, body: self.bracketed("{", "}")? };
-        self.templates.declared.insert(self.scoped(name)?, Rc::new(template));
+        self.templates.declared.insert(self.scoped(name)?, Arc::new(template));
         Ok(())
     }
 

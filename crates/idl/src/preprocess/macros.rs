@@ -1,6 +1,6 @@
 //! Macros: their definition and expansion (C11, 6.10.3).
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::Preprocessor;
 use crate::error::Result;
@@ -10,7 +10,7 @@ use crate::source::Position;
 
 pub struct Macro {
     /// `None` for a macro that is used without parentheses.
-    parameters: Option<Vec<Rc<str>>>,
+    parameters: Option<Vec<Arc<str>>>,
     variadic: bool,
     body: Vec<Token>,
 }
@@ -18,7 +18,7 @@ pub struct Macro {
 /// What is left to scan, last first.
 enum Pending {
     Token(Token),
-    EndOf(Rc<str>),
+    EndOf(Arc<str>),
 }
 
 impl Preprocessor<'_> {
@@ -42,7 +42,7 @@ impl Preprocessor<'_> {
             let (variadic, body) = (rest[close - 1].is("..."), rest[close + 1..].to_vec());
             definition = Macro { parameters: Some(parameters), variadic, body };
         }
-        self.macros.insert(name.text.clone(), Rc::new(definition));
+        self.macros.insert(name.text.clone(), Arc::new(definition));
         Ok(())
     }
 

@@ -6,7 +6,7 @@ mod macros;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use crate::Loader;
 use crate::error::Result;
@@ -29,9 +29,9 @@ pub struct Preprocessed {
 struct Preprocessor<'a> {
     loader: &'a Loader,
     sources: &'a mut Sources,
-    macros: HashMap<Rc<str>, Rc<Macro>>,
-    expanding: HashSet<Rc<str>>,
-    lexed: HashMap<PathBuf, Rc<[Token]>>,
+    macros: HashMap<Arc<str>, Arc<Macro>>,
+    expanding: HashSet<Arc<str>>,
+    lexed: HashMap<PathBuf, Arc<[Token]>>,
     open: Vec<PathBuf>,
     once: HashSet<PathBuf>,
     spent: usize,
@@ -73,7 +73,7 @@ pub fn run(loader: &Loader, path: &Path, text: String, sources: &mut Sources) ->
 }
 
 impl Preprocessor<'_> {
-    fn lex_file(&mut self, name: String, text: String) -> Result<Rc<[Token]>> {
+    fn lex_file(&mut self, name: String, text: String) -> Result<Arc<[Token]>> {
         let file = self.sources.add(name, text);
         let tokens = lex(self.sources.text(file), Position { file, offset: 0 }, TOKENS_MAX + 1);
         match tokens.last() {

@@ -41,7 +41,9 @@ fn domain(value: Value<'_>) -> Result<u32, Mistake> {
 fn name<'a>(value: Value<'a>, text: &'a str) -> Result<String, Mistake> {
     match text.len() <= NAME_BYTES_MAX && !text.contains('\0') {
         true => Ok(text.to_owned()),
-        false => Err(value.mistake(format!("DDS cannot carry this name; use at most {NAME_BYTES_MAX} bytes, and no NUL"))),
+        false => {
+            Err(value.mistake(format!("DDS cannot carry this name; use at most {NAME_BYTES_MAX} bytes, and no NUL")))
+        }
     }
 }
 
@@ -50,7 +52,8 @@ fn read_route(place: Value<'_>, settings: &Settings) -> Result<Route, Mistake> {
     let (topics, destination, mut route) = place.table(|table| {
         let directions = [("both", Direction::Both), ("from_dds", Direction::FromDds), ("to_dds", Direction::ToDds)];
         let forms = [("json", BodyForm::Json), ("map", BodyForm::Map), ("cdr", BodyForm::Cdr)];
-        let (topics, destination) = (table.read("topic", |value| name(value, value.text()?))?, table.read("destination", routes::target)?);
+        let (topics, destination) =
+            (table.read("topic", |value| name(value, value.text()?))?, table.read("destination", routes::target)?);
         let route = Route {
             domain: table.read("domain", domain)?,
             target: table.read("to_domain", domain)?.map_or(Target::Broker, Target::Domain),
@@ -60,17 +63,22 @@ fn read_route(place: Value<'_>, settings: &Settings) -> Result<Route, Mistake> {
             qos: read_qos(table)?,
             filter: table.read("filter", |value| value.text().map(str::to_owned))?,
             selector: table.read("selector", |value| routes::filter(value).and(value.text().map(str::to_owned)))?,
-            renames: table.read("rename", |value| value.pairs(|new| new.text().map(str::to_owned)))?.unwrap_or_default(),
+            renames: table
+                .read("rename", |value| value.pairs(|new| new.text().map(str::to_owned)))?
+                .unwrap_or_default(),
             body: table.read("body", |value| value.choice(&forms))?.unwrap_or(BodyForm::Json),
             persistent: table.read("persistent", |value| value.flag())?,
             ..Route::new(Template { topics: String::new(), destination: Address::queue("") })
         };
         Ok((topics, destination, route))
     })?;
-    let topics = topics.ok_or_else(|| place.mistake("`topic` is missing; name a DDS topic, or a pattern with * and ?"))?;
+    let topics =
+        topics.ok_or_else(|| place.mistake("`topic` is missing; name a DDS topic, or a pattern with * and ?"))?;
     let destination = match (destination, route.target) {
         (Some(destination), Target::Broker) => destination,
-        (None, Target::Broker) => return Err(place.mistake("`destination` is missing; name a queue or a topic, or set `to_domain`")),
+        (None, Target::Broker) => {
+            return Err(place.mistake("`destination` is missing; name a queue or a topic, or set `to_domain`"));
+        }
         (_, Target::Domain(other)) => {
             let keys = ["destination", "selector", "rename", "body", "persistent"];
             if let Some(value) = keys.into_iter().find_map(|key| place.entry(key)) {
@@ -87,7 +95,8 @@ fn read_route(place: Value<'_>, settings: &Settings) -> Result<Route, Mistake> {
         return Err(at("destination").mistake("only one placeholder is possible; write {topic} once, or leave it out"));
     } else if names.only_topic().is_none() && placeholder_count == 0 && route.direction != Direction::FromDds {
         let advice = "put {topic} in the destination, or set direction = \"from_dds\"";
-        return Err(at("destination").mistake(format!("a message would not say which of the pattern's topics it is for; {advice}")));
+        return Err(at("destination")
+            .mistake(format!("a message would not say which of the pattern's topics it is for; {advice}")));
     }
     route.names = std::sync::Arc::new(names);
     check_route(&route, at).map(|()| route)
@@ -99,11 +108,14 @@ fn check_route<'a>(route: &Route, at: impl Fn(&'static str) -> Value<'a>) -> Res
     } else if route.filter.is_some() && route.direction == Direction::ToDds && route.target == Target::Broker {
         return Err(at("filter").mistake("it picks samples, and this route reads none; pick messages with `selector`"));
     } else if route.selector.is_some() && route.direction == Direction::FromDds {
-        return Err(at("selector").mistake("it picks messages, and this route consumes none; pick samples with `filter`"));
+        return Err(
+            at("selector").mistake("it picks messages, and this route consumes none; pick samples with `filter`")
+        );
     } else if !route.renames.is_empty() && route.body == BodyForm::Cdr && route.direction == Direction::ToDds {
         return Err(at("rename").mistake("CDR has no names; remove this"));
     }
-    let codec = route.ty.as_ref().map(|ty| Codec::new(ty.clone()).map_err(|error| at("type").mistake(error))).transpose()?;
+    let codec =
+        route.ty.as_ref().map(|ty| Codec::new(ty.clone()).map_err(|error| at("type").mistake(error))).transpose()?;
     if let Some(filter) = &route.filter {
         trunkline_dds::check_filter(codec.as_ref(), filter).map_err(|error| at("filter").mistake(error))?;
     }
@@ -116,22 +128,30 @@ fn read_type(table: &mut Table<'_>, settings: &Settings) -> Result<Option<Dynami
         (None, None) => return Ok(None),
         (None, Some(type_name)) => {
             let found = trunkline_dds::idl::Catalog::load(&settings.idl_directories).0.find(type_name.text()?);
-            return found.map(Some).ok_or_else(|| type_name.mistake("no file under [dds] idl defines it; name its file with `idl`"));
+            return found
+                .map(Some)
+                .ok_or_else(|| type_name.mistake("no file under [dds] idl defines it; name its file with `idl`"));
         }
         (Some(file), type_name) => (file, type_name),
     };
     let loader = settings.idl_directories.iter().fold(Loader::new(), Loader::include_directory);
-    let loaded = loader.load(Path::new(file.text()?)).map_err(|error| file.mistake(error.to_string().replace("; ", ", ")))?;
+    let loaded =
+        loader.load(Path::new(file.text()?)).map_err(|error| file.mistake(error.to_string().replace("; ", ", ")))?;
     let names = loaded.type_names();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     match (type_name, &names[..]) {
         (Some(wanted), _) => {
             let text = wanted.text()?;
-            loaded.find(text).map(Some).ok_or_else(|| wanted.mistake(format!("the file has no such type; {}", suggest(text, &names))))
+            loaded
+                .find(text)
+                .map(Some)
+                .ok_or_else(|| wanted.mistake(format!("the file has no such type; {}", suggest(text, &names))))
         }
         (None, [only]) => Ok(loaded.find(only)),
         (None, []) => Err(file.mistake("the file defines no structure or union; name one that does")),
-        (None, _) => Err(file.mistake(format!("the file has several types; set `type` to one of `{}`", names.join("`, `")))),
+        (None, _) => {
+            Err(file.mistake(format!("the file has several types; set `type` to one of `{}`", names.join("`, `"))))
+        }
     }
 }
 
@@ -149,7 +169,9 @@ fn read_qos(table: &mut Table<'_>) -> Result<QosChoices, Mistake> {
         reliability: table.read("reliability", |value| value.choice(&reliabilities))?,
         durability: table.read("durability", |value| value.choice(&durabilities))?,
         ownership: table.read("ownership", |value| value.choice(&ownerships))?,
-        ownership_strength: table.read("ownership_strength", |value| value.whole_number(i32::MIN, i32::MAX))?.unwrap_or(0),
+        ownership_strength: table
+            .read("ownership_strength", |value| value.whole_number(i32::MIN, i32::MAX))?
+            .unwrap_or(0),
         depth: table.read("depth", |value| value.whole_number(1, i32::MAX as u32))?,
         deadline: table.read("deadline", |value| value.quantity(units::parse_duration))?,
         lifespan: table.read("lifespan", |value| value.quantity(units::parse_duration))?,

@@ -210,8 +210,11 @@ impl History {
     #[inline]
     pub fn release(&mut self, acknowledged: SequenceNumber, is_durable: bool, forget: Forget) {
         while !is_durable && self.drop_front_if(|entry| entry.sequence <= acknowledged, &mut |_| {}) {}
-        while let Some((sequence, slot, depth)) = self.superseding.pop_front_if(|(sequence, ..)| *sequence <= acknowledged) {
-            let has_surplus = |one: &Instance| one.kept.get(depth as usize).is_some_and(|kept| kept.sequence <= sequence);
+        while let Some((sequence, slot, depth)) =
+            self.superseding.pop_front_if(|(sequence, ..)| *sequence <= acknowledged)
+        {
+            let has_surplus =
+                |one: &Instance| one.kept.get(depth as usize).is_some_and(|kept| kept.sequence <= sequence);
             while self.instances.get(slot).is_some_and(has_surplus) {
                 self.drop_oldest(slot, forget);
             }
