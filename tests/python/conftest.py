@@ -15,7 +15,7 @@ from support.certificates import Authority
 from support.client import CONNECTIONS, Client, unique_name
 from support.wire import Wire
 
-pytest_plugins = ["support.dds_fixtures", "support.mqtt_fixtures"]
+pytest_plugins = ["support.bridge_fixtures", "support.dds_fixtures", "support.mqtt_fixtures"]
 
 
 def pytest_addoption(parser):
