@@ -54,7 +54,7 @@ async fn admit_and_route(admin: Arc<Admin>, link: Arc<Link>, request: Request) -
     let host = text(headers, "host").unwrap_or_default();
     let peer = Peer { address: Some(link.visitor.address), protocol: "HTTP" };
     let is_local = link.visitor.address.ip().is_loopback();
-    let host_check = check_host(host, &admin.parts.allowed_hosts);
+    let host_check = check_host(host, &admin.parts.sites.read().allowed_hosts);
     if is_local {
         host_check.clone()?;
     }
@@ -66,7 +66,7 @@ async fn admit_and_route(admin: Arc<Admin>, link: Arc<Link>, request: Request) -
     let path = head.uri.path();
     let is_safe = matches!(head.method, Method::GET | Method::HEAD | Method::OPTIONS);
     if activemq::takes_messages(path) || !(is_safe || activemq::only_reads(path)) {
-        check_site(headers, host, &admin.parts.allowed_origins)?;
+        check_site(headers, host, &admin.parts.sites.read().allowed_origins)?;
     }
     let mut router = admin.router().clone();
     head.extensions.insert(Call::new(admin, link, principal, peer));

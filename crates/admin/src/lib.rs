@@ -9,6 +9,7 @@ mod api;
 mod call;
 mod connection;
 mod console;
+mod download;
 mod error;
 mod guard;
 mod history;
@@ -21,7 +22,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use axum::Router;
+pub use axum::http::Method;
 use axum::routing::{any, get};
+use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 use trunkline_access::Access;
 use trunkline_broker::Broker;
@@ -29,6 +32,7 @@ use trunkline_store::Journal;
 
 pub use self::call::Call;
 pub use self::connection::Visitor;
+pub use self::download::Download;
 pub use self::error::{ApiError, Code};
 pub use self::routes::{Nothing, Routes};
 
@@ -40,13 +44,17 @@ pub struct Parts {
     pub broker: Arc<Broker>,
     pub journal: Arc<Journal>,
     pub access: Arc<Access>,
+    pub sites: RwLock<Sites>,
+    /// Adds the routes that need more of the server than these parts.
+    #[expect(clippy::type_complexity, reason = "an alias would hide what it is given")]
+    pub more_routes: Vec<Box<dyn Fn(&mut Routes) + Send + Sync>>,
+}
+
+pub struct Sites {
     /// Names that requests may have in `Host`, besides those that cannot be a stranger's. `*` stands for any start.
     pub allowed_hosts: Vec<String>,
     /// Other sites whose pages may change things, in the form in which browsers send them.
     pub allowed_origins: Vec<String>,
-    /// Adds the routes that need more of the server than these parts.
-    #[expect(clippy::type_complexity, reason = "an alias would hide what it is given")]
-    pub more_routes: Vec<Box<dyn Fn(&mut Routes) + Send + Sync>>,
 }
 
 pub struct Admin {
@@ -71,6 +79,10 @@ impl Admin {
             history: history::History::default(),
             receivers: activemq::Receivers::default(),
         })
+    }
+
+    pub fn set_sites(&self, sites: Sites) {
+        *self.parts.sites.write() = sites;
     }
 
     fn routes(&self) -> Routes {

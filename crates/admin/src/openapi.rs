@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 use crate::routes::{Route, Routes};
-use crate::{ApiError, Call, routes};
+use crate::{ApiError, Call, download, routes};
 
 pub(crate) async fn serve(call: Call) -> Result<Response, ApiError> {
     call.look(|call| Ok(routes::json(&describe(&call.admin.routes())))).await
@@ -43,12 +43,13 @@ fn operation(route: &Route, inputs: &mut SchemaGenerator, outputs: &mut SchemaGe
     let mut parameters: Vec<_> = variables
         .map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}))
         .collect();
+    let answer = route.output.map_or(json!({download::MEDIA_TYPE: {}}), |output| content(output(outputs).into()));
     let mut operation = json!({
         "operationId": format!("{}_{}", route.method, segments.join("_")).to_lowercase().replace(['{', '}'], ""),
         "summary": route.summary,
         "tags": [segments[0]],
         "responses": {
-            "200": {"description": "It is done.", "content": content((route.output)(outputs).into())},
+            "200": {"description": "It is done.", "content": answer},
             "default": {"description": "It failed.", "content": content(outputs.subschema_for::<ApiError>().into())},
         },
     });

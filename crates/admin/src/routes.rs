@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::call::read_body;
-use crate::{ApiError, Call, Code};
+use crate::{ApiError, Call, Code, Download, download};
 
 pub(crate) const PREFIX: &str = "/api/v1";
 /// A request's body, unless it carries a message.
@@ -30,7 +30,8 @@ pub(crate) struct Route {
     pub path: String,
     pub summary: &'static str,
     pub input: fn(&mut SchemaGenerator) -> Schema,
-    pub output: fn(&mut SchemaGenerator) -> Schema,
+    /// `None` for a download.
+    pub output: Option<fn(&mut SchemaGenerator) -> Schema>,
     /// What the audit log calls it, if it changes anything.
     event: Option<&'static str>,
     /// Takes the query or the body, as [`Self::has_body`] says.
@@ -77,8 +78,28 @@ impl Routes {
             let answer = if is_json { read_json(&input) } else { read_query(&input) }.map(|input| work(call, input));
             Box::pin(async { answer?.await.map(|output| json(&output)) })
         };
-        let (input, output, handler) = (I::json_schema, SchemaGenerator::subschema_for::<O>, Box::new(handler));
+        let (input, output, handler) =
+            (I::json_schema, Some(SchemaGenerator::subschema_for::<O> as _), Box::new(handler));
         self.0.push(Route { method, path: format!("{PREFIX}{path}"), summary, input, output, event, handler });
+    }
+
+    /// Adds a POST that answers with bytes rather than JSON. `prepare` runs on a thread that may block.
+    pub fn download(
+        &mut self,
+        path: &str,
+        event: &'static str,
+        summary: &'static str,
+        prepare: impl Fn(&Call) -> Result<Download, ApiError> + Clone + Send + Sync + 'static,
+    ) {
+        let handler = Box::new(move |call: Call, input: Vec<u8>| -> Answer {
+            let prepare = prepare.clone();
+            Box::pin(async move {
+                read_json::<Nothing>(&input)?;
+                call.look(prepare).await.map(download::respond)
+            })
+        });
+        let (method, path, input) = (Method::POST, format!("{PREFIX}{path}"), Nothing::json_schema);
+        self.0.push(Route { method, path, summary, input, output: None, event: Some(event), handler });
     }
 
     pub(crate) fn into_router(self) -> Router {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use trunkline_message::{Reader, Writer};
+use trunkline_message::{DecodeError, Reader, Writer};
 
 use crate::change::Applied;
 use crate::outbox::Outbox;
@@ -17,7 +17,7 @@ use crate::transaction::{Fate, SharedTransaction, Transaction};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, Origin};
 
-const NOTE_PREFIX: &[u8] = b"xa/";
+pub(crate) const NOTE_PREFIX: &[u8] = b"xa/";
 
 /// A transaction manager's name for a branch.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -129,6 +129,25 @@ impl Transaction {
         });
         out
     }
+}
+
+/// A prepared branch's note with only the sends whose records `keep` accepts.
+pub(crate) fn without_lost_sends(note: &[u8], mut keep: impl FnMut(u64) -> bool) -> Result<Vec<u8>, DecodeError> {
+    let (field, mut reader) = ("prepared branch", Reader::new(note));
+    reader.text(field)?;
+    reader.optional_text(field)?;
+    let mut out = note[..note.len() - reader.rest().len()].to_vec();
+    let sends = reader.list(field, |reader| {
+        let (start, record) = (reader.rest(), reader.varint(field)?);
+        reader.varint(field)?;
+        reader.u8(field)?;
+        reader.optional(field, |reader| reader.sized(field).and_then(|_| reader.varint(field)))?;
+        reader.optional(field, crate::notes::decode)?;
+        Ok(keep(record).then(|| &start[..start.len() - reader.rest().len()]))
+    })?;
+    out.put_list(sends.into_iter().flatten().collect::<Vec<_>>(), |out, send| out.extend_from_slice(send));
+    out.extend_from_slice(reader.rest());
+    Ok(out)
 }
 
 impl Broker {

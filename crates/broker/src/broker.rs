@@ -19,6 +19,7 @@ use crate::notes::Notes;
 use crate::plan::DeadLetter;
 use crate::policy::Policies;
 use crate::queue::{QueueCell, QueueId};
+use crate::reconfigure::Routing;
 use crate::registry::{Idleness, Registry};
 use crate::resend::Producers;
 use crate::storage::Storage;
@@ -36,6 +37,7 @@ const CHORE_PERIOD_MS: u64 = 200;
 /// Locks are taken in this order: leases, errands, a transaction, the registry, what topics keep, a binding, queues
 /// by ascending id, and then any one of the rest.
 pub struct Broker {
+    /// As they were at the start. What can be reconfigured is read elsewhere.
     pub(crate) settings: Settings,
     pub(crate) storage: Arc<Storage>,
     pub(crate) registry: RwLock<Registry>,
@@ -45,6 +47,7 @@ pub struct Broker {
     pub(crate) identities: Identities,
     pub(crate) pins: Pins,
     pub(crate) policies: Arc<Policies>,
+    pub(crate) routing: RwLock<Routing>,
     pub(crate) notes: Notes,
     pub(crate) branches: Branches,
     pub(crate) scheduler: Arc<QueueCell>,
@@ -67,12 +70,22 @@ impl Broker {
     pub fn open(log: Arc<dyn Log>, spill: Spill, settings: Settings, now_ms: u64) -> Result<Arc<Self>, BrokerError> {
         let storage = Arc::new(Storage::new(log, spill, &settings));
         let policies = Arc::new(Policies::new(settings.policies.clone()));
-        let recovery::Fold { queues, next_queue_id, producers, notes, .. } = recovery::recover(&storage, &policies)?;
+        Self::assemble(recovery::recover(&storage, &policies)?, settings, now_ms)
+    }
+
+    pub(crate) fn assemble(
+        fold: recovery::Fold<'_>,
+        settings: Settings,
+        now_ms: u64,
+    ) -> Result<Arc<Self>, BrokerError> {
+        let (storage, policies) = (fold.storage.clone(), fold.policies.clone());
+        let recovery::Fold { queues, next_queue_id, producers, notes, .. } = fold;
         let mut turn = Turn::new(storage.clone(), now_ms);
         let registry = Registry::restore(&queues, next_queue_id, policies.clone(), &notes, &storage)?;
         // Numbers start from the clock, at a thousand a millisecond, so that no run repeats an earlier one's.
         let source = now_ms * 1000;
         let broker = Arc::new(Self {
+            routing: RwLock::new(Routing::of(&settings)),
             settings,
             storage,
             route_generation: registry.generation.clone(),

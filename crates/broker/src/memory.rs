@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use crate::limits::{KEYS_ALWAYS_ALLOWED, LIMIT_BYTES_PER_GROUP};
 
 pub(crate) struct Memory {
-    limit_bytes: usize,
+    limit_bytes: AtomicUsize,
     used_bytes: AtomicUsize,
     /// Group owners, value keys and duplicate ids, none of which can be paged out.
     index_bytes: AtomicUsize,
@@ -22,7 +22,19 @@ pub(crate) struct Allowance {
 
 impl Memory {
     pub fn new(limit_bytes: usize) -> Self {
-        Self { limit_bytes, used_bytes: AtomicUsize::new(0), index_bytes: AtomicUsize::new(0) }
+        Self {
+            limit_bytes: AtomicUsize::new(limit_bytes),
+            used_bytes: AtomicUsize::new(0),
+            index_bytes: AtomicUsize::new(0),
+        }
+    }
+
+    pub fn limit_bytes(&self) -> usize {
+        self.limit_bytes.load(Relaxed)
+    }
+
+    pub fn set_limit(&self, limit_bytes: usize) {
+        self.limit_bytes.store(limit_bytes, Relaxed);
     }
 
     /// Replaces a charge of `old_bytes` with one of `new_bytes`.
@@ -40,34 +52,34 @@ impl Memory {
 
     /// Indexes crowd messages out of half of the limit at most: with nothing left, paging would cost more than it saves.
     pub fn used_bytes(&self) -> usize {
-        self.used_bytes.load(Relaxed) + self.index_bytes.load(Relaxed).min(self.limit_bytes / 2)
+        self.used_bytes.load(Relaxed) + self.index_bytes.load(Relaxed).min(self.limit_bytes() / 2)
     }
 
     /// How many value keys one queue may have.
     pub fn values_max(&self) -> usize {
-        if self.index_bytes.load(Relaxed) > self.limit_bytes / 2 { KEYS_ALWAYS_ALLOWED } else { usize::MAX }
+        if self.index_bytes.load(Relaxed) > self.limit_bytes() / 2 { KEYS_ALWAYS_ALLOWED } else { usize::MAX }
     }
 
     /// How many groups one queue remembers the owners of.
     pub fn groups_max(&self) -> usize {
-        (self.limit_bytes / LIMIT_BYTES_PER_GROUP).clamp(KEYS_ALWAYS_ALLOWED, self.values_max())
+        (self.limit_bytes() / LIMIT_BYTES_PER_GROUP).clamp(KEYS_ALWAYS_ALLOWED, self.values_max())
     }
 
     /// Paging starts in earnest at half the limit, which leaves room for buffers and the allocator's slack.
     pub fn is_tight(&self) -> bool {
-        self.used_bytes() > self.limit_bytes / 2
+        self.used_bytes() > self.limit_bytes() / 2
     }
 
     pub fn is_exhausted(&self) -> bool {
-        self.used_bytes() > self.limit_bytes
+        self.used_bytes() > self.limit_bytes()
     }
 
     pub fn allowance(&self) -> Allowance {
         let (window_bytes, partial_page_bytes) = match self.used_bytes() {
-            used if used > self.limit_bytes => (0, 512),
-            used if used > self.limit_bytes / 4 * 3 => (0, 4096),
-            used if used > self.limit_bytes / 2 => (self.limit_bytes / 512, 64 << 10),
-            _ => (self.limit_bytes / 16, usize::MAX),
+            used if used > self.limit_bytes() => (0, 512),
+            used if used > self.limit_bytes() / 4 * 3 => (0, 4096),
+            used if used > self.limit_bytes() / 2 => (self.limit_bytes() / 512, 64 << 10),
+            _ => (self.limit_bytes() / 16, usize::MAX),
         };
         Allowance { window_bytes, partial_page_bytes }
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use trunkline_message::{Address, AddressKind};
 
 use crate::pattern;
@@ -154,24 +154,30 @@ impl PolicyRule {
 /// Looks policies up. Destinations that match the same rules share one.
 #[derive(Default)]
 pub(crate) struct Policies {
-    rules: Vec<PolicyRule>,
+    rules: RwLock<Vec<PolicyRule>>,
     default: Arc<Policy>,
     by_matches: Mutex<HashMap<Vec<usize>, Arc<Policy>>>,
 }
 
 impl Policies {
     pub fn new(rules: Vec<PolicyRule>) -> Self {
-        Self { rules, ..Self::default() }
+        Self { rules: RwLock::new(rules), ..Self::default() }
+    }
+
+    pub fn replace(&self, rules: Vec<PolicyRule>) {
+        let mut in_force = self.rules.write();
+        *in_force = rules;
+        self.by_matches.lock().clear();
     }
 
     pub fn of(&self, address: &Address) -> Arc<Policy> {
-        let matches: Vec<_> =
-            (0..self.rules.len()).filter(|at| pattern::covers(&self.rules[*at].pattern, address)).collect();
+        let rules = self.rules.read();
+        let matches: Vec<_> = (0..rules.len()).filter(|at| pattern::covers(&rules[*at].pattern, address)).collect();
         if matches.is_empty() {
             return self.default.clone();
         }
         let mut known = self.by_matches.lock();
-        known.entry(matches).or_insert_with(|| Arc::new(PolicyRule::combined(&self.rules, address))).clone()
+        known.entry(matches).or_insert_with(|| Arc::new(PolicyRule::combined(&rules, address))).clone()
     }
 
     pub fn is_dead_letter_queue(&self, address: &Address) -> bool {
@@ -181,17 +187,18 @@ impl Policies {
         };
         address.kind == AddressKind::Queue
             && (pattern::matches("ActiveMQ.DLQ.>", &address.name)
-                || self.rules.iter().any(|rule| is_named_by(&rule.policy)))
+                || self.rules.read().iter().any(|rule| is_named_by(&rule.policy)))
     }
 
     /// Whether any policy limits a queue's depth.
     pub fn has_limits(&self) -> bool {
-        self.rules.iter().any(|rule| rule.policy.max_messages.or(rule.policy.max_bytes).is_some())
+        self.rules.read().iter().any(|rule| rule.policy.max_messages.or(rule.policy.max_bytes).is_some())
     }
 
     /// The shortest time after which anything idle is removed.
     pub fn shortest_timeout_ms(&self) -> Option<u64> {
         self.rules
+            .read()
             .iter()
             .flat_map(|rule| [rule.policy.idle_timeout_ms, rule.policy.subscription_timeout_ms])
             .flatten()

@@ -39,6 +39,13 @@ impl ServerError {
             Self::Data { source: BrokerError::Log(LogError::Locked { .. }), .. } => {
                 "stop the other process, or choose another directory with --data"
             }
+            Self::Data {
+                source: BrokerError::Log(LogError::Damaged { .. } | LogError::Missing(_)) | BrokerError::Unreadable(_),
+                ..
+            } => {
+                "`trunkline store verify` lists the damage, and `trunkline store salvage` saves what is readable \
+                 into a new directory; or restore a backup"
+            }
             Self::Listen { source, .. } if source.kind() == io::ErrorKind::AddrInUse => {
                 "stop the program that has the port, choose another address with --bind, or other ports with --listen"
             }

@@ -2,35 +2,73 @@
 
 use std::net::SocketAddr;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use trunkline_admin::{Admin, Parts};
-use trunkline_broker::Broker;
+use trunkline_access::Role;
+use trunkline_admin::{Admin, ApiError, Call, Method, Nothing, Parts, Routes, Sites};
 use trunkline_broker::manage::{DiskUsage, Host};
+use trunkline_broker::{Broker, BrokerError};
 use trunkline_store::Journal;
 
-use crate::{Config, Listener, Origin, Security};
+use crate::{Config, Listener, Origin, Reloader, Security, clock, data};
 
 pub(crate) fn admin(
     config: &Config,
     broker: &Arc<Broker>,
     journal: &Arc<Journal>,
     security: &Arc<Security>,
+    reloader: &Arc<Reloader>,
 ) -> Arc<Admin> {
+    let reloader = Arc::downgrade(reloader);
+    let backed_up = (journal.clone(), security.clone());
+    Admin::new(Parts {
+        broker: broker.clone(),
+        journal: journal.clone(),
+        access: security.access().clone(),
+        sites: sites(config).into(),
+        more_routes: vec![
+            Box::new(move |routes| add_reload_route(routes, reloader.clone())),
+            Box::new(move |routes| add_backup_route(routes, backed_up.clone())),
+        ],
+    })
+}
+
+pub(crate) fn sites(config: &Config) -> Sites {
     // A name that the broker was told to listen on is its own.
     let own_hosts = config.listeners.iter().map(|listener| &listener.host).chain(&config.bind);
     let origin = |origin: &Origin| match origin {
         Origin::Any => "*".to_owned(),
         Origin::Exactly(origin) => origin.clone(),
     };
-    Admin::new(Parts {
-        broker: broker.clone(),
-        journal: journal.clone(),
-        access: security.access().clone(),
+    Sites {
         allowed_hosts: own_hosts.chain(&config.http.allowed_hosts).map(|host| host.to_lowercase()).collect(),
         allowed_origins: config.http.allowed_origins.iter().map(origin).collect(),
-        more_routes: Vec::new(),
-    })
+    }
+}
+
+fn add_reload_route(routes: &mut Routes, reloader: Weak<Reloader>) {
+    routes.add(
+        Method::POST,
+        "/reload",
+        Some("reload"),
+        "Reads the configuration again",
+        move |call: Call, _: Nothing| {
+            let reloader = reloader.upgrade().unwrap_or_default();
+            async move {
+                call.require_role(Role::Operator)?;
+                call.look(move |_| reloader.reload().map_err(ApiError::invalid)).await
+            }
+        },
+    );
+}
+
+fn add_backup_route(routes: &mut Routes, (journal, security): (Arc<Journal>, Arc<Security>)) {
+    routes.download("/backup", "backup", "An archive of the data directory, as it is now", move |call| {
+        call.require_role(Role::Operator)?;
+        let snapshot = journal.snapshot().and_then(|snapshot| data::with_users(snapshot, &security.users_file()));
+        let (snapshot, now_ms) = (snapshot.map_err(BrokerError::Log)?, clock::wall_ms());
+        Ok(Box::new(move |out| snapshot.write_archive(out, now_ms)))
+    });
 }
 
 pub(crate) fn host<'a>(config: &Config, bound: impl Iterator<Item = (&'a Listener, SocketAddr)>) -> Host {

@@ -4,18 +4,21 @@
 mod clock;
 mod config;
 mod connection;
+pub mod data;
 mod error;
 mod housekeeping;
 mod http;
 mod listener;
 mod pacing;
 mod protocols;
+mod reload;
 mod security;
 mod server;
 mod transport;
 
 pub use config::{Config, ConfigError, HttpConfig, Listener, SecurityConfig, TlsFiles, check_name};
 pub use error::ServerError;
+pub use reload::{Reloaded, Reloader};
 pub use security::{Security, UsersFile};
 pub use server::{Endpoint, Server};
 pub use transport::tls::TlsError;

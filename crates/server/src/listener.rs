@@ -2,14 +2,13 @@
 
 use std::io;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::transport::Transport;
+use crate::transport::SharedTransport;
 
 /// Connections that may wait to be accepted: room for a fleet that reconnects at once.
 const ACCEPT_BACKLOG: u32 = 4096;
@@ -30,8 +29,8 @@ pub(crate) fn bind(address: SocketAddr, shares_port: bool) -> io::Result<TcpList
 }
 
 /// Serves until `stop` changes, and returns once every connection has closed.
-pub(crate) async fn serve(listener: TcpListener, transport: Arc<Transport>, mut stop: watch::Receiver<()>) {
-    let (port, connections_max) = (transport.listener.port, transport.connections_max);
+pub(crate) async fn serve(listener: TcpListener, transport: SharedTransport, mut stop: watch::Receiver<()>) {
+    let port = transport.lock().listener.port;
     let (mut connections, mut was_full) = (JoinSet::new(), false);
     loop {
         tokio::select! {
@@ -40,8 +39,9 @@ pub(crate) async fn serve(listener: TcpListener, transport: Arc<Transport>, mut 
             _ = stop.changed() => break,
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
-                Ok(_) if connections.len() >= connections_max => {
+                Ok(_) if connections.len() >= transport.lock().connections_max => {
                     if !std::mem::replace(&mut was_full, true) {
+                        let connections_max = transport.lock().connections_max;
                         tracing::warn!(port, connections_max, "refusing connections, as maximumConnections is reached");
                     }
                 }
@@ -50,7 +50,7 @@ pub(crate) async fn serve(listener: TcpListener, transport: Arc<Transport>, mut 
                     // It fails only on a socket that is already dead, which the first read reports.
                     let _ = stream.set_nodelay(true);
                     peer.set_ip(peer.ip().to_canonical());
-                    connections.spawn(transport.clone().serve(stream, peer));
+                    connections.spawn(transport.lock().clone().serve(stream, peer));
                 }
                 Err(error) => {
                     tracing::warn!(%error, port, "cannot accept a connection");

@@ -3,19 +3,21 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use trunkline_bridge::Bridge;
 use trunkline_broker::{Broker, BrokerError, Settings};
-use trunkline_sessions::{FORMATS, Limits};
+use trunkline_sessions::FORMATS;
 use trunkline_store::{Journal, JournalOptions, LocalDisk, Spill};
 
 use crate::config::Framing;
 use crate::housekeeping::Housekeeping;
+use crate::reload::Running;
 use crate::transport::Transport;
 use crate::transport::tls::Tls;
-use crate::{Config, Listener, Security, ServerError, clock, http, listener};
+use crate::{Config, Listener, Reloader, Security, ServerError, clock, http, listener};
 
 /// Where a protocol is served.
 #[derive(Debug, Clone)]
@@ -28,6 +30,7 @@ pub struct Endpoint {
 pub struct Server {
     broker: Arc<Broker>,
     security: Arc<Security>,
+    reloader: Arc<Reloader>,
     journal: Arc<Journal>,
     endpoints: Vec<Endpoint>,
     listeners: JoinSet<()>,
@@ -65,25 +68,34 @@ impl Server {
         }
         let bound = planned.iter().zip(sockets.iter().rev()).map(|((listener, _), (_, address))| (listener, *address));
         broker.set_host(http::host(config, bound));
-        let admin = http::admin(config, &broker, &journal, &security);
+        let reloader = Arc::new(Reloader::default());
+        let admin = http::admin(config, &broker, &journal, &security, &reloader);
         let serves_http = planned.iter().any(|(listener, _)| listener.framing == Framing::Http);
         let (stop_listeners, mut stop) = watch::channel(());
-        let (mut listeners, mut endpoints) = (JoinSet::new(), Vec::new());
+        let (mut listeners, mut endpoints, mut transports) = (JoinSet::new(), Vec::new(), Vec::new());
         for ((mut listener, tls), (socket, address)) in planned.into_iter().zip(sockets.into_iter().rev()) {
             if !listener.ignored_options.is_empty() {
                 tracing::info!(%address, options = listener.ignored_options.join(", "), "these options have no effect");
             }
             listener.port = address.port();
             endpoints.push(Endpoint { protocol: listener.describe(), address });
-            let message_bytes_max = listener.message_bytes_max.unwrap_or(config.limits.message_bytes_max);
-            let limits = Limits { message_bytes_max, ..config.limits };
-            let allowed_origins = config.allowed_origins.clone();
-            let connections_max = listener.connections_max.unwrap_or(config.connections_max);
             let (broker, access, admin) = (broker.clone(), security.access().clone(), admin.clone());
+            let (allowed_origins, limits, connections_max) = (Vec::new(), config.limits, config.connections_max);
             let transport =
                 Transport { listener, tls, allowed_origins, limits, connections_max, broker, access, admin };
-            listeners.spawn(listener::serve(socket, Arc::new(transport), stop.clone()));
+            let transport = Arc::new(Mutex::new(Arc::new(transport.on_terms_of(config))));
+            transports.push(transport.clone());
+            listeners.spawn(listener::serve(socket, transport, stop.clone()));
         }
+        let tls = Arc::new(Mutex::new(tls));
+        reloader.attach(Some(Running {
+            config: config.clone(),
+            broker: broker.clone(),
+            security: security.clone(),
+            admin: admin.clone(),
+            tls: tls.clone(),
+            transports,
+        }));
         listeners.spawn(security.clone().follow_files(stop.clone()));
         listeners.spawn(async move {
             let sample = async {
@@ -92,7 +104,7 @@ impl Server {
                 }
             };
             tokio::select! {
-                _ = async { tokio::join!(tls.follow_files(), sample) } => {}
+                _ = async { tokio::join!(Tls::follow_files(tls), sample) } => {}
                 _ = stop.changed() => {}
             }
         });
@@ -101,6 +113,7 @@ impl Server {
         Ok(Self {
             broker,
             security,
+            reloader,
             journal,
             endpoints,
             listeners,
@@ -115,6 +128,10 @@ impl Server {
         &self.security
     }
 
+    pub fn reloader(&self) -> &Arc<Reloader> {
+        &self.reloader
+    }
+
     pub fn endpoints(&self) -> &[Endpoint] {
         &self.endpoints
     }
@@ -127,6 +144,7 @@ impl Server {
         }
         self.stop_listeners.send_replace(());
         self.listeners.join_all().await;
+        self.reloader.attach(None);
         if let Some(bridge) = self.bridge {
             bridge.stop().await;
         }
@@ -142,8 +160,15 @@ impl Server {
 
 fn open(config: &Config) -> Result<(Arc<Journal>, Arc<Broker>), BrokerError> {
     let disk = Arc::new(LocalDisk::open(&config.data)?);
+    crate::data::check_complete(&config.data)?;
     let journal = Journal::open(disk.clone(), JournalOptions::default())?;
-    let settings = Settings {
+    let settings = broker_settings(config);
+    let broker = Broker::open(journal.clone(), Spill::open(disk)?.with_thread(), settings, clock::wall_ms())?;
+    Ok((journal, broker))
+}
+
+pub(crate) fn broker_settings(config: &Config) -> Settings {
+    Settings {
         name: config.name.clone(),
         memory_limit_bytes: config.memory_limit_bytes,
         formats: FORMATS,
@@ -151,13 +176,11 @@ fn open(config: &Config) -> Result<(Arc<Journal>, Arc<Broker>), BrokerError> {
         routes: config.routes.clone(),
         virtual_topics: config.virtual_topics.clone(),
         ..Settings::default()
-    };
-    let broker = Broker::open(journal.clone(), Spill::open(disk)?.with_thread(), settings, clock::wall_ms())?;
-    Ok((journal, broker))
+    }
 }
 
 /// The listeners where `bind` has moved them. Two that differed only in their hosts become one.
-fn listeners_of(config: &Config) -> Vec<Listener> {
+pub(crate) fn listeners_of(config: &Config) -> Vec<Listener> {
     let bind = config.bind.as_deref().map(|host| host.trim().trim_matches(['[', ']']));
     let mut listeners = Vec::new();
     for listener in &config.listeners {

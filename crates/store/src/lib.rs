@@ -1,5 +1,6 @@
 //! The log and its back ends. Internal to Trunkline: no API stability is promised.
 
+mod archive;
 mod disk;
 mod histogram;
 mod journal;
@@ -11,9 +12,12 @@ pub mod sim;
 mod spill;
 mod write_behind;
 
+pub use archive::{ArchiveReader, Piece, is_archive};
 pub use disk::{Disk, DiskFile};
 pub use histogram::Histogram;
-pub use journal::{Journal, JournalOptions, RECORD_BYTES_MAX};
+pub use journal::{
+    Fault, Journal, JournalOptions, RECORD_BYTES_MAX, Reporter, Snapshot, Survey, is_journal_file, rescue, verify,
+};
 pub use local_disk::LocalDisk;
 pub use log::*;
 pub use spill::{Blob, Spill};

@@ -14,6 +14,7 @@ pub struct LocalDisk {
     path: PathBuf,
     directory: File,
     _lock_file: Option<File>,
+    is_writable: bool,
     sector_bytes: u64,
     owed_bytes: AtomicU64,
 }
@@ -21,21 +22,37 @@ pub struct LocalDisk {
 impl LocalDisk {
     /// Creates the directory if need be, and holds an exclusive lock on it until dropped.
     pub fn open(path: impl AsRef<Path>) -> Result<LocalDisk, LogError> {
-        let path = path.as_ref().to_path_buf();
+        let path = path.as_ref();
+        create_durably(path).context("create the directory", &path.display().to_string())?;
+        Self::locked(path.to_path_buf(), true)
+    }
+
+    /// Opens its files for reading only, and keeps out whoever would write.
+    pub fn open_to_read(path: impl AsRef<Path>) -> Result<LocalDisk, LogError> {
+        Self::locked(path.as_ref().to_path_buf(), false)
+    }
+
+    fn locked(path: PathBuf, is_writable: bool) -> Result<LocalDisk, LogError> {
         let place = path.display().to_string();
-        create_durably(&path).context("create the directory", &place)?;
         let directory = File::open(&path).context("open", &place)?;
-        let lock_file = match lock(&path, &directory) {
+        let lock_file = match if is_writable { lock(&path, &directory) } else { lock_shared(&path, &directory) } {
             Ok(lock_file) => lock_file,
             Err(TryLockError::WouldBlock) => return Err(LogError::Locked { place }),
             Err(TryLockError::Error(error)) => return Err(error).context("lock", &place),
         };
         let sector_bytes = system::sector_bytes(&directory).unwrap_or(PAGE_BYTES as u64);
-        Ok(LocalDisk { path, directory, _lock_file: lock_file, sector_bytes, owed_bytes: AtomicU64::new(0) })
+        Ok(LocalDisk {
+            path,
+            directory,
+            _lock_file: lock_file,
+            is_writable,
+            sector_bytes,
+            owed_bytes: AtomicU64::new(0),
+        })
     }
 
     fn open_file(&self, name: &str) -> io::Result<File> {
-        OpenOptions::new().read(true).write(true).open(self.path.join(name))
+        OpenOptions::new().read(true).write(self.is_writable).open(self.path.join(name))
     }
 }
 
@@ -50,6 +67,14 @@ fn lock(path: &Path, directory: &File) -> Result<Option<File>, TryLockError> {
     let file = OpenOptions::new().write(true).create(true).truncate(false).open(path.join("lock"));
     let file = file.map_err(TryLockError::Error)?;
     file.try_lock().map(|()| Some(file))
+}
+
+fn lock_shared(path: &Path, directory: &File) -> Result<Option<File>, TryLockError> {
+    match (directory.try_lock_shared(), File::open(path.join("lock"))) {
+        (Err(TryLockError::WouldBlock), _) => Err(TryLockError::WouldBlock),
+        (_, Ok(file)) => file.try_lock_shared().map(|()| Some(file)),
+        (_, Err(_)) => Ok(None),
+    }
 }
 
 /// Syncs each new directory's parent, or a power cut could take the whole journal with it.

@@ -12,6 +12,7 @@ pub enum Kind {
     Segment,
     Checkpoint,
     Spill,
+    Backup,
 }
 
 impl Kind {
@@ -21,6 +22,7 @@ impl Kind {
             Kind::Segment => b"TRNKSEGM",
             Kind::Checkpoint => b"TRNKCKPT",
             Kind::Spill => b"TRNKSPIL",
+            Kind::Backup => b"TRNKBACK",
         }
     }
 

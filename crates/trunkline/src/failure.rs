@@ -28,6 +28,11 @@ impl Failure {
         Self { cause: format!("{context}: {}", self.cause), ..self }
     }
 
+    /// The cause, and the hint on a line of its own.
+    pub fn explanation(&self) -> String {
+        self.hint.iter().fold(self.cause.clone(), |text, hint| format!("{text}\nhint: {hint}"))
+    }
+
     pub fn output(error: std::io::Error) -> Self {
         Self::new(format!("cannot write to standard output: {error}"))
     }
@@ -53,7 +58,6 @@ impl From<trunkline_client::Error> for Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "error: {}", self.cause)?;
-        self.hint.iter().try_for_each(|hint| write!(f, "\nhint: {hint}"))
+        write!(f, "error: {}", self.explanation())
     }
 }

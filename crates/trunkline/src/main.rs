@@ -1,19 +1,26 @@
 //! The `trunkline` program. Each command has a module, and builds the runtime that suits it.
 
+mod backup;
 mod bench;
+mod check;
 mod dds;
 mod failure;
 mod idl;
+mod logging;
+mod manage;
 mod options;
 mod password;
 mod receive;
 mod send;
 mod serve;
+mod store;
+mod terminal;
 mod user;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -36,6 +43,18 @@ enum Command {
     Receive(receive::Args),
     /// Measure a broker's rate and latency, and check that it loses, repeats and reorders nothing
     Bench(bench::Args),
+    #[command(flatten)]
+    Manage(manage::Command),
+    /// Say whether a configuration is valid, without touching ports or data
+    Check(check::Args),
+    /// Write an archive of a broker's data, while it runs or not
+    Backup(backup::BackupArgs),
+    /// Make a new data directory from an archive
+    Restore(backup::RestoreArgs),
+    /// Find damage in a data directory, and save what is readable
+    Store(store::Args),
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Add, remove and list the users who may log in
     User(user::Args),
     /// List, read and write the topics of a DDS domain
@@ -50,6 +69,16 @@ fn main() -> ExitCode {
         Command::Send(args) => send::run(args),
         Command::Receive(args) => receive::run(args),
         Command::Bench(args) => bench::run(args),
+        Command::Manage(command) => manage::run(command),
+        Command::Check(args) => check::run(args),
+        Command::Backup(args) => backup::backup(&args),
+        Command::Restore(args) => backup::restore(&args),
+        Command::Store(args) => store::run(args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "trunkline", &mut script);
+            terminal::write(script)
+        }
         Command::User(args) => user::run(args),
         Command::Dds(args) => dds::run(args),
         Command::Idl(args) => idl::run(args),
@@ -57,7 +86,7 @@ fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
-            eprintln!("{failure}");
+            let _ = writeln!(std::io::stderr(), "{failure}");
             ExitCode::FAILURE
         }
     }

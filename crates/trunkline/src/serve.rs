@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::filter::LevelFilter;
 use trunkline_server::{Config, HttpConfig, Listener, Origin, Server, ServerError};
 
 use crate::failure::Failure;
+use crate::logging::Logging;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
+#[group(id = "serve")]
 pub struct Args {
     /// Where messages and subscriptions are kept [default: ./trunkline-data]
     #[arg(long, env = "TRUNKLINE_DATA", value_name = "DIR")]
@@ -55,16 +56,16 @@ pub struct Args {
     dds_peer: Vec<String>,
     /// A TOML file of settings, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
     /// Memory for queued messages, beyond which they wait on disk [default: 512MB]
     #[arg(long, env = "TRUNKLINE_MEMORY_LIMIT", value_name = "SIZE", value_parser = Config::parse_memory_limit)]
     memory_limit: Option<usize>,
-    /// How much to log to standard error: error, warn, info or debug
-    #[arg(long, env = "TRUNKLINE_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
-    log_level: LevelFilter,
+    #[command(flatten)]
+    logging: Logging,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+/// The file as it is now, with the flags and variables over it.
+pub fn load(args: Args) -> Result<Config, Failure> {
     let from_file = args.config.as_deref().map(Config::read).transpose();
     let mut config = from_file.map_err(|error| Failure::new(error.to_string()))?.unwrap_or_default();
     config.data = args.data.unwrap_or(config.data);
@@ -82,18 +83,47 @@ pub fn run(args: Args) -> Result<(), Failure> {
     config.dds.interfaces = if args.dds_interface.is_empty() { config.dds.interfaces } else { args.dds_interface };
     config.dds.peers = if args.dds_peer.is_empty() { config.dds.peers } else { args.dds_peer };
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);
-    let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(args.log_level);
-    logger.with_target(false).log_internal_errors(false).init();
+    Ok(config)
+}
 
+pub fn run(args: Args) -> Result<(), Failure> {
+    args.logging.start();
+    match serve(&args) {
+        Err(failure) if args.logging.is_json() => {
+            tracing::error!(error = failure.explanation(), "the broker cannot run");
+            std::process::exit(1)
+        }
+        outcome => outcome,
+    }
+}
+
+fn serve(args: &Args) -> Result<(), Failure> {
+    let config = load(args.clone())?;
     let cannot_start = |error| Failure::new(format!("cannot start: {error}"));
     Server::runtime().map_err(cannot_start)?.block_on(async {
         let mut terminate = signal(SignalKind::terminate()).map_err(cannot_start)?;
         let mut interrupt = signal(SignalKind::interrupt()).map_err(cannot_start)?;
+        let mut hangup = signal(SignalKind::hangup()).map_err(cannot_start)?;
         // With a handler in place, a limit on file size shows as a full disk instead of killing the process.
         let _file_too_large = signal(SignalKind::from_raw(SIGXFSZ)).map_err(cannot_start)?;
         let server = Server::start(&config).await?;
-        // Nobody may be reading, and that is no reason not to serve.
-        let _ = announce(&server, &config);
+        let (reloader, flags) = (server.reloader().clone(), args.clone());
+        reloader.set_source(move || load(flags.clone()).map_err(|failure| failure.explanation()));
+        tokio::spawn(async move {
+            while hangup.recv().await.is_some() {
+                let reloader = reloader.clone();
+                // It logs its own outcome.
+                let _ = tokio::task::spawn_blocking(move || reloader.reload()).await;
+            }
+        });
+        for line in announcement(&server, &config) {
+            if args.logging.is_json() {
+                tracing::info!("{line}");
+            } else {
+                // Nobody may be reading, and that is no reason not to serve.
+                let _ = writeln!(std::io::stdout(), "{line}");
+            }
+        }
         let stop = async {
             tokio::select! {
                 _ = terminate.recv() => {}
@@ -107,16 +137,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
 /// The same number on Linux, macOS and the BSDs.
 const SIGXFSZ: i32 = 25;
 
-fn announce(server: &Server, config: &Config) -> std::io::Result<()> {
-    let mut out = std::io::stdout().lock();
-    writeln!(out, "Trunkline {} keeps its data in {}", env!("CARGO_PKG_VERSION"), config.data.display())?;
-    if let Some(domain) = config.dds.domain {
-        writeln!(out, "The topics of DDS domain {domain} are dds.NAME")?;
-    }
-    server
-        .endpoints()
-        .iter()
-        .try_for_each(|endpoint| writeln!(out, "{} is listening on {}", endpoint.protocol, endpoint.address))
+fn announcement(server: &Server, config: &Config) -> Vec<String> {
+    let mut lines =
+        vec![format!("Trunkline {} keeps its data in {}", env!("CARGO_PKG_VERSION"), config.data.display())];
+    lines.extend(config.dds.domain.map(|domain| format!("The topics of DDS domain {domain} are dds.NAME")));
+    lines.extend(server.endpoints().iter().map(|it| format!("{} is listening on {}", it.protocol, it.address)));
+    lines
 }
 
 impl From<ServerError> for Failure {

@@ -99,7 +99,7 @@ impl Broker {
     }
 
     pub fn memory_limit_bytes(&self) -> usize {
-        self.settings.memory_limit_bytes
+        self.storage.memory.limit_bytes()
     }
 
     /// A sample of the times from a message's arrival to its first delivery, in whole milliseconds.

@@ -14,9 +14,8 @@ impl Planner<'_> {
     /// Applies a destination's routes. Returns whether the message stays there too.
     pub(super) fn forward(&mut self, number: usize, message: &Arc<Message>, leg: &Leg) -> Result<bool, BrokerError> {
         let fields = MessageFields::new(message, 0);
-        let rules = leg.rules.iter().map(|at| &self.broker.settings.routes[*at]);
         let taking: Vec<_> =
-            rules.filter(|rule| rule.filter.as_ref().is_none_or(|filter| filter.matches(&fields))).collect();
+            leg.rules.iter().filter(|rule| rule.filter.as_ref().is_none_or(|filter| filter.matches(&fields))).collect();
         self.trail.push(leg.address.clone());
         let result = taking.iter().try_for_each(|rule| self.apply_route(rule, number, message, leg));
         self.trail.pop();

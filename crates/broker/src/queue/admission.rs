@@ -56,6 +56,14 @@ impl Admission {
         self.latest.len() * VALUE_KEY_BYTES + self.duplicates.order.len() * DUPLICATE_ID_BYTES
     }
 
+    /// Under new rules, those who wait for room try again.
+    pub fn start_afresh(&mut self, has_new_value_key: bool) {
+        self.blocked.drain(..).filter_map(|outbox| outbox.upgrade()).for_each(|outbox| outbox.signal_room());
+        if has_new_value_key {
+            (self.latest, self.displaced) = Default::default();
+        }
+    }
+
     /// What a deleted queue keeps, to wake those who wait for it.
     pub fn only_waiters(self) -> Self {
         Self { blocked: self.blocked, ..Self::default() }

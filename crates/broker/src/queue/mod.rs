@@ -49,6 +49,7 @@ use crate::consumer::Consumer;
 use crate::manage::Tally;
 use crate::plan::Cause;
 use crate::policy::Policies;
+use crate::revised::Revised;
 use crate::storage::Storage;
 use crate::turn::Turn;
 use crate::{ConsumerId, Receipt};
@@ -59,7 +60,7 @@ pub(crate) struct QueueCell {
     pub is_durable: bool,
     /// See [`Definition::is_wide`].
     pub is_wide: bool,
-    pub rules: Rules,
+    pub rules: Revised<Rules>,
     /// Nearly full, so that arrivals must be checked against its limits one by one.
     pub is_crowded: AtomicBool,
     state: Mutex<Queue>,
@@ -145,7 +146,7 @@ impl QueueCell {
             is_durable: definition.is_durable(),
             is_wide: definition.is_wide(),
             definition,
-            rules,
+            rules: Revised::new(rules),
             is_crowded: AtomicBool::new(false),
             state: Mutex::new(queue),
         })

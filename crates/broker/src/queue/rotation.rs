@@ -86,11 +86,21 @@ impl Rotation {
         self.attachments.remove(&id);
         self.watchers.retain(|other| *other != id);
         if self.exclusive.is_some_and(|(_, exclusive)| exclusive == id) {
-            let consumers = self.attachments.values().map(|attachment| &attachment.consumer);
-            let rivals = consumers.filter(|consumer| self.is_exclusive(consumer));
-            let heir = rivals.max_by_key(|consumer| (consumer.priority, std::cmp::Reverse(consumer.id)));
-            self.exclusive = heir.map(|consumer| (consumer.priority, consumer.id));
+            self.elect_exclusive();
         }
+    }
+
+    pub fn make_all_exclusive(&mut self, are_all_exclusive: bool) {
+        if std::mem::replace(&mut self.are_all_exclusive, are_all_exclusive) != are_all_exclusive {
+            self.elect_exclusive();
+        }
+    }
+
+    fn elect_exclusive(&mut self) {
+        let consumers = self.attachments.values().map(|attachment| &attachment.consumer);
+        let rivals = consumers.filter(|consumer| self.is_exclusive(consumer));
+        let heir = rivals.max_by_key(|consumer| (consumer.priority, std::cmp::Reverse(consumer.id)));
+        self.exclusive = heir.map(|consumer| (consumer.priority, consumer.id));
     }
 
     pub fn resume(&mut self, id: ConsumerId) {

@@ -1,9 +1,12 @@
-//! How one queue behaves, worked out once from what it is for and from its policy.
+//! How one queue behaves, worked out from what it is for and from its policy.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
+use super::Locked;
 use super::definition::{Definition, Role};
 use crate::policy::{Guarantee, Policies, Policy, WhenFull};
+use crate::turn::Turn;
 
 /// What a subscription may hold unless its policy says otherwise. A stalled subscriber costs nothing but disk
 /// until then.
@@ -12,7 +15,7 @@ const SUBSCRIPTION_BYTES_DEFAULT: u64 = 10 << 30;
 /// What waits to leave by a gateway. Past it, senders wait.
 const OUTLET_BOUNDS: Bounds = Bounds { messages_max: 8192, bytes_max: 16 << 20, when_full: WhenFull::Block };
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Bounds {
     pub messages_max: u64,
     pub bytes_max: u64,
@@ -20,12 +23,13 @@ pub(crate) struct Bounds {
 }
 
 /// What makes one message the replacement of another.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) enum ValueKey {
     Property(String),
     Topic,
 }
 
+#[derive(PartialEq)]
 pub(crate) struct Rules {
     pub policy: Arc<Policy>,
     pub bounds: Option<Bounds>,
@@ -94,5 +98,24 @@ impl Rules {
             }
         }
         rules
+    }
+}
+
+impl Locked<'_> {
+    /// Follows a change of policies. Returns whether it concerns this queue.
+    pub fn adopt_rules(&mut self, policies: &Policies, turn: &mut Turn) -> bool {
+        let (cell, rules) = (self.cell, Rules::new(&self.cell.definition, policies));
+        if self.is_deleted || rules == *cell.rules {
+            return false;
+        }
+        self.storage.has_strict_queues.fetch_or(rules.is_strict, Relaxed);
+        self.rotation.make_all_exclusive(rules.policy.exclusive == Some(true));
+        self.admission.iter_mut().for_each(|admission| admission.start_afresh(rules.value_key != cell.rules.value_key));
+        if rules.bounds.is_none() {
+            cell.is_crowded.store(false, Relaxed);
+        }
+        cell.rules.revise(rules);
+        turn.dispatch_later(cell);
+        true
     }
 }

@@ -25,8 +25,8 @@ impl Broker {
         let is_kept = address.kind == AddressKind::Queue
             || policy.has_journal()
             || policy.has_recovery()
-            || self.settings.routes.iter().any(|route| pattern::covers(&route.from, address))
-            || self.settings.virtual_topics.iter().any(|topic| pattern::matches(&topic.pattern, &address.name));
+            || self.routing.read().routes.iter().any(|route| pattern::covers(&route.from, address))
+            || self.routing.read().virtual_topics.iter().any(|topic| pattern::matches(&topic.pattern, &address.name));
         let mut demand = Demand { subscriptions: None, durable: is_kept.then_some(0), is_divided: is_kept };
         self.registry.read().bindings[address.kind].patterns_matching(&address.name, &mut |binding| {
             for queue in binding.queues() {

@@ -16,7 +16,7 @@ use crate::policy::{Policy, WhenFull};
 use crate::queue::{QueueCell, Role};
 use crate::storage::Storage;
 use crate::turn::Turn;
-use crate::{Broker, BrokerError, Gate, Inspector, Topic, pattern};
+use crate::{Broker, BrokerError, Gate, Inspector, RouteRule, Topic, pattern};
 
 /// Valid while the registry's generation is unchanged. Subscribers come and go within its bindings.
 pub(crate) struct Route {
@@ -30,8 +30,8 @@ pub(crate) struct Route {
 pub(crate) struct Leg {
     pub address: Address,
     pub policy: Arc<Policy>,
-    /// The configured routes that start here, by their place in the settings.
-    pub rules: Vec<usize>,
+    /// The configured routes that start here.
+    pub rules: Vec<Arc<RouteRule>>,
     pub service: Option<Service>,
     pub gates: Vec<Arc<Gate>>,
     /// That of the registry when it was resolved.
@@ -219,7 +219,8 @@ impl Broker {
             None if registry.should_list(address) => return None,
             None => {}
         }
-        let virtual_topics = self.settings.virtual_topics.iter().filter(|_| address.kind == AddressKind::Topic);
+        let routing = self.routing.read();
+        let virtual_topics = routing.virtual_topics.iter().filter(|_| address.kind == AddressKind::Topic);
         for topic in virtual_topics.filter(|topic| pattern::matches(&topic.pattern, &address.name)) {
             let consumers = format!("{}{}", topic.prefix, address.name);
             registry.destinations[AddressKind::Queue]
@@ -231,8 +232,7 @@ impl Broker {
             *if role == Role::Journal { &mut leg.journal } else { &mut leg.recovery } =
                 Some(registry.companion(role, address)?);
         }
-        let routes = &self.settings.routes;
-        leg.rules = (0..routes.len()).filter(|at| pattern::covers(&routes[*at].from, address)).collect();
+        leg.rules = routing.routes.iter().filter(|rule| pattern::covers(&rule.from, address)).cloned().collect();
         leg.service = Service::at(address);
         leg.gates = registry.gateway.as_ref().map(|gateway| gateway.gates(address)).unwrap_or_default();
         leg.is_plain = leg.rules.is_empty()

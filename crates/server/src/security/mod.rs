@@ -43,9 +43,9 @@ struct Sources {
 }
 
 impl Security {
-    /// Reads all that a configuration's security depends on, and changes nothing.
-    pub fn check(config: &Config) -> Result<(), ServerError> {
-        Sources::of(config).load().map(drop).map_err(ServerError::Security)
+    /// Reads all that a configuration's security depends on, and changes nothing. Returns whether nobody could log in.
+    pub(crate) fn check(config: &Config) -> Result<bool, ServerError> {
+        Sources::of(config).load().map(|settings| !settings.has_logins()).map_err(ServerError::Security)
     }
 
     pub(crate) fn start(config: &Config) -> Result<Arc<Self>, ServerError> {
@@ -60,6 +60,10 @@ impl Security {
 
     pub fn access(&self) -> &Arc<Access> {
         &self.access
+    }
+
+    pub(crate) fn users_file(&self) -> PathBuf {
+        self.state.lock().sources.users.path().to_owned()
     }
 
     /// Puts another configuration's users and rights in force, also for open connections. After an error the old

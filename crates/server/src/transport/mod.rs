@@ -12,6 +12,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::time::Instant;
@@ -23,7 +24,7 @@ use trunkline_sessions::{Entrance, Limits, Wire};
 use self::flushed::Flushed;
 use self::replay::Replay;
 use self::websocket::Origin;
-use crate::config::{Framing, Listener};
+use crate::config::{Config, Framing, Listener};
 use crate::connection;
 
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
@@ -36,7 +37,11 @@ enum Opened {
     Layered(Box<dyn Stream>),
 }
 
+/// A reload replaces it for new connections.
+pub(crate) type SharedTransport = Arc<Mutex<Arc<Transport>>>;
+
 /// All that the connections of one listener share.
+#[derive(Clone)]
 pub(crate) struct Transport {
     pub listener: Listener,
     pub tls: Option<tls::Acceptor>,
@@ -49,6 +54,17 @@ pub(crate) struct Transport {
 }
 
 impl Transport {
+    /// With the settings that a reload may change.
+    pub fn on_terms_of(self, config: &Config) -> Self {
+        let message_bytes_max = self.listener.message_bytes_max.unwrap_or(config.limits.message_bytes_max);
+        Self {
+            allowed_origins: config.allowed_origins.clone(),
+            limits: Limits { message_bytes_max, ..config.limits },
+            connections_max: self.listener.connections_max.unwrap_or(config.connections_max),
+            ..self
+        }
+    }
+
     pub async fn serve(self: Arc<Self>, socket: TcpStream, address: SocketAddr) {
         let mut peer = Entrance { access: self.access.clone(), address, certificate: None };
         let deadline = Instant::now() + self.limits.handshake_timeout;

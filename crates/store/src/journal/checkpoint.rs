@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::Shared;
 use super::manifest::CheckpointEntry;
 use super::new_file::NewFile;
+use super::survey::Fault;
 use crate::disk::{self, NamedFile};
 use crate::preamble::{Kind, PREAMBLE_BYTES, checksum, u32_at};
 use crate::{Checkpoint, CheckpointWriter, Disk, Index, LogError, Retained};
@@ -182,4 +183,23 @@ impl Read for Chunks {
         self.taken += bytes;
         Ok(bytes)
     }
+}
+
+/// The caller's bytes in a checkpoint's file, up to its first fault. Later faults are reported too.
+pub fn read_leniently(place: &str, file: &[u8], entry: CheckpointEntry, faults: &mut Vec<Fault>) -> Vec<u8> {
+    let (mut state, faults_before) = (Vec::new(), faults.len());
+    for offset in (PREAMBLE_BYTES as u64..entry.file_bytes).step_by(CHUNK_BYTES + CHECKSUM_BYTES) {
+        let end = entry.file_bytes.min(offset + (CHUNK_BYTES + CHECKSUM_BYTES) as u64);
+        match file.get(offset as usize..end as usize).and_then(<[u8]>::split_last_chunk) {
+            Some((chunk, stored)) if *stored == checksum(entry.generation, offset, chunk).to_le_bytes() => {
+                state.extend_from_slice(if faults.len() == faults_before { chunk } else { &[] });
+            }
+            Some(_) => faults.push(Fault::damage(place, offset, "a chunk fails its checksum")),
+            None => {
+                faults.push(Fault::damage(place, file.len() as u64, "the file is cut short"));
+                break;
+            }
+        }
+    }
+    state
 }

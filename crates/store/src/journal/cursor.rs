@@ -25,17 +25,21 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn open(disk: &dyn Disk, segment: &Arc<Segment>) -> Result<Self, LogError> {
+        NamedFile::open(disk, &segment.name()).map(|file| Self::on(file, segment))
+    }
+
+    pub fn on(file: NamedFile, segment: &Arc<Segment>) -> Self {
         let extent = segment.extent();
-        Ok(Self {
+        Self {
             segment: segment.clone(),
-            file: NamedFile::open(disk, &segment.name())?,
+            file,
             at: segment.mark_before(0),
             next: extent.next,
             end: extent.end,
             window: Vec::new(),
             window_offset: 0,
             mark_due: 0,
-        })
+        }
     }
 
     /// Replaces `record` with the record of that index.

@@ -8,11 +8,12 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use super::segment::{Extent, Identity, Segment, Tally};
+use super::survey::Fault;
 use crate::disk::{self, NamedFile, PAGE_BYTES};
 use crate::preamble::{Kind, PREAMBLE_BYTES, checksum, u32_at, u64_at};
 use crate::{Disk, Index, LogError, Vote};
 
-const NAMES: [&str; 2] = ["manifest-a", "manifest-b"];
+pub const NAMES: [&str; 2] = ["manifest-a", "manifest-b"];
 /// The preamble, then the body's length and checksum.
 const BODY_OFFSET: usize = PREAMBLE_BYTES + 8;
 const HEAD_WORDS: usize = 7;
@@ -25,6 +26,8 @@ pub struct CheckpointEntry {
     pub file_bytes: u64,
 }
 
+pub type Listing = (Manifest, Vec<Arc<Segment>>);
+
 pub struct Manifest {
     /// In the order of writing: a copy that is stale or torn goes first, so that the good one survives a crash.
     copies: Vec<NamedFile>,
@@ -36,9 +39,8 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Reads the newest whole copy, and writes nothing. `has_data` tells a lost manifest from one never finished.
-    pub fn load(disk: &dyn Disk, has_data: bool) -> Result<(Self, Vec<Arc<Segment>>), LogError> {
-        let mut manifest = Self {
+    fn empty() -> Self {
+        Self {
             copies: Vec::new(),
             allocated_bytes: 0,
             sequence: 0,
@@ -46,8 +48,12 @@ impl Manifest {
             next_generation: RandomState::new().hash_one(0) >> 1,
             vote: Vote::default(),
             checkpoint: None,
-        };
-        let mut segments = Vec::new();
+        }
+    }
+
+    /// Reads the newest whole copy, and writes nothing. `has_data` tells a lost manifest from one never finished.
+    pub fn load(disk: &dyn Disk, has_data: bool) -> Result<Listing, LogError> {
+        let (mut manifest, mut segments) = (Self::empty(), Vec::new());
         let mut fault = None;
         for name in NAMES {
             match read_copy(disk, name) {
@@ -67,6 +73,32 @@ impl Manifest {
             _ => {}
         }
         Ok((manifest, segments))
+    }
+
+    /// The newest whole copy, if there is one, and what is wrong with the others.
+    pub fn inspect(disk: &dyn Disk) -> Result<(Option<Listing>, Vec<Fault>), LogError> {
+        let copies = NAMES.map(|name| read_copy(disk, name));
+        let newest = copies.iter().flatten().max_by_key(|(_, sequence, _)| *sequence).map(|(_, _, words)| {
+            let mut manifest = Self::empty();
+            let segments = manifest.decode(words);
+            (manifest, segments)
+        });
+        let mut faults = Vec::new();
+        for (name, copy) in NAMES.into_iter().zip(copies) {
+            match copy {
+                Ok(_) => {}
+                Err(error) if newest.is_some() || matches!(error, LogError::Damaged { .. }) => {
+                    faults.push(Fault::of(&disk.place(name), &error));
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok((newest, faults))
+    }
+
+    /// The same contents, with no files behind them.
+    pub fn detached(&self) -> Self {
+        Self { copies: Vec::new(), ..*self }
     }
 
     /// Opens or creates the copies that `load` did not use. It comes before the first `save`.
@@ -102,10 +134,14 @@ impl Manifest {
 
     pub fn save(&mut self, segments: &[Arc<Segment>]) -> Result<(), LogError> {
         self.sequence += 1;
+        let bytes = self.to_bytes(segments);
+        self.copies.iter().try_for_each(|copy| copy.write_synced(0, &bytes))
+    }
+
+    pub fn to_bytes(&self, segments: &[Arc<Segment>]) -> Vec<u8> {
         let body: Vec<u8> = self.encode(segments).into_iter().flat_map(u64::to_le_bytes).collect();
         let head = [(body.len() as u32).to_le_bytes(), checksum(self.sequence, 0, &body).to_le_bytes()];
-        let bytes = [&Kind::Manifest.preamble(self.sequence)[..], head.as_flattened(), &body].concat();
-        self.copies.iter().try_for_each(|copy| copy.write_synced(0, &bytes))
+        [&Kind::Manifest.preamble(self.sequence)[..], head.as_flattened(), &body].concat()
     }
 
     fn encode(&self, segments: &[Arc<Segment>]) -> Vec<u64> {

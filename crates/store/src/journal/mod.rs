@@ -9,10 +9,14 @@ mod manifest;
 mod new_file;
 mod pool;
 mod recovery;
+mod rescue;
+mod scan;
 mod segment;
 mod shelf;
 mod slot;
+mod snapshot;
 mod space;
+mod survey;
 mod sweep;
 mod tail;
 mod writer;
@@ -28,9 +32,12 @@ use parking_lot::{Condvar, Mutex};
 pub use self::frame::RECORD_BYTES_MAX;
 use self::manifest::Manifest;
 use self::recovery::Recovered;
+pub use self::rescue::rescue;
 use self::segment::{Extent, Segment};
 use self::shelf::Shelf;
+pub use self::snapshot::Snapshot;
 use self::space::Growth;
+pub use self::survey::{Fault, Reporter, Survey, is_journal_file, verify};
 use self::tail::{BATCH_BYTES_MAX, Demand, Records, Tail};
 use self::writer::Writer;
 use crate::disk::Context;
@@ -235,7 +242,12 @@ impl Shared {
         let tally = self.measure(segment, segment.identity.first..first)?;
         let mut cursor = cursor::Cursor::open(&*self.disk, segment)?;
         cursor.seek(first)?;
-        Ok(Segment::new(segment.identity, Extent { next: first, end: cursor.at.offset, tally, ..segment.extent() }))
+        let cut =
+            Segment::new(segment.identity, Extent { next: first, end: cursor.at.offset, tally, ..segment.extent() });
+        if !segment.is_recyclable() {
+            cut.forbid_recycling();
+        }
+        Ok(cut)
     }
 }
 

@@ -30,7 +30,7 @@ pub fn recover(disk: &dyn Disk, segment_bytes: u64) -> Result<Recovered, LogErro
     let mut names = disk.list().context("list", &disk.place(""))?;
     names.sort();
     let mut files: BTreeSet<u64> = names.iter().filter_map(|name| file_number(name)).collect();
-    names.retain(|name| is_checkpoint(name));
+    names.retain(|name| checkpoint_generation(name).is_some());
     let next_file = files.last().map_or(1, |last| last + 1);
 
     let (mut manifest, mut segments) = Manifest::load(disk, !files.is_empty() || !names.is_empty())?;
@@ -76,14 +76,14 @@ pub fn recover(disk: &dyn Disk, segment_bytes: u64) -> Result<Recovered, LogErro
     Ok(Recovered { manifest, shelf, tail: Tail::new(pool, next - 1, replay_bytes), next_file })
 }
 
-fn file_number(name: &str) -> Option<u64> {
+pub fn file_number(name: &str) -> Option<u64> {
     let number = name.strip_prefix("segment-")?.parse().ok()?;
     (name == segment_name(number) && number < u64::MAX / 2).then_some(number)
 }
 
-fn is_checkpoint(name: &str) -> bool {
+pub fn checkpoint_generation(name: &str) -> Option<u64> {
     let generation = name.strip_prefix("checkpoint-").and_then(|digits| u64::from_str_radix(digits, 16).ok());
-    generation.is_some_and(|generation| name == checkpoint_name(generation))
+    generation.filter(|&generation| name == checkpoint_name(generation))
 }
 
 /// More than any reserve takes. The rest are the leavings of a sweep that was cut short.
@@ -107,7 +107,7 @@ fn adopt(disk: &dyn Disk, files: &BTreeSet<u64>) -> Result<Vec<Space>, LogError>
 
 /// Reads on from what the manifest vouches for to the first fault. That is a torn write or the end, unless a later
 /// batch exists: one is written only after everything before it was synced.
-fn find_end(disk: &dyn Disk, segment: &Arc<Segment>) -> Result<Extent, LogError> {
+pub fn find_end(disk: &dyn Disk, segment: &Arc<Segment>) -> Result<Extent, LogError> {
     let mut extent = segment.extent();
     let mut cursor = Cursor::open(disk, segment)?;
     cursor.at = Mark { index: extent.next, offset: extent.end };

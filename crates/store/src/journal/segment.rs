@@ -76,12 +76,13 @@ pub struct Segment {
     /// Noted by the writer, and after a restart by readers as they pass.
     marks: Mutex<Vec<Mark>>,
     retired: AtomicBool,
+    in_snapshot: AtomicBool,
 }
 
 impl Segment {
     pub fn new(identity: Identity, extent: Extent) -> Arc<Self> {
         let marks = Mutex::new(vec![Mark { index: identity.first, offset: identity.alignment }]);
-        Arc::new(Self { identity, extent: Mutex::new(extent), marks, retired: AtomicBool::new(false) })
+        Arc::new(Self { identity, extent: Mutex::new(extent), marks, retired: false.into(), in_snapshot: false.into() })
     }
 
     pub fn name(&self) -> String {
@@ -111,6 +112,15 @@ impl Segment {
     /// From now on the file may be deleted or overwritten under a reader, which then looks its record up again.
     pub fn retire(&self) {
         self.retired.store(true, SeqCst);
+    }
+
+    /// A snapshot may still be reading the file when it is dead, which deleting allows and overwriting does not.
+    pub fn forbid_recycling(&self) {
+        self.in_snapshot.store(true, SeqCst);
+    }
+
+    pub fn is_recyclable(&self) -> bool {
+        !self.identity.packed && !self.in_snapshot.load(SeqCst)
     }
 
     pub fn is_retired(&self) -> bool {

@@ -204,7 +204,7 @@ impl Shared {
         self.note_owed(&tail);
         drop(tail);
         let is_written_out = |segment: &&Arc<Segment>| (file_bytes / 2..=file_bytes).contains(&segment.extent().end);
-        let recycled = segments.iter().filter(|segment| !segment.identity.packed).find(is_written_out);
+        let recycled = segments.iter().filter(|segment| segment.is_recyclable()).find(is_written_out);
         for segment in segments.iter().filter(|segment| !recycled.is_some_and(|kept| Arc::ptr_eq(kept, segment))) {
             disk::remove(&*self.disk, &segment.name())?;
         }

@@ -79,37 +79,58 @@ impl Tls {
         Ok(acceptor)
     }
 
-    pub async fn follow_files(mut self) {
-        if self.acceptors.is_empty() && self.files.certificate.is_some() {
-            tracing::warn!("a certificate is set, but no listener has a TLS scheme such as ssl, stomp+ssl or wss");
+    pub async fn follow_files(shared: Arc<Mutex<Self>>) {
+        if shared.lock().acceptors.is_empty() {
+            if shared.lock().files.certificate.is_some() {
+                tracing::warn!("a certificate is set, but no listener has a TLS scheme such as ssl, stomp+ssl or wss");
+            }
+            return;
         }
-        while !self.acceptors.is_empty() {
+        loop {
             tokio::time::sleep(RELOAD_POLL_PERIOD).await;
-            let Ok(tls) = tokio::task::spawn_blocking(|| self.reload_if_changed()).await else { return };
-            self = tls;
+            let shared = shared.clone();
+            let Ok(()) = tokio::task::spawn_blocking(move || shared.lock().reload_if_changed()).await else { return };
         }
     }
 
-    fn reload_if_changed(mut self) -> Self {
+    fn reload_if_changed(&mut self) {
         let contents = Contents::read(&self.files);
         if contents != self.contents {
             self.contents = contents;
-            match self.reload() {
-                Ok(()) => tracing::info!("reloaded the TLS files"),
+            match self.prepare(&self.files) {
+                Ok(renewal) => {
+                    self.commit(renewal);
+                    tracing::info!("reloaded the TLS files");
+                }
                 Err(TlsError { problem, hint }) => {
                     tracing::warn!(problem, hint, "the TLS files have changed, but the old ones stay in force");
                 }
             }
         }
-        self
     }
 
-    fn reload(&self) -> Result<(), TlsError> {
-        let credentials = self.contents.clone()?.credentials(&self.files)?;
-        let configs = self.acceptors.iter().map(|(options, _)| options.server_config(&credentials));
-        for (config, (_, acceptor)) in configs.collect::<Result<Vec<_>, _>>()?.into_iter().zip(&self.acceptors) {
+    /// Does all of a change to these files that can fail, and none of it that shows.
+    pub fn prepare(&self, files: &TlsFiles) -> Result<Renewal, TlsError> {
+        let (contents, mut configs) = (Contents::read(files), Vec::new());
+        if !self.acceptors.is_empty() {
+            let credentials = contents.clone()?.credentials(files)?;
+            for (options, _) in &self.acceptors {
+                configs.push(options.server_config(&credentials)?);
+            }
+        }
+        Ok(Renewal { files: files.clone(), contents, configs })
+    }
+
+    pub fn commit(&mut self, renewal: Renewal) {
+        (self.files, self.contents) = (renewal.files, renewal.contents);
+        for (config, (_, acceptor)) in renewal.configs.into_iter().zip(&self.acceptors) {
             *acceptor.0.lock() = config;
         }
-        Ok(())
     }
+}
+
+pub(crate) struct Renewal {
+    files: TlsFiles,
+    contents: Result<Contents, TlsError>,
+    configs: Vec<Arc<ServerConfig>>,
 }

@@ -1,5 +1,8 @@
 //! Rebuilds the broker's durable state: the last checkpoint, then every record after it.
 
+mod census;
+mod salvage;
+
 use std::collections::BTreeMap;
 use std::io::{BufReader, Read};
 use std::sync::Arc;
@@ -7,6 +10,7 @@ use std::sync::Arc;
 use trunkline_message::{Address, DecodeError, Reader};
 use trunkline_store::{Index, LogError, Urgency};
 
+pub use self::salvage::{Salvaged, SalvagedQueue, salvage};
 use crate::BrokerError;
 use crate::checkpoint::{FORMAT_VERSION, section};
 use crate::notes::Notes;
@@ -18,20 +22,18 @@ use crate::storage::Storage;
 
 /// The state that the log adds up to.
 pub(crate) struct Fold<'a> {
-    storage: &'a Storage,
-    policies: &'a Policies,
+    pub storage: &'a Arc<Storage>,
+    pub policies: &'a Arc<Policies>,
     pub queues: BTreeMap<QueueId, Arc<QueueCell>>,
     pub next_queue_id: u64,
     pub producers: Producers,
     pub notes: Notes,
+    /// Records are replayed over a part of a checkpoint, which has some of their entries already.
+    may_see_twice: bool,
 }
 
-pub(crate) fn recover<'a>(storage: &'a Storage, policies: &'a Policies) -> Result<Fold<'a>, BrokerError> {
-    let (queues, next_queue_id) = (BTreeMap::new(), QueueId::FIRST_DECLARED.0);
-    let mut fold =
-        Fold { storage, policies, queues, next_queue_id, producers: Producers::default(), notes: Notes::default() };
-    fold.declare(QueueId::SCHEDULER, Definition::Companion(Role::Scheduler, Address::queue("")));
-    fold.declare(QueueId::RETAINED, Definition::Companion(Role::Retained, Address::topic("")));
+pub(crate) fn recover<'a>(storage: &'a Arc<Storage>, policies: &'a Arc<Policies>) -> Result<Fold<'a>, BrokerError> {
+    let mut fold = Fold::new(storage, policies);
     let mut replay_from = 1;
     if let Some(checkpoint) = storage.log.checkpoint()? {
         replay_from = checkpoint.replay_from;
@@ -46,10 +48,28 @@ pub(crate) fn recover<'a>(storage: &'a Storage, policies: &'a Policies) -> Resul
     Ok(fold)
 }
 
-impl Fold<'_> {
+impl<'a> Fold<'a> {
+    fn new(storage: &'a Arc<Storage>, policies: &'a Arc<Policies>) -> Self {
+        let (queues, next_queue_id) = (BTreeMap::new(), QueueId::FIRST_DECLARED.0);
+        let mut fold = Self {
+            storage,
+            policies,
+            queues,
+            next_queue_id,
+            producers: Producers::default(),
+            notes: Notes::default(),
+            may_see_twice: false,
+        };
+        fold.declare(QueueId::SCHEDULER, Definition::Companion(Role::Scheduler, Address::queue("")));
+        fold.declare(QueueId::RETAINED, Definition::Companion(Role::Retained, Address::topic("")));
+        fold
+    }
+
     fn load_checkpoint(&mut self, mut state: impl Read) -> Result<(), LogError> {
         let place = || "the checkpoint".to_owned();
-        let read_error = |source| LogError::Io { action: "read the checkpoint".into(), source };
+        let read_error = |source: std::io::Error| {
+            source.downcast().unwrap_or_else(|source| LogError::Io { action: "read the checkpoint".into(), source })
+        };
         let (mut payload, mut current) = (Vec::new(), None);
         loop {
             let mut head = [0; 5];
@@ -114,7 +134,9 @@ impl Fold<'_> {
                 }
                 Operation::Enqueue(id, entry) => self.change(id, index, |queue| {
                     queue.next_sequence = queue.next_sequence.max(entry.position.sequence() + 1);
-                    queue.enqueue(entry);
+                    if !(self.may_see_twice && queue.is_waiting(entry.position)) {
+                        queue.enqueue(entry);
+                    }
                 }),
                 Operation::Remove(id, positions) => {
                     self.change(id, index, |queue| {

@@ -1,0 +1,36 @@
+//! What the broker writes to standard error, and in what form.
+
+use tracing_subscriber::filter::LevelFilter;
+
+#[derive(clap::Args, Clone)]
+pub struct Logging {
+    /// How much to log to standard error: error, warn, info or debug
+    #[arg(long, env = "TRUNKLINE_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+    /// Lines for people, or one JSON object on each line
+    #[arg(long, env = "TRUNKLINE_LOG_FORMAT", value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    log_format: Format,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Logging {
+    pub fn is_json(&self) -> bool {
+        self.log_format == Format::Json
+    }
+
+    pub fn start(&self) {
+        let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(self.log_level);
+        let logger = logger.with_target(false).log_internal_errors(false);
+        if self.is_json() {
+            logger.json().flatten_event(true).with_current_span(false).with_span_list(false).init();
+            std::panic::set_hook(Box::new(|panic| tracing::error!(error = panic.to_string(), "a thread has failed")));
+        } else {
+            logger.init();
+        }
+    }
+}
