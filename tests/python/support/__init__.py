@@ -10,6 +10,7 @@ pytest.register_assert_rewrite(
     "support.amqp",
     "support.broker",
     "support.client",
+    "support.commands",
     "support.dds",
     "support.logins",
     "support.mqtt_client",

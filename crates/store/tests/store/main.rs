@@ -6,5 +6,6 @@ mod damage;
 mod full_disk;
 mod lifecycle;
 mod reclaim;
+mod rescue;
 mod spill;
 mod support;
