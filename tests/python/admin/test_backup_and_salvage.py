@@ -14,6 +14,7 @@ from support.api import Api
 from support.broker import Broker, refusal, trunkline
 from support.client import Client, texts
 from support.commands import Cli, fails, succeeds
+from support.prepared import prepare_branch
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.trunkline_only("Trunkline's own files")
@@ -140,6 +141,17 @@ def test_a_missing_segment(data, salvaged, tmp_path):
     report, api = salvaged()
     assert [(it["file"], it["reason"]) for it in report["faults"]] == [(str(segment), "the file is missing")]
     assert (report["lost"], api.texts("early"), api.texts("late", limit=1000)) == (201, [], LATE)
+
+
+def test_a_prepared_branch_keeps_the_messages_that_can_be_read(new_broker, serve, tmp_path):
+    broker = new_broker()
+    xid = prepare_branch(broker, "manager", "q", ["first", "second", "third"])
+    broker.stop()
+    overwrite(*find(broker.data, "second"))
+    assert "branches: 1 message lost" in succeeds("store", "salvage", broker.data, "--to", tmp_path / "new")
+    api = serve(tmp_path / "new")
+    api.post(f"/transactions/{xid}/commit")
+    assert api.texts("q") == ["first", "third"]
 
 
 def test_a_torn_tail_is_not_damage(new_broker):

@@ -12,6 +12,7 @@ from support.api import Api
 from support.broker import TRUNKLINE, unused_host
 from support.client import DEAD_LETTERS
 from support.commands import Cli, Terminal, fails, succeeds
+from support.prepared import prepare_branch
 from support.waiting import PATIENCE_SECONDS, wait_until
 
 pytestmark = pytest.mark.trunkline_only("Trunkline's own commands")
@@ -132,6 +133,14 @@ def test_connections_and_transactions(cli, connect, name, queue):
     assert "`trunkline xa ls`" in cli.fails("xa", "rollback", "1:aa:bb")
     cli("connection", "close", name)
     client.wait_closed()
+
+
+def test_prepared_branches_are_decided(cli, api, broker, name):
+    kept, undone = (prepare_branch(broker, name + text, name, [text]) for text in "ab")
+    assert [it["id"] for it in cli.json("xa", "ls", name)] == [kept, undone]
+    cli("xa", "commit", kept)
+    cli("xa", "rollback", undone)
+    assert (api.texts(name), cli.json("xa", "ls", name)) == (["a"], [])
 
 
 def test_hostile_text_stays_text(cli, api, name):

@@ -7,6 +7,7 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::Uri;
 use tokio_rustls::TlsConnector;
+use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::{ClientConfig, RootCertStore};
@@ -82,7 +83,9 @@ impl Server {
         let mut roots = RootCertStore::empty();
         let trusted = self.ca.as_deref().map(read_pem::<CertificateDer<'_>>).transpose()?;
         roots.add_parsable_certificates(trusted.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs));
-        let builder = ClientConfig::builder().with_root_certificates(roots);
+        let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
+        let builder =
+            builder.with_safe_default_protocol_versions().expect("ring has them").with_root_certificates(roots);
         let Some(certificate) = &self.client_certificate else {
             return Ok(Arc::new(builder.with_no_client_auth()).into());
         };
