@@ -103,3 +103,14 @@ fn load_catalog(directories: &[PathBuf]) -> Result<Catalog, BridgeError> {
     faults.iter().for_each(|fault| tracing::warn!("an IDL file is left out: {fault}"));
     Ok(catalog)
 }
+
+impl Settings {
+    /// Finds what would stop a start, without joining a domain.
+    pub fn check(&self) -> Result<(), BridgeError> {
+        let routes = self.all_routes();
+        if routes.iter().any(|route| route.domain.or(self.domain).is_none()) {
+            return Err(BridgeError::NoDomain);
+        }
+        if routes.is_empty() { Ok(()) } else { load_catalog(&self.idl_directories).map(drop) }
+    }
+}

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
 
+use trunkline_message::Address;
+
 use crate::registry::Idleness;
 use crate::turn::Turn;
 use crate::{Broker, RouteRule, Settings, VirtualTopic};
@@ -30,6 +32,8 @@ impl Broker {
             self.policies.replace(settings.policies.clone());
             *self.routing.write() = Routing::of(settings);
             self.route_generation.fetch_add(1, Release);
+            // A new route or policy may want what a gateway has not brought in so far.
+            registry.note_subscription(&Address::topic(">"));
             registry.queues()
         };
         *self.idleness.lock() = Idleness::default();

@@ -146,6 +146,7 @@ impl Config {
     /// Reads every file that the settings name, and gives what is worth a warning. It opens no port, and writes nothing.
     pub fn check(&self) -> Result<Vec<String>, ServerError> {
         let (mut tls, mut warnings, listeners) = (Tls::new(&self.tls), Vec::new(), listeners_of(self));
+        self.dds.check()?;
         let admits_everybody = Security::check(self)?;
         for (at, listener) in listeners.iter().enumerate() {
             let address = listener.address();

@@ -17,6 +17,7 @@ pub struct Args {
 pub fn run(Args { file, mut serve }: Args) -> Result<(), Failure> {
     let file = file.or(serve.config).unwrap_or_default();
     serve.config = Some(file.clone());
+    serve.logging.start();
     for warning in serve::load(serve)?.check()? {
         terminal::note(format_args!("warning: {warning}"));
     }

@@ -61,7 +61,7 @@ pub struct Args {
     #[arg(long, env = "TRUNKLINE_MEMORY_LIMIT", value_name = "SIZE", value_parser = Config::parse_memory_limit)]
     memory_limit: Option<usize>,
     #[command(flatten)]
-    logging: Logging,
+    pub logging: Logging,
 }
 
 /// The file as it is now, with the flags and variables over it.

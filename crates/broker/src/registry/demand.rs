@@ -14,7 +14,7 @@ impl Registry {
         self.invalidate_routes();
     }
 
-    pub(super) fn note_subscription(&self, pattern: &Address) {
+    pub fn note_subscription(&self, pattern: &Address) {
         self.gateway.iter().for_each(|gateway| gateway.note_subscription(pattern));
     }
 }
