@@ -197,9 +197,13 @@ def test_a_stalled_backup_holds_up_nothing_and_stays_whole(new_broker, connect_t
 
 
 def test_a_backup_under_traffic_has_all_that_was_confirmed_and_the_users(new_broker, connect_to, serve, tmp_path):
-    broker, confirmed, stop, archive = new_broker("--allow-anonymous"), [], threading.Event(), tmp_path / "archive"
-    succeeds("user", "add", "device", "--no-password", "--certificate", "CN=device", "--data", broker.data)
-    client = connect_to(broker)
+    broker, confirmed, stop, archive = new_broker(), [], threading.Event(), tmp_path / "archive"
+    (broker.data / "users.new").write_text('version = 1\n[[user]]\nname = "root"\npassword = "secret"\n')
+    (broker.data / "users.new").rename(broker.data / "users.toml")
+    client, login = (
+        connect_to(broker, headers={"login": "root", "passcode": "secret"}),
+        ["--user=root", "--password=secret"],
+    )
 
     def send():
         while not stop.is_set():
@@ -210,15 +214,14 @@ def test_a_backup_under_traffic_has_all_that_was_confirmed_and_the_users(new_bro
         sending = pool.submit(send)
         ending.callback(stop.set)
         before = wait_until(lambda: len(confirmed) > 50 and len(confirmed), "traffic")
-        Cli(broker)("backup", archive)
+        Cli(broker, *login)("backup", archive)
     sending.result()
     assert "in use" in fails("restore", archive, "--data", broker.data)
     succeeds("restore", archive, "--data", tmp_path / "new")
     users = tmp_path / "new/users.toml"
     assert users.read_bytes() == (broker.data / "users.toml").read_bytes()
     assert users.stat().st_mode & 0o777 == archive.stat().st_mode & 0o777 == 0o600
-    users.unlink()
-    found = [it["body"]["text"] for it in Cli(serve(tmp_path / "new").broker).json("queue", "browse", "q")]
+    found = [it["body"]["text"] for it in Cli(serve(tmp_path / "new").broker, *login).json("queue", "browse", "q")]
     assert len(found) >= before
     assert found == confirmed[: len(found)]
 

@@ -22,6 +22,7 @@ fn small_journal(is_compacted: bool) -> (Arc<SimDisk>, Vec<Index>) {
         journal.close().unwrap();
         checkpoint(&*open(&disk).unwrap(), b"state", RECORDS + 1, &live.iter().copied().collect()).unwrap();
     }
+    disk.sync_directory().unwrap();
     (disk.cut_power(), live)
 }
 

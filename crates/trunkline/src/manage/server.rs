@@ -83,6 +83,7 @@ impl Server {
         let mut roots = RootCertStore::empty();
         let trusted = self.ca.as_deref().map(read_pem::<CertificateDer<'_>>).transpose()?;
         roots.add_parsable_certificates(trusted.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs));
+        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with just a C compiler")]
         let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
         let builder =
             builder.with_safe_default_protocol_versions().expect("ring has them").with_root_certificates(roots);
