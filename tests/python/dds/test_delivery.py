@@ -77,7 +77,7 @@ def test_a_writer_is_killed_and_restarted(dds_peer, sides, sink):
     dds_peer(sides[0]).writer("T").write(reading(2, sensor=2), readers=1)
     assert reader.values(2) == [reading(1), reading(2, sensor=2)]
     reader.wait_for_status(matched=1)
-    # Fast DDS 2.9 makes no sample of a writer's death.
+    # Fast DDS 2.9 shows no sample for it.
     if sink.vendor != "fastdds":
         assert reader.ended("no_writers") == [reading(1)]
 

@@ -61,3 +61,12 @@ def test_a_content_filter_passes_only_what_it_names(source, sink):
     writer.write(*(reading(value, text=text) for value in range(10) for text in ("no", "yes")), readers=1)
     assert reader.values(3) == [reading(value, text="yes") for value in (7, 8, 9)]
     writer.wait_for_acknowledgement()
+
+
+@pytest.mark.parametrize("vendor", ["fastdds"])
+def test_two_patterns_meet_where_fast_dds_says_so(source, sink):
+    reader = sink.reader("T", partitions=["*"])
+    source.writer("T")
+    source.writer("T", partitions=["fl*"]).write(reading(1), readers=1)
+    assert reader.values(1) == [reading(1)]
+    reader.wait_for_status(matched=1)

@@ -5,7 +5,7 @@ mod partition;
 use std::fmt;
 use std::time::Duration;
 
-use trunkline_rtps::EndpointDescription;
+use trunkline_rtps::{EndpointDescription, VendorId};
 use trunkline_types::{DynamicType, Strictness};
 
 pub use self::partition::meet as partitions_meet;
@@ -69,7 +69,10 @@ pub(crate) fn mismatches(writer: &EndpointDescription, reader: &EndpointDescript
         return vec![Mismatch::Topic];
     }
     let mut found = policy_mismatches(&writer.qos, &reader.qos);
-    if !partition::meet(&writer.qos.partitions, &reader.qos.partitions) {
+    // A participant's prefix begins with its vendor's id.
+    let has_fast_dds = [writer, reader].iter().any(|one| one.guid.prefix.0.starts_with(&VendorId::FAST_DDS.0));
+    let meet = if has_fast_dds { partition::meet_for_fast_dds } else { partition::meet };
+    if !meet(&writer.qos.partitions, &reader.qos.partitions) {
         let (offered, requested) = (writer.qos.partitions.clone(), reader.qos.partitions.clone());
         found.push(Mismatch::Partition { offered, requested });
     }

@@ -5,6 +5,14 @@ pub fn meet(ours: &[String], theirs: &[String]) -> bool {
     names(ours).any(|a| names(theirs).any(|b| same(a, b)))
 }
 
+/// The same, as Fast DDS judges it. If only one side matched, its writer would wait for a reader that never answers.
+pub(super) fn meet_for_fast_dds(ours: &[String], theirs: &[String]) -> bool {
+    if ours.is_empty() || theirs.is_empty() {
+        return [ours, theirs].into_iter().all(|list| names(list).any(str::is_empty));
+    }
+    names(ours).any(|a| names(theirs).any(|b| fits(a, b) || fits(b, a)))
+}
+
 fn names(list: &[String]) -> impl Iterator<Item = &str> {
     list.iter().map(String::as_str).chain(list.is_empty().then_some(""))
 }
@@ -87,6 +95,14 @@ mod tests {
         ] {
             assert_eq!((same(a, b), same(b, a)), (expected, expected), "{a} and {b}");
         }
+    }
+
+    #[test]
+    fn to_fast_dds_patterns_meet_each_other_and_not_the_default() {
+        assert!(meet_for_fast_dds(&["*".into()], &["f*".into()]));
+        assert!(!meet_for_fast_dds(&["g*".into()], &["f*".into()]));
+        assert!(!meet_for_fast_dds(&[], &["*".into()]));
+        assert!(meet_for_fast_dds(&[], &[]) && meet_for_fast_dds(&["a".into(), String::new()], &[]));
     }
 
     #[test]

@@ -10,7 +10,10 @@ use crate::world::ms;
 const FINAL: u8 = 2;
 
 fn with_confirmed_reader(vendor: VendorId) -> (Foreign, Guid) {
-    let mut peer = Foreign::new(vendor);
+    confirm_reader(Foreign::new(vendor))
+}
+
+fn confirm_reader(mut peer: Foreign) -> (Foreign, Guid) {
     let writer = peer.node.add(Role::Writer, Kind::Reliable);
     peer.announce(READER, Kind::Reliable);
     peer.say(&[acknack([READER, writer.entity], FINAL, 1, &[0, 1])]);
@@ -69,6 +72,26 @@ fn each_vendor_gets_keys_in_the_form_that_it_reads() {
             peer.heard().iter().filter(|sent| sent.kind == DATA).map(form).collect::<Vec<_>>(),
             [sample, disposal]
         );
+    }
+}
+
+#[test]
+fn only_cyclone_up_to_version_0_10_gets_the_flat_key() {
+    for (version, expected) in [("0.9.1", 0xf1), ("0.10.2", 0xf1), ("0.11.0", 0xaa), ("11.0.1", 0xaa)] {
+        let text = format!("host/{version}/Linux/Linux\0");
+        let told = parameter(0x8007, &[words(&[0, 0, 0, 0, 0, text.len() as u32]), text.into_bytes()].concat());
+        let mut peer = Foreign::unknown(VendorId::CYCLONE);
+        peer.say(&[data(PARTICIPANTS, 1, 4, &participant_payload(&[told]))]);
+        let (mut peer, writer) = confirm_reader(peer);
+        let header = ChangeHeader {
+            content: Content::Key,
+            status: StatusInfo { disposed: true, unregistered: false },
+            inline: Some(Box::new(InlineQos { flat_key: Some(vec![0xf1; 8]), ..Default::default() })),
+            ..Default::default()
+        };
+        peer.node.call(|participant, io| participant.write(io, writer.entity, header, &mut vec![0xaa; 12]));
+        peer.node.flush(writer);
+        assert!(peer.heard()[0].body.ends_with(&[expected; 8]), "{version}");
     }
 }
 
