@@ -48,6 +48,17 @@ impl Participant {
         self.handle.with(|core, _| core.knows_all_endpoints())
     }
 
+    /// Whether another participant has confirmed that it knows all the writers and readers that this one has now.
+    pub fn is_known_to(&self, participant: Guid) -> bool {
+        self.handle.with(|core, _| core.is_known_to(participant))
+    }
+
+    /// This participant's writers and readers.
+    pub fn own_endpoints(&self) -> Vec<EndpointData> {
+        let prefix = self.handle.guid.prefix;
+        self.handle.with(|core, _| core.directory.of_participant(prefix).map(EndpointData::from).collect())
+    }
+
     /// The names of the topics that have a writer or a reader, this participant's included, in alphabetical order.
     pub fn topic_names(&self) -> Vec<String> {
         self.handle.with(|core, _| core.directory.topic_names().map(String::from).collect())

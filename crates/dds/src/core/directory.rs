@@ -56,6 +56,11 @@ impl Directory {
         self.by_topic.get(name).into_iter().flatten().map(|guid| &*self.endpoints[guid].description)
     }
 
+    pub fn of_participant(&self, prefix: GuidPrefix) -> impl Iterator<Item = &EndpointDescription> {
+        let from_first = self.endpoints.range(Guid { prefix, ..Guid::default() }..);
+        from_first.take_while(move |(guid, _)| guid.prefix == prefix).map(|(_, known)| &*known.description)
+    }
+
     pub fn topic_names(&self) -> impl Iterator<Item = &str> {
         self.by_topic.keys().map(String::as_str)
     }

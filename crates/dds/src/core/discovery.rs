@@ -63,6 +63,10 @@ impl Core {
         self.rtps.knows_all_endpoints()
     }
 
+    pub fn is_known_to(&self, participant: Guid) -> bool {
+        self.rtps.is_known_to(participant.prefix)
+    }
+
     pub fn ignore_participant(&mut self, participant: Guid) -> Result<()> {
         self.require_remote(participant)?;
         self.rtps.ignore_participant(io!(self), participant.prefix);

@@ -84,6 +84,18 @@ impl Participant {
         announcers.filter_map(|writer| self.incoming.get(&writer)).flatten().all(|proxy| proxy.has_history())
     }
 
+    /// Whether the peer has acknowledged every announcement of this participant's endpoints.
+    pub fn is_known_to(&self, prefix: GuidPrefix) -> bool {
+        let announcers = [
+            (EntityId::PUBLICATIONS_WRITER, EntityId::PUBLICATIONS_READER),
+            (EntityId::SUBSCRIPTIONS_WRITER, EntityId::SUBSCRIPTIONS_READER),
+        ];
+        announcers.into_iter().all(|(writer, entity)| {
+            let last = self.next_sequence(writer).0 - 1;
+            self.writers.get(&writer).is_some_and(|writer| writer.is_acknowledged_by(Guid { prefix, entity }, last))
+        })
+    }
+
     /// Writes a change in place of an earlier one, and returns its number.
     pub(super) fn write_builtin(
         &mut self,
