@@ -9,7 +9,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use trunkline_types::{DynamicType, Kind, Member, Primitive, Struct, Type, TypeId, TypeSet};
+use trunkline_types::{DynamicType, Kind, Literal, Member, Primitive, Struct, Type, TypeId, TypeSet};
 
 use crate::error::IdlError;
 use crate::graph::{self, Reach};
@@ -18,6 +18,7 @@ use crate::search::{files_under, has_extension};
 use crate::source::{self, Sources};
 
 const CATEGORIES: [&str; 3] = ["msg", "srv", "action"];
+const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
 
 /// Directories of ROS 2 packages: an installation, its `share` directory, a source tree or one package.
 #[derive(Clone, Debug, Default)]
@@ -107,7 +108,13 @@ impl Builder<'_> {
         let mut members = self.members(name)?;
         self.depth -= 1;
         if members.is_empty() {
-            members.push(Member::new("structure_needs_at_least_one_member", 0, Type::Primitive(Primitive::UInt8)));
+            members.push(Member::new(PLACEHOLDER, 0, Type::Primitive(Primitive::UInt8)));
+        }
+        // So that `{}` is an empty message in JSON.
+        if let [only] = &mut members[..]
+            && only.name == PLACEHOLDER
+        {
+            only.default = Some(Literal::Integer(0));
         }
         self.set.define(id, Kind::Struct(Struct { members, ..Struct::default() }));
         Ok(id)

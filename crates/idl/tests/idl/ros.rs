@@ -28,7 +28,7 @@ fn services_and_actions_have_parts() {
         [("p/srv/Add.srv", "int64 a\n--- \n"), ("p/action/Go.action", "int8 to\n---\nbool done\n---\nuint8 part")];
     for (name, expected) in [
         ("srv::dds_::Add_Request_", "long long a;"),
-        ("srv::dds_::Add_Response_", "uint8 structure_needs_at_least_one_member;"),
+        ("srv::dds_::Add_Response_", "@default(0) uint8 structure_needs_at_least_one_member;"),
         ("action::dds_::Go_Result_", "boolean done;"),
         ("action::dds_::Go_SendGoal_Response_", "boolean accepted; ::builtin_interfaces::msg::dds_::Time_ stamp;"),
         ("action::dds_::Go_GetResult_Response_", "int8 status; ::p::action::dds_::Go_Result_ result;"),
