@@ -12,6 +12,7 @@ use trunkline_broker::Broker;
 use trunkline_dds::Participant;
 use trunkline_dds::idl::Catalog;
 
+use crate::ros::Ros;
 use crate::supervisor::Supervisor;
 use crate::switchboard::Switchboard;
 use crate::{Host, Settings, Target};
@@ -22,6 +23,8 @@ pub enum BridgeError {
     Join { domain: u32, source: trunkline_dds::Error },
     #[error("cannot read the IDL directory {}: {source}", .path.display())]
     Directory { path: PathBuf, source: std::io::Error },
+    #[error("cannot read the ROS directory {}: {source}", .path.display())]
+    RosDirectory { path: PathBuf, source: std::io::Error },
     #[error("a DDS route names no domain; give it one, or start with --dds-domain")]
     NoDomain,
 }
@@ -40,7 +43,8 @@ impl Bridge {
         broker: &Arc<Broker>,
         access: &Arc<Access>,
     ) -> Result<Option<Self>, BridgeError> {
-        let mut routes = settings.all_routes();
+        let ros = Ros::new(settings)?;
+        let mut routes = settings.all_routes(&ros);
         if routes.is_empty() {
             return Ok(None);
         }
@@ -56,12 +60,13 @@ impl Bridge {
             }
         }
         let (broker, access, settings) = (broker.clone(), access.clone(), settings.clone());
-        let host = Arc::new(Host { broker, settings, participants, catalog, access, joined_at: Instant::now() });
+        let host = Arc::new(Host { broker, settings, participants, catalog, ros, access, joined_at: Instant::now() });
         let switchboard = Arc::new(Switchboard::new(routes));
         let supervisor = Supervisor::new(host.clone(), switchboard.clone())?;
         host.broker.set_gateway(switchboard);
         let mut bridge = Self { host, tasks: JoinSet::new(), stop: watch::Sender::new(false) };
         bridge.tasks.spawn(supervisor.run(bridge.stop.subscribe()));
+        Ros::start(&mut bridge);
         Ok(Some(bridge))
     }
 
@@ -107,7 +112,7 @@ fn load_catalog(directories: &[PathBuf]) -> Result<Catalog, BridgeError> {
 impl Settings {
     /// Finds what would stop a start, without joining a domain.
     pub fn check(&self) -> Result<(), BridgeError> {
-        let routes = self.all_routes();
+        let routes = self.all_routes(&Ros::new(self)?);
         if routes.iter().any(|route| route.domain.or(self.domain).is_none()) {
             return Err(BridgeError::NoDomain);
         }

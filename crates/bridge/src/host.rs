@@ -11,6 +11,7 @@ use trunkline_dds::Participant;
 use trunkline_dds::idl::Catalog;
 
 use crate::Settings;
+use crate::ros::Ros;
 
 const PROTOCOL: &str = "DDS";
 
@@ -21,6 +22,7 @@ pub struct Host {
     pub participants: BTreeMap<u32, Participant>,
     /// The types under the IDL directories.
     pub catalog: Catalog,
+    pub(crate) ros: Ros,
     pub(crate) access: Arc<Access>,
     pub(crate) joined_at: Instant,
 }

@@ -22,6 +22,18 @@ pub const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 pub const UNREAD_MESSAGES_MAX: usize = 1024;
 /// Their size.
 pub const UNREAD_BYTES_MAX: usize = 1 << 20;
+/// How long a call of a ROS service may take, unless its message has a time to live.
+pub const ROS_CALL_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long it may take with one.
+pub const ROS_CALL_TIMEOUT_MAX: Duration = Duration::from_secs(24 * 3600);
+/// Calls that a service has at once. A server keeps ten requests unless told otherwise, and drops older ones.
+pub const ROS_CALLS_SENT_MAX: usize = 8;
+/// Pending calls of one service. Past this or the next two, a call fails at once.
+pub const ROS_SERVICE_CALLS_MAX: usize = 1024;
+/// Those of all services.
+pub const ROS_CALLS_MAX: usize = 16_384;
+/// Their size.
+pub const ROS_CALL_BYTES_MAX: usize = 64 << 20;
 
 /// Samples or messages that a link moves before other tasks get the thread.
 pub(crate) const BATCH_MAX: usize = 1024;

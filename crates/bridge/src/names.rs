@@ -21,6 +21,11 @@ pub trait Names: Debug + Send + Sync {
     fn only_topic(&self) -> Option<&str> {
         None
     }
+
+    /// If not, subscribers are not told when writers dispose of their data or leave.
+    fn has_instances(&self) -> bool {
+        true
+    }
 }
 
 /// Every DDS topic, as a topic of the broker behind a prefix.

@@ -83,7 +83,7 @@ fn type_of(endpoint: &EndpointData, link: &Link, turn: &Turn<'_>) -> Option<Resu
         Ok(ty) if ty.name().starts_with("unnamed_") => Ok(from_files().unwrap_or(ty)),
         Ok(ty) => Ok(ty),
         Err(_) => from_files().ok_or_else(|| {
-            let advice = own_source.unwrap_or(&link.host.catalog as &dyn TypeSource).advice();
+            let advice = own_source.unwrap_or(&link.host.catalog as &dyn TypeSource).advice(name);
             format!(
                 "the type {name} of the DDS topic {} is unknown, since its peer does not offer it; {advice}",
                 link.topic

@@ -9,7 +9,8 @@ use trunkline_dds::qos::{DataRepresentation, Durability, Ownership, Reliability}
 use trunkline_dds::types::DynamicType;
 
 use crate::limits::IDLE_TIMEOUT;
-use crate::{Names, Prefixed, TypeSource};
+use crate::ros::Ros;
+use crate::{Names, NodeName, Prefixed, TypeSource};
 
 /// The `[dds]` table.
 #[derive(Debug, Clone, PartialEq)]
@@ -17,6 +18,9 @@ pub struct Settings {
     /// The domain whose topics are the broker's `dds.*`.
     pub domain: Option<u32>,
     pub idl_directories: Vec<PathBuf>,
+    /// Where ROS 2's interface files are.
+    pub ros_directories: Vec<PathBuf>,
+    pub ros_node: NodeName,
     pub interfaces: Vec<String>,
     pub peers: Vec<String>,
     pub uses_multicast: bool,
@@ -32,6 +36,8 @@ impl Default for Settings {
         Self {
             domain: None,
             idl_directories: Vec::new(),
+            ros_directories: Vec::new(),
+            ros_node: NodeName::default(),
             interfaces: Vec::new(),
             peers: Vec::new(),
             uses_multicast: true,
@@ -45,8 +51,8 @@ impl Default for Settings {
 
 impl Settings {
     /// The configured routes, and then those that a domain has by itself.
-    pub(crate) fn all_routes(&self) -> Vec<Route> {
-        let implied = self.domain.map(|_| Route::on_demand(Prefixed("dds.")));
+    pub(crate) fn all_routes(&self, ros: &Ros) -> Vec<Route> {
+        let implied = self.domain.into_iter().flat_map(|_| [Route::on_demand(Prefixed("dds.")), ros.route()]);
         self.routes.iter().cloned().chain(implied).collect()
     }
 }

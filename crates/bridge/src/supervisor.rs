@@ -97,6 +97,7 @@ impl Supervisor {
     }
 
     fn review_topic(&mut self, domain: u32, topic: &str) {
+        self.host.ros.note_change(topic);
         for (at, route) in self.switchboard.clone().routes.iter().enumerate() {
             if route.domain == Some(domain) || route.target == Target::Domain(domain) {
                 self.review(&(at, topic.to_owned()));

@@ -21,6 +21,10 @@ impl Signal {
     /// The link's peers or subscribers have changed.
     pub fn tell(&self) {
         self.has_news.store(true, SeqCst);
+        self.wake();
+    }
+
+    pub fn wake(&self) {
         self.waker.lock().iter().for_each(Waker::wake_by_ref);
     }
 

@@ -8,8 +8,8 @@ pub trait TypeSource: Send + Sync {
     fn find(&self, type_name: &str) -> Option<DynamicType>;
 
     /// What to do if it is not found.
-    fn advice(&self) -> &str {
-        "put its IDL file in a directory, and name that with --dds-idl"
+    fn advice(&self, _type_name: &str) -> String {
+        "put its IDL file in a directory, and name that with --dds-idl".into()
     }
 }
 

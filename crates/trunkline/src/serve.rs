@@ -48,6 +48,9 @@ pub struct Args {
     /// A directory of IDL files, for DDS peers that do not offer their types; may be repeated
     #[arg(long, env = "TRUNKLINE_DDS_IDL", value_name = "DIR")]
     dds_idl: Vec<PathBuf>,
+    /// A ROS 2 installation, or another directory with .msg and .srv files, for the topics ros.NAME; may be repeated
+    #[arg(long, env = "TRUNKLINE_ROS_SHARE", value_name = "DIR")]
+    ros_share: Vec<PathBuf>,
     /// A network interface for DDS, by name or address, instead of all; may be repeated
     #[arg(long, env = "TRUNKLINE_DDS_INTERFACE", value_name = "NAME", value_delimiter = ',')]
     dds_interface: Vec<String>,
@@ -80,6 +83,7 @@ pub fn load(args: Args) -> Result<Config, Failure> {
     config.security.settings.allow_anonymous |= args.allow_anonymous;
     config.dds.domain = args.dds_domain.or(config.dds.domain);
     config.dds.idl_directories = if args.dds_idl.is_empty() { config.dds.idl_directories } else { args.dds_idl };
+    config.dds.ros_directories = if args.ros_share.is_empty() { config.dds.ros_directories } else { args.ros_share };
     config.dds.interfaces = if args.dds_interface.is_empty() { config.dds.interfaces } else { args.dds_interface };
     config.dds.peers = if args.dds_peer.is_empty() { config.dds.peers } else { args.dds_peer };
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);

@@ -147,6 +147,9 @@ impl Sender {
 
     fn make(&mut self, arrival: &Arrival<'_>, client: &mut Client) -> Option<Outgoing> {
         let (Arrival { info, payload, shape, qos }, route) = (arrival, &self.link.route);
+        if !(info.valid_data() || route.names.has_instances()) {
+            return None;
+        }
         let is_kept = self.demand.durable.is_some();
         let is_reliable = qos.reliability == Reliability::Reliable;
         let has_lifespan = qos.lifespan != INFINITE && info.valid_data();

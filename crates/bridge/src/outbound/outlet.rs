@@ -13,6 +13,7 @@ use super::sample::{self, Content};
 use super::{Writers, Written};
 use crate::limits::{BATCH_MAX, DISCOVERY_WAIT, JOINING_WAIT, UNREAD_BYTES_MAX, UNREAD_MESSAGES_MAX};
 use crate::link::Link;
+use crate::ros::Door;
 use crate::turn::{Machine, Next, Turn};
 
 pub(crate) struct Outlet {
@@ -23,6 +24,8 @@ pub(crate) struct Outlet {
 struct Work {
     link: Arc<Link>,
     gate: Arc<Gate>,
+    /// The way to the ROS service of the same name.
+    door: Option<Arc<Door>>,
     feed: Feed,
     writers: Writers,
     /// Until when senders wait for a first reader. `None` once they have stopped.
@@ -40,11 +43,13 @@ impl Outlet {
         let now = Instant::now();
         let hopes_until = (address.kind == AddressKind::Topic)
             .then(|| (now + DISCOVERY_WAIT).max(link.host.joined_at + JOINING_WAIT));
+        let door = Door::of(&link, &address);
         let (feed, writers) = (Feed::new(link.clone(), address), Writers::new(link.clone()));
         let unread = VecDeque::new();
         let work = Work {
             link,
             gate,
+            door,
             feed,
             writers,
             hopes_until,
@@ -99,7 +104,8 @@ impl Work {
 
     fn keep_gate(&mut self, turn: &mut Turn<'_>) {
         let has_readers = self.writers.has_readers();
-        let has_stopped_hoping = self.hopes_until.take_if(|until| has_readers || turn.has_reached(*until)).is_some();
+        let has_takers = || has_readers || self.door.as_deref().is_some_and(Door::has_server);
+        let has_stopped_hoping = self.hopes_until.take_if(|until| has_takers() || turn.has_reached(*until)).is_some();
         if std::mem::replace(&mut self.is_gate_current, true) && !has_stopped_hoping {
             return;
         }
@@ -113,6 +119,10 @@ impl Work {
             _ if !codecs.is_empty() => Arc::new(move |message| sample::check(message, body_form, &codecs)),
             Some(problem) => Arc::new(move |_| Err(problem.clone())),
             None => Arc::new(|_| Ok(())),
+        };
+        let inspector = match &self.door {
+            Some(door) => door.around(inspector, has_readers),
+            None => inspector,
         };
         self.gate.admit((self.hopes_until.is_none() && !self.writers.is_fetching_type()).then_some(inspector));
     }
@@ -144,6 +154,9 @@ impl Work {
 
     /// `None` if the writers have no room.
     fn write(&mut self, message: &Arc<Message>, now_ms: u64, turn: &Turn<'_>) -> Option<Fate> {
+        if let Some(door) = self.door.as_ref().filter(|door| door.is_call(message, self.writers.has_readers())) {
+            return door.enter(message, now_ms, turn).then_some(Fate::Written);
+        }
         let envelope = &message.envelope;
         if (1..=now_ms).contains(&envelope.expires_ms) {
             self.writers.abandon_sample();

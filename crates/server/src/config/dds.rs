@@ -19,6 +19,11 @@ pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings) -> Result<(), 
     root.section("dds", |table| {
         settings.domain = table.read("domain", domain)?;
         table.set("idl", &mut settings.idl_directories, |value| value.each(|item| item.text().map(Into::into)))?;
+        table
+            .set("ros_share", &mut settings.ros_directories, |value| value.each(|item| item.text().map(Into::into)))?;
+        table.set("ros_node", &mut settings.ros_node, |value| {
+            value.text()?.parse().map_err(|cause: String| value.mistake(cause))
+        })?;
         table.set("interfaces", &mut settings.interfaces, texts)?;
         table.set("peers", &mut settings.peers, texts)?;
         table.set("multicast", &mut settings.uses_multicast, |value| value.flag())?;
