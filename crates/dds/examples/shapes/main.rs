@@ -20,6 +20,7 @@ struct Shape {
     x: i32,
     y: i32,
     shapesize: i32,
+    #[dds(ty = "sequence<uint8>")]
     additional_payload_size: Vec<u8>,
 }
 

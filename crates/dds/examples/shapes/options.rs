@@ -140,7 +140,7 @@ impl Options {
             .with_topic(&self.shared_qos())
             .ownership_strength(self.strength.max(0))
             .max_blocking_time(Duration::from_secs(10))
-            .autodispose_unregistered_instances(self.final_instance_state.as_deref() != Some("u"))
+            .autodispose_unregistered_instances(false)
     }
 
     pub fn reader_qos(&self) -> ReaderQos {
