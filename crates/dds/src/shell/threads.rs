@@ -22,8 +22,8 @@ impl Shared {
         let barrier = Arc::new(Barrier::new(sockets.data.clone()).map_err(Error::system("inspect a socket"))?);
         let (data, passed) = (sockets.data.clone(), barrier.clone());
         self.spawn("dds-data", move |shared| shared.run_data(&data, &passed))?;
-        for socket in sockets.discovery.iter().cloned() {
-            let barrier = barrier.clone();
+        for socket in &sockets.discovery {
+            let (socket, barrier) = (socket.clone(), barrier.clone());
             self.spawn("dds-discovery", move |shared| shared.run_discovery(&socket, &barrier))?;
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod delivery;
 mod discovery;
 mod instances;
+mod lossy_sockets;
 mod presentation;
 mod timed;
 

@@ -53,8 +53,8 @@ impl Inbox {
     pub fn handle_timeout(&mut self, id: EntityId) {
         if let Some((reader, mut turn)) = self.open(id) {
             reader.alarm = None;
-            reader.check_leases(&mut turn);
             reader.cache.handle_timeout(&reader.sources, &mut turn);
+            reader.check_leases(&mut turn);
         }
     }
 }
