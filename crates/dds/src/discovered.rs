@@ -28,6 +28,22 @@ pub struct ParticipantData {
     pub addresses: Vec<SocketAddr>,
 }
 
+impl ParticipantData {
+    /// The name of its implementation, or its vendor's number if that is not known.
+    pub fn vendor_name(&self) -> String {
+        let name = match self.vendor.0 {
+            [1, 0x01] => "RTI Connext",
+            [1, 0x02] => "OpenSplice",
+            [1, 0x03] => "OpenDDS",
+            _ if self.vendor == VendorId::FAST_DDS => "Fast DDS",
+            _ if self.vendor == VendorId::CYCLONE => "Cyclone DDS",
+            _ if self.vendor == crate::VENDOR => "Trunkline",
+            [high, low] => return format!("vendor {high:02x}.{low:02x}"),
+        };
+        name.to_owned()
+    }
+}
+
 impl From<&ParticipantDescription> for ParticipantData {
     fn from(description: &ParticipantDescription) -> Self {
         Self {

@@ -6,11 +6,12 @@ use std::sync::{Arc, Weak};
 
 use trunkline_access::Role;
 use trunkline_admin::{Admin, ApiError, Call, Method, Nothing, Parts, Routes, Sites};
+use trunkline_bridge::Bridge;
 use trunkline_broker::manage::{DiskUsage, Host};
 use trunkline_broker::{Broker, BrokerError};
 use trunkline_store::Journal;
 
-use crate::{Config, Listener, Origin, Reloader, Security, clock, data};
+use crate::{Config, Listener, Origin, Reloader, Security, clock, data, dds_map};
 
 pub(crate) fn admin(
     config: &Config,
@@ -18,9 +19,12 @@ pub(crate) fn admin(
     journal: &Arc<Journal>,
     security: &Arc<Security>,
     reloader: &Arc<Reloader>,
+    bridge: Option<&Bridge>,
 ) -> Arc<Admin> {
     let reloader = Arc::downgrade(reloader);
     let backed_up = (journal.clone(), security.clone());
+    let dds = bridge.map(|bridge| Arc::downgrade(bridge.host())).unwrap_or_default();
+    let joined = move || dds.upgrade().iter().flat_map(|host| host.participants.values().cloned()).collect();
     Admin::new(Parts {
         broker: broker.clone(),
         journal: journal.clone(),
@@ -29,6 +33,7 @@ pub(crate) fn admin(
         more_routes: vec![
             Box::new(move |routes| add_reload_route(routes, reloader.clone())),
             Box::new(move |routes| add_backup_route(routes, backed_up.clone())),
+            Box::new(move |routes| dds_map::add_route(routes, joined.clone())),
         ],
     })
 }

@@ -5,6 +5,7 @@ mod clock;
 mod config;
 mod connection;
 pub mod data;
+mod dds_map;
 mod error;
 mod housekeeping;
 mod http;

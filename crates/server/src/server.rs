@@ -69,7 +69,7 @@ impl Server {
         let bound = planned.iter().zip(sockets.iter().rev()).map(|((listener, _), (_, address))| (listener, *address));
         broker.set_host(http::host(config, bound));
         let reloader = Arc::new(Reloader::default());
-        let admin = http::admin(config, &broker, &journal, &security, &reloader);
+        let admin = http::admin(config, &broker, &journal, &security, &reloader, bridge.as_ref());
         let serves_http = planned.iter().any(|(listener, _)| listener.framing == Framing::Http);
         let (stop_listeners, mut stop) = watch::channel(());
         let (mut listeners, mut endpoints, mut transports) = (JoinSet::new(), Vec::new(), Vec::new());

@@ -75,7 +75,7 @@ fn summary(endpoint: &EndpointData, usual_type: &str) -> String {
 fn participant_json(participant: &ParticipantData) -> Value {
     json!({
         "guid": participant.guid.to_string(),
-        "vendor": text::vendor(participant.vendor),
+        "vendor": participant.vendor_name(),
         "name": participant.name,
         "addresses": participant.addresses,
         "properties": participant.properties.iter().cloned().collect::<Value>(),

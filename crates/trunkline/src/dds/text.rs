@@ -3,7 +3,7 @@
 use std::fmt::{Display, Write as _};
 use std::io::{self, ErrorKind, Write};
 
-use trunkline_dds::{EndpointData, Mismatch, ParticipantData, Role, VendorId};
+use trunkline_dds::{EndpointData, Mismatch, ParticipantData, Role};
 
 use crate::failure::Failure;
 
@@ -43,25 +43,12 @@ pub fn unless_closed(outcome: io::Result<()>) -> Result<(), Failure> {
     outcome.or_else(|error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(Failure::output(error)) })
 }
 
-pub fn vendor(id: VendorId) -> String {
-    let name = match id.0 {
-        [1, 0x01] => "RTI Connext",
-        [1, 0x02] => "OpenSplice",
-        [1, 0x03] => "OpenDDS",
-        _ if id == VendorId::FAST_DDS => "Fast DDS",
-        _ if id == VendorId::CYCLONE => "Cyclone DDS",
-        _ if id == trunkline_dds::VENDOR => "Trunkline",
-        [high, low] => return format!("vendor {high:02x}.{low:02x}"),
-    };
-    name.to_owned()
-}
-
 /// Its vendor, and whatever else it tells that helps to find its process.
 pub fn participant(participant: &ParticipantData) -> String {
     let property = |key| participant.properties.iter().find(|(name, _)| name == key).map(|(_, value)| value);
     let parts = [
         Some(
-            vendor(participant.vendor) + &property("__Version").map_or_else(String::new, |number| format!(" {number}")),
+            participant.vendor_name() + &property("__Version").map_or_else(String::new, |number| format!(" {number}")),
         ),
         participant.name.as_ref().map(|name| format!("{name:?}")),
         property("__ProcessName").cloned(),
