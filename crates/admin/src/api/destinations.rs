@@ -20,6 +20,8 @@ pub(super) struct Destination {
     consumer_list: Vec<ConsumerReport>,
     /// A topic's first thousand subscriptions, likewise.
     subscription_list: Vec<SubscriptionReport>,
+    /// Which of `read`, `write` and `admin` the caller has here.
+    rights: Vec<&'static str>,
 }
 
 impl Row for DestinationReport {
@@ -107,7 +109,11 @@ pub(super) fn show(call: &Call, _: Nothing) -> Result<Destination, ApiError> {
     }
     consumer_list.truncate(PARTS_MAX);
     subscription_list.truncate(PARTS_MAX);
-    Ok(Destination { report, head_received_ms: broker.head_received_ms(&source), consumer_list, subscription_list })
+    let is_closed = address.kind.is_temporary() && call.require_role(Role::Operator).is_err();
+    let has = |right: &Right| call.may(*right, &address) && (*right == Right::Write || !is_closed);
+    let rights = [Right::Read, Right::Write, Right::Admin].into_iter().filter(has).map(Right::name).collect();
+    let head_received_ms = broker.head_received_ms(&source);
+    Ok(Destination { report, head_received_ms, consumer_list, subscription_list, rights })
 }
 
 pub(super) async fn create(call: Call, _: Nothing) -> Result<Destination, ApiError> {
