@@ -25,8 +25,8 @@ pub enum BridgeError {
     Directory { path: PathBuf, source: std::io::Error },
     #[error("cannot read the ROS directory {}: {source}", .path.display())]
     RosDirectory { path: PathBuf, source: std::io::Error },
-    #[error("a DDS route names no domain; give it one, or start with --dds-domain")]
-    NoDomain,
+    #[error("[[dds.route]] number {0} has no domain; set `domain` there or under [dds], or start with --dds-domain")]
+    NoDomain(usize),
 }
 
 pub struct Bridge {
@@ -50,10 +50,10 @@ impl Bridge {
         }
         let catalog = load_catalog(&settings.idl_directories)?;
         let mut participants = BTreeMap::new();
-        for route in &mut routes {
+        for (at, route) in routes.iter_mut().enumerate() {
             route.domain = route.domain.or(settings.domain);
             let other = if let Target::Domain(other) = route.target { Some(other) } else { None };
-            for domain in [route.domain.ok_or(BridgeError::NoDomain)?].into_iter().chain(other) {
+            for domain in [route.domain.ok_or(BridgeError::NoDomain(at + 1))?].into_iter().chain(other) {
                 if let std::collections::btree_map::Entry::Vacant(place) = participants.entry(domain) {
                     place.insert(join(domain, name, settings).map_err(|source| BridgeError::Join { domain, source })?);
                 }
@@ -102,7 +102,7 @@ fn join(domain: u32, name: &str, settings: &Settings) -> trunkline_dds::Result<P
 
 fn load_catalog(directories: &[PathBuf]) -> Result<Catalog, BridgeError> {
     for path in directories {
-        std::fs::read_dir(path).map_err(|source| BridgeError::Directory { path: path.clone(), source })?;
+        std::fs::metadata(path).map_err(|source| BridgeError::Directory { path: path.clone(), source })?;
     }
     let (catalog, faults) = Catalog::load(directories);
     faults.iter().for_each(|fault| tracing::warn!("an IDL file is left out: {fault}"));

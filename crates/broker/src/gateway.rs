@@ -155,6 +155,10 @@ impl Gate {
         };
         match waiter {
             Some(waiter) => {
+                if state.senders.len() == state.senders.capacity() {
+                    state.senders.retain(|_, (outbox, _)| outbox.strong_count() > 0);
+                    state.senders.reserve(1);
+                }
                 let (_, waits) =
                     state.senders.entry(Arc::as_ptr(waiter).addr()).or_insert_with(|| (Arc::downgrade(waiter), false));
                 *waits |= matches!(passage, Passage::Held);

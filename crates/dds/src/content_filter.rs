@@ -56,20 +56,27 @@ impl ContentFilter {
 
 /// Checks a filter ahead of its use. Without a type it finds only a fault that no kind of field would cure.
 pub fn check_filter(codec: Option<&Codec>, expression: &str) -> Result<(), FilterError> {
-    struct All(FieldKind);
-    impl Schema for All {
+    /// Gives each field the kind that the next digit of a number in base 3 names.
+    struct Guess(u32, u32);
+    impl Schema for Guess {
         fn field(&mut self, _: &str) -> Result<FieldKind, String> {
-            Ok(self.0.clone())
+            let kind = [FieldKind::Number, FieldKind::Text, FieldKind::Boolean][self.0 as usize % 3].clone();
+            (self.0, self.1) = (self.0 / 3, self.1 + 1);
+            Ok(kind)
         }
     }
-    let fault_with = |kind| Query::compile(expression, &[], &mut All(kind)).err();
-    match (codec, [FieldKind::Number, FieldKind::Text, FieldKind::Boolean].map(fault_with)) {
-        (Some(codec), _) => ContentFilter::compile(codec, expression, &[]).map(drop),
-        (None, [Some(first), Some(second), Some(third)]) if first == second && first == third => {
-            Err(FilterError(first))
-        }
-        (None, _) => Ok(()),
+    const GUESSED_FIELDS_MAX: u32 = 6;
+    if let Some(codec) = codec {
+        return ContentFilter::compile(codec, expression, &[]).map(drop);
     }
+    let mut faults = Vec::new();
+    for mut guess in (0..3_u32.pow(GUESSED_FIELDS_MAX)).map(|number| Guess(number, 0)) {
+        match Query::compile(expression, &[], &mut guess) {
+            Err(fault) if guess.1 <= GUESSED_FIELDS_MAX => faults.push(fault),
+            _ => return Ok(()),
+        }
+    }
+    faults.into_iter().max_by_key(|fault| fault.position).map_or(Ok(()), |fault| Err(FilterError(fault)))
 }
 
 /// The fields that an expression names.

@@ -1,7 +1,9 @@
-//! Writes native messages piece by piece, for a source that makes too many to build [`Headers`](crate::Headers) for each.
+//! Writes and reads native messages piece by piece, where there are too many to build [`Headers`](crate::Headers) for
+//! each.
 
 use crate::native::{Native, encode_body};
-use crate::{Body, Envelope, Message, Value, Writer};
+use crate::value::TEXT_TAG;
+use crate::{Body, Envelope, FormatId, Message, Reader, Value, Writer};
 
 /// Its buffers serve one message after another.
 #[derive(Default)]
@@ -49,6 +51,54 @@ impl Draft {
         encode_body(body, out);
         self.clear();
         Message::new(envelope, &Native, self.bytes.as_slice().into())
+    }
+}
+
+/// A look into a message that is like those of a [`Draft`]: it has no header but its group, and no amendments.
+pub struct Drafted<'a> {
+    pub group_id: Option<&'a [u8]>,
+    properties_left: u64,
+    reader: Reader<'a>,
+}
+
+/// A property's value. Text is UTF-8.
+pub enum Piece<'a> {
+    Text(&'a [u8]),
+    Other(Value),
+}
+
+impl<'a> Drafted<'a> {
+    /// `None` for any other message.
+    #[inline]
+    pub fn of(message: &'a Message) -> Option<Self> {
+        let is_plain = message.format() == FormatId::NATIVE && message.amendments().is_none();
+        let mut reader = Reader::new(message.bytes().strip_prefix(&[0; 4]).filter(|_| is_plain)?);
+        let group_id = reader.optional("group id", |reader| reader.sized("group id")).ok()?;
+        let mut reader = Reader::new(reader.rest().strip_prefix(&[0; 5])?);
+        Some(Self { group_id, properties_left: reader.varint("properties").ok()?, reader })
+    }
+
+    /// `None` after the last, or at one that is damaged.
+    #[inline]
+    pub fn next_property(&mut self) -> Option<(&'a [u8], Piece<'a>)> {
+        let left = self.properties_left.checked_sub(1)?;
+        let name = self.reader.sized("name").ok()?;
+        let value = match self.reader.rest() {
+            [TEXT_TAG, rest @ ..] => {
+                self.reader = Reader::new(rest);
+                Piece::Text(self.reader.sized("value").ok()?)
+            }
+            _ => Piece::Other(Value::decode(&mut self.reader, 0).ok()?),
+        };
+        self.properties_left = left;
+        Some((name, value))
+    }
+
+    /// The body, if all properties have been read, there is no notice, and it is text.
+    #[inline]
+    pub fn into_text(self) -> Option<&'a [u8]> {
+        let rest = self.reader.rest().strip_prefix(&[0, 1, 1]).filter(|_| self.properties_left == 0)?;
+        Reader::new(rest).sized("body").ok()
     }
 }
 

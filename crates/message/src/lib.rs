@@ -17,7 +17,7 @@ pub mod wire;
 pub use address::{Address, AddressKind};
 pub use content::{Body, Headers, Notice, Subject};
 pub use convert::{BodyForm, ConvertError, convert_body};
-pub use draft::Draft;
+pub use draft::{Draft, Drafted, Piece};
 pub use format::{Format, FormatId, Formats};
 pub use message::{Amendments, DEFAULT_PRIORITY, Envelope, Group, Message, Serial, USER_ID};
 pub use value::{NESTING_MAX, Properties, Value};

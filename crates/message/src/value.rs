@@ -4,6 +4,7 @@ use crate::{DecodeError, Reader, Writer};
 
 /// How deep lists and maps may nest. Decoders recurse, so deeper values are refused to protect the stack.
 pub const NESTING_MAX: usize = 64;
+pub(crate) const TEXT_TAG: u8 = 9;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value {
@@ -80,7 +81,7 @@ impl Value {
     }
 
     pub(crate) fn encode_text(text: &str, out: &mut Vec<u8>) {
-        out.push(9);
+        out.push(TEXT_TAG);
         out.put_text(text);
     }
 
@@ -99,7 +100,7 @@ impl Value {
             6 => Self::Float(reader.f32(field)?),
             7 => Self::Double(reader.f64(field)?),
             8 => Self::Char(reader.u16(field)?),
-            9 => Self::String(reader.text(field)?.to_owned()),
+            TEXT_TAG => Self::String(reader.text(field)?.to_owned()),
             10 => Self::Bytes(reader.sized(field)?.to_vec()),
             11 => Self::List(reader.list(field, |reader| Self::decode(reader, depth + 1))?),
             12 => Self::Map(Properties::decode(reader, depth + 1)?),

@@ -4,12 +4,45 @@ use std::borrow::Cow;
 use std::fmt::{Debug, UpperExp};
 
 use trunkline_message::convert::{scalar_text, write_json};
-use trunkline_message::{Body, DecodeError, FormatId, Headers, Message, Value};
+use trunkline_message::{Body, DecodeError, Drafted, FormatId, Headers, Message, Piece, Value};
 
 use crate::stored::{BYTES_BODY, Builder, MESSAGE_ID, Stored, is_brokers_own};
 use crate::transformation::{ERROR_HEADER, HEADER, NO_OBJECTS, Syntax, syntax_of, write_advisory, write_map};
 
 pub(crate) fn render(message: &Message, transformation: Option<&str>) -> Result<Vec<u8>, DecodeError> {
+    let drafted = Drafted::of(message).filter(|_| transformation.is_none());
+    match drafted.and_then(|drafted| render_drafted(drafted, message.bytes().len())) {
+        Some(stored) => Ok(stored),
+        None => render_any(message, transformation),
+    }
+}
+
+/// The same as [`render_any`] for a text message such as the DDS bridge makes, with one allocation.
+fn render_drafted(mut drafted: Drafted<'_>, size_bytes: usize) -> Option<Vec<u8>> {
+    let mut stored = Builder::new(None, size_bytes + size_bytes / 4);
+    drafted.group_id.inspect(|id| stored.line(b"JMSXGroupID", id));
+    while let Some((name, value)) = drafted.next_property() {
+        let is_plain = |number: f64| (1e-3..1e7).contains(&number.abs());
+        match value {
+            _ if is_brokers_own(name) => {}
+            Piece::Text(text) => stored.line(name, text),
+            Piece::Other(Value::Float(number)) if is_plain(number.into()) => {
+                stored.line(name, zmij::Buffer::new().format(number).as_bytes());
+            }
+            Piece::Other(Value::Double(number)) if is_plain(number) => {
+                stored.line(name, zmij::Buffer::new().format(number).as_bytes());
+            }
+            Piece::Other(value) => match value.to_i64() {
+                Some(number) => stored.line(name, itoa::Buffer::new().format(number).as_bytes()),
+                None => stored.line(name, header_text(&value).as_bytes()),
+            },
+        }
+    }
+    let text = drafted.into_text()?;
+    Some(stored.finish(text, text.contains(&0)))
+}
+
+fn render_any(message: &Message, transformation: Option<&str>) -> Result<Vec<u8>, DecodeError> {
     let headers = message.headers()?;
     let content = Content::of(message, headers, transformation)?;
     let mut stored = Builder::new(headers.reply_to.as_ref(), 0);
@@ -111,4 +144,26 @@ pub(crate) fn java_decimal<T: Copy + Debug + UpperExp + Into<f64>>(number: T) ->
     }
     let scientific = format!("{number:E}");
     if scientific.contains('.') { scientific } else { scientific.replace('E', ".0E") }
+}
+
+#[cfg(test)]
+mod tests {
+    use trunkline_message::{Address, Draft, Envelope, Serial};
+
+    use super::*;
+
+    #[test]
+    fn a_drafted_message_renders_as_any_other() {
+        let (mut draft, envelope) = (Draft::default(), Envelope::new(Address::topic("t"), Serial::default(), 1));
+        let reals = [0.0, 0.001, 0.1, -12.0, 9_999_999.0, 1e7, 1e-9, f64::NAN];
+        let reals = reals.into_iter().flat_map(|real| [Value::Double(real), Value::Float(real as f32)]);
+        for (at, value) in reals.chain([Value::Bool(true), Value::Byte(-3), Value::Long(i64::MIN)]).enumerate() {
+            draft.property(&format!("p{at}"), &value);
+        }
+        draft.text_property("a:b", "007\n");
+        draft.text_property("destination", "elsewhere");
+        let message = draft.finish(envelope, Some("{\"k\":1}"), &Body::Text(Some("{}".into())));
+        let drafted = Drafted::of(&message).and_then(|drafted| render_drafted(drafted, 0));
+        assert_eq!(drafted, render_any(&message, None).ok());
+    }
 }

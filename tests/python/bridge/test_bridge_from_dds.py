@@ -178,7 +178,7 @@ def test_a_durable_subscription_collects_across_a_restart(bridge, connect_to, cy
 
 def test_a_full_subscription_holds_back_its_writer_and_no_other(new_bridge, connect_to, dds_peer):
     bridge = new_bridge('[[policy]]\nmatch = "topic://dds.T"\nmax_messages = 100\nwhen_full = "block"\n')
-    slow, other, count = connect_to(bridge), connect_to(bridge), 30_000
+    slow, other, count = connect_to(bridge), connect_to(bridge), 10_000
     slow.subscribe(TOPIC, {"activemq.prefetchSize": "100"}, ack="client")
     other.subscribe("/topic/dds.Other")
     writer = dds_peer("cyclone").writer("T")

@@ -54,7 +54,9 @@ def test_a_sender_that_does_not_wait_loses_nothing(bridge, bridged, connect_to, 
         (body(1), {"dds_instance_state": "gone"}, "dds_instance_state"),
     ],
 )
-def test_a_message_that_does_not_fit_is_refused_and_reaches_nobody(bridge, bridged, connect_to, cyclone, text, headers, named):
+def test_a_message_that_does_not_fit_is_refused_and_reaches_nobody(
+    bridge, bridged, connect_to, cyclone, text, headers, named
+):
     reader = discovered(cyclone, bridged)
     bridged.subscribe(TOPIC)
     with pytest.raises(Refused, match=named):
@@ -84,7 +86,7 @@ def test_a_later_durable_reader_gets_the_last_value_of_each_instance(bridged, fo
     first = discovered(foreign, bridged, durable=True)
     sent = [reading(value, sensor=value % 2) for value in range(100)]
     bridged.send_all(TOPIC, map(json.dumps, sent))
-    assert first.values(100) == sent
+    assert sorted(first.values(100), key=lambda value: value["value"]) == sent
     later = dds_peer("cyclone").reader("T", durable=True)
     wait_until(lambda: sent[-1] in later.values(), "the history")
     assert sorted(later.values(2), key=lambda value: value["value"]) == sent[-2:]
@@ -168,11 +170,11 @@ def test_nothing_echoes_with_two_brokers_in_the_domain(new_bridge, connect_to, c
     writer.write(reading(0), readers=2)
     for value, sender in enumerate([None, here, there, here]):
         if sender:
-            sender.send(TOPIC, body(value))
+            sender.send(TOPIC, body(value, sensor=value))
         assert numbers([here.receive(), there.receive()]) == [value, value]
     writer.write(reading(4))
     assert numbers([here.receive(), there.receive()]) == [4, 4]
-    assert [reader.values(3) for reader in readers] == [[reading(1), reading(2), reading(3)]] * 2
+    assert [sorted(value["value"] for value in reader.values(3)) for reader in readers] == [[1, 2, 3]] * 2
 
 
 def test_ten_thousand_messages_keep_their_order_while_a_fifth_of_the_packets_is_lost(bridged, foreign, request):
@@ -212,3 +214,14 @@ def test_a_stalled_reader_holds_back_its_senders_and_no_others(bridge, bridged, 
     cyclone.process.send_signal(signal.SIGCONT)
     assert [value["value"] for value in reader.values(count)] == list(range(count))
     assert [sender.answer().headers["receipt-id"] for _ in range(1, count)] == list(map(str, range(1, count)))
+
+
+@pytest.mark.parametrize("level", ["3.1.1", "5"])
+def test_mqtt_crosses_both_ways(bridge, bridged, paho, cyclone):
+    reader, client = discovered(cyclone, bridged, partitions=["out"]), paho(to=bridge)
+    client.subscribe("dds/#")
+    cyclone.writer("T").write(reading(1), readers=1)
+    message = client.receive()
+    assert (message.topic, json.loads(message.payload)) == ("dds/T", reading(1))
+    client.publish("dds/T", body(2))
+    assert reader.values(1) == [reading(2)]

@@ -103,6 +103,7 @@ impl Readers {
             model.and_then(Peer::known_type).or(route.ty.as_ref().filter(|_| route.names.only_topic().is_some()))?;
         let mut qos = model.map_or_else(EndpointQos::default, |reader| reader.data.qos.clone());
         qos.reliability = model.map_or(Reliability::Reliable, |_| qos.reliability);
+        qos.durability = Durability::Volatile;
         let type_name = model.map_or(ty.name(), |reader| &reader.data.type_name);
         self.tap(self.level_for(&qos, std::iter::empty()), type_name, ty, None).map(|tap| tap.number)
     }

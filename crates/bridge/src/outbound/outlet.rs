@@ -105,7 +105,11 @@ impl Work {
     fn keep_gate(&mut self, turn: &mut Turn<'_>) {
         let has_readers = self.writers.has_readers();
         let has_takers = || has_readers || self.door.as_deref().is_some_and(Door::has_server);
-        let has_stopped_hoping = self.hopes_until.take_if(|until| has_takers() || turn.has_reached(*until)).is_some();
+        // A participant that has just been found may be about to tell of a reader.
+        let patience = || if self.link.participant().knows_all_endpoints() { Duration::ZERO } else { JOINING_WAIT };
+        let is_over =
+            |until: &mut Instant| has_takers() || turn.has_reached(*until) && turn.has_reached(*until + patience());
+        let has_stopped_hoping = self.hopes_until.take_if(is_over).is_some();
         if std::mem::replace(&mut self.is_gate_current, true) && !has_stopped_hoping {
             return;
         }
