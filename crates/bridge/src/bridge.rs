@@ -113,8 +113,8 @@ impl Settings {
     /// Finds what would stop a start, without joining a domain.
     pub fn check(&self) -> Result<(), BridgeError> {
         let routes = self.all_routes(&Ros::new(self)?);
-        if routes.iter().any(|route| route.domain.or(self.domain).is_none()) {
-            return Err(BridgeError::NoDomain);
+        if let Some(at) = routes.iter().position(|route| route.domain.or(self.domain).is_none()) {
+            return Err(BridgeError::NoDomain(at + 1));
         }
         if routes.is_empty() { Ok(()) } else { load_catalog(&self.idl_directories).map(drop) }
     }

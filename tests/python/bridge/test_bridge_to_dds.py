@@ -142,9 +142,9 @@ def test_manual_liveliness_is_kept_up(bridged, cyclone):
 
 def test_a_transaction_is_written_at_its_commit_or_refused_whole(bridge, bridged, connect_to, cyclone):
     reader, spoiled = discovered(cyclone, bridged), connect_to(bridge)
+    transaction = spoiled.begin()
+    spoiled.send_all(TOPIC, [body(1), body("two")], transaction=transaction)
     with pytest.raises(Refused, match="`value`"):
-        transaction = spoiled.begin()
-        spoiled.send_all(TOPIC, [body(1), body("two")], transaction=transaction)
         spoiled.commit(transaction)
     aborted, committed = bridged.begin(), bridged.begin()
     bridged.send(TOPIC, body(3), transaction=aborted)
@@ -153,6 +153,17 @@ def test_a_transaction_is_written_at_its_commit_or_refused_whole(bridge, bridged
     bridged.abort(aborted)
     bridged.commit(committed)
     assert reader.values(3) == [reading(4), reading(5), reading(6)]
+    # Now that the type is known, the send itself is refused.
+    transaction = bridged.begin()
+    with pytest.raises(Refused, match="`value`"):
+        bridged.send(TOPIC, body("two"), transaction=transaction)
+
+
+def test_a_transaction_may_be_larger_than_what_usually_waits_for_readers(bridged, fastdds):
+    reader, transaction = discovered(fastdds, bridged), bridged.begin()
+    bridged.send_all(TOPIC, map(body, range(9000)), transaction=transaction)
+    bridged.commit(transaction)
+    assert reader.values(9000) == [reading(value) for value in range(9000)]
 
 
 def test_a_scheduled_message_is_written_when_it_is_due(bridged, cyclone):
