@@ -22,6 +22,7 @@ impl Locked<'_> {
             let packed = if may_pack { queue.backlog.pack(first, messages, self.storage) } else { 0 };
             for message in &messages[..packed] {
                 queue.depth = queue.depth.plus(super::Depth { messages: 1, size_bytes: message.bytes().len() as u64 });
+                queue.tally.arrive(message.bytes().len());
                 queue.groups.in_use |= message.envelope.group.is_some();
             }
             queue.next_sequence += packed as u64;

@@ -56,6 +56,14 @@ impl Frozen {
 pub(super) struct Packing {
     packer: Packer,
     count: usize,
+    /// What its messages take once they are thawed, which can be far more than their differences.
+    message_bytes: usize,
+}
+
+impl Packing {
+    fn is_full(&self) -> bool {
+        self.count >= ENTRIES_MAX || self.message_bytes.max(self.packer.bytes.len()) >= WEIGHT_BYTES_MAX
+    }
 }
 
 pub(super) struct Page {
@@ -98,31 +106,31 @@ impl Page {
     /// Packs messages from position `first` on, until it is full or their priority changes. Returns how many.
     pub fn pack(&mut self, first: Position, messages: &[Arc<Message>]) -> usize {
         let expected_bytes = (ENTRIES_MAX * (messages[0].bytes().len() + 8)).min(WEIGHT_BYTES_MAX + (16 << 10));
-        let fresh = || Box::new(Packing { packer: Packer::with_capacity(expected_bytes), count: 0 });
-        let Packing { packer, count } = &mut **self.packing.get_or_insert_with(fresh);
-        let (count_before, mut position) = (*count, first);
+        let fresh = || Box::new(Packing { packer: Packer::with_capacity(expected_bytes), count: 0, message_bytes: 0 });
+        let packing = &mut **self.packing.get_or_insert_with(fresh);
+        let (count_before, mut position) = (packing.count, first);
         for message in messages.iter().take_while(|message| message.envelope.priority == messages[0].envelope.priority)
         {
-            if *count >= ENTRIES_MAX || packer.bytes.len() >= WEIGHT_BYTES_MAX {
+            if packing.is_full() {
                 break;
             }
             let entry = Entry::describing(message, position);
-            packer.push_inline(&entry, message);
+            packing.packer.push_inline(&entry, message);
+            packing.message_bytes += message.bytes().len();
             if entry.expires_ms != 0 {
                 self.earliest_expiry_ms = self.earliest_expiry_ms.min(entry.expires_ms);
             }
-            (self.last, position, *count) = (position, position.next(), *count + 1);
+            (self.last, position, packing.count) = (position, position.next(), packing.count + 1);
         }
-        self.weight_bytes = packer.bytes.capacity();
-        *count - count_before
+        self.weight_bytes = packing.packer.bytes.capacity();
+        packing.count - count_before
     }
 
     pub fn is_full(&self) -> bool {
-        let (count, size_bytes) = match &self.packing {
-            Some(packing) => (packing.count, packing.packer.bytes.len()),
-            None => (self.entries.len(), self.weight_bytes),
-        };
-        count >= ENTRIES_MAX || size_bytes >= WEIGHT_BYTES_MAX
+        match &self.packing {
+            Some(packing) => packing.is_full(),
+            None => self.entries.len() >= ENTRIES_MAX || self.weight_bytes >= WEIGHT_BYTES_MAX,
+        }
     }
 
     /// Where the first entry at or after `position` is. Work is nearly always at one end.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use trunkline_broker::Subscribe;
-use trunkline_message::{Group, Message};
+use trunkline_message::{Group, Message, Serial};
 
 use crate::harness::*;
 
@@ -62,5 +62,29 @@ fn whatever_interrupts_the_stream_all_of_it_comes_back_in_order() {
         }
         peer.client.flush();
         assert_eq!(node.connect().drain(&node, "q"), [0_u64; 0]);
+    }
+}
+
+#[test]
+fn equal_messages_are_all_counted_and_come_back_within_the_memory_limit() {
+    const COUNT: u64 = 1000;
+    let node = node();
+    let mut peer = node.connect();
+    let consumer = peer.client.subscribe(&Subscribe::new(address("q"), 0)).unwrap();
+    let spec = Spec { persistent: false, size_bytes: 16 << 10, ..Spec::persistent(0, address("q")) };
+    for sequence in 0..COUNT {
+        let mut message = spec.message();
+        message.envelope.serial = Serial { source: 1, sequence };
+        peer.client.send(message.into()).unwrap();
+        (sequence % 20 == 0).then(|| peer.client.flush());
+    }
+    peer.client.flush();
+    assert_eq!(node.broker.destination(&address("q")).unwrap().counts.enqueued, COUNT);
+    for first in (0..COUNT).step_by(10) {
+        peer.client.grant(consumer, 10);
+        let received = peer.receive(&node);
+        assert_eq!(ids(&received), Vec::from_iter(first..first + 10));
+        assert!(node.broker.memory_used_bytes() < 1 << 20, "{} bytes", node.broker.memory_used_bytes());
+        peer.accept(&received);
     }
 }
