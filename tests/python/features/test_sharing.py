@@ -62,6 +62,17 @@ def test_group_stays_with_its_owner_until_that_leaves(site, queue):
     assert (message.body, message.headers[FIRST]) == (b"e", "true")
 
 
+@pytest.mark.differs("An exclusive consumer takes over the groups of others; on ActiveMQ they stand still.")
+@without_restart
+def test_exclusive_consumer_takes_over_groups(site, queue):
+    owner = site.listen(queue)
+    site.send(queue, "a", JMSXGroupID="g")
+    assert texts(owner.take(1)) == ["a"]
+    exclusive = site.listen(queue, EXCLUSIVE)
+    site.send(queue, "b", JMSXGroupID="g")
+    assert texts(exclusive.take(1)) == ["b"]
+
+
 @marks_handover
 @without_restart
 def test_negative_sequence_closes_a_group(site, queue):

@@ -93,10 +93,10 @@ impl Groups {
         self.owners.get(&group.key()).map(|owner| owner.consumer)
     }
 
-    /// Returns whether the consumer owned any group.
-    pub fn release(&mut self, consumer: ConsumerId) -> bool {
+    /// Frees the groups of the chosen consumers. Returns whether they owned any.
+    pub fn release(&mut self, is_chosen: impl Fn(ConsumerId) -> bool) -> bool {
         let count_before = self.owners.len();
-        self.owners.retain(|_, owner| owner.consumer != consumer);
+        self.owners.retain(|_, owner| !is_chosen(owner.consumer));
         self.owners.shrink_to(2 * self.owners.len());
         self.kept_count = 0;
         self.owners.len() != count_before

@@ -204,6 +204,9 @@ impl Locked<'_> {
         self.attach_count += 1;
         consumer.queues.lock().push(self.cell.clone());
         self.rotation.attach(consumer.clone(), browse);
+        if self.rotation.exclusive() == Some(consumer.id) {
+            self.free_groups_for_exclusive();
+        }
         if self.backlog.is_empty() && !consumer.browser {
             let next_sequence = self.next_sequence;
             self.rotation.sleep_at_once(consumer.id, next_sequence);
@@ -219,7 +222,7 @@ impl Locked<'_> {
 
     pub fn detach(&mut self, id: ConsumerId, unseen: &[Receipt], turn: &mut Turn) {
         self.rotation.detach(id);
-        if self.groups.release(id) {
+        if self.groups.release(|owner| owner == id) {
             self.rotation.cursors().for_each(cursors::Cursors::reset);
         }
         self.take_back(id, unseen, turn);
@@ -274,6 +277,13 @@ impl Locked<'_> {
         self.storage
             .memory
             .recharge_indexes(std::mem::replace(&mut queue.charged_index_bytes, index_bytes), index_bytes);
+    }
+
+    /// Other owners are no longer served, so their groups would stand still.
+    fn free_groups_for_exclusive(&mut self) {
+        if self.rotation.exclusive().is_some_and(|exclusive| self.groups.release(|owner| owner != exclusive)) {
+            self.rotation.cursors().for_each(cursors::Cursors::reset);
+        }
     }
 
     fn restore(&mut self, entry: Entry) {

@@ -110,6 +110,7 @@ impl Locked<'_> {
         }
         self.storage.has_strict_queues.fetch_or(rules.is_strict, Relaxed);
         self.rotation.make_all_exclusive(rules.policy.exclusive == Some(true));
+        self.free_groups_for_exclusive();
         self.admission.iter_mut().for_each(|admission| admission.start_afresh(rules.value_key != cell.rules.value_key));
         if rules.bounds.is_none() {
             cell.is_crowded.store(false, Relaxed);
