@@ -104,3 +104,15 @@ def test_others_flow_while_a_message_waits_for_redelivery(policy):
     site.interrupt()
     assert site.listen(QUEUE).until_marker(QUEUE) == []
     assert site.holds(DEAD_LETTERS) == []
+
+
+@without_restart
+def test_broker_redelivers_to_the_one_subscriber_that_rejected(policy):
+    site = policy("redelivery_attempts = 1", 'redelivery_delay = "20ms"', match="topic://t")
+    other, subscriber = site.listen("/topic/t"), site.listen("/topic/t", ONE_BY_ONE)
+    site.send("/topic/t", "poison")
+    for _ in range(2):
+        assert site.holds(DEAD_LETTERS) == []
+        site.settle("nack", subscriber, subscriber.receive())
+    assert site.holds(DEAD_LETTERS) == ["poison"]
+    assert texts(other.until_marker("/topic/t", persistent="true")) == ["poison"]

@@ -24,10 +24,11 @@ const PERIOD: &str = "AMQ_SCHEDULED_PERIOD";
 const REPEAT: &str = "AMQ_SCHEDULED_REPEAT";
 const CRON: &str = "AMQ_SCHEDULED_CRON";
 const JOB_ID: &str = "scheduledJobId";
-/// The next four are read from amendments alone, so no sender can set them.
+/// The next five are read from amendments alone, so no sender can set them.
 const HAS_FIRED: &str = "AMQ_SCHEDULED_FIRED";
 const REDELIVER_TO: &str = "AMQ_REDELIVERY_QUEUE";
 const REDELIVER_TO_NAME: &str = "AMQ_REDELIVERY_QUEUE_NAME";
+const REDELIVER_IN_RUN: &str = "AMQ_REDELIVERY_RUN";
 const ATTEMPT: &str = "AMQ_REDELIVERY_ATTEMPT";
 
 /// Most repeats with no period between them, which all arrive at once.
@@ -133,16 +134,19 @@ impl Planner<'_> {
     /// Has the broker deliver a rejected message again later. Returns false once its attempts are used up.
     pub(super) fn redeliver(&mut self, message: &Message, entry: &Entry, queue: &QueueCell) -> bool {
         let attempt = amendment(message, ATTEMPT).and_then(Value::to_i64).unwrap_or(0) as u32 + 1;
-        if !queue.is_durable || attempt > queue.rules.policy.redelivery_attempts.unwrap_or(0) {
+        if attempt > queue.rules.policy.redelivery_attempts.unwrap_or(0) {
             return false;
         }
         let wait_ms = queue.rules.policy.redelivery_wait_ms(attempt);
         let job = message.amended(|_, amendments| {
             amendments.properties.set(REDELIVER_TO, Value::Long(queue.id.0.cast_signed()));
-            // The queue may be removed as idle meanwhile.
-            if let Some(address) =
+            if !queue.is_durable {
+                // It ends with this run, and a later one may give its id to another queue.
+                amendments.properties.set(REDELIVER_IN_RUN, self.broker.id());
+            } else if let Some(address) =
                 queue.definition.destination().filter(|_| queue.rules.policy.idle_timeout_ms.is_some())
             {
+                // The queue may be removed as idle meanwhile.
                 amendments.properties.set(REDELIVER_TO_NAME, &*address.name);
             }
             amendments.properties.set(ATTEMPT, Value::Int(attempt.cast_signed()));
@@ -217,6 +221,9 @@ impl Planner<'_> {
     }
 
     fn fire_redelivery(&mut self, job: &Message, entry: &Entry, queue: QueueId) -> Result<(), BrokerError> {
+        if amendment(job, REDELIVER_IN_RUN).and_then(Value::as_str).is_some_and(|run| run != self.broker.id()) {
+            return Ok(());
+        }
         let mut queue = self.broker.registry.read().queue_by_id(queue);
         if let Some(name) = amendment(job, REDELIVER_TO_NAME).and_then(Value::as_str).filter(|_| queue.is_none()) {
             for leg in self.broker.route(&Address::queue(name), self.turn)?.legs {
@@ -225,8 +232,8 @@ impl Planner<'_> {
         }
         // If its queue has been deleted, the message would have gone with it.
         let Some(queue) = queue else { return Ok(()) };
-        let mut arrival =
-            Arrival::new(Arc::new(job.amended(|_, amendments| remove(amendments, &[REDELIVER_TO, REDELIVER_TO_NAME]))));
+        let marks = [REDELIVER_TO, REDELIVER_TO_NAME, REDELIVER_IN_RUN];
+        let mut arrival = Arrival::new(Arc::new(job.amended(|_, amendments| remove(amendments, &marks))));
         arrival.entry.deliveries = entry.deliveries;
         if !queue.rules.is_last_resort
             && super::directives::report_address(&job.headers()?.properties).is_ok_and(|to| to.is_some())

@@ -130,3 +130,22 @@ fn removing_all_jobs_spares_the_brokers_own_redeliveries() {
     node.advance(2000);
     assert_eq!(drain(&node), [1]);
 }
+
+#[test]
+fn a_redelivery_to_a_subscription_that_ended_with_a_crash_reaches_no_other() {
+    let configure = |settings: &mut trunkline_broker::Settings| {
+        settings.policies = vec![policy("topic://t", Policy { redelivery_attempts: Some(1), ..Policy::default() })];
+    };
+    let shape = Shape { configure, ..Shape::default() };
+    let node = Node::new(shape);
+    let mut peer = node.connect();
+    peer.client.subscribe(&Subscribe::new(address("topic://t"), 1)).unwrap();
+    peer.send(&Spec::persistent(1, address("topic://t")));
+    let receipt = peer.receive(&node)[0].receipt;
+    peer.client.settle(&[receipt], &Outcome::Rejected("not now".into()));
+    peer.confirm(&node);
+    let mut node = node.after_power_cut(shape);
+    node.connect().client.prepare_to_send(&address("q")).unwrap();
+    node.advance(2000);
+    assert_eq!(drain(&node), [0_u64; 0]);
+}
