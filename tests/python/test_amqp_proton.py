@@ -143,3 +143,11 @@ def test_what_was_confirmed_survives_sigkill(connect_amqp, new_broker, name):
     subscriber = amqp.create_receiver(topic, name="kept", options=DurableSubscription())
     assert subscriber.remote_source.durability == Terminus.DELIVERIES
     assert take(subscriber).body == "published"
+
+
+def test_group_is_named_by_the_field_or_by_the_jms_property(amqp, name):
+    receivers = [amqp.create_receiver(name, credit=10, name=link) for link in "ab"]
+    by_property = {"properties": {"JMSXGroupID": "g"}}
+    send(amqp, name, Message("1", group_id="g"), Message("2", **by_property), Message("3", **by_property))
+    send(amqp, name, Message("4", group_id="h"))
+    assert (bodies(receivers[0], 3), bodies(receivers[1], 1)) == (["1", "2", "3"], ["4"])

@@ -118,8 +118,22 @@ impl<'a> Sections<'a> {
         Some(Address::parse(text, kind.copied().unwrap_or(AddressKind::Queue)))
     }
 
+    /// The group and the number in it, from a sender that writes them as JMS's properties rather than as AMQP's fields.
+    pub fn jms_group(&self) -> Option<(Encoded<'a>, i32)> {
+        let id = self.application_properties.get("JMSXGroupID")?;
+        let sequence = self.application_properties.get("JMSXGroupSeq").and_then(|sequence| sequence.integer());
+        Some((id, sequence.and_then(|sequence| sequence.try_into().ok()).unwrap_or(0)))
+    }
+
     /// Whether the annotations ask for more than one delay.
     pub fn has_schedule(&self) -> bool {
         SCHEDULE[1..].iter().any(|(annotation, _)| self.annotations.get(annotation).is_some())
+    }
+}
+
+impl<'a> Properties<'a> {
+    /// The group and the number in it.
+    pub fn group(&self) -> Option<(Encoded<'a>, i32)> {
+        Some((self.group_id?, self.group_sequence.unwrap_or(0).cast_signed()))
     }
 }

@@ -29,6 +29,7 @@ const DELAY_PREFIX: &[u8] = b"x-opt-delivery-";
 
 static DIRECTIVE_MARKS: LazyLock<[Finder<'static>; 2]> =
     LazyLock::new(|| [Finder::new("AMQ_"), Finder::new("ActiveMQ.Retain")]);
+static JMSX_MARK: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("JMSX"));
 static USER_MARK: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(trunkline_message::USER_ID));
 
 pub static FORMAT: &dyn Format = &AmqpFormat;
@@ -123,8 +124,9 @@ impl<'a> Incoming<'a> {
         let absolute_expiry_ms = milliseconds(properties.absolute_expiry_time);
         let ttl_ms = header.ttl_ms.filter(|ttl_ms| *ttl_ms > 0);
         let priority = header.priority.unwrap_or(DEFAULT_PRIORITY);
-        let group_sequence = properties.group_sequence.unwrap_or(0).cast_signed();
         let names = self.sections.application_properties.data;
+        let names_jmsx = !names.is_empty() && JMSX_MARK.find(names).is_some();
+        let group = properties.group().or_else(|| names_jmsx.then(|| self.sections.jms_group())?);
         let envelope = Envelope {
             persistent: header.durable,
             priority: priority.min(PRIORITY_MAX),
@@ -133,11 +135,11 @@ impl<'a> Incoming<'a> {
                 Some(ttl_ms) if absolute_expiry_ms == 0 => now_ms + u64::from(ttl_ms),
                 _ => absolute_expiry_ms,
             },
-            group: properties.group_id.and_then(|id| id.text_bytes()).map(|id| Group::new(id, group_sequence)),
+            group: group.and_then(|(id, sequence)| Some(Group::new(id.text_bytes()?, sequence))),
             has_directives: DIRECTIVE_MARKS.iter().any(|mark| mark.find(names).is_some())
                 || (self.mentions_delay() && self.sections.has_schedule()),
             has_reply_to: properties.reply_to.is_some(),
-            names_user: properties.user_id.is_some() || (!names.is_empty() && USER_MARK.find(names).is_some()),
+            names_user: properties.user_id.is_some() || (names_jmsx && USER_MARK.find(names).is_some()),
             ..Envelope::new(destination, serial, now_ms)
         };
         let flags = u8::from(ttl_ms.is_some()) * HAS_TTL + u8::from(header.first_acquirer) * FIRST_ACQUIRER;

@@ -49,14 +49,15 @@ pub(super) fn headers(sections: &Sections<'_>) -> Result<Headers, DecodeError> {
             }
         }
     }
+    let group = fields.group().or_else(|| sections.jms_group());
     Ok(Headers {
         message_id: fields.message_id.and_then(ids::message_id_text),
         correlation_id: fields.correlation_id.and_then(ids::correlation_id_text),
         reply_to: sections.address(fields.reply_to, REPLY_TO_TYPE),
         message_type: text(fields.subject),
         user_id: fields.user_id.filter(|id| !id.is_empty()).map(lossy),
-        group_id: text(fields.group_id),
-        group_sequence: fields.group_sequence.unwrap_or(0).cast_signed(),
+        group_id: text(group.map(|(id, _)| id)),
+        group_sequence: group.map_or(fields.group_sequence.unwrap_or(0).cast_signed(), |(_, sequence)| sequence),
         properties,
         ..Headers::default()
     })
