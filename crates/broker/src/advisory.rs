@@ -209,6 +209,9 @@ impl Broker {
     ) -> Arc<Message> {
         properties.set("originBrokerName", self.name());
         properties.set("originBrokerId", self.id());
+        if let Some((_, url)) = self.host().and_then(|host| host.connectors.first()) {
+            properties.set("originBrokerURL", url.as_str());
+        }
         let headers = Headers {
             message_type: Some("Advisory".into()),
             notice: subject.map(Box::new),

@@ -41,6 +41,7 @@ def test_consumers_are_counted_and_replayed(site, name, kind):
     first.disconnect()
     events += listener.take(2)
     assert [event.headers["consumerCount"] for event in events] == ["1", "2", "1"]
+    assert events[0].headers["originBrokerURL"].endswith(f"://{site.broker.host}:61616")
     assert [next(iter(json.loads(event.body))) for event in events] == ["ConsumerInfo", "ConsumerInfo", "RemoveInfo"]
 
 
