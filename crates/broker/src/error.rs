@@ -14,7 +14,7 @@ pub enum BrokerError {
     NotOwner(Address),
     #[error("the user {user:?} is not authorized to {action} {target}")]
     Denied { user: String, action: &'static str, target: String },
-    #[error("the destination {0} still has a consumer")]
+    #[error("the destination {0} still has a consumer or a subscription")]
     DestinationInUse(Address),
     #[error("the selector is invalid: {0}")]
     InvalidSelector(#[from] SelectorError),

@@ -219,7 +219,7 @@ impl Client {
     pub fn delete_destination(&mut self, address: &Address) -> Result<(), BrokerError> {
         self.apply_gathered();
         self.check_delete(address)?;
-        self.broker.delete_destination(address, self.owner.source, &mut self.turn)?;
+        self.broker.delete_destination(address, Some(self.owner.source), &mut self.turn)?;
         if !self.temporaries.remove(address) {
             self.audit_removal(address);
         }
@@ -239,7 +239,7 @@ impl Client {
         self.leave_lease();
         for address in std::mem::take(&mut self.temporaries) {
             // It is refused only if another connection turned out to own the name.
-            let _ = self.broker.delete_destination(&address, self.owner.source, &mut self.turn);
+            let _ = self.broker.delete_destination(&address, Some(self.owner.source), &mut self.turn);
         }
         for presence in std::mem::take(&mut self.producers).into_values().chain(self.presence.take()) {
             self.broker.withdraw(presence, &mut self.turn);

@@ -56,7 +56,7 @@ impl Operator {
 
     /// Deletes a destination with its messages and subscriptions, unless it has a consumer.
     pub fn delete(&mut self, address: &Address) -> Result<(), BrokerError> {
-        self.act(|broker, turn, _| broker.delete_destination(address, 0, turn))
+        self.act(|broker, turn, _| broker.delete_destination(address, None, turn))
     }
 
     /// Deletes a subscription with its messages, unless it has a consumer.

@@ -83,16 +83,21 @@ impl Broker {
         Ok(())
     }
 
-    /// Deletes a destination with its messages. A topic's durable subscriptions go with it.
+    /// Deletes a destination with its messages. `source` is the connection that asks, or `None` for an operator, who
+    /// alone may take a topic's durable subscriptions with it.
     pub(crate) fn delete_destination(
         &self,
         address: &Address,
-        source: u64,
+        source: Option<u64>,
         turn: &mut Turn,
     ) -> Result<(), BrokerError> {
         let mut registry = self.registry.write();
         for member in pattern::members(address)? {
-            registry.check_owner(&member, source)?;
+            registry.check_owner(&member, source.unwrap_or_default())?;
+            let is_own = |queue: &Arc<QueueCell>| *queue.definition.address() == member;
+            if source.is_some() && member.kind == AddressKind::Topic && registry.queues_of(&member).iter().any(is_own) {
+                return Err(BrokerError::DestinationInUse(member));
+            }
             if !member.kind.is_temporary() {
                 // Another connection's deletion may have done the work, and not be committed yet.
                 turn.rely_on_log();

@@ -245,7 +245,7 @@ fn a_transaction_clears_a_retained_message_by_its_own_record() {
 }
 
 #[test]
-fn a_topic_is_destroyed_by_one_record() {
+fn a_topic_with_subscriptions_is_destroyed_by_one_record() {
     let shape = Shape { commits_late: true, ..Shape::default() };
     let node = Node::new(shape);
     let mut peer = node.connect();
@@ -258,7 +258,8 @@ fn a_topic_is_destroyed_by_one_record() {
     peer.client.send(retain(1, 8)).unwrap();
     peer.confirm(&node);
     let before = node.last_record();
-    peer.client.delete_destination(&Address::topic("t")).unwrap();
+    assert!(peer.client.delete_destination(&Address::topic("t")).is_err(), "only an operator may");
+    node.broker.operator(node.now_ms).delete(&Address::topic("t")).unwrap();
     let node = node.after_losing_tail(before, 1, shape);
     assert!(names.iter().all(|name| node.connect().client.find_subscription(name).is_none()));
     assert_eq!(retained(&node), [0_u64; 0]);

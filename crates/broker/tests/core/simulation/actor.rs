@@ -341,7 +341,12 @@ impl Actor {
         let by_topic = source.address() == Address::topic(LONE_TOPIC) && stage.rng.bool();
         let result = match source.subscription_name().filter(|_| !by_topic) {
             Some(name) => self.peer.client.unsubscribe(&name),
-            None => self.peer.client.delete_destination(&source.address()),
+            None => {
+                // Only an operator may take subscriptions with a topic. The client's request then waits for that.
+                let mut operator = stage.node.broker.operator(stage.node.now_ms);
+                let cleared = if by_topic { operator.delete(&source.address()) } else { Ok(()) };
+                cleared.and_then(|()| self.peer.client.delete_destination(&source.address()))
+            }
         };
         match result {
             Err(BrokerError::DestinationInUse(_) | BrokerError::SubscriptionInUse(_)) => Ok(()),

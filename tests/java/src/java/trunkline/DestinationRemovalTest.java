@@ -51,6 +51,16 @@ class DestinationRemovalTest extends PolicyCase {
     }
 
     @Test
+    void topicCannotBeDestroyedUntilItsOfflineSubscriptionIsGone() throws Exception {
+        ActiveMQTopic topic = topic();
+        Session session = session(clientId(uniqueName()));
+        session.createDurableSubscriber(topic, "offline").close();
+        assertThrows(JMSException.class, () -> connectionOf(session).destroyDestination(topic));
+        session.unsubscribe("offline");
+        connectionOf(session).destroyDestination(topic);
+    }
+
+    @Test
     void destroyedVirtualTopicQueueCollectsNoMore() throws Exception {
         ActiveMQTopic topic = topic("events");
         ActiveMQQueue queue = new ActiveMQQueue("Worker.A." + topic.getPhysicalName());
