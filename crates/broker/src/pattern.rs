@@ -27,6 +27,18 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     segments.next().is_none()
 }
 
+/// Whether some name matches both patterns.
+pub(crate) fn overlap(left: &str, right: &str) -> bool {
+    let (mut left, mut right) = (left.split('.'), right.split('.'));
+    loop {
+        match (left.next(), right.next()) {
+            (Some(ANY_REST), _) | (_, Some(ANY_REST)) | (None, None) => return true,
+            (Some(one), Some(other)) if one == other || one == ANY_ONE || other == ANY_ONE => {}
+            _ => return false,
+        }
+    }
+}
+
 pub(crate) fn covers(pattern: &Address, address: &Address) -> bool {
     pattern.kind == address.kind && matches(&pattern.name, &address.name)
 }
@@ -121,6 +133,15 @@ impl<T> NameTree<T> {
             ANY_REST => self.for_each(visit),
             ANY_ONE => self.children.values().for_each(descend),
             segment => self.children.get(segment).into_iter().for_each(&mut descend),
+        }
+    }
+
+    /// Visits the trees under the names that match `prefix`, which ends with a dot.
+    pub fn below<'a>(&'a self, prefix: &str, visit: &mut impl FnMut(&'a Self)) {
+        match prefix.split_once('.') {
+            None => visit(self),
+            Some((ANY_ONE, rest)) => self.children.values().for_each(|child| child.below(rest, visit)),
+            Some((segment, rest)) => self.children.get(segment).into_iter().for_each(|child| child.below(rest, visit)),
         }
     }
 

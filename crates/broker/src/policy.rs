@@ -115,6 +115,11 @@ impl Policy {
             || self.jmsx.is_some_and(|jmsx| jmsx.user_id || jmsx.app_id || jmsx.producer_transaction_id)
     }
 
+    /// Whether it measures, copies or changes messages on their way in.
+    pub(crate) fn looks_at_arrivals(&self) -> bool {
+        self.max_message_bytes.is_some() || self.has_journal() || self.overrides()
+    }
+
     /// Where dead letters from `source` go, if they are kept.
     pub(crate) fn dead_letter_address(&self, source: &Address) -> Address {
         let is_own = self.dead_letter.map_or(self.dead_letter_prefix.is_some(), |kind| kind == DeadLetters::Own);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.client import Refused, texts
+from support.client import DEAD_LETTERS, Refused, texts
 from support.site import ONE_BY_ONE, plainly, without_restart
 
 
@@ -95,3 +95,53 @@ def test_configured_virtual_topics_replace_the_convention(serve):
         site.send(f"/topic/{topic}", topic)
     site.interrupt()
     assert [site.holds(f"/queue/{queue}") for queue in queues] == [["events.eu"], ["logs"], [], []]
+
+
+def test_wildcard_consumer_of_virtual_topics_has_a_queue_that_collects(site, name):
+    topic = f"/topic/VirtualTopic.{name}"
+    wide, narrow, other = (f"/queue/Consumer.{group}.VirtualTopic.{name}.{rest}" for group, rest in ("A>", "A*", "B>"))
+    for queue in (narrow, wide, other):
+        site.listen(queue, ONE_BY_ONE).disconnect()
+    site.interrupt()
+    for suffix in (".a", "x.a", ".a.b", ".c"):
+        site.send(topic + suffix, suffix)
+    site.interrupt()
+    for queue, bodies in ((wide, [".a", ".a.b", ".c"]), (narrow, [".a", ".c"]), (other, [".a", ".a.b", ".c"])):
+        consumer = site.listen(queue, ONE_BY_ONE)
+        assert texts(consumer.take(len(bodies))) == bodies
+
+
+@pytest.mark.differs("A wildcard consumer gets a virtual topic's message once; ActiveMQ gives it one from each queue.")
+@without_restart
+def test_wildcard_consumer_of_virtual_topics_gets_a_message_once(site, name):
+    topic, queue = f"/topic/VirtualTopic.{name}", f"/queue/Consumer.A.VirtualTopic.{name}"
+    site.listen(f"{queue}.a").disconnect()
+    consumer = site.listen(f"{queue}.>")
+    site.send(f"{topic}.a", "has a queue")
+    site.send(f"{topic}.b", "has none")
+    assert texts(consumer.until_marker(f"{topic}.b", persistent="true")) == ["has a queue", "has none"]
+
+
+@pytest.mark.parametrize("rest", ["a", ">"])
+def test_retroactive_consumer_of_a_virtual_topic_starts_with_the_retained_message(site, name, rest):
+    site.send(f"/topic/VirtualTopic.{name}.a", "kept", {"ActiveMQ.Retain": "true"})
+    site.interrupt()
+    consumer = site.listen(f"/queue/Consumer.A.VirtualTopic.{name}.{rest}", {"activemq.retroactive": "true"})
+    assert texts(consumer.until_marker(f"/topic/VirtualTopic.{name}.a", persistent="true")) == ["kept"]
+
+
+@pytest.mark.trunkline_only("sets policies and routes")
+@pytest.mark.parametrize("persistent", ["true", "false"])
+def test_queues_of_a_virtual_topic_have_their_own_policies_and_routes(serve, persistent):
+    site = serve(
+        '[[policy]]\nmatch = "Consumer.A.>"\npriority = 9\njournal_age = "1h"\n'
+        '[[route]]\nfrom = "Consumer.B.>"\nto = ["routed", "topic://VirtualTopic.T"]\n'
+    )
+    changed, routed, plain = (f"/queue/Consumer.{group}.VirtualTopic.T" for group in "ABC")
+    for queue in (changed, routed, plain):
+        site.listen(queue).disconnect()
+    site.interrupt()
+    site.send("/topic/VirtualTopic.T", "event", persistent=persistent)
+    queues = (changed, "/queue/Journal.Queue.Consumer.A.VirtualTopic.T", routed, "/queue/routed", plain, DEAD_LETTERS)
+    priorities = [[message.headers["priority"] for message in site.browse(queue)] for queue in queues]
+    assert priorities == [["9"], ["9"], [], ["4"], ["4"], ["4"]]

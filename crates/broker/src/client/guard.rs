@@ -197,7 +197,9 @@ impl Client {
             let is_journal = is_browser
                 && crate::registry::journalled(&member)
                     .is_some_and(|source| self.broker.policies.of(&source).has_journal());
-            if !pattern::is_wildcard(&member.name) && !is_journal {
+            let names_one =
+                !pattern::is_wildcard(&member.name) || (self.broker.is_pattern_queue(&member) && !is_browser);
+            if names_one && !is_journal {
                 self.check_first_use(&member)?;
             }
         }

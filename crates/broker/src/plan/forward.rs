@@ -22,6 +22,17 @@ impl Planner<'_> {
         result.map(|()| taking.is_empty() || taking.iter().any(|rule| rule.keep))
     }
 
+    /// Takes a virtual topic's message through the policies and routes of its queues.
+    pub(super) fn feed_groups(&mut self, number: usize, leg: &Leg) -> Result<(), BrokerError> {
+        self.trail.push(leg.address.clone());
+        let result = leg.groups.iter().try_for_each(|queue| {
+            let route = self.broker.route(queue, self.turn)?;
+            self.follow(number, &route, false)
+        });
+        self.trail.pop();
+        result
+    }
+
     fn apply_route(
         &mut self,
         rule: &RouteRule,

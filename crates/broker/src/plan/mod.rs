@@ -243,7 +243,8 @@ impl Planner<'_> {
             self.touches_kept = true;
             self.retained.push((leg.address.clone(), is_set.then_some(number)));
         }
-        self.place(number, leg)
+        self.place(number, leg)?;
+        self.feed_groups(number, leg)
     }
 
     /// Puts a message in a destination's queues and in the subscriptions that want it.
@@ -262,7 +263,8 @@ impl Planner<'_> {
         if let Some(meter) = &leg.meter {
             let passed_on =
                 change.placements()[placed_before..].iter().filter(|(_, cell)| Leg::passes_on_to(cell)).count();
-            change.published.push((meter.clone(), change.arrivals[number].entry.size_bytes.into(), passed_on as u64));
+            let size_bytes = change.arrivals[number].entry.size_bytes.into();
+            change.published.push((meter.clone(), size_bytes, (passed_on + leg.groups.len()) as u64));
         }
         Ok(())
     }

@@ -159,9 +159,11 @@ impl Broker {
             let cell = queue.insert(registry.create_queue(Definition::Destination(address.clone()), turn)?);
             if address.kind == AddressKind::Queue {
                 let mut locked = cell.lock(&self.storage);
-                registry.watchers.patterns_matching(&address.name, &mut |consumers| {
-                    consumers.values().for_each(|consumer| locked.attach(consumer, turn));
-                });
+                if !self.is_pattern_queue(address) {
+                    registry.watchers.patterns_matching(&address.name, &mut |consumers| {
+                        consumers.values().for_each(|consumer| locked.attach(consumer, turn));
+                    });
+                }
                 // A virtual topic's route lists its queues.
                 registry.invalidate_routes();
             }

@@ -8,6 +8,7 @@ mod inbox;
 mod listed;
 mod route;
 mod subscriptions;
+mod virtual_topics;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;

@@ -39,6 +39,8 @@ pub(crate) struct Leg {
     pub meter: Option<Arc<TopicMeter>>,
     pub journal: Option<Arc<QueueCell>>,
     pub recovery: Option<Arc<QueueCell>>,
+    /// A virtual topic's queues that do more than take a message, so that it is sent to each as if by a route.
+    pub groups: Vec<Address>,
     /// Whether it only hands messages on, so that they need not be looked at.
     pub is_plain: bool,
     queues: Vec<Arc<QueueCell>>,
@@ -179,6 +181,7 @@ impl Registry {
             meter: None,
             journal: None,
             recovery: None,
+            groups: Vec::new(),
             is_plain: true,
             queues: Vec::new(),
             bindings,
@@ -220,14 +223,16 @@ impl Broker {
             None => {}
         }
         let routing = self.routing.read();
-        let virtual_topics = routing.virtual_topics.iter().filter(|_| address.kind == AddressKind::Topic);
-        for topic in virtual_topics.filter(|topic| pattern::matches(&topic.pattern, &address.name)) {
-            let consumers = format!("{}{}", topic.prefix, address.name);
-            registry.destinations[AddressKind::Queue]
-                .names_matching(&consumers, &mut |found| leg.queues.extend(found.queue.clone()));
+        for queue in registry.queues_fed_by(address, &routing.virtual_topics) {
+            let group = queue.definition.address();
+            if self.policies.of(group).looks_at_arrivals()
+                || routing.routes.iter().any(|rule| pattern::covers(&rule.from, group))
+            {
+                leg.groups.push(group.clone());
+            } else {
+                leg.queues.push(queue);
+            }
         }
-        leg.queues.sort_unstable_by_key(|queue| queue.id);
-        leg.queues.dedup_by_key(|queue| queue.id);
         for role in companion_roles(address, &leg.policy) {
             *if role == Role::Journal { &mut leg.journal } else { &mut leg.recovery } =
                 Some(registry.companion(role, address)?);
@@ -237,10 +242,9 @@ impl Broker {
         leg.gates = registry.gateway.as_ref().map(|gateway| gateway.gates(address)).unwrap_or_default();
         leg.is_plain = leg.rules.is_empty()
             && leg.service.is_none()
-            && leg.journal.is_none()
             && leg.recovery.is_none()
-            && leg.policy.max_message_bytes.is_none()
-            && !leg.policy.overrides();
+            && leg.groups.is_empty()
+            && !leg.policy.looks_at_arrivals();
         Some(leg)
     }
 }

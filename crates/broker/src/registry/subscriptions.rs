@@ -48,20 +48,29 @@ impl Broker {
         let queues = &named;
         let topics =
             interest.as_ref().map(|interest| pattern::members(&interest.topic)).transpose()?.unwrap_or_default();
-        for address in queues
-            .iter()
-            .chain(&topics)
-            .filter(|address| address.kind.is_temporary() || !pattern::is_wildcard(&address.name))
-        {
+        let is_created = |address: &&Address| {
+            address.kind.is_temporary()
+                || !pattern::is_wildcard(&address.name)
+                || (self.is_pattern_queue(address) && !consumer.browser)
+        };
+        for address in queues.iter().chain(&topics).filter(is_created) {
             registry.check_owner(address, source)?;
+            let is_new = !registry.has_destination(address);
             self.ensure_destination(&mut registry, address, turn)?;
+            if is_new && is_retroactive {
+                self.recover_for_group(&registry, address, turn)?;
+            }
         }
         if let Some(interest) = interest {
             cells.push(self.open_subscription(&mut registry, interest, &topics, is_retroactive, turn)?);
         }
         for address in queues {
-            registry.destinations[address.kind]
-                .names_matching(&address.name, &mut |found| cells.extend(found.queue.clone()));
+            registry.destinations[address.kind].names_matching(&address.name, &mut |found| {
+                // Another pattern's queue holds copies for that pattern's consumers.
+                if found.address == *address || !self.is_pattern_queue(&found.address) {
+                    cells.extend(found.queue.clone());
+                }
+            });
             if is_watched(address) && !consumer.browser {
                 registry.watchers.slot(&address.name).get_or_insert_default().insert(consumer.id, consumer.clone());
             }
