@@ -19,6 +19,7 @@ mod frame;
 mod ids;
 mod input;
 mod message;
+mod moved;
 mod negotiation;
 mod output;
 mod primitives;
@@ -38,6 +39,7 @@ pub use ids::{
     XaTransactionId,
 };
 pub use message::{Blob, WireMessage};
+pub use moved::MovedTo;
 pub use negotiation::{FRAME_BYTES_DEFAULT, Settings, UnsupportedVersion, VERSIONS, WireFormatInfo};
 pub use primitives::{VALUES_MAX, decode_properties, encode_properties};
 pub use stored::FORMAT;

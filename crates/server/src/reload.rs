@@ -33,6 +33,7 @@ const NEEDS_RESTART: &[Setting] = &[
     ("data", |old, new| old.data != new.data),
     ("bind", |old, new| old.bind != new.bind),
     ("listeners", |old, new| old.listeners != new.listeners),
+    ("destinations", |old, new| old.destinations != new.destinations),
     ("dds", |old, new| old.dds != new.dds),
 ];
 
@@ -117,6 +118,7 @@ impl Running {
             policies: wanted.policies.clone(),
             routes: wanted.routes.clone(),
             virtual_topics: wanted.virtual_topics.clone(),
+            departures: wanted.departures.clone(),
             ..self.config.clone()
         };
         if needs_restart.is_empty() && config != wanted {
@@ -137,6 +139,7 @@ impl Running {
             *transport = Arc::new((**transport).clone().on_terms_of(&config));
         }
         self.broker.reconfigure(&broker_settings(&config), clock::wall_ms());
+        config.departures().for_each(|departure| tracing::warn!("{departure}"));
         self.config = config;
         Ok(Reloaded { changed, needs_restart })
     }
@@ -145,7 +148,8 @@ impl Running {
 impl Config {
     /// Reads every file that the settings name, and gives what is worth a warning. It opens no port, and writes nothing.
     pub fn check(&self) -> Result<Vec<String>, ServerError> {
-        let (mut tls, mut warnings, listeners) = (Tls::new(&self.tls), Vec::new(), listeners_of(self));
+        let (mut tls, mut warnings, listeners) =
+            (Tls::new(&self.tls), Vec::from_iter(self.departures()), listeners_of(self));
         self.dds.check()?;
         let admits_everybody = Security::check(self)?;
         for (at, listener) in listeners.iter().enumerate() {

@@ -49,6 +49,7 @@ impl Server {
     /// Recovers the data directory and then listens, so that a port that answers is a broker that serves.
     pub async fn start(config: &Config) -> Result<Self, ServerError> {
         raise_open_files_limit();
+        config.departures().for_each(|departure| tracing::warn!("{departure}"));
         let (mut tls, mut planned) = (Tls::new(&config.tls), Vec::new());
         let security = Security::start(config)?;
         for listener in listeners_of(config) {
@@ -164,6 +165,8 @@ fn open(config: &Config) -> Result<(Arc<Journal>, Arc<Broker>), BrokerError> {
     let journal = Journal::open(disk.clone(), JournalOptions::default())?;
     let settings = broker_settings(config);
     let broker = Broker::open(journal.clone(), Spill::open(disk)?.with_thread(), settings, clock::wall_ms())?;
+    let mut operator = broker.operator(clock::wall_ms());
+    config.destinations.iter().try_for_each(|address| operator.create(address))?;
     Ok((journal, broker))
 }
 

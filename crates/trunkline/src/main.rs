@@ -4,8 +4,10 @@ mod backup;
 mod bench;
 mod check;
 mod dds;
+mod drain;
 mod failure;
 mod idl;
+mod import;
 mod logging;
 mod manage;
 mod options;
@@ -61,6 +63,10 @@ enum Command {
     Dds(dds::Args),
     /// Check OMG IDL files, and generate Rust from them
     Idl(idl::Args),
+    /// Turn another broker's configuration into Trunkline's, and report on each setting
+    Import(import::Args),
+    /// Move messages, schedules and durable subscriptions from a running ActiveMQ into Trunkline
+    Drain(drain::Args),
 }
 
 fn main() -> ExitCode {
@@ -82,6 +88,8 @@ fn main() -> ExitCode {
         Command::User(args) => user::run(args),
         Command::Dds(args) => dds::run(args),
         Command::Idl(args) => idl::run(args),
+        Command::Import(args) => import::run(args),
+        Command::Drain(args) => drain::run(args),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -59,7 +59,17 @@ class Broker:
     """One broker, which can be stopped and started again on the same address and data."""
 
     def __init__(
-        self, directory, options=(), *, arguments=None, host=None, data=None, prefix=(), environment=None, ports=PORTS
+        self,
+        directory,
+        options=(),
+        *,
+        arguments=None,
+        host=None,
+        data=None,
+        prefix=(),
+        environment=None,
+        ports=PORTS,
+        kind=KIND,
     ):
         """`options` are added to Trunkline's usual arguments; `arguments` replace them all."""
         self.directory = directory
@@ -70,8 +80,8 @@ class Broker:
         self._ports = ports
         self._log = directory / "output.log"
         self._environment = os.environ | (environment or {})
-        if KIND in PEER_PORTS:
-            command = [ROOT / "scripts/peers" / KIND, self.data, "--bind", self.host]
+        if kind in PEER_PORTS:
+            command = [ROOT / "scripts/peers" / kind, self.data, "--bind", self.host]
         elif arguments is None:
             command = [TRUNKLINE, "serve", "--data", self.data, "--bind", self.host, *options]
         else:

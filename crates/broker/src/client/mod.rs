@@ -7,6 +7,7 @@ mod consuming;
 mod guard;
 mod identity;
 mod leasing;
+mod moving;
 mod owning;
 mod parking;
 mod sending;

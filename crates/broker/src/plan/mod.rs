@@ -19,7 +19,7 @@ use crate::errand::{Errand, Request, Service};
 use crate::notes::Note;
 use crate::outbox::Outbox;
 use crate::policy::{Policy, WhenFull};
-use crate::queue::CERTIFIED;
+use crate::queue::{CERTIFIED, QueueId};
 use crate::registry::{Leg, Route};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, Origin, TransactionId, watches};
@@ -41,6 +41,8 @@ pub(crate) struct Submission {
     pub deliver_at_ms: u64,
     pub origin: Option<Origin>,
     pub note: Option<Note>,
+    /// For a message from another broker: the one queue that it goes to, past routes and directives.
+    pub berth: Option<QueueId>,
 }
 
 impl Submission {
@@ -53,6 +55,7 @@ impl Submission {
             deliver_at_ms: 0,
             origin: None,
             note: None,
+            berth: None,
         }
     }
 }
@@ -141,6 +144,13 @@ impl Broker {
 impl Planner<'_> {
     pub fn submit(&mut self, submission: &Submission, route: &Route) -> Result<(), BrokerError> {
         let (mut arrival, mut retain) = (submission.arrival.clone(), submission.retain);
+        if let Some(id) = submission.berth {
+            let queue = self.broker.registry.read().queue_by_id(id);
+            let queue = queue.ok_or_else(|| BrokerError::NoSuchDestination(submission.destination.clone()))?;
+            let number = self.change.add(arrival);
+            self.change.place(number, &queue);
+            return Ok(());
+        }
         self.change.origins.extend(submission.origin.clone());
         self.change.notes.extend(submission.note.clone());
         if submission.has_directives || submission.deliver_at_ms > self.turn.now_ms {

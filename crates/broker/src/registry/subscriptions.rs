@@ -128,6 +128,27 @@ impl Broker {
         self.close_subscription(&mut registry, &queue, turn)
     }
 
+    /// Makes a named subscription with no consumer, unless the very same exists.
+    pub(crate) fn ensure_subscription(&self, interest: Interest, turn: &mut Turn) -> Result<(), BrokerError> {
+        let refusal = |reason| Err(BrokerError::InvalidDestination { name: interest.topic.name.to_string(), reason });
+        let topics = pattern::members(&interest.topic)?;
+        if topics.iter().any(|member| member.kind != AddressKind::Topic) {
+            return refusal("a durable subscription needs a topic");
+        }
+        let mut registry = self.registry.write();
+        if let Some(existing) = interest.name.as_ref().and_then(|name| registry.named.get(name)) {
+            turn.rely_on_log();
+            return match &existing.definition {
+                Definition::Subscription(same) if **same == interest => Ok(()),
+                _ => refusal("a subscription of this name exists, with another topic or selector"),
+            };
+        }
+        for address in topics.iter().filter(|address| !pattern::is_wildcard(&address.name)) {
+            self.ensure_destination(&mut registry, address, turn)?;
+        }
+        self.open_subscription(&mut registry, interest, &topics, false, turn).map(drop)
+    }
+
     /// Finds the subscription or makes it. One of the same name that differs is replaced, as JMS requires.
     fn open_subscription(
         &self,

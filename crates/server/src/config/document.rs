@@ -36,18 +36,35 @@ pub(super) struct Document {
     text: String,
 }
 
+fn unreadable(path: &Path, cause: &dyn fmt::Display) -> ConfigError {
+    ConfigError(format!("cannot read {}: {cause}", path.display()))
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, ConfigError> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(path)
+        .and_then(|file| file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(path, &error))?;
+    if bytes.len() as u64 > FILE_BYTES_MAX { Err(unreadable(path, &"it is larger than 16MB")) } else { Ok(bytes) }
+}
+
 impl Document {
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
-        let unreadable = |cause: &dyn fmt::Display| ConfigError(format!("cannot read {}: {cause}", path.display()));
-        let mut bytes = Vec::new();
-        std::fs::File::open(path)
-            .and_then(|file| file.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
-            .map_err(|error| unreadable(&error))?;
-        if bytes.len() as u64 > FILE_BYTES_MAX {
-            return Err(unreadable(&"it is larger than 16MB"));
-        }
-        let text = decode_text(&bytes).map_err(|cause| unreadable(&cause))?;
-        Ok(Self { path: path.to_owned(), text: text.replace("\r\n", "\n").replace('\r', "\n") })
+        Self::decode(path, &read_bytes(path)?)
+    }
+
+    pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self, ConfigError> {
+        decode_text(bytes).map(|text| Self::of_text(path, &text)).map_err(|cause| unreadable(path, &cause))
+    }
+
+    pub fn of_text(path: &Path, text: &str) -> Self {
+        Self { path: path.to_owned(), text: text.replace("\r\n", "\n").replace('\r', "\n") }
+    }
+
+    /// Says only what is wrong, for text that has no lines which its reader would know.
+    pub fn check<T>(&self, read: impl FnOnce(&mut Table<'_>) -> Result<T, Mistake>) -> Result<(), String> {
+        let root = DeTable::parse(&self.text).map_err(|error| error.message().to_owned())?;
+        Table::visit(root.get_ref(), read).map(drop).map_err(|mistake| mistake.message)
     }
 
     pub fn interpret<T>(&self, read: impl FnOnce(&mut Table<'_>) -> Result<T, Mistake>) -> Result<T, ConfigError> {

@@ -1,5 +1,6 @@
 //! The server's settings and their TOML file. `docs/configuration.md` is the reference.
 
+mod activemq;
 mod dds;
 mod document;
 mod http;
@@ -14,6 +15,7 @@ mod units;
 use std::path::{Path, PathBuf};
 
 use trunkline_broker::{PolicyRule, RouteRule, VirtualTopic};
+use trunkline_message::Address;
 use trunkline_sessions::Limits;
 
 pub use self::document::ConfigError;
@@ -47,6 +49,10 @@ pub struct Config {
     pub memory_limit_bytes: usize,
     pub security: SecurityConfig,
     pub dds: trunkline_bridge::Settings,
+    /// The settings of an `activemq.xml` that are not honoured.
+    pub(crate) departures: Vec<trunkline_import::Setting>,
+    /// Created at start.
+    pub(crate) destinations: Vec<Address>,
     pub(crate) limits: Limits,
     pub(crate) policies: Vec<PolicyRule>,
     pub(crate) routes: Vec<RouteRule>,
@@ -68,6 +74,8 @@ impl Default for Config {
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
             security: SecurityConfig::default(),
             dds: trunkline_bridge::Settings::default(),
+            departures: Vec::new(),
+            destinations: Vec::new(),
             limits: Limits::default(),
             policies: Vec::new(),
             routes: Vec::new(),
@@ -78,8 +86,13 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Reads a TOML file, or an `activemq.xml`.
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
-        Document::read(path)?.interpret(Self::from_table)
+        let bytes = document::read_bytes(path)?;
+        if trunkline_import::is_xml(path, &bytes) {
+            return Self::read_activemq(path);
+        }
+        Document::decode(path, &bytes)?.interpret(Self::from_table)
     }
 
     /// Reads a memory limit such as `128MB`.
@@ -97,6 +110,7 @@ impl Config {
         http::read(root, &mut config.http)?;
         security::read(root, &mut config.security)?;
         dds::read(root, &mut config.dds)?;
+        root.set("destinations", &mut config.destinations, |value| value.each(routes::target))?;
         config.policies = policy::read(root)?;
         config.routes = routes::read_routes(root)?;
         config.virtual_topics = routes::read_virtual_topics(root)?.unwrap_or(config.virtual_topics);

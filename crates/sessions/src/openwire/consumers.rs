@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use trunkline_broker::{Client, ConsumerId, Delivery, Subscribe, Subscription, SubscriptionName};
 use trunkline_message::Address;
 use trunkline_openwire::{
-    self as wire, ConsumerControl, ConsumerInfo, Frame, Identity, MessageDispatch, MessageId, MessagePull,
+    self as wire, ConsumerControl, ConsumerInfo, Frame, Identity, MessageDispatch, MessageId, MessagePull, MovedTo,
 };
 
 use super::{Exception, OpenWire, notices};
@@ -43,6 +43,11 @@ pub(super) fn subscription_name(name: String, client: &Client) -> SubscriptionNa
     SubscriptionName { client_id: client.client_id().map(Into::into), name }
 }
 
+pub(super) fn moved_subscription(place: MovedTo<'_>) -> Option<SubscriptionName> {
+    let MovedTo::Subscription { client_id, name } = place else { return None };
+    Some(SubscriptionName { client_id: Some(client_id.into()), name: name.into() })
+}
+
 impl Consumers {
     pub fn new(now_ms: u64) -> Self {
         // Above any number that the client remembers from before a failover.
@@ -63,6 +68,9 @@ impl Consumers {
             return Ok(());
         }
         let destination = info.destination.clone().ok_or_else(Exception::no_destination)?;
+        if let Some(name) = MovedTo::read(&info.broker_path).and_then(moved_subscription) {
+            return Ok(client.adopt_subscription(name, &destination, info.selector.as_deref(), info.no_local)?);
+        }
         let named = |name: String| Subscription { name: subscription_name(name, client), durable: true, shared: false };
         let request = Subscribe {
             selector: info.selector.clone(),

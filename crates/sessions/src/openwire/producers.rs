@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use trunkline_broker::{Barrier, BrokerError, Client, Origin, Outgoing, Producer, Sent};
-use trunkline_openwire::{Identity, ProducerAck, ProducerId, ProducerInfo, WireMessage};
+use trunkline_openwire::{Identity, MovedTo, ProducerAck, ProducerId, ProducerInfo, TransactionId, WireMessage};
 
+use super::consumers::moved_subscription;
 use super::{Answer, Exception, HEADER_BYTES_MAX, OpenWire, Parked};
 use crate::context::Context;
 
@@ -103,6 +104,14 @@ impl OpenWire {
             });
         let message =
             message.inspect_err(|Exception(cause)| transaction.into_iter().for_each(|id| client.doom(id, cause)))?;
+        if let Some(place) = MovedTo::read(&wire.broker_path) {
+            // A prepared branch would not remember where its messages go.
+            let is_local = matches!(wire.transaction_id, Some(TransactionId::Local(_)));
+            let unfit = || Exception::illegal_state("messages are moved in a local transaction");
+            let transaction = transaction.filter(|_| is_local).ok_or_else(unfit)?;
+            client.send_moved(message, moved_subscription(place).as_ref(), transaction)?;
+            return Ok(Sent::Done);
+        }
         // A client resends only what it waits for or must not lose, so the rest need not be remembered.
         let origin = (wire.persistent || is_awaited).then(|| Origin {
             producer: self.producers.history(&wire.message_id.producer, client),

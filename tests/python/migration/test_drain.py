@@ -1,0 +1,280 @@
+"""`trunkline drain`, from a real ActiveMQ, with kills at each step of its exchange."""
+
+import contextlib
+import json
+import socket
+import subprocess
+import threading
+import time
+
+import pytest
+
+from support.api import Api
+from support.broker import OPENWIRE_PORT, PEER_PORTS, TRUNKLINE, Broker, trunkline, unused_host
+from support.client import texts
+from support.waiting import wait_until
+
+pytestmark = pytest.mark.trunkline_only("it moves messages into Trunkline")
+
+PERSISTENT = {"persistent": "true"}
+HOUR_MS = 3_600_000
+# The type codes of OpenWire's TransactionInfo and its operation.
+TRANSACTION, COMMIT = 7, 2
+
+
+def is_commit(frame):
+    return frame[4] == TRANSACTION and frame[-1] == COMMIT
+
+
+def is_removal(frame):
+    return b"REMOVE" in frame
+
+
+class Tripwire:
+    """Stands between the drain and a broker, and acts at one frame of the drain's."""
+
+    def __init__(self, broker):
+        self.broker = broker
+        self.listener = socket.create_server((unused_host(), 0))
+        self.url = "tcp://{}:{}".format(*self.listener.getsockname())
+        self.trap = None
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def close(self):
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.listener.close()
+
+    def _accept(self):
+        with contextlib.suppress(OSError):
+            while True:
+                threading.Thread(target=self._relay, args=[self.listener.accept()[0]], daemon=True).start()
+
+    def _relay(self, near):
+        address = (self.broker.host, OPENWIRE_PORT)
+        with (
+            contextlib.suppress(OSError),
+            near,
+            socket.create_connection(address) as far,
+            near.makefile("rb") as frames,
+        ):
+            for end in near, far:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            is_cut = threading.Event()
+            answers = threading.Thread(target=self._answer, args=[far, near, is_cut], daemon=True)
+            answers.start()
+            with contextlib.suppress(OSError):
+                while prefix := frames.read(4):
+                    frame = prefix + frames.read(int.from_bytes(prefix, "big"))
+                    if (trap := self.trap) and trap.springs(frame):
+                        is_cut.set()
+                        far.sendall(frame if trap.passes else b"")
+                        trap.action()
+                        break
+                    far.sendall(frame)
+            far.shutdown(socket.SHUT_WR)
+            answers.join()
+
+    @staticmethod
+    def _answer(far, near, is_cut):
+        with contextlib.suppress(OSError):
+            while data := far.recv(1 << 16):
+                with contextlib.suppress(OSError):
+                    near.sendall(b"" if is_cut.is_set() else data)
+            near.shutdown(socket.SHUT_RDWR)
+
+
+class Trap:
+    def __init__(self, matches, count, passes, action):
+        self.matches, self.count, self.passes, self.action = matches, count, passes, action
+
+    def springs(self, frame):
+        if not self.matches(frame):
+            return False
+        self.count -= 1
+        return self.count == 0
+
+
+class Move:
+    def __init__(self, old, new):
+        self.old, self.new = Tripwire(old), Tripwire(new)
+        self.arguments = ["drain", self.old.url, "--to", self.new.url, "--json"]
+
+    def close(self):
+        self.old.close()
+        self.new.close()
+
+    def finish(self, *options, status=0):
+        result = trunkline(*self.arguments, *options)
+        assert result.returncode == status, result.stdout + result.stderr
+        return json.loads(result.stdout)
+
+    def interrupt(self, side, *, passes, count=1, at=is_commit, kills_broker=False):
+        """SIGKILLs the drain, or that side's broker, at a frame that the broker either gets or does not."""
+        started = []
+        side.trap = Trap(at, count, passes, lambda: (side.broker.process if kills_broker else started[0]).kill())
+        with subprocess.Popen([TRUNKLINE, *self.arguments], stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as drain:
+            started.append(drain)
+            output = drain.communicate()[0]
+        assert side.trap.count <= 0, output
+        assert drain.returncode != 0
+        side.trap = None
+        if kills_broker:
+            side.broker.restart()
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    quick = {"ACTIVEMQ_JAVA_OPTS": "-Xmx512m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"}
+    broker = Broker(tmp_path_factory.mktemp("old"), kind="activemq", ports=PEER_PORTS["activemq"], environment=quick)
+    with contextlib.closing(broker):
+        broker.start()
+        yield broker
+
+
+@pytest.fixture
+def move_to(old, cleanup):
+    return lambda new: cleanup.enter_context(contextlib.closing(Move(old, new)))
+
+
+@pytest.fixture
+def new(new_broker):
+    return new_broker()
+
+
+def fill(client, destination, bodies, **headers):
+    transaction = client.begin()
+    client.send_all(destination, bodies, PERSISTENT, transaction=transaction, **headers)
+    client.commit(transaction)
+
+
+def resume(connect_to, broker, name, topic, **headers):
+    client = connect_to(broker, headers={"client-id": name})
+    client.subscribe(topic, {"activemq.subscriptionName": "backlog"}, **headers)
+    return client
+
+
+def schedules(broker):
+    return {job["body"]["text"]: job for job in Api(broker).request("GET", "/api/v1/schedules").json()["items"]}
+
+
+def test_messages_keep_their_ids_headers_and_order_and_pass_by_routes(
+    old, new_broker, move_to, connect_to, tmp_path, name
+):
+    (tmp_path / "routes.toml").write_text(f'[[route]]\nfrom = "{name}.a"\nto = "{name}.b"\nkeep = true\n')
+    new, sender = new_broker("--config", tmp_path / "routes.toml"), connect_to(old)
+    headers = {"correlation-id": "c", "type": "t", "reply-to": "/queue/r", "colour": "red"}
+    headers["expires"] = str(int(time.time() * 1000) + HOUR_MS)
+    grouped = PERSISTENT | {"JMSXGroupID": "g"}
+    for number in range(12):
+        # Both queues get a message of the same id.
+        sender.send(f"/queue/{name}.a,/queue/{name}.b", f"m{number}", headers | grouped, priority=str(number % 3))
+    holder = connect_to(old)
+    holder.subscribe(f"/queue/{name}.a", ack="client")
+    originals = holder.take(12)
+
+    move = move_to(new)
+    summary = move.finish("--wait", "200ms", status=1)
+    assert [left["what"] for left in summary["left"]] == [f"queue {name}.a"]
+    holder.disconnect()
+    assert move.finish()["messages"] == 12
+
+    def facts(messages):
+        keys = [*headers, "message-id", "priority", "timestamp", "persistent"]
+        return {message.body: [message.headers[key] for key in keys] for message in messages}
+
+    in_group = Api(new).request("GET", f"/api/v1/queues/{name}.a/messages?selector=JMSXGroupID%3D%27g%27")
+    assert len(in_group.json()["items"]) == 12
+    # The marker that ends the reading of `a` is routed to `b`.
+    for queue in "ba":
+        moved = connect_to(new).drain(f"/queue/{name}.{queue}", priority="0")
+        assert texts(moved) == [f"m{number}" for start in (2, 1, 0) for number in range(start, 12, 3)]
+        assert facts(moved) == facts(originals)
+    assert sender.drain(f"/queue/{name}.a") == []
+    assert "Trunkline.Drain" not in Api(new).request("GET", "/api/v1/queues").text
+
+
+def test_each_subscription_gets_its_own_backlog_and_goes_to_its_user(
+    old, new_broker, move_to, connect_to, tmp_path, name, topic
+):
+    users = '[security]\noperators = ["user:root"]\n'
+    users += "".join(f'[[security.user]]\nname = "{user}"\npassword = "secret"\n' for user in ("root", "app"))
+    (tmp_path / "users.toml").write_text(users)
+    new, sender = new_broker("--config", tmp_path / "users.toml"), connect_to(old)
+    resume(connect_to, old, f"{name}-red", topic, selector="colour = 'red'").disconnect()
+    sender.send(topic, "early", PERSISTENT, colour="red")
+    resume(connect_to, old, f"{name}-all", topic).disconnect()
+    for colour in "blue", "red":
+        sender.send(topic, colour, PERSISTENT, colour=colour)
+
+    move = move_to(new)
+    refused = move.finish("--user", "app", "--password", "secret", status=1)
+    assert refused["messages"] == 0
+    assert any("operator" in left["cause"] for left in refused["left"])
+    assert move.finish("--user", "root", "--password", "secret")["messages"] == 4
+    for suffix, selector, expected in [("red", {"selector": "colour = 'red'"}, "early"), ("all", {}, "blue")]:
+        client = connect_to(new, headers={"client-id": f"{name}-{suffix}", "login": "app", "passcode": "secret"})
+        client.subscribe(topic, {"activemq.subscriptionName": "backlog"} | selector)
+        assert texts(client.until_marker(topic, colour="red"))[:2] == [expected, "red"]
+        client.disconnect()
+
+
+def test_kills_lose_and_repeat_nothing_while_a_consumer_takes_the_messages(old, new, move_to, connect_to, queue):
+    bodies = [str(number) for number in range(8000)]
+    fill(connect_to(old), queue, bodies)
+    move, consumer = move_to(new), connect_to(new)
+    consumer.subscribe(queue)
+    move.interrupt(move.new, passes=False)
+    move.interrupt(move.new, passes=False)
+    move.interrupt(move.new, passes=True)
+    move.interrupt(move.old, passes=False)
+    move.interrupt(move.old, passes=True)
+    move.interrupt(move.old, passes=True, kills_broker=True)
+    move.finish()
+    assert texts(consumer.until_marker(queue)) == bodies
+
+
+def test_a_subscription_survives_kills_of_the_drain_and_of_trunkline(old, new, move_to, connect_to, name, topic):
+    bodies = [str(number) for number in range(2500)]
+    resume(connect_to, old, name, topic).disconnect()
+    fill(connect_to(old), topic, bodies)
+    move = move_to(new)
+    move.interrupt(move.new, passes=True, kills_broker=True)
+    move.interrupt(move.old, passes=False)
+    move.interrupt(move.old, passes=True)
+    move.finish()
+    assert texts(resume(connect_to, new, name, topic).until_marker(topic)) == bodies
+
+
+def test_schedules_keep_their_times_and_one_that_fires_meanwhile_comes_once(old, new, move_to, connect_to, queue):
+    sender, start_ms = connect_to(old), time.time() * 1000
+    sender.send(queue, "later", PERSISTENT, AMQ_SCHEDULED_DELAY=str(HOUR_MS))
+    sender.send(queue, "yearly", PERSISTENT, AMQ_SCHEDULED_CRON="0 0 29 2 *")
+    repeats = {"AMQ_SCHEDULED_DELAY": "1", "AMQ_SCHEDULED_PERIOD": str(2 * HOUR_MS), "AMQ_SCHEDULED_REPEAT": "3"}
+    sender.send(queue, "repeating", PERSISTENT | repeats)
+    watcher = connect_to(old)
+    watcher.subscribe(queue, ack="client")
+    assert texts(watcher.take(1)) == ["repeating"]
+    sender.send(queue, "soon", PERSISTENT, AMQ_SCHEDULED_DELAY="3000")
+
+    move = move_to(new)
+    move.interrupt(move.old, at=is_removal, passes=False)
+    assert texts(watcher.take(1)) == ["soon"]
+    end_ms = time.time() * 1000
+    watcher.disconnect()
+    move.interrupt(move.old, at=is_removal, passes=True, count=2)
+    assert move.finish()["schedules"] == 3
+
+    assert texts(connect_to(new).drain(queue)) == ["repeating", "soon"]
+    jobs = wait_until(lambda: schedules(new), "the schedules")
+    assert sorted(jobs) == ["later", "repeating", "yearly"]
+    slack_ms = time.time() * 1000 - end_ms
+    for body, wait_ms in ("later", HOUR_MS), ("repeating", 2 * HOUR_MS):
+        assert start_ms - 1100 <= jobs[body]["due_ms"] - wait_ms <= end_ms + slack_ms
+    assert jobs["repeating"]["properties"]["AMQ_SCHEDULED_REPEAT"]["value"] == 2
+    assert move.finish()["schedules"] == 0
+
+
+def test_brokers_in_the_wrong_order_are_refused(old, new):
+    result = trunkline("drain", new.url, "--to", old.url)
+    assert result.returncode == 1
+    assert "is not ActiveMQ" in result.stderr
