@@ -18,7 +18,8 @@ export function lossNote({ expired, rejected, dropped }) {
 }
 
 /** Why it was dead-lettered. @param {Message} message */
-const causeOf = (message) => String(message.properties.dlqDeliveryFailureCause?.value ?? "");
+const causeOf = (message) =>
+  String(message.properties.dlqDeliveryFailureCause?.value ?? "").replace("java.lang.Throwable: ", "");
 
 /** @param {Set<string>} ticked @param {string[]} ids @param {string} label */
 function tickBox(ticked, ids, label) {
