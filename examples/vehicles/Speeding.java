@@ -13,8 +13,15 @@ public final class Speeding {
     /** A vehicle is reported again once it has kept to the limit for this long. */
     private static final long PAUSE_MS = 1000;
 
-    public static void main(String[] arguments) throws JMSException {
-        Connection connection = new ActiveMQConnectionFactory(arguments[0]).createConnection();
+    public static void main(String[] arguments) {
+        try {
+            report(new ActiveMQConnectionFactory(arguments[0]).createConnection());
+        } catch (JMSException failure) {
+            System.out.println("JMS: the connection has ended (" + failure.getMessage() + ")");
+        }
+    }
+
+    private static void report(Connection connection) throws JMSException {
         Session session = connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
         MessageConsumer consumer = session.createConsumer(session.createTopic("dds.Positions"), SELECTOR);
         connection.start();

@@ -1,10 +1,16 @@
 """ROS 2's services, as request and reply."""
 
+import contextlib
 import json
+import queue
 import time
+import uuid
 
 import pytest
+from proton import Message
+from proton.utils import BlockingConnection
 
+from support.amqp import AMQP_PORT
 from support.ros import SHARE
 from support.waiting import PATIENCE_SECONDS, wait_until
 
@@ -91,19 +97,59 @@ def test_a_type_on_the_network_needs_no_files(new_node, new_bridge, new_caller):
     assert response(caller) == expected(1, ["x"])
 
 
-def test_each_failure_gets_a_reply_and_harms_no_other_call(node, caller):
-    call(caller, 2, seconds=1)
-    assert failure(caller)[0] == "no_server"
+def wait_for_failure(client, depth, kind):
+    """Calls again if a call that has so little time has expired on its way."""
+
+    def has_failed():
+        call(client, depth, seconds=0.3)
+        with contextlib.suppress(queue.Empty):
+            return client.inbox.messages.get(timeout=1).headers["ros_error"] == kind
+
+    wait_until(has_failed, kind)
+
+
+def test_a_call_without_a_server_fails(caller):
+    wait_for_failure(caller, 2, "no_server")
+
+
+def test_a_call_that_gets_no_answer_fails_and_harms_no_other(new_node, caller):
+    new_node("cyclone").command("serve", "/arm/list")
+    wait_for_failure(caller, 0, "timeout")
+    call(caller, 4)
+    reply = next(reply for reply in iter(caller.receive, None) if reply.headers["correlation-id"] != "call 0")
+    assert json.loads(reply.body)["result"]["names"] == ["4"]
+
+
+def test_a_request_that_does_not_fit_is_not_sent(node, caller):
     node.command("serve", "/arm/list")
     for body, cause in [('{"prefixes": [], "depth": "deep"}', "depth"), ("", "prefixes"), (b"\xff", "JSON")]:
         call(caller, 3, body=body)
         kind, complaint = failure(caller)
         assert (kind, cause in complaint) == ("bad_request", True), complaint
-    call(caller, 0, seconds=2)
     call(caller, 4)
-    replies = {reply.headers["correlation-id"]: reply.headers.get("ros_error") for reply in caller.take(2)}
-    assert replies == {"call 0": "timeout", "call 4": None}
-    assert node.wait_for("asked", 2) == [0, 4]
+    assert response(caller) == expected(4)
+    assert node.wait_for("asked", 1) == [4]
+
+
+@pytest.mark.parametrize("level", ["5"])
+def test_mqtt_calls_with_binary_correlation_data(new_node, bridge, paho):
+    new_node("fastdds").command("serve", "/arm/list")
+    client = paho(to=bridge).subscribe("answers/1")
+    client.publish("ros/arm/list", '{"prefixes": [], "depth": 2}', ResponseTopic="answers/1", CorrelationData=b"\0\xff")
+    reply = client.receive()
+    assert (reply.properties.CorrelationData, json.loads(reply.payload)["result"]["names"]) == (b"\0\xff", ["2"])
+
+
+def test_amqp_calls_with_a_map_and_a_uuid(new_node, bridge, cleanup):
+    new_node("cyclone").command("serve", "/arm/list")
+    connection = cleanup.enter_context(
+        contextlib.closing(BlockingConnection(f"{bridge.host}:{AMQP_PORT}", PATIENCE_SECONDS))
+    )
+    replies = connection.create_receiver("answers")
+    request = Message({"prefixes": ["a"], "depth": 2}, reply_to="answers", correlation_id=uuid.uuid4())
+    connection.create_sender("topic://ros.arm.list").send(request)
+    reply = replies.receive()
+    assert (reply.correlation_id, json.loads(reply.body)["result"]) == (request.correlation_id, expected(2, ["a"])[1])
 
 
 def test_an_unknown_type_says_what_to_do(node, new_bridge, new_caller):

@@ -93,6 +93,17 @@ def test_an_installation_is_found_by_its_prefix(new_node, new_bridge, refusal_by
     assert "colour" in refusal_by(bridge, "/topic/ros.orders")
 
 
+def test_a_route_leads_a_topic_to_a_queue(new_node, new_bridge, connect_to, tmp_path):
+    (tmp_path / "route.toml").write_text(
+        f'[dds]\nros_share = ["{SHARE}"]\n[[dds.route]]\ntopic = "rt/log"\ndestination = "queue://log"\n'
+    )
+    client, node = connect_to(new_bridge(f"--config={tmp_path}/route.toml")), new_node("fastdds")
+    node.command("advertise", "/log")
+    node.publish("/log", "kept")
+    client.subscribe("/queue/log")
+    assert heard(client) == ("/queue/log", "kept")
+
+
 def test_wrong_settings_are_named(tmp_path, domain):
     assert "nowhere" in refusal(tmp_path, f"--dds-domain={domain}", "--ros-share=nowhere", "--listen=tcp://127.0.0.1:0")
     (tmp_path / "node.toml").write_text('[dds]\nros_node = "my-node"\n')

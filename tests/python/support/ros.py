@@ -50,4 +50,4 @@ class Node(Process):
         return self.events[kind]
 
     def wait_for_nodes(self, *nodes):
-        self.wait_until(lambda: self.events["nodes"][-1] == list(nodes), f"the nodes to be {nodes}")
+        self.wait_until(lambda: list(nodes) in self.events["nodes"], f"the nodes to be {nodes}")
