@@ -53,7 +53,7 @@ impl Settings {
     /// The configured routes, and then those that a domain has by itself.
     pub(crate) fn all_routes(&self, ros: &Ros) -> Vec<Route> {
         let implied = self.domain.into_iter().flat_map(|_| [Route::on_demand(Prefixed("dds.")), ros.route()]);
-        self.routes.iter().cloned().chain(implied).collect()
+        self.routes.iter().map(|route| ros.with_types(route.clone())).chain(implied).collect()
     }
 }
 

@@ -3,13 +3,15 @@
 use trunkline_dds::idl::Catalog;
 use trunkline_dds::types::DynamicType;
 
+pub(crate) const IDL_ADVICE: &str = "put its IDL file in a directory, and name that with --dds-idl";
+
 pub trait TypeSource: Send + Sync {
     /// The type that endpoints announce under this name.
     fn find(&self, type_name: &str) -> Option<DynamicType>;
 
     /// What to do if it is not found.
     fn advice(&self, _type_name: &str) -> String {
-        "put its IDL file in a directory, and name that with --dds-idl".into()
+        IDL_ADVICE.into()
     }
 }
 

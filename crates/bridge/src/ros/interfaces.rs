@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use trunkline_dds::idl::ros::Share;
 use trunkline_dds::types::DynamicType;
 
-use crate::TypeSource;
+use crate::types::{IDL_ADVICE, TypeSource};
 
 /// The installations that a sourced `setup.bash` names.
 const PREFIXES_VARIABLE: &str = "AMENT_PREFIX_PATH";
@@ -54,10 +54,14 @@ impl Interfaces {
 
 impl TypeSource for Interfaces {
     fn find(&self, type_name: &str) -> Option<DynamicType> {
-        self.load(type_name).ok()
+        is_of_ros(type_name).then(|| self.load(type_name).ok()).flatten()
     }
 
     fn advice(&self, type_name: &str) -> String {
-        self.load(type_name).err().unwrap_or_else(|| "try again".into())
+        is_of_ros(type_name).then(|| self.load(type_name).err()).flatten().unwrap_or_else(|| IDL_ADVICE.into())
     }
+}
+
+fn is_of_ros(type_name: &str) -> bool {
+    type_name.contains("::dds_::")
 }

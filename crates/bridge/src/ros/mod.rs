@@ -37,17 +37,24 @@ impl Ros {
         for path in &settings.ros_directories {
             std::fs::read_dir(path).map_err(|source| BridgeError::RosDirectory { path: path.clone(), source })?;
         }
+        if !settings.ros_directories.is_empty() && settings.domain.is_none() && settings.routes.is_empty() {
+            tracing::warn!(
+                "--ros-share has no effect without a domain; add --dds-domain with the robot's ROS_DOMAIN_ID"
+            );
+        }
         let interfaces = Arc::new(Interfaces::new(&settings.ros_directories));
         Ok(Self { interfaces, arrivals: Mutex::default(), calls: Signal::default(), node: Signal::default() })
     }
 
     /// The route of the topics.
     pub fn route(&self) -> Route {
-        Route {
-            type_source: Some(self.interfaces.clone()),
-            qos: QosChoices { representation: Some(DataRepresentation::Xcdr1), ..QosChoices::default() },
-            ..Route::on_demand(names::Topics)
-        }
+        let qos = QosChoices { representation: Some(DataRepresentation::Xcdr1), ..QosChoices::default() };
+        self.with_types(Route { qos, ..Route::on_demand(names::Topics) })
+    }
+
+    /// Lets a route find ROS's types, in case its topics are ROS's.
+    pub fn with_types(&self, route: Route) -> Route {
+        Route { type_source: route.type_source.or_else(|| Some(self.interfaces.clone())), ..route }
     }
 
     /// The endpoints of this DDS topic have changed.
