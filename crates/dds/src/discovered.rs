@@ -1,7 +1,7 @@
 //! What discovery tells of the others in a domain: the data of the built-in topics.
 
 use std::net::SocketAddr;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use trunkline_rtps::{EndpointDescription, ParticipantDescription};
 
@@ -76,6 +76,8 @@ pub struct EndpointData {
     pub qos: EndpointQos,
     /// A reader's filter expression and its parameters.
     pub content_filter: Option<(String, Vec<String>)>,
+    /// When it was first announced, by its own clock, if its implementation says so.
+    pub announced_at: Option<SystemTime>,
 }
 
 impl EndpointData {
@@ -95,6 +97,7 @@ impl From<&EndpointDescription> for EndpointData {
             type_name: description.type_name.clone(),
             has_type_information: description.type_information.is_some(),
             qos: description.qos.clone(),
+            announced_at: description.announced_at.map(Into::into),
             content_filter: filter.map(|filter| (filter.expression.clone(), filter.parameters.clone())),
         }
     }

@@ -39,6 +39,8 @@ mod matching;
 pub mod qos;
 mod sample;
 mod selection;
+#[doc(hidden)]
+pub mod service;
 mod shell;
 #[cfg(test)]
 mod simulation;

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use crate::qos::EndpointQos;
-use crate::{Guid, GuidPrefix, VendorId};
+use crate::{Guid, GuidPrefix, Timestamp, VendorId};
 
 /// A participant, as SPDP announces it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -52,6 +52,26 @@ pub struct EndpointDescription {
     pub content_filter: Option<ContentFilterProperty>,
     /// Empty where the participant's apply.
     pub locators: Locators,
+    /// When a remote endpoint was first announced, by its own clock, if the announcement says so.
+    pub announced_at: Option<Timestamp>,
+    /// For a writer of this participant that is not for everybody. It is no part of the announcement.
+    pub audience: Option<Audience>,
+}
+
+/// The only readers of a writer, which all belong to one process. No other process hears of the writer.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Audience {
+    /// Those that get its changes.
+    pub readers: Vec<Guid>,
+    /// Those that are told that none of its changes is for them. Cyclone DDS would hand them what comes for the others.
+    pub passed_over: Vec<Guid>,
+}
+
+impl Audience {
+    /// The readers of both kinds.
+    pub fn members(&self) -> impl Iterator<Item = Guid> {
+        self.readers.iter().chain(&self.passed_over).copied()
+    }
 }
 
 /// A reader's content filter (RTPS 9.6.3.1).

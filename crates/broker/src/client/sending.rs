@@ -131,8 +131,13 @@ impl Client {
 
     /// Sets a durable note, or deletes it. To confirm that, wait for a [`Self::barrier`].
     pub fn put_note(&mut self, key: Vec<u8>, value: Option<Vec<u8>>) -> Result<(), BrokerError> {
+        self.put_notes(vec![(key, value)])
+    }
+
+    /// The same for several, in one record.
+    pub fn put_notes(&mut self, notes: Vec<Note>) -> Result<(), BrokerError> {
         self.apply_gathered();
-        self.broker.put_notes(vec![(key, value)], &mut self.turn)
+        self.broker.put_notes(notes, &mut self.turn)
     }
 
     /// The notes whose keys start with `prefix`, in the order of their keys.

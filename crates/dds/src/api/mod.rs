@@ -48,6 +48,7 @@ mod writing;
 
 pub use builder::ParticipantBuilder;
 pub use condition::{Condition, GuardCondition, QueryCondition, ReadCondition, StatusCondition};
+pub(crate) use entity::Sealed;
 pub use entity::{Entity, StatusStream};
 pub use loan::{Loan, LoanedSample};
 pub use participant::Participant;

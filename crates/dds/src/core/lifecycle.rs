@@ -121,6 +121,9 @@ impl Core {
             (reader.is_enabled, reader.presentation) = (true, group.qos.presentation);
         }
         self.rtps.add_endpoint(io!(self), description.clone());
+        if self.inbox.readers.get(&id).is_some_and(|reader| reader.holds_acknowledgements) {
+            self.rtps.hold_acknowledgements(id);
+        }
         self.start_writer(id);
         self.enter(description);
     }
@@ -160,6 +163,7 @@ impl Core {
             type_information: topic.information.as_ref().map(|information| information.to_bytes()),
             qos,
             content_filter: filter.map(|id| topic.filters[&id].property.clone()),
+            audience: self.writers.get(&id).and_then(|writer| writer.audience.clone()),
             ..EndpointDescription::default()
         })
     }

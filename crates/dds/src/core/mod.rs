@@ -22,6 +22,7 @@ mod lifecycle;
 mod liveliness;
 mod pairing;
 mod reader;
+mod service;
 mod settings;
 mod tree;
 mod type_lookup;

@@ -59,6 +59,9 @@ impl Core {
         if other.prefix == self.prefix && self.inbox.readers.get(&reader.guid.entity)?.cache.qos.ignore_local {
             return None;
         }
+        if writer.audience.as_ref().is_some_and(|audience| !audience.members().any(|member| member == reader.guid)) {
+            return None;
+        }
         let mut policies = Vec::new();
         for mismatch in mismatches(&writer, &reader, &Types::Identical) {
             match mismatch {

@@ -111,6 +111,11 @@ fn strictness(policy: TypeConsistency) -> Strictness {
     }
 }
 
+/// Whether a writer and a reader with these policies would match, given one topic and type.
+pub fn policies_match(offered: &EndpointQos, requested: &EndpointQos) -> bool {
+    partition::meet(&offered.partitions, &requested.partitions) && policy_mismatches(offered, requested).is_empty()
+}
+
 /// Requested against offered (DCPS 1.4, 2.2.3).
 fn policy_mismatches(offered: &EndpointQos, requested: &EndpointQos) -> Vec<Mismatch> {
     let mut found = Vec::new();

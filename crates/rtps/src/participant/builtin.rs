@@ -70,7 +70,15 @@ impl Participant {
                 let writer = Guid { prefix, entity: writer };
                 self.add_proxy(
                     io,
-                    WriterLink { reader, writer, path, reliable: true, gets_history: durable, skips_history: false },
+                    WriterLink {
+                        reader,
+                        writer,
+                        path,
+                        reliable: true,
+                        gets_history: durable,
+                        skips_history: false,
+                        acknowledges_through: i64::MAX,
+                    },
                 );
             }
         }
@@ -94,6 +102,11 @@ impl Participant {
             let last = self.next_sequence(writer).0 - 1;
             self.writers.get(&writer).is_some_and(|writer| writer.is_acknowledged_by(Guid { prefix, entity }, last))
         })
+    }
+
+    /// When a datagram last came from a peer.
+    pub fn last_heard(&self, prefix: GuidPrefix) -> Option<std::time::Instant> {
+        self.peers.get(&prefix).map(|peer| peer.heard_at)
     }
 
     /// Writes a change in place of an earlier one, and returns its number.

@@ -8,7 +8,7 @@ use crate::qos::{Durability, Reliability};
 use crate::reader::{WriterLink, WriterProxy};
 use crate::wire::FromWriter;
 use crate::writer::{ReaderLink, Writer};
-use crate::{EndpointDescription, EntityId, Event, Guid, PayloadFilter, Role};
+use crate::{EndpointDescription, EntityId, Event, Guid, PayloadFilter, Role, SampleIdentity};
 
 fn reliable_and_durable(endpoint: &EndpointDescription) -> (bool, bool) {
     (endpoint.qos.reliability == Reliability::Reliable, endpoint.qos.durability >= Durability::TransientLocal)
@@ -22,7 +22,13 @@ impl Participant {
             _ if self.closed => return,
             Role::Writer => _ = self.writers.entry(id).or_insert_with(|| Writer::new(id, reliable, durable)),
             Role::Reader => {
-                _ = self.readers.entry(id).or_insert(Reader { reliable, durable, created: io.now, writers: Vec::new() })
+                _ = self.readers.entry(id).or_insert(Reader {
+                    reliable,
+                    durable,
+                    holds_acknowledgements: false,
+                    created: io.now,
+                    writers: Vec::new(),
+                })
             }
         }
         self.update_endpoint(io, description);
@@ -31,7 +37,11 @@ impl Participant {
     /// Announces changed policies. Reliability and durability cannot change.
     pub fn update_endpoint(&mut self, io: &mut Io<'_>, description: EndpointDescription) {
         let id = description.guid.entity;
-        self.with_writer(id, |writer, _| writer.priority = description.qos.transport_priority);
+        self.with_writer(id, |writer, _| {
+            writer.priority = description.qos.transport_priority;
+            writer.passed_over =
+                description.audience.iter().flat_map(|audience| audience.passed_over.clone()).collect();
+        });
         if self.writers.contains_key(&id) || self.readers.contains_key(&id) {
             self.announce_endpoint(io, &description);
         }
@@ -95,6 +105,7 @@ impl Participant {
             path,
             reliable,
             gets_history: durable && reader.durable,
+            acknowledges_through: if reader.holds_acknowledgements { 0 } else { i64::MAX },
             // Cyclone leaves it to other vendors' volatile readers not to ask for the history.
             skips_history: reliable && durable && !reader.durable && path.dialect.is_cyclone(),
         };
@@ -170,6 +181,25 @@ impl Participant {
             } else if let Some(writer) = self.writers.get_mut(&writer.entity) {
                 writer.resume(io, &mut self.shared, guid);
             }
+        }
+    }
+
+    /// The reader will tell the remote writers that it links from now on only what [`Self::acknowledge`] allows.
+    pub fn hold_acknowledgements(&mut self, reader: EntityId) {
+        self.readers.entry(reader).and_modify(|reader| reader.holds_acknowledgements = true);
+    }
+
+    /// The last change of each remote writer that the reader is done with, where it holds back the acknowledgement.
+    pub fn unacknowledged(&self, reader: EntityId) -> Vec<SampleIdentity> {
+        let writers = self.readers.get(&reader).into_iter().flat_map(|reader| &reader.writers);
+        let proxies = writers.filter_map(|writer| self.incoming.get(writer)).flatten();
+        proxies.filter(|proxy| proxy.link.reader == reader).filter_map(WriterProxy::unacknowledged).collect()
+    }
+
+    pub fn acknowledge(&mut self, io: &mut Io<'_>, reader: EntityId, last: SampleIdentity) {
+        let mut proxies = self.incoming.get_mut(&last.writer).into_iter().flatten();
+        if let Some(proxy) = proxies.find(|proxy| proxy.link.reader == reader) {
+            proxy.allow_acknowledgement(io, &mut self.shared, last.sequence.0);
         }
     }
 

@@ -36,6 +36,7 @@ pub enum EntityKind {
 struct Reader {
     reliable: bool,
     durable: bool,
+    holds_acknowledgements: bool,
     created: Instant,
     /// Remote and local ones.
     writers: Vec<Guid>,

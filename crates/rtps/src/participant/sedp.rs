@@ -23,13 +23,20 @@ fn announcer_of(role: Role) -> EntityId {
 
 impl Participant {
     pub(super) fn announce_endpoint(&mut self, io: &mut Io<'_>, endpoint: &EndpointDescription) {
-        let Some(payload) = wire::write_endpoint(endpoint, self.config.description.vendor) else {
+        let Some(mut payload) = wire::write_endpoint(endpoint, self.config.description.vendor) else {
             self.shared.counters.refused_announcements += 1;
             return;
         };
         let header = ChangeHeader { key_hash: Some(wire::hash_of_guid(endpoint.guid)), ..ChangeHeader::default() };
         let replaced = self.announcements.get(&endpoint.guid.entity).copied().unwrap_or(0);
-        let sequence = self.write_builtin(io, announcer_of(endpoint.role), (header, payload), replaced);
+        let sequence = match endpoint.audience.as_ref().map(|audience| audience.members().next()) {
+            None => self.write_builtin(io, announcer_of(endpoint.role), (header, payload), replaced),
+            Some(None) => return,
+            Some(Some(reader)) => self.with_writer(announcer_of(endpoint.role), |writer, shared| {
+                writer.forget(replaced);
+                writer.write_for(io, shared, reader.prefix, header, &mut payload)
+            }),
+        };
         self.announcements.insert(endpoint.guid.entity, sequence);
     }
 
@@ -86,11 +93,12 @@ impl Participant {
             return;
         }
         let found = wire::read_endpoint(&change.payload, &change.header, role, peer.description.vendor);
-        let Some(found) = found.ok().filter(|found| is_its_own(found.guid)) else {
+        let Some(mut found) = found.ok().filter(|found| is_its_own(found.guid)) else {
             self.shared.counters.malformed_announcements += 1;
             return;
         };
         let known = peer.endpoints.get(&found.guid.entity);
+        found.announced_at = known.map_or(change.header.source_timestamp, |(known, _)| known.announced_at);
         if known.is_some_and(|(known, _)| *known == found) {
             return;
         }

@@ -6,6 +6,7 @@ use super::WriterProxy;
 use crate::context::{Io, Shared};
 use crate::path::Dialect;
 use crate::wire::{AckNack, Datagram, NackFrag, NumberSet};
+use crate::{SampleIdentity, SequenceNumber};
 
 /// Heartbeats that queued up in the socket get one answer, or the writer would repair each loss several times.
 const REPEAT_MIN: Duration = Duration::from_micros(500);
@@ -63,16 +64,29 @@ impl WriterProxy {
         self.reminder_interval = (2 * self.reminder_interval).min(REMINDER_MAX);
     }
 
+    pub fn unacknowledged(&self) -> Option<SampleIdentity> {
+        let last = SampleIdentity { writer: self.link.writer, sequence: SequenceNumber(self.next - 1) };
+        (self.link.reliable && last.sequence.0 > self.link.acknowledges_through).then_some(last)
+    }
+
+    pub fn allow_acknowledgement(&mut self, io: &mut Io<'_>, shared: &mut Shared, through: i64) {
+        self.link.acknowledges_through = self.link.acknowledges_through.max(through);
+        if self.link.reliable && self.history_end.is_some() && self.acknowledged < through {
+            self.acknowledge(io, shared, None);
+        }
+    }
+
     fn next_count(count: &mut i32) -> i32 {
         *count = count.wrapping_add(1);
         *count
     }
 
     pub(super) fn acknowledge(&mut self, io: &mut Io<'_>, shared: &mut Shared, echo: Option<i32>) {
-        (self.has_news, self.answered_at, self.acknowledged) = (false, Some(io.now), self.next - 1);
+        (self.has_news, self.answered_at) = (false, Some(io.now));
+        self.acknowledged = self.link.acknowledges_through.min(self.next - 1);
         // A full reader asks for nothing: it could not keep it.
         let last = if self.is_full { 0 } else { self.announced };
-        let mut missing = NumberSet::new(self.next);
+        let mut missing = NumberSet::new(self.acknowledged + 1);
         let mut held = self.held.iter().map(|held| held.sequence).peekable();
         for sequence in self.irrelevant.missing(self.next..(last + 1).min(self.next + NumberSet::SPAN)).flatten() {
             while held.next_if(|&held| held < sequence).is_some() {}

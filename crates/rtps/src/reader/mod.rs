@@ -34,6 +34,8 @@ pub(crate) struct WriterLink {
     pub gets_history: bool,
     /// The writer would give its history to this reader, which must not have it.
     pub skips_history: bool,
+    /// No later change is acknowledged, though it is delivered.
+    pub acknowledges_through: i64,
 }
 
 pub(crate) struct WriterProxy {

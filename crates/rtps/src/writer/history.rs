@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::mem;
+use std::net::SocketAddr;
 
 use crate::pool::{Pool, trim};
 use crate::{ChangeHeader, GuidPrefix};
@@ -10,11 +11,17 @@ pub(super) struct Change {
     pub sequence: i64,
     pub header: ChangeHeader,
     pub payload: Vec<u8>,
-    /// The only participant that it is for.
-    pub addressee: Option<GuidPrefix>,
+    pub addressee: Option<Box<Addressee>>,
     pub forgotten: bool,
     /// The payload bytes of all changes before it, so that a span's size is one subtraction.
     offset: u64,
+}
+
+/// The only participant that a change is for.
+pub(super) struct Addressee {
+    pub prefix: GuidPrefix,
+    /// The address of a Cyclone process. A GAP for another of its participants would cost this one the change.
+    pub process: Option<SocketAddr>,
 }
 
 #[derive(Default)]
@@ -29,7 +36,7 @@ pub(super) struct History {
 
 impl History {
     /// Leaves a spare buffer in `payload`.
-    pub fn push(&mut self, header: ChangeHeader, payload: &mut Vec<u8>, addressee: Option<GuidPrefix>) {
+    pub fn push(&mut self, header: ChangeHeader, payload: &mut Vec<u8>, addressee: Option<Box<Addressee>>) {
         let bytes = payload.len();
         let mut payload = mem::replace(payload, self.spare.take(bytes));
         trim(&mut payload, bytes);

@@ -9,7 +9,7 @@ mod window;
 
 use std::time::Duration;
 
-use history::History;
+use history::{Addressee, History};
 pub(crate) use proxy::ReaderLink;
 use proxy::ReaderProxy;
 
@@ -27,6 +27,8 @@ pub(crate) struct Writer {
     reliable: bool,
     durable: bool,
     pub priority: i32,
+    /// See [`crate::Audience`].
+    pub passed_over: Vec<Guid>,
     history: History,
     /// Sorted, so that those of one participant are neighbours.
     readers: Vec<ReaderProxy>,
@@ -54,6 +56,7 @@ impl Writer {
             reliable,
             durable,
             priority: 0,
+            passed_over: Vec::new(),
             history: History::default(),
             readers: Vec::new(),
             released: 0,
@@ -124,6 +127,7 @@ impl Writer {
                 } else {
                     ReaderProxy::new(link, self.history.last + 1, self.history.last)
                 };
+                proxy.is_passed_over = self.passed_over.contains(&proxy.link.guid);
                 if !proxy.link.reliable {
                     proxy.alarm.set(io.now + BEST_EFFORT_HOLD);
                 }
@@ -189,8 +193,22 @@ impl Writer {
         while !self.has_room() {
             self.history.release_through(self.history.first());
         }
-        self.history.push(ChangeHeader::default(), payload, Some(addressee));
+        self.write_for(io, shared, addressee, ChangeHeader::default(), payload);
+    }
+
+    /// Sends a change to one participant at once, and returns its number. The others get a GAP.
+    pub fn write_for(
+        &mut self,
+        io: &mut Io<'_>,
+        shared: &mut Shared,
+        prefix: GuidPrefix,
+        header: ChangeHeader,
+        payload: &mut Vec<u8>,
+    ) -> i64 {
+        let process = self.readers.iter().find(|proxy| proxy.link.guid.prefix == prefix).and_then(ReaderProxy::process);
+        self.history.push(header, payload, Some(Box::new(Addressee { prefix, process })));
         self.request_acknowledgement(io, shared);
+        self.history.last
     }
 
     pub fn flush(&mut self, io: &mut Io<'_>, shared: &mut Shared) {

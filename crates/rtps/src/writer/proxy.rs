@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
-use super::history::{Change, History};
+use super::history::{Addressee, Change, History};
 use super::window::Window;
 use crate::context::{Alarm, CountFilter, Freshness};
 use crate::limits::REPAIRS_MAX;
@@ -54,6 +54,8 @@ pub(crate) struct ReaderLink {
 
 pub(super) struct ReaderProxy {
     pub link: ReaderLink,
+    /// It gets a GAP for every change.
+    pub is_passed_over: bool,
     /// The first change that is meant for it.
     pub start: i64,
     /// The writer's newest change when they were linked.
@@ -91,6 +93,7 @@ pub(super) struct ReaderProxy {
 impl ReaderProxy {
     pub fn new(link: ReaderLink, start: i64, joined_after: i64) -> Self {
         Self {
+            is_passed_over: false,
             start,
             joined_after,
             acknowledged: start - 1,
@@ -118,12 +121,21 @@ impl ReaderProxy {
 
     #[inline]
     pub fn wants(&self, change: &Change) -> bool {
-        change.addressee.is_none_or(|prefix| prefix == self.link.guid.prefix)
+        let is_meant = |to: &Addressee| {
+            to.prefix == self.link.guid.prefix || self.process().is_some_and(|at| to.process == Some(at))
+        };
+        !self.is_passed_over
+            && change.addressee.as_deref().is_none_or(is_meant)
             && self
                 .link
                 .filter
                 .as_ref()
                 .is_none_or(|it| change.header.content != Content::Data || it.passes(&change.payload))
+    }
+
+    /// The address that the participants of a Cyclone process share.
+    pub fn process(&self) -> Option<std::net::SocketAddr> {
+        self.link.path.filter(|path| path.dialect.is_cyclone()).map(|path| path.address)
     }
 
     fn is_cyclone(&self) -> bool {

@@ -92,6 +92,7 @@ pub struct Reader {
     pub filter: Option<Arc<ContentFilter>>,
     pub presentation: Presentation,
     pub is_enabled: bool,
+    pub holds_acknowledgements: bool,
     pub cache: Cache,
     pub sources: Sources,
     /// No writer's lease ends before this.
@@ -114,6 +115,7 @@ impl Reader {
             filter: None,
             presentation: Presentation::default(),
             is_enabled: false,
+            holds_acknowledgements: false,
             cache: Cache::new(codec, qos),
             sources: Sources::default(),
             lease_check_at: None,

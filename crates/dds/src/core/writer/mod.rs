@@ -8,7 +8,7 @@ mod writing;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
-use trunkline_rtps::{EntityId, Guid, SequenceNumber, StatusInfo};
+use trunkline_rtps::{Audience, EntityId, Guid, SequenceNumber, StatusInfo};
 use trunkline_types::Codec;
 
 use self::history::History;
@@ -30,6 +30,7 @@ pub struct Writer {
     pub codec: Codec,
     pub qos: WriterQos,
     pub is_enabled: bool,
+    pub audience: Option<Audience>,
     pub history: History,
     /// The readers that are known to know this writer. Only these count as matched, so that a sample which is
     /// written after a match is never lost.
@@ -57,6 +58,7 @@ impl Writer {
             codec,
             qos,
             is_enabled: false,
+            audience: None,
             history: History::default(),
             matched: BTreeSet::new(),
             unconfirmed: Vec::new(),

@@ -1,0 +1,36 @@
+//! What the broker's durability service needs beyond DCPS. Internal to Trunkline: no stability is promised.
+
+use std::time::Instant;
+
+pub use trunkline_rtps::Audience;
+
+use crate::api::Sealed;
+pub use crate::matching::policies_match;
+use crate::{Data, DataReader, DataWriter, Guid, Participant, SampleIdentity};
+
+/// Limits a writer to these readers. Do so first before it is enabled; later calls change who they are.
+pub fn set_audience<T: Data>(writer: &DataWriter<T>, audience: Audience) {
+    writer.handle().with(|core, id| core.set_audience(id, audience));
+}
+
+/// Makes a reader, which is not yet enabled, acknowledge only what [`acknowledge`] allows.
+pub fn hold_acknowledgements<T: Data>(reader: &DataReader<T>) {
+    reader
+        .handle()
+        .with(|core, id| _ = core.inbox.readers.entry(id).and_modify(|one| one.holds_acknowledgements = true));
+}
+
+/// How far such a reader has come with each writer that does not know it yet. A take that follows has all up to there.
+pub fn unacknowledged<T: Data>(reader: &DataReader<T>) -> Vec<SampleIdentity> {
+    reader.handle().with(|core, id| core.unacknowledged(id))
+}
+
+/// Acknowledges a writer's changes up to this one.
+pub fn acknowledge<T: Data>(reader: &DataReader<T>, last: SampleIdentity) {
+    reader.handle().with(|core, id| core.acknowledge(id, last));
+}
+
+/// When a datagram last came from the participant of another's entity.
+pub fn last_heard(participant: &Participant, entity: Guid) -> Option<Instant> {
+    participant.handle.with(|core, _| core.last_heard(entity))
+}
