@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from harness import generators
+from harness import bridge, generators
 from harness.peers import PEERS, Peer
 from harness.promises import PROMISES
 from harness.report import print_report
@@ -90,6 +90,8 @@ def main() -> int:
         for peer in peers:
             peer.prepare()
         generators.prepare({scenario.protocol for scenario in scenarios if scenario.protocol})
+        if bridge.BRIDGE in scenarios:
+            bridge.prepare()
         isolated = str(ROOT / "scripts/isolated")
         os.execv(isolated, [isolated, sys.executable, "-m", "harness", "--isolated", *sys.argv[1:]])
 

@@ -32,6 +32,8 @@ class Peer:
     backlog_options: tuple[str, ...] = ()
     # It sits out a backlog that is larger.
     backlog_messages_max: int = sys.maxsize
+    # None if the bridge from DDS is not measured on it.
+    bridge_options: tuple[str, ...] | None = None
     # A DDS implementation is no broker: it has a program that takes the arguments of `ddsperf`.
     dds_program: tuple[str | Path, ...] = ()
 
@@ -87,6 +89,7 @@ PEERS = [
         command=lambda data: [TRUNKLINE, "serve", "--data", data],
         version=lambda: _version_of(TRUNKLINE),
         backlog_options=("--memory-limit", "128MB"),
+        bridge_options=("--dds-domain", "0"),
     ),
     Peer(
         name="activemq",
@@ -97,6 +100,7 @@ PEERS = [
         version=lambda: _package_version("activemq"),
         # It stores a few thousand messages a second, so the full backlog would take it hours.
         backlog_messages_max=200_000,
+        bridge_options=(),
     ),
     Peer(
         name="artemis",

@@ -30,11 +30,17 @@ class Scenario:
     is_backlog: bool = False
     # A promise is measured on Trunkline alone, on a broker of its own that is started with these options.
     promise: tuple[str, ...] | None = None
+    # So does a bridge from DDS, with the peer's `bridge_options`.
+    is_bridge: bool = False
 
     def own_broker_options(self, peer: Peer) -> tuple[str, ...] | None:
+        if self.is_bridge:
+            return peer.bridge_options
         return peer.backlog_options if self.is_backlog else self.promise
 
     def suits(self, peer: Peer, settings: Settings) -> bool:
+        if self.is_bridge:
+            return peer.bridge_options is not None
         if self.promise is not None:
             return peer.product == "trunkline"
         if self.is_backlog and settings.scaled(settings.backlog_messages) > peer.backlog_messages_max:

@@ -2,6 +2,7 @@
 
 import time
 
+from harness.bridge import BRIDGE
 from harness.broker import Broker
 from harness.dds import DDS_SCENARIOS
 from harness.generators import Figures, generate
@@ -54,4 +55,5 @@ SCENARIOS = [
     Scenario("backlog", "fill a queue, SIGKILL, restart, drain in order", "stomp", _backlog, is_backlog=True),
     *PROMISES,
     *DDS_SCENARIOS,
+    BRIDGE,
 ]

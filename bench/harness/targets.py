@@ -59,6 +59,8 @@ TARGETS = [
         for size in ("128", "1m")
         for figure in ("p50_us", "p99_us")
     ),
+    Target("bridge", "per_s", ">=", 200_000),
+    Target("bridge", "per_s", ">=", 10, "activemq"),
     Target("backlog", "peak_mb", "<", 256),
     Target("backlog", "fill_per_s", ">", 100_000),
     Target("backlog", "drain_per_s", ">", 100_000),

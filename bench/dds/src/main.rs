@@ -2,6 +2,9 @@
 //!
 //! `sub` counts samples and answers pings. `-D SECONDS pub size BYTES` writes as fast as it can, and
 //! `-D SECONDS ping size BYTES` sends each ping when the last has come back. Samples are taken in listeners, and decoded.
+//! `positions` is the publisher of the bridge's benchmark.
+
+mod positions;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -34,6 +37,9 @@ struct Topics {
 
 fn main() -> Result<()> {
     let participant = Participant::new(0)?;
+    if env::args().nth(1).is_some_and(|mode| mode == "positions") {
+        return positions::publish(&participant);
+    }
     let reliable = TopicQos::default().reliability(Some(Reliability::Reliable));
     let limits = ResourceLimits { max_samples: Some(10_000), ..Default::default() };
     let topics = Topics {
@@ -51,7 +57,7 @@ fn main() -> Result<()> {
             let end = Instant::now() + Duration::from_secs_f64(seconds.parse().context("the duration")?);
             (if mode == "pub" { publish } else { ping })(&topics, KeyedSeq { baggage, ..Default::default() }, end)
         }
-        _ => bail!("usage: trunkline-dds-perf sub | -D SECONDS pub|ping size BYTES"),
+        _ => bail!("usage: trunkline-dds-perf sub | positions | -D SECONDS pub|ping size BYTES"),
     }
 }
 

@@ -4,6 +4,7 @@
 //! A lost, repeated or reordered message ends it with an error.
 
 mod backlog;
+mod bridged;
 mod client;
 mod flow;
 mod mqtt;
@@ -50,6 +51,12 @@ enum Load {
     Fill { messages: u64 },
     /// Consumes what `fill` queued
     Drain { messages: u64 },
+    /// Counts the DDS samples that come to a topic, over STOMP
+    Bridged {
+        #[command(flatten)]
+        timing: Timing,
+        topic: String,
+    },
     /// Checks one of Trunkline's promises, over STOMP
     #[command(subcommand)]
     Promise(promises::Promise),
@@ -94,6 +101,7 @@ fn run<P: Protocol>(load: &Load) -> Result<Figures> {
         Load::Rtt(timing) => timing.measure(round_trip::run::<P>),
         Load::Fill { messages } => backlog::fill::<P>(*messages),
         Load::Drain { messages } => backlog::drain::<P>(*messages),
+        Load::Bridged { timing, topic } => bridged::count(topic, timing),
         Load::Promise(promise) => promises::run(promise),
     }
 }
