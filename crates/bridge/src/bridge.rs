@@ -67,6 +67,9 @@ impl Bridge {
         let mut bridge = Self { host, tasks: JoinSet::new(), stop: watch::Sender::new(false) };
         bridge.tasks.spawn(supervisor.run(bridge.stop.subscribe()));
         Ros::start(&mut bridge);
+        if let Some(domain) = bridge.host.settings.domain {
+            bridge.spawn(crate::durability::run(bridge.host.clone(), domain));
+        }
         Ok(Some(bridge))
     }
 

@@ -6,6 +6,7 @@
 //! as discovery, subscriptions and senders ask for them.
 
 mod bridge;
+mod durability;
 mod fields;
 mod host;
 mod inbound;

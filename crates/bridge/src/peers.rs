@@ -10,9 +10,9 @@ use crate::turn::Turn;
 use crate::{Target, TypeSource};
 
 /// Starts the group data of a bridge's endpoints, by which bridges know each other.
-const BRIDGE_MARK: &str = "trunkline-bridge;";
+pub(crate) const BRIDGE_MARK: &str = "trunkline-bridge;";
 /// Marks a writer that repeats another of its bridge, for readers which that one cannot serve.
-const COPY_MARK: &str = "copy;";
+pub(crate) const COPY_MARK: &str = "copy;";
 
 pub(crate) struct Peer {
     pub data: EndpointData,

@@ -35,7 +35,11 @@ fn topic_qos(wanted: &Value) -> TopicQos {
     let period = |name: &str| wanted[name].as_u64().map_or(trunkline_dds::INFINITE, Duration::from_millis);
     let mut qos = TopicQos::default()
         .reliability(Some(if wanted["reliable"] == false { Reliability::BestEffort } else { Reliability::Reliable }))
-        .durability(if wanted["durable"] == true { Durability::TransientLocal } else { Durability::Volatile })
+        .durability(match &wanted["durable"] {
+            Value::Bool(true) => Durability::TransientLocal,
+            kind if kind == "persistent" => Durability::Persistent,
+            _ => Durability::Volatile,
+        })
         .history(wanted["depth"].as_u64().map_or(History::KeepAll, |depth| History::KeepLast(depth as u32)))
         .ownership(if wanted["strength"].is_null() { Ownership::Shared } else { Ownership::Exclusive })
         .deadline(period("deadline_ms"));

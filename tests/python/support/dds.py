@@ -143,6 +143,9 @@ class Peer(Process):
         It takes reliable, durable, depth, partitions, strength (exclusive ownership), deadline_ms, lease_ms and
         liveliness (automatic, participant or topic). Cyclone also takes xcdr (1 or 2) and by_source, and with
         `kind=None` fetches the type from the network. The other two take a reader's filter.
+
+        For a durability service, Cyclone takes durable="transient" or "persistent", lifespan_ms, and that policy's
+        kept (a depth), kept_limits and cleanup_ms.
         """
         return self._create("writer", topic, kind, qos)
 
@@ -169,9 +172,9 @@ class Endpoint:
     def status(self):
         return self.statuses[-1]
 
-    def write(self, *values, readers=0):
-        """Writes at the moment when it matches so many readers."""
-        self.peer.command(do="write", id=self.id, values=values, readers=readers)
+    def write(self, *values, readers=0, timestamp=None):
+        """Writes at the moment when it matches so many readers. Only Cyclone takes a timestamp."""
+        self.peer.command(do="write", id=self.id, values=values, readers=readers, timestamp=timestamp)
 
     def dispose(self, value):
         self.peer.command(do="dispose", id=self.id, values=[value])

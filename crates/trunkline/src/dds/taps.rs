@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use trunkline_dds::qos::{EndpointQos, GroupQos, ReaderQos};
+use trunkline_dds::qos::{Durability, EndpointQos, GroupQos, ReaderQos};
 use trunkline_dds::{DataReader, Dynamic, EndpointData, Entity, Guid, Selection, WaitSet};
 use trunkline_types::Codec;
 
@@ -93,8 +93,11 @@ impl<'a> Taps<'a> {
         if let Some((_, failure)) = self.untyped.drain().next() {
             return Err(failure);
         }
+        // A durability service reads with its writers' policies, and shows a writer only to a reader that is there.
+        let readers = self.domain.endpoints_in_role(self.topic, trunkline_dds::Role::Reader);
+        let kept = readers.into_iter().map(|reader| reader.qos).find(|qos| qos.durability >= Durability::Transient);
         match self.types.of_topic(self.domain, self.topic) {
-            Some(named) => self.tap(&suiting::usual_writer(), &named).map(drop),
+            Some(named) => self.tap(&kept.unwrap_or_else(suiting::usual_writer), &named).map(drop),
             None => Ok(()),
         }
     }

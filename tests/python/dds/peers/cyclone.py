@@ -35,8 +35,13 @@ def policies(qos):
     yield history
     yield Policy.WriterDataLifecycle(autodispose=False)
     if qos.get("durable"):
-        yield Policy.Durability.TransientLocal
-        yield Policy.DurabilityService(0, history, -1, -1, -1)
+        kinds = {"transient": Policy.Durability.Transient, "persistent": Policy.Durability.Persistent}
+        yield kinds.get(qos["durable"], Policy.Durability.TransientLocal)
+        kept = Policy.History.KeepLast(qos["kept"]) if "kept" in qos else history
+        cleanup_delay = duration(milliseconds=qos.get("cleanup_ms", 0))
+        yield Policy.DurabilityService(cleanup_delay, kept, *qos.get("kept_limits", (-1, -1, -1)))
+    if "lifespan_ms" in qos:
+        yield Policy.Lifespan(duration(milliseconds=qos["lifespan_ms"]))
     if "deadline_ms" in qos:
         yield Policy.Deadline(duration(milliseconds=qos["deadline_ms"]))
     if "lease_ms" in qos:
@@ -88,7 +93,8 @@ class Endpoint:
         for sample in () if self.is_writer else self.entity.take(256):
             info = sample.sample_info
             if info.valid_data:
-                emit(id=self.id, change="written", instance=info.instance_handle, value=to_json(sample))
+                where = {"id": self.id, "instance": info.instance_handle}
+                emit(**where, change="written", value=to_json(sample), timestamp=info.source_timestamp)
             if info.instance_state in ENDS and info.sample_rank == 0:
                 emit(id=self.id, change=ENDS[info.instance_state], instance=info.instance_handle)
         if (status := self.read_status()) != self.status:
@@ -102,7 +108,7 @@ class Endpoint:
             time.sleep(0.0001)
         actions = {"write": writer.write, "dispose": writer.dispose, "unregister": writer.unregister_instance}
         for value in values:
-            actions[command["do"]](value)
+            actions[command["do"]](value, timestamp=command.get("timestamp"))
         if command["do"] == "acknowledged" and not writer.wait_for_acks(PATIENCE):
             raise TimeoutError("the readers did not acknowledge")
 
