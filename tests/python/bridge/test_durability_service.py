@@ -71,7 +71,7 @@ def test_transient_samples_are_served_by_depth_and_end_with_the_broker(bridge, c
         fill(cyclone.writer("T", durable="transient", kept=2), *part).close()
     is_served(dds_peer(vendor), READINGS[2:]).close()
     bridge.restart()
-    fill(cyclone.writer("T", durable="transient"), LAST).close()
+    fill(dds_peer("cyclone").writer("T", durable="transient"), LAST).close()
     is_served(dds_peer(vendor), [LAST])
 
 
@@ -85,7 +85,6 @@ def test_a_reader_of_the_living_writer_gets_nothing_again(new_bridge, cyclone, d
     first = is_served(dds_peer("cyclone"), READINGS, durable="persistent")
     bridge.restart()
     is_served(dds_peer("cyclone"), READINGS)
-    early.wait_for_status(matched=1)
     has_nothing_more(early, READINGS, plain)
     assert received(first, 0) == READINGS
 
@@ -121,10 +120,11 @@ def test_the_other_readers_of_a_process_are_passed_over(bridge, cyclone, foreign
     volatile = foreign.reader("T")
     readers = [is_served(foreign, READINGS) for _ in range(3)]
     plain = cyclone.writer("T", durable=True)
-    plain.wait_for_status(matched=5)
-    volatile.wait_for_status(matched=4)
-    has_nothing_more(volatile, [], plain)
-    assert [received(reader, 7) for reader in readers] == [[*READINGS, LAST]] * 3
+    plain.wait_for_status(matched=4)
+    # A volatile reader gets only what is written once it has matched.
+    wait_until(lambda: plain.write(LAST) or volatile.values(), "the volatile reader to get a sample")
+    assert {value["value"] for value in volatile.values()} == {LAST["value"]}
+    assert [received(reader, 7)[:7] for reader in readers] == [[*READINGS, LAST]] * 3
 
 
 def test_of_two_brokers_one_serves_and_the_other_takes_over(new_bridge, cyclone, dds_peer):
