@@ -165,7 +165,7 @@ impl Service {
         let Some(offered) = turn.poll(self.stock.participant.endpoint_type_async(guid)) else { return };
         let Some(writer) = self.untyped.remove(&guid) else { return };
         let Some(ty) = offered.ok().or_else(|| self.type_from_elsewhere(&writer)) else {
-            let advice = TypeSource::advice(&self.host.catalog);
+            let advice = TypeSource::advice(&self.host.catalog, &writer.type_name);
             return warn(
                 &writer.topic_name,
                 &format!("its samples are not kept, since the type {} is unknown; {advice}", writer.type_name),
@@ -182,7 +182,7 @@ impl Service {
     }
 
     fn type_from_elsewhere(&self, writer: &EndpointData) -> Option<DynamicType> {
-        let (name, routes) = (&writer.type_name, self.host.settings.all_routes());
+        let (name, routes) = (&writer.type_name, self.host.settings.all_routes(&self.host.ros));
         let of_route = || {
             routes.iter().find_map(|route| {
                 route.type_source.as_ref()?.find(name).or(route.ty.clone().filter(|ty| ty.name() == name))
