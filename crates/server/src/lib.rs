@@ -17,7 +17,7 @@ mod security;
 mod server;
 mod transport;
 
-pub use config::{Config, ConfigError, HttpConfig, Listener, SecurityConfig, TlsFiles, check_name};
+pub use config::{Config, ConfigError, DdsFlags, HttpConfig, Listener, SecurityConfig, TlsFiles, check_name};
 pub use error::ServerError;
 pub use reload::{Reloaded, Reloader};
 pub use security::{Security, UsersFile};

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
-use trunkline_server::{Config, HttpConfig, Listener, Origin, Server, ServerError};
+use trunkline_server::{Config, DdsFlags, HttpConfig, Listener, Origin, Server, ServerError};
 
 use crate::failure::Failure;
 use crate::logging::Logging;
@@ -69,7 +69,8 @@ pub struct Args {
 
 /// The file as it is now, with the flags and variables over it.
 pub fn load(args: Args) -> Result<Config, Failure> {
-    let from_file = args.config.as_deref().map(Config::read).transpose();
+    let flags = DdsFlags { domain: args.dds_domain, idl_directories: args.dds_idl.clone() };
+    let from_file = args.config.as_deref().map(|path| Config::read_under(path, Some(&flags))).transpose();
     let mut config = from_file.map_err(|error| Failure::new(error.to_string()))?.unwrap_or_default();
     config.data = args.data.unwrap_or(config.data);
     config.bind = args.bind.or(config.bind);

@@ -1,6 +1,6 @@
 //! The `[dds]` table and its `[[dds.route]]` tables. `docs/bridge.md` is the reference.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use trunkline_bridge::{BodyForm, Direction, Names, QosChoices, Route, Settings, TOPIC_PLACEHOLDER, Target, Template};
 use trunkline_dds::idl::Loader;
@@ -14,7 +14,16 @@ use super::{routes, units};
 
 const DOMAIN_MAX: u32 = 232;
 
-pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings) -> Result<(), Mistake> {
+/// The flags of `serve` on which routes depend.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct DdsFlags {
+    pub domain: Option<u32>,
+    pub idl_directories: Vec<PathBuf>,
+}
+
+/// Without `flags`, a route's domain may be yet to come.
+pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings, flags: Option<&DdsFlags>) -> Result<(), Mistake> {
     let texts = |value: Value<'_>| value.each(|item| item.text().map(str::to_owned));
     root.section("dds", |table| {
         settings.domain = table.read("domain", domain)?;
@@ -33,7 +42,20 @@ pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings) -> Result<(), 
         table.set("groups", &mut settings.groups, |value| {
             if has_user { texts(value) } else { Err(value.mistake("groups belong to a user; set `user` too")) }
         })?;
-        let routes = table.read("route", |tables| tables.each(|value| read_route(value, settings)))?;
+        if let Some(flags) = flags {
+            settings.domain = flags.domain.or(settings.domain);
+            if !flags.idl_directories.is_empty() {
+                settings.idl_directories.clone_from(&flags.idl_directories);
+            }
+        }
+        let needs_domain = flags.is_some() && settings.domain.is_none();
+        let read_one = |place: Value<'_>| match read_route(place, settings)? {
+            route if needs_domain && route.domain.is_none() => {
+                Err(place.mistake("it has no domain; set `domain` here or under [dds], or start with --dds-domain"))
+            }
+            route => Ok(route),
+        };
+        let routes = table.read("route", |tables| tables.each(read_one))?;
         settings.routes = routes.unwrap_or_default();
         Ok(())
     })

@@ -18,6 +18,7 @@ use trunkline_broker::{PolicyRule, RouteRule, VirtualTopic};
 use trunkline_message::Address;
 use trunkline_sessions::Limits;
 
+pub use self::dds::DdsFlags;
 pub use self::document::ConfigError;
 pub(crate) use self::document::decode_text;
 use self::document::{Document, Mistake, Table};
@@ -88,11 +89,17 @@ impl Default for Config {
 impl Config {
     /// Reads a TOML file, or an `activemq.xml`.
     pub fn read(path: &Path) -> Result<Self, ConfigError> {
+        Self::read_under(path, None)
+    }
+
+    /// Reads a file whose DDS routes are checked against what `flags` put in place of its settings.
+    #[doc(hidden)]
+    pub fn read_under(path: &Path, flags: Option<&DdsFlags>) -> Result<Self, ConfigError> {
         let bytes = document::read_bytes(path)?;
         if trunkline_import::is_xml(path, &bytes) {
             return Self::read_activemq(path);
         }
-        Document::decode(path, &bytes)?.interpret(Self::from_table)
+        Document::decode(path, &bytes)?.interpret(|root| Self::from_table_under(root, flags))
     }
 
     /// Reads a memory limit such as `128MB`.
@@ -101,6 +108,10 @@ impl Config {
     }
 
     fn from_table(root: &mut Table<'_>) -> Result<Self, Mistake> {
+        Self::from_table_under(root, None)
+    }
+
+    fn from_table_under(root: &mut Table<'_>, flags: Option<&DdsFlags>) -> Result<Self, Mistake> {
         let mut config = Self::default();
         root.set("name", &mut config.name, |value| value.text().map(Into::into))?;
         root.set("data", &mut config.data, |value| value.text().map(Into::into))?;
@@ -109,7 +120,7 @@ impl Config {
         transport::read(root, &mut config)?;
         http::read(root, &mut config.http)?;
         security::read(root, &mut config.security)?;
-        dds::read(root, &mut config.dds)?;
+        dds::read(root, &mut config.dds, flags)?;
         root.set("destinations", &mut config.destinations, |value| value.each(routes::target))?;
         config.policies = policy::read(root)?;
         config.routes = routes::read_routes(root)?;
