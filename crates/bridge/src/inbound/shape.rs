@@ -1,5 +1,6 @@
 //! Makes the body, the properties and the group of a message from a sample.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use trunkline_dds::types::{Codec, DynamicType, Kind, Primitive, Scalar, Type};
@@ -78,6 +79,7 @@ impl Shape {
             self.codec.key_to_json(key, key_json);
         }
         let group_id = if self.codec.is_keyed() { Some(self.group_id(str::from_utf8(key_json)?)) } else { None };
+        let group_id = group_id.as_deref();
         envelope.group = group_id.filter(|_| is_divided).map(|id| Group::new(id.as_bytes(), 0));
         let mut bytes = std::mem::take(body);
         bytes.clear();
@@ -141,9 +143,17 @@ impl Shape {
     }
 
     /// The key's JSON, or the bare value of a key that is one scalar.
-    fn group_id<'a>(&self, key_json: &'a str) -> &'a str {
-        let Some(value) = self.sole_key_at.and_then(|at| key_json.get(at..key_json.len() - 1)) else { return key_json };
-        value.strip_prefix('"').and_then(|text| text.strip_suffix('"')).filter(|text| !text.is_empty()).unwrap_or(value)
+    fn group_id<'a>(&self, key_json: &'a str) -> Cow<'a, str> {
+        let Some(value) = self.sole_key_at.and_then(|at| key_json.get(at..key_json.len() - 1)) else {
+            return key_json.into();
+        };
+        if value.contains('\\')
+            && let Ok(Value::String(text)) = read_json(value)
+        {
+            return text.into();
+        }
+        let text = value.strip_prefix('"').and_then(|text| text.strip_suffix('"'));
+        text.filter(|text| !text.is_empty()).unwrap_or(value).into()
     }
 
     /// The JSON as a map, in which the type's own numbers have the types of its properties.
