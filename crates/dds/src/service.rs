@@ -1,4 +1,4 @@
-//! What the broker's durability service needs beyond DCPS. Internal to Trunkline: no stability is promised.
+//! What the broker's bridge and durability service need beyond DCPS. Internal to Trunkline: no stability is promised.
 
 use std::time::Instant;
 
@@ -13,11 +13,14 @@ pub fn set_audience<T: Data>(writer: &DataWriter<T>, audience: Audience) {
     writer.handle().with(|core, id| core.set_audience(id, audience));
 }
 
-/// Makes a reader, which is not yet enabled, acknowledge only what [`acknowledge`] allows.
+/// Makes an enabled writer wait for a silent reader as long as its lease lasts, unless another reader is ahead of it.
+pub fn set_patience<T: Data>(writer: &DataWriter<T>, is_patient: bool) {
+    writer.handle().with(|core, id| core.set_patience(id, is_patient));
+}
+
+/// Makes a reader acknowledge, from now on, only what [`acknowledge`] allows.
 pub fn hold_acknowledgements<T: Data>(reader: &DataReader<T>) {
-    reader
-        .handle()
-        .with(|core, id| _ = core.inbox.readers.entry(id).and_modify(|one| one.holds_acknowledgements = true));
+    reader.handle().with(|core, id| core.hold_acknowledgements(id));
 }
 
 /// How far such a reader has come with each writer that does not know it yet. A take that follows has all up to there.

@@ -9,6 +9,7 @@ use trunkline_dds::INFINITE;
 use trunkline_dds::qos::{Durability, Reliability};
 use trunkline_message::{Address, AddressKind, DEFAULT_PRIORITY, Envelope};
 
+use super::receipts::Receipts;
 use super::shape::Workbench;
 use super::{Arrival, Readers};
 use crate::Direction;
@@ -25,6 +26,7 @@ pub(crate) struct Inlet {
     readers: Readers,
     client: Option<Client>,
     sender: Sender,
+    receipts: Receipts,
 }
 
 struct Sender {
@@ -47,7 +49,7 @@ impl Inlet {
         let (demand, bench, refused) = Default::default();
         let readers = Readers::new(link.clone());
         let sender = Sender { link, address, demand, mark, bench, parked_count: 0, refused, needs_sync: false };
-        Self { readers, client: None, sender }
+        Self { readers, client: None, sender, receipts: Receipts::new() }
     }
 
     /// Returns whether the samples are still wanted.
@@ -61,6 +63,9 @@ impl Inlet {
             // The topic was without subscribers for a moment, so these are the first, and get the writers' history.
             self.readers = Readers::new(link.clone());
         }
+        if demand.durable.is_some() && link.route.persistent != Some(false) {
+            self.readers.hold_acknowledgements();
+        }
         demand.is_wanted() || !link.route.is_on_demand
     }
 }
@@ -71,12 +76,18 @@ impl Machine for Inlet {
             return Next::End;
         }
         self.readers.follow(turn);
-        let Self { readers, sender, client } = self;
+        let Self { readers, sender, client, receipts } = self;
         let Some(client) = sender.link.begin_turn(client, "reader of", turn) else { return Next::Wait };
         let mut has_more = false;
         for _ in 0..if turn.is_last { LAST_BATCHES_MAX } else { 1 } {
-            has_more = (sender.has_room(client, turn) || turn.is_last)
-                && readers.take(turn, &mut |arrival| sender.send(&arrival, client));
+            has_more = sender.has_room(client, turn) || turn.is_last;
+            if has_more {
+                receipts.note(readers.progress());
+                has_more = readers.take(turn, &mut |arrival| sender.send(&arrival, client));
+            }
+            if readers.need_acknowledging() {
+                receipts.give(client, sender.is_accepted(), turn);
+            }
             if std::mem::take(&mut sender.needs_sync) {
                 // Taking a barrier starts a sync.
                 drop(client.barrier());
@@ -92,8 +103,12 @@ impl Machine for Inlet {
 }
 
 impl Sender {
+    fn is_accepted(&self) -> bool {
+        self.parked_count == 0 && self.refused.is_empty()
+    }
+
     fn is_done(&self) -> bool {
-        self.parked_count == 0 && self.refused.is_empty() && self.link.route.names.only_topic().is_none()
+        self.is_accepted() && self.link.route.names.only_topic().is_none()
     }
 
     fn has_room(&mut self, client: &mut Client, turn: &mut Turn<'_>) -> bool {

@@ -2,6 +2,7 @@
 
 mod inlet;
 mod readers;
+mod receipts;
 mod shape;
 mod source;
 

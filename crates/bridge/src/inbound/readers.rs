@@ -8,8 +8,9 @@ use trunkline_dds::qos::{
     Durability, EndpointQos, GroupQos, History, Ownership, ReaderQos, Reliability, ResourceLimits,
 };
 use trunkline_dds::types::DynamicType;
-use trunkline_dds::{DataReader, Dynamic, Entity, Guid, INFINITE, Role, Selection, partitions_meet};
+use trunkline_dds::{DataReader, Dynamic, Entity, Guid, INFINITE, Role, Selection, partitions_meet, service};
 
+use super::receipts::Progress;
 use super::shape::Shape;
 use super::source::{Deliver, Source};
 use crate::limits::{BATCH_BYTES, BATCH_MAX, BEST_EFFORT_SAMPLES_MAX, RELIABLE_SAMPLES_MAX};
@@ -44,16 +45,45 @@ pub(crate) struct Readers {
     sources: FxHashMap<Guid, Source>,
     batch_size: usize,
     has_planned: bool,
+    holds_acknowledgements: bool,
 }
 
 impl Readers {
     pub fn new(link: Arc<Link>) -> Self {
         let (peers, taps, sources) = Default::default();
-        Self { link, peers, taps, tap_count: 0, sources, batch_size: 1, has_planned: false }
+        Self {
+            link,
+            peers,
+            taps,
+            tap_count: 0,
+            sources,
+            batch_size: 1,
+            has_planned: false,
+            holds_acknowledgements: false,
+        }
     }
 
     pub fn is_unused(&self) -> bool {
         self.taps.is_empty() && self.peers.all.is_empty()
+    }
+
+    /// From now on, writers hear only of the [`Self::progress`] that is acknowledged.
+    pub fn hold_acknowledgements(&mut self) {
+        if !std::mem::replace(&mut self.holds_acknowledgements, true) {
+            self.taps.iter().for_each(|(tap, _)| service::hold_acknowledgements(&tap.reader));
+        }
+    }
+
+    /// What is yet to be acknowledged, if that is held. The next take passes on all of it.
+    pub(super) fn progress(&self) -> Progress {
+        let readers = self.taps.iter().filter(|_| self.holds_acknowledgements).map(|(tap, _)| &tap.reader);
+        readers
+            .flat_map(|reader| service::unacknowledged(reader).into_iter().map(move |last| (reader.clone(), last)))
+            .collect()
+    }
+
+    pub fn need_acknowledging(&self) -> bool {
+        self.holds_acknowledgements && !self.taps.is_empty()
     }
 
     /// Makes the readers that the topic's writers need.
@@ -137,6 +167,9 @@ impl Readers {
             Ok(Arc::new(Tap { number: self.tap_count, level, type_name: type_name.into(), partitions, reader, shape }))
         });
         let tap = made.inspect_err(|cause| self.link.warn(format_args!("cannot read the topic: {cause}"))).ok()?;
+        if self.holds_acknowledgements {
+            service::hold_acknowledgements(&tap.reader);
+        }
         self.tap_count += 1;
         self.taps.push((tap.clone(), None));
         Some(tap)
@@ -186,7 +219,7 @@ impl Readers {
     pub fn take(&mut self, turn: &mut Turn<'_>, deliver: &mut Deliver<'_>) -> bool {
         // The newest come first and all are emptied, so that what only an older one has heard is seen in time.
         let taps: Vec<_> = self.taps.iter().rev().map(|(tap, _)| tap.clone()).collect();
-        let count_max = if taps.len() == 1 { self.batch_size } else { usize::MAX };
+        let count_max = if taps.len() == 1 && !self.holds_acknowledgements { self.batch_size } else { usize::MAX };
         let selection = Selection::all().in_arrival_order().max_samples(count_max);
         let loans =
             taps.iter().filter_map(|tap| Some((tap, turn.poll(tap.reader.recv_loaned_async(&selection))?.ok()?)));

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use trunkline_dds::qos::{Durability, LivelinessKind, Reliability};
 use trunkline_dds::types::{Codec, Encoding};
-use trunkline_dds::{DataWriter, Dynamic, Entity, Guid, INFINITE, Role, SequenceNumber, WriteOptions};
+use trunkline_dds::{DataWriter, Dynamic, Entity, Guid, INFINITE, Role, SequenceNumber, WriteOptions, service};
 
 use super::offer::{self, Floor, Offer};
 use crate::limits::{MATCH_WAIT, RELIABLE_MATCH_WAIT};
@@ -130,6 +130,8 @@ impl Writers {
         let needed = &self.needed;
         self.deserted_at = needed.is_empty().then(|| self.deserted_at.unwrap_or(turn.now));
         let stays = |pen: &Pen| needed.is_empty() || needed.iter().any(|offer| pen.offer.covers(offer));
+        // A reader that was killed must not hold up the writer that its successor needs.
+        self.pens.iter().for_each(|pen| service::set_patience(&pen.writer, stays(pen)));
         if !self.pens.iter().all(|pen| stays(pen) || turn.poll(pen.writer.acknowledged_through(pen.last)).is_some()) {
             return false;
         }
@@ -146,18 +148,24 @@ impl Writers {
         }
         self.pens.iter_mut().for_each(|pen| pen.awaited.clear());
         for reader in self.peers.of_role(Role::Reader) {
-            let (guid, mut is_served) = (reader.data.guid, false);
+            let (guid, mut writer_count) = (reader.data.guid, 0);
             let wait =
                 if reader.data.qos.reliability == Reliability::Reliable { RELIABLE_MATCH_WAIT } else { MATCH_WAIT };
             for pen in &mut self.pens {
                 let mismatches = turn.poll(self.link.participant().mismatches_async(pen.writer.guid(), guid));
                 if mismatches.is_none_or(|found| found.is_ok_and(|found| found.is_empty())) {
                     pen.awaited.push((guid, reader.found_at.max(pen.created_at) + wait));
-                    is_served = true;
+                    writer_count += 1;
                 }
             }
+            if writer_count > 1 && !reader.is_bridge {
+                self.link.warn(
+                    "a reader matches two writers that other readers need, and gets each message twice; \
+                     give the readers a type and a data representation in common",
+                );
+            }
             if let Some(pen) =
-                self.pens.first().filter(|_| !is_served && !reader.is_bridge && reader.known_type().is_some())
+                self.pens.first().filter(|_| writer_count == 0 && !reader.is_bridge && reader.known_type().is_some())
             {
                 self.link.explain(pen.writer.guid(), guid, turn);
             }
@@ -261,6 +269,8 @@ impl Pen {
         let publisher = link.participant().create_publisher_with(offer.group_qos(link))?;
         let writer =
             publisher.create_writer_with(&link.create_topic(&offer.type_name, &offer.ty)?, offer.writer_qos(link))?;
+        // A Cyclone DDS reader that is full falls silent, and its senders are to wait for it.
+        service::set_patience(&writer, true);
         let (offer, last) = (offer.clone(), SequenceNumber(0));
         Ok(Self { offer, writer, last, awaited: Vec::new(), created_at: now, asserted_at: now, urgency: None })
     }

@@ -12,6 +12,15 @@ impl Core {
         self.announce(id);
     }
 
+    pub fn set_patience(&mut self, id: EntityId, is_patient: bool) {
+        self.rtps.set_patience(id, is_patient);
+    }
+
+    pub fn hold_acknowledgements(&mut self, id: EntityId) {
+        self.inbox.readers.entry(id).and_modify(|reader| reader.holds_acknowledgements = true);
+        self.rtps.hold_acknowledgements(id);
+    }
+
     pub fn unacknowledged(&self, id: EntityId) -> Vec<SampleIdentity> {
         self.rtps.unacknowledged(id)
     }

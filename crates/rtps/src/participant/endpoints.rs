@@ -184,9 +184,16 @@ impl Participant {
         }
     }
 
-    /// The reader will tell the remote writers that it links from now on only what [`Self::acknowledge`] allows.
+    /// A patient writer waits for a silent reader as long as its lease lasts, unless another reader is ahead of it.
+    pub fn set_patience(&mut self, writer: EntityId, is_patient: bool) {
+        self.writers.entry(writer).and_modify(|writer| writer.is_patient = is_patient);
+    }
+
+    /// From now on, the reader will tell remote writers only what [`Self::acknowledge`] allows.
     pub fn hold_acknowledgements(&mut self, reader: EntityId) {
         self.readers.entry(reader).and_modify(|reader| reader.holds_acknowledgements = true);
+        let proxies = self.incoming.values_mut().flatten();
+        proxies.filter(|proxy| proxy.link.reader == reader).for_each(WriterProxy::hold_acknowledgements);
     }
 
     /// The last change of each remote writer that the reader is done with, where it holds back the acknowledgement.

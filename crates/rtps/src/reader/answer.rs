@@ -69,6 +69,10 @@ impl WriterProxy {
         (self.link.reliable && last.sequence.0 > self.link.acknowledges_through).then_some(last)
     }
 
+    pub fn hold_acknowledgements(&mut self) {
+        self.link.acknowledges_through = self.link.acknowledges_through.min(self.acknowledged);
+    }
+
     pub fn allow_acknowledgement(&mut self, io: &mut Io<'_>, shared: &mut Shared, through: i64) {
         self.link.acknowledges_through = self.link.acknowledges_through.max(through);
         if self.link.reliable && self.history_end.is_some() && self.acknowledged < through {

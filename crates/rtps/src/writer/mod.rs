@@ -29,6 +29,8 @@ pub(crate) struct Writer {
     pub priority: i32,
     /// See [`crate::Audience`].
     pub passed_over: Vec<Guid>,
+    /// It sets a silent reader aside only for the sake of another, as it does one that takes nothing.
+    pub is_patient: bool,
     history: History,
     /// Sorted, so that those of one participant are neighbours.
     readers: Vec<ReaderProxy>,
@@ -57,6 +59,7 @@ impl Writer {
             durable,
             priority: 0,
             passed_over: Vec::new(),
+            is_patient: false,
             history: History::default(),
             readers: Vec::new(),
             released: 0,

@@ -49,7 +49,8 @@ impl Writer {
             if proxy.standing != Standing::Awaited {
                 continue;
             }
-            if proxy.window.asked_at().is_some_and(|at| now - at >= shared.reader_silence_max) {
+            let is_excused = self.is_patient && proxy.confirmed && leader <= proxy.acknowledged;
+            if !is_excused && proxy.window.asked_at().is_some_and(|at| now - at >= shared.reader_silence_max) {
                 proxy.standing = Standing::Silent;
             } else if leader > proxy.acknowledged
                 && proxy.waiting_since.is_some_and(|at| now - at >= shared.reader_stall_max)
