@@ -34,6 +34,13 @@ def test_the_type_comes_from_the_network_and_enums_are_named(new_bridge, connect
     assert json.loads(message.headers["JMSXGroupID"]) == {"place": blue["place"], "colour": "BLUE"}
 
 
+def test_a_key_that_is_text_is_the_group_as_it_is(bridged, cyclone):
+    bridged.subscribe(TOPIC)
+    name = 'C:\\"é"'
+    cyclone.writer("T", "TextKey").write({"name": name, "value": 1}, readers=1)
+    assert bridged.receive().headers["JMSXGroupID"] == name
+
+
 def test_an_unknown_type_is_logged_with_what_to_do(new_bridge, connect_to, fastdds):
     bridge = new_bridge(idl=False)
     connect_to(bridge).subscribe(TOPIC)
@@ -174,6 +181,26 @@ def test_a_durable_subscription_collects_across_a_restart(bridge, connect_to, cy
     received = subscribe().take(2)
     assert numbers(received) == [1, 2]
     assert received[0].headers["persistent"] == "true"
+
+
+@pytest.mark.parametrize("durable", [False, True])
+def test_a_durable_subscription_has_what_was_acknowledged_before_a_kill(bridge, connect_to, dds_peer, vendor, durable):
+    def subscribe():
+        client = connect_to(bridge, headers={"client-id": "collector"})
+        client.subscribe(TOPIC, {"activemq.subscriptionName": "all"})
+        return client
+
+    # The bridge's reader is older than the need to keep anything.
+    connect_to(bridge).subscribe(TOPIC)
+    writer = dds_peer(vendor).writer("T", durable=durable)
+    writer.write(readers=1)
+    subscribe().disconnect()
+    writer.write(*map(reading, range(1000)))
+    writer.wait_for_acknowledgement()
+    bridge.restart(signal.SIGKILL)
+    # The old writer still counts the killed reader, so a volatile one cannot tell when the new reader is there.
+    (writer if durable else dds_peer(vendor).writer("T")).write(reading(1000), readers=1)
+    assert numbers(subscribe().take(1001)) == list(range(1001))
 
 
 def test_a_full_subscription_holds_back_its_writer_and_no_other(new_bridge, connect_to, dds_peer):

@@ -75,6 +75,27 @@ def test_a_route_with_a_type_refuses_a_misfit_before_there_is_a_reader(new_bridg
         connect_to(new_bridge(route(more=TYPE))).send("/queue/q", '{"sensor": "x"}')
 
 
+def test_a_route_goes_by_the_flags(new_bridge, connect_to, tmp_path):
+    bridge = new_bridge(route(more='type = "interop::Reading"'))
+    with pytest.raises(Refused, match="`sensor`"):
+        connect_to(bridge).send("/queue/q", '{"value": 1, "text": ""}')
+    (tmp_path / "t.toml").write_text('[[dds.route]]\ntopic = "T"\nto_domain = 7\n')
+    assert "own domain" in refusal(tmp_path, "--config", "t.toml", "--dds-domain", "7")
+
+
+def test_a_queue_has_what_was_acknowledged_before_a_kill(new_bridge, connect_to, foreign):
+    bridge = new_bridge(route(more='direction = "from_dds"\nfilter = "value < 500"'))
+    writer = foreign.writer("T")
+    writer.write(*map(reading, range(500)), readers=1)
+    writer.wait_for_acknowledgement()
+    writer.write(reading(500))
+    writer.wait_for_acknowledgement()
+    bridge.restart(signal.SIGKILL)
+    client = connect_to(bridge)
+    client.subscribe("/queue/q")
+    assert numbers(client.take(500)) == list(range(500))
+
+
 def test_raw_cdr_crosses_both_ways(new_bridge, connect_to, cyclone):
     client = connect_to(new_bridge(route("topic://raw", 'body = "cdr"')))
     reader = cyclone.reader("T", partitions=["out"])
@@ -154,6 +175,7 @@ def test_the_bridge_has_the_rights_of_its_user(new_bridge, connect_to, cyclone):
     ("text", "line", "cause"),
     [
         ('[[dds.route]]\ntopic = "T"', 1, "`destination` is missing"),
+        (route(more="domain = 1") + route(topic="U"), 5, "--dds-domain"),
         (route(topic="T*"), 3, "{topic}"),
         (route("topic://a.>"), 3, "pattern"),
         (route(more='direction = "in"'), 4, "from_dds"),

@@ -2,13 +2,18 @@
 
 import json
 import signal
+import time
 
 import pytest
+from proton import Delivery, Message
+from proton.reactor import Selector
+from proton.utils import BlockingConnection
 
+from support.amqp import AMQP_PORT
 from support.bridge_fixtures import numbers, values
 from support.client import Refused
 from support.dds import reading
-from support.waiting import wait_until
+from support.waiting import PATIENCE_SECONDS, wait_until
 
 TOPIC = "/topic/dds.T"
 
@@ -133,6 +138,38 @@ def test_readers_that_ask_for_more_and_more_each_get_every_message_once(bridged,
             assert reader.values(value + 1 - first) == [reading(one) for one in range(first, value + 1)], kinds[first]
 
 
+@pytest.mark.parametrize("scope", ["Instance", "Topic", "Group"])
+def test_a_reader_that_asks_for_coherent_and_ordered_access_is_served(bridged, cyclone, scope):
+    reader = discovered(cyclone, bridged, presentation=scope)
+    bridged.send(TOPIC, body(1))
+    assert reader.values(1) == [reading(1)]
+
+
+def test_amqp_crosses_both_ways_and_a_misfit_is_rejected(bridge, bridged, cyclone, cleanup):
+    connection = BlockingConnection(f"{bridge.host}:{AMQP_PORT}", PATIENCE_SECONDS)
+    cleanup.callback(connection.close)
+    receiver = connection.create_receiver("topic://dds.In", options=Selector("value > 1"))
+    cyclone.writer("In").write(reading(1), reading(2, sensor=7), readers=1)
+    message = receiver.receive()
+    assert (json.loads(message.body), message.group_id) == (reading(2, sensor=7), "7")
+    assert (message.properties["value"], message.properties["dds_instance_state"]) == (2, "alive")
+
+    reader, sender = discovered(cyclone, bridged), connection.create_sender("topic://dds.T")
+    refused = sender.send(Message(reading("fast")), error_states=[])
+    assert refused.remote_state == Delivery.REJECTED
+    assert "`value`" in refused.remote.condition.description
+    for content in (body(1), body(2).encode(), reading(3)):
+        sender.send(Message(content))
+    assert reader.values(3) == [reading(1), reading(2), reading(3)]
+
+
+def test_a_reader_that_matches_two_writers_is_logged(bridge, bridged, cyclone):
+    readers = [discovered(cyclone, bridged, **qos) for qos in ({"xcdr": 1}, {"xcdr": 2}, {})]
+    bridged.send(TOPIC, body(1))
+    assert [reader.values(1) for reader in readers[:2]] == [[reading(1)]] * 2
+    bridge.wait_for_output("gets each message twice")
+
+
 def test_manual_liveliness_is_kept_up(bridged, cyclone):
     reader = discovered(cyclone, bridged, lease_ms=1500, liveliness="topic", deadline_ms=1000)
     bridged.send(TOPIC, body(1))
@@ -221,6 +258,8 @@ def test_a_stalled_reader_holds_back_its_senders_and_no_others(bridge, bridged, 
         sender.stomp.send(TOPIC, body(value, text="x" * 2**19), receipt=str(value))
     bridged.subscribe("/topic/dds.Other")
     assert bridged.until_marker("/topic/dds.Other") == []
+    # Longer than other writers wait for a silent reader.
+    time.sleep(5)
     assert sender.inbox.answers.qsize() < count - 1
     cyclone.process.send_signal(signal.SIGCONT)
     assert [value["value"] for value in reader.values(count)] == list(range(count))

@@ -57,6 +57,13 @@ def policies(qos):
         yield Policy.DataRepresentation(qos["xcdr"] == 1, qos["xcdr"] == 2)
 
 
+def group_policies(qos):
+    if "partitions" in qos:
+        yield Policy.Partition(qos["partitions"])
+    if "presentation" in qos:
+        yield getattr(Policy.PresentationAccessScope, qos["presentation"])(coherent_access=True, ordered_access=True)
+
+
 def learn_type(participant, topic):
     """Fetches the type from an endpoint of the topic."""
     kinds = (builtin.BuiltinTopicDcpsPublication, builtin.BuiltinTopicDcpsSubscription)
@@ -74,7 +81,7 @@ class Endpoint:
         name = command["type"]
         self.kind = getattr(cyclone_types, name) if name else learn_type(participant, command["topic"])
         group, entity = (Publisher, DataWriter) if self.is_writer else (Subscriber, DataReader)
-        group = group(participant, Qos(Policy.Partition(qos["partitions"])) if "partitions" in qos else None)
+        group = group(participant, Qos(*group_policies(qos)))
         self.entity = entity(group, Topic(participant, command["topic"], self.kind), Qos(*policies(qos)))
         self.status = None
 
