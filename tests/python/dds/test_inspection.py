@@ -96,3 +96,10 @@ def test_a_wrong_option_is_named(dds):
     assert 'no IPv4 interface "nowhere0"' in dds("ls", "--interface", "nowhere0").refusal()
     assert "missing.idl" in dds("sub", "T", "--idl", "missing.idl").refusal()
     assert "0 to 232" in trunkline("dds", "ls", "--domain", 233).stderr
+
+
+def test_types_are_fetched_from_each_participant_of_a_cyclone_process(dds, look, cyclone):
+    cyclone.writer("T", apart=True)
+    cyclone.reader("T", "Misreading", apart=True)
+    assert "type: member `value`" in look("why", "T", showing=["match"])()
+    assert dds("type", "T").output().count("struct ") == 2

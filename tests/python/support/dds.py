@@ -141,8 +141,9 @@ class Peer(Process):
         """Reliable, volatile and keeping all, unless `qos` says otherwise.
 
         It takes reliable, durable, depth, partitions, strength (exclusive ownership), deadline_ms, lease_ms and
-        liveliness (automatic, participant or topic). Cyclone also takes xcdr (1 or 2), by_source and presentation
-        (a scope), and with `kind=None` fetches the type from the network. The other two take a reader's filter.
+        liveliness (automatic, participant or topic). Cyclone also takes xcdr (1 or 2), by_source, presentation
+        (a scope) and apart (in a further participant of its process), and with `kind=None` fetches the type from the
+        network. The other two take a reader's filter.
 
         For a durability service, Cyclone takes durable="transient" or "persistent", lifespan_ms, and that policy's
         kept (a depth), kept_limits and cleanup_ms.

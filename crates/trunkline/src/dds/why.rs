@@ -16,6 +16,7 @@ pub fn run(domain: &Domain, topic: &str) -> Result<(), Failure> {
     let introduce = |endpoint| {
         format!("{} ({})", text::endpoint(endpoint), owner(endpoint).map_or_else(|| "gone".into(), text::participant))
     };
+    let has_type = |endpoint: &EndpointData| domain.participant.endpoint_type(endpoint.guid, Duration::MAX).is_ok();
     let mut lines = Vec::new();
     if writers.is_empty() || readers.is_empty() {
         lines.push(match (writers.len(), readers.len()) {
@@ -38,7 +39,7 @@ pub fn run(domain: &Domain, topic: &str) -> Result<(), Failure> {
                 reasons.push(format!("type: Fast DDS needs one name, but they are named {written:?} and {read:?}"));
             }
             lines.extend([introduce(writer), introduce(reader)]);
-            lines.push(match (reasons.is_empty(), writer.has_type_information && reader.has_type_information) {
+            lines.push(match (reasons.is_empty(), has_type(writer) && has_type(reader)) {
                 (false, _) => "  do not match:".to_owned(),
                 (true, true) => "  match.".to_owned(),
                 (true, false) => "  match. Only the names of their types could be compared.".to_owned(),

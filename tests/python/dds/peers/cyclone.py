@@ -79,6 +79,8 @@ class Endpoint:
     def __init__(self, participant, command):
         self.id, self.is_writer, qos = command["id"], command["do"] == "writer", command["qos"]
         name = command["type"]
+        if qos.get("apart"):
+            participant = DomainParticipant(participant.domain_id)
         self.kind = getattr(cyclone_types, name) if name else learn_type(participant, command["topic"])
         group, entity = (Publisher, DataWriter) if self.is_writer else (Subscriber, DataReader)
         group = group(participant, Qos(*group_policies(qos)))
