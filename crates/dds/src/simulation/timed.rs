@@ -158,3 +158,18 @@ fn instances_that_are_not_alive_are_purged_after_their_delays() {
         assert_eq!(values(reader.read()), expected);
     }
 }
+
+#[test]
+fn a_durable_writer_lets_go_of_expired_samples_that_follow_a_disposal() {
+    let mut sim = Sim::new(20);
+    let writer = sim.writer(all_written().durability(Durability::TransientLocal).lifespan(ms(100)));
+    writer.dispose(&reading(1, 0)).unwrap();
+    (0..100).for_each(|value| writer.write(&Reading { sensor: 2, value, extra: vec![0; 1000] }).unwrap());
+    sim.run(ms(200));
+    let bytes_before = sim.byte_count;
+    let reader = sim.reader(all_read().durability(Durability::TransientLocal));
+    sim.run(ms(500));
+    let changes: Vec<_> = reader.take().unwrap().iter().map(|sample| sample.info().change).collect();
+    assert_eq!(changes, [Change::Disposed]);
+    assert!(sim.byte_count - bytes_before < 50_000);
+}

@@ -42,7 +42,6 @@ impl Kept {
 struct Entry {
     sequence: SequenceNumber,
     slot: usize,
-    expires: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -51,6 +50,8 @@ pub struct History {
     registered_count: u32,
     /// Every kept change, oldest first, among some that are no longer kept.
     order: VecDeque<Entry>,
+    /// The same for those that expire. A disposal does not, and must not shelter the samples behind it.
+    expiring: VecDeque<(Instant, Entry)>,
     /// A durable writer's unregistrations. Once one is acknowledged, its instance is forgotten.
     retired: VecDeque<(SequenceNumber, usize)>,
     /// A durable writer's samples that push out older ones once they are acknowledged, and how many stay.
@@ -172,7 +173,9 @@ impl History {
         }
         self.data_count += u32::from(kept.is_data());
         (self.kept_count, self.bytes) = (self.kept_count + 1, self.bytes + kept.bytes);
-        self.order.push_back(Entry { sequence: kept.sequence, slot, expires });
+        let entry = Entry { sequence: kept.sequence, slot };
+        self.order.push_back(entry);
+        self.expiring.extend(expires.map(|expires| (expires, entry)));
         if let qos::History::KeepLast(depth) = qos.history {
             // Disposals do not count against the depth, but there is room for only so many between the samples.
             while self.instances[slot].data_count > depth || self.instances[slot].kept.len() > depth as usize * 3 + 2 {
@@ -181,6 +184,9 @@ impl History {
         }
         if self.order.len() > self.kept_count * 2 + 64 {
             self.order.retain(|entry| is_kept(&self.instances, entry));
+        }
+        if self.expiring.len() > self.kept_count * 2 + 64 {
+            self.expiring.retain(|(_, entry)| is_kept(&self.instances, entry));
         }
     }
 
@@ -232,12 +238,16 @@ impl History {
     }
 
     pub fn expire(&mut self, now: Instant, forget: Forget) {
-        while self.drop_front_if(|entry| entry.expires.is_some_and(|expires| expires <= now), forget) {}
+        while let Some((_, entry)) = self.expiring.pop_front_if(|(expires, _)| *expires <= now) {
+            while is_kept(&self.instances, &entry) {
+                self.drop_oldest(entry.slot, forget);
+            }
+        }
     }
 
     #[inline]
     pub fn next_due(&self) -> Option<Instant> {
-        earliest([self.deadlines.first(), self.order.front().and_then(|entry| entry.expires)])
+        earliest([self.deadlines.first(), self.expiring.front().map(|&(expires, _)| expires)])
     }
 
     pub fn check_deadlines(&mut self, deadline: Duration, now: Instant, mut missed: impl FnMut(InstanceHandle, u64)) {
