@@ -79,7 +79,7 @@ impl Core {
         let is_reliable =
             |(reader, _): &Link| self.inbox.readers[reader].cache.qos.reliability == Reliability::Reliable;
         let gives_up_at = unit.ready_at + if links.iter().all(is_reliable) { RELIABLE_WAIT } else { BEST_EFFORT_WAIT };
-        let is_next = unit.set.is_none() && position.0 - 1 <= progress.shown.0;
+        let is_next = unit.set.is_none() && position.0.saturating_sub(1) <= progress.shown.0;
         if !all_passed && !is_next && self.inbox.now.instant < gives_up_at {
             return Step::WaitUntil(gives_up_at);
         }
