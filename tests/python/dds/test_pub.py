@@ -1,6 +1,8 @@
 """`trunkline dds pub`."""
 
 import json
+import os
+import signal
 
 from support.dds import IDL, reading
 
@@ -91,3 +93,16 @@ def test_pub_and_sub_fetch_the_type_and_deliver_though_packets_are_lost(packet_l
     pub.output()
     assert reader.values(len(values)) == sub.values() == values
     assert packet_loss() > 0
+
+
+def test_it_fails_if_a_reliable_reader_never_acknowledges(dds, dds_peer, cyclone):
+    frozen = dds_peer("cyclone", lease_ms=8000)
+    readers, pub = [cyclone.reader("T"), frozen.reader("T")], dds("pub", "T", "-")
+    pub.send(BODY)
+    assert [reader.values(1) for reader in readers] == [[reading(1)]] * 2
+    frozen.process.send_signal(signal.SIGSTOP)
+    os.waitpid(frozen.process.pid, os.WUNTRACED)
+    pub.send(json.dumps(reading(2)))
+    assert pub.refusal().count("reader 0110") == 1
+    assert "did not acknowledge" in pub.errors()
+    assert readers[0].values(2) == [reading(1), reading(2)]

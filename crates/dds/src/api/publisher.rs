@@ -78,9 +78,7 @@ impl Publisher {
             writers.iter().for_each(|&writer| core.request_acknowledgement(writer));
             writers.into_iter().map(|writer| (writer, core.last_sequence(writer))).collect()
         });
-        let is_done = |core: &Core, &(writer, last): &(EntityId, _)| {
-            !core.writers.contains_key(&writer) || core.acknowledged(writer) >= last
-        };
+        let is_done = |core: &Core, &(writer, last): &(EntityId, _)| core.is_delivered(writer, last);
         self.handle.until(|core, _| awaited.iter().all(|one| is_done(core, one)).then_some(())).await;
     }
 }

@@ -105,7 +105,7 @@ impl<T: Data> DataWriter<T> {
         self.handle.until(|core, id| (core.writers[&id].matched.len() >= count).then_some(())).await;
     }
 
-    /// Waits until its reliable readers have what is written so far.
+    /// Waits until its reliable readers have what is written so far. A silent one is waited for until its lease ends.
     pub fn wait_for_acknowledgments(&self, timeout: Duration) -> Result<()> {
         block_on(timeout, self.wait_for_acknowledgments_async())?
     }
@@ -113,11 +113,19 @@ impl<T: Data> DataWriter<T> {
     /// The same, asynchronously.
     pub async fn wait_for_acknowledgments_async(&self) -> Result<()> {
         let last = self.handle.with(|core, id| core.writers[&id].is_enabled.then(|| core.last_sequence(id)));
-        self.acknowledged_through(last.ok_or(Error::NotEnabled)?).await;
+        let last = last.ok_or(Error::NotEnabled)?;
+        self.handle.with(Core::request_acknowledgement);
+        self.handle.until(|core, id| core.is_delivered(id, last).then_some(())).await;
         Ok(())
     }
 
+    /// The readers that have not acknowledged all that is written, those that have never answered included.
+    pub fn readers_behind(&self) -> Vec<Guid> {
+        self.handle.with(|core, id| core.readers_behind(id))
+    }
+
     /// Waits until its reliable readers have the sample with this number, and returns the last that they all have.
+    /// Those that are too silent or slow to be waited for do not count.
     pub async fn acknowledged_through(&self, sequence: SequenceNumber) -> SequenceNumber {
         let mut has_asked = false;
         let check = |core: &mut Core, id| {

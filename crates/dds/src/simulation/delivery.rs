@@ -222,3 +222,31 @@ fn a_lone_sample_leaves_at_once_and_a_burst_shares_datagrams() {
     assert_eq!(take_in_order(&reader).len(), 100);
     assert!(sim.datagram_count - datagrams_before < 25);
 }
+
+#[test]
+fn a_silent_reader_has_not_acknowledged_until_it_answers() {
+    use std::sync::atomic::{AtomicBool, Ordering};
+    use std::task::{Context, Wake, Waker};
+
+    struct Flag(AtomicBool);
+    impl Wake for Flag {
+        fn wake(self: Arc<Self>) {
+            self.0.store(true, Ordering::Relaxed);
+        }
+    }
+
+    let mut sim = Sim::new(11);
+    let (writer, reader) = sim.pair(all_written(), all_read());
+    sim.cut_off(&reader, true);
+    writer.write(&reading(1, 1)).unwrap();
+    sim.run(ms(6000));
+    assert_eq!(writer.readers_behind(), [reader.guid()]);
+    assert!(writer.publisher().wait_for_acknowledgments(Duration::ZERO).is_err());
+    let (flag, mut wait) = (Arc::new(Flag(false.into())), Box::pin(writer.wait_for_acknowledgments_async()));
+    let mut is_over = || wait.as_mut().poll(&mut Context::from_waker(&Waker::from(flag.clone()))).is_ready();
+    assert!(!is_over());
+    sim.cut_off(&reader, false);
+    sim.run_until("the acknowledgement", || flag.0.swap(false, Ordering::Relaxed) && is_over());
+    assert_eq!(take_in_order(&reader), [1]);
+    assert!(writer.readers_behind().is_empty());
+}

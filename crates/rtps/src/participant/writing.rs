@@ -64,6 +64,11 @@ impl Participant {
         SequenceNumber(self.writers.get(&writer).map_or(0, Writer::acknowledged_by_all))
     }
 
+    /// Whether a linked reader, set aside or not, has everything up to here. A best-effort one has what was sent.
+    pub fn is_acknowledged_by(&self, writer: EntityId, reader: Guid, sequence: SequenceNumber) -> bool {
+        self.writers.get(&writer).is_some_and(|writer| writer.is_acknowledged_by(reader, sequence.0))
+    }
+
     /// Flushes, and asks each reader that is behind to acknowledge.
     pub fn request_acknowledgement(&mut self, io: &mut Io<'_>, writer: EntityId) {
         self.with_writer(writer, |writer, shared| writer.request_acknowledgement(io, shared));

@@ -14,13 +14,13 @@ impl Writer {
     pub fn handle(&mut self, shared: &mut Shared, reader: Guid, request: &FromReader, now: Instant) {
         let Ok(index) = self.find(reader) else { return };
         let proxy = &mut self.readers[index];
-        let was_confirmed = proxy.confirmed;
+        let (was_confirmed, was_set_aside) = (proxy.confirmed, proxy.standing != Standing::Awaited);
         match request {
             _ if !proxy.link.reliable => {}
             FromReader::AckNack(acknack) => proxy.handle_acknack(acknack, self.released, now),
             FromReader::NackFrag(nack) => proxy.handle_nack_frag(nack, now),
         }
-        if proxy.confirmed != was_confirmed {
+        if proxy.confirmed != was_confirmed || was_set_aside {
             self.notify(shared);
         }
     }

@@ -64,6 +64,9 @@ impl Writer {
     pub fn resume(&mut self, io: &mut Io<'_>, shared: &mut Shared, reader: Guid) {
         if let Ok(index) = self.find(reader) {
             self.readers[index].is_full = false;
+            if self.readers[index].standing != Standing::Awaited {
+                self.notify(shared);
+            }
             self.transmit(io, shared);
         }
     }

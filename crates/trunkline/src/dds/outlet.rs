@@ -1,6 +1,6 @@
 //! The writers of `pub`: as few as suit all the topic's readers.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use trunkline_dds::qos::{Ownership, Reliability};
 use trunkline_dds::{DataWriter, Dynamic, EndpointData, Entity, Role};
@@ -14,6 +14,8 @@ use crate::failure::Failure;
 const STRAGGLER_WAIT: Duration = Duration::from_secs(5);
 /// How long readers may take to acknowledge, unless `--timeout` is longer.
 const DELIVERY_WAIT: Duration = Duration::from_secs(30);
+/// A reader that wanted no more may leave before it acknowledges. One that is gone only after this was lost.
+const FAREWELL_WAIT: Duration = Duration::from_secs(2);
 /// A best-effort reader tells neither when it has checked a writer's type, nor when it has read the samples that
 /// preceded a goodbye.
 const BEST_EFFORT_WAIT: Duration = Duration::from_millis(200);
@@ -21,6 +23,14 @@ const BEST_EFFORT_WAIT: Duration = Duration::from_millis(200);
 pub struct Outlet {
     pub writer: DataWriter<Dynamic>,
     readers: Vec<EndpointData>,
+}
+
+impl Outlet {
+    fn reliable_readers_behind(&self) -> impl Iterator<Item = EndpointData> {
+        let behind = self.writer.readers_behind();
+        let reliable = self.readers.iter().filter(|reader| reader.qos.reliability == Reliability::Reliable);
+        reliable.filter(move |reader| behind.contains(&reader.guid)).cloned()
+    }
 }
 
 /// A writer of this type, that suits the first of `readers` and as many of the others as it can.
@@ -110,12 +120,22 @@ pub fn wait_for_readers(domain: &Domain, outlets: &[Outlet]) -> Result<(), Failu
 /// Waits until the readers have all that was written.
 pub fn wait_for_delivery(domain: &Domain, outlets: &[Outlet]) -> Result<(), Failure> {
     let patience = domain.patience().max(DELIVERY_WAIT);
-    for outlet in outlets {
-        outlet.writer.flush();
-        let is_delivered = || outlet.writer.wait_for_acknowledgments(BEST_EFFORT_WAIT).is_ok();
-        if !domain.wait_until(patience, is_delivered)? {
-            return Err(Failure::new(format!("not every reader acknowledged within {patience:?}")));
-        }
+    let (started, mut behind, mut failed) = (Instant::now(), Vec::<EndpointData>::new(), Vec::new());
+    let is_over = || {
+        let is_waited_for = |outlet: &&Outlet| outlet.writer.wait_for_acknowledgments(Duration::ZERO).is_err();
+        let is_over = outlets.iter().filter(is_waited_for).count() == 0;
+        let is_lost = |reader: &EndpointData| {
+            started.elapsed() > FAREWELL_WAIT && domain.participant.endpoint(reader.guid).is_none()
+        };
+        let before = std::mem::replace(&mut behind, outlets.iter().flat_map(Outlet::reliable_readers_behind).collect());
+        failed.extend(before.into_iter().filter(|reader| !behind.contains(reader) && is_lost(reader)));
+        is_over
+    };
+    domain.wait_until(patience, is_over)?;
+    let names: Vec<_> = failed.iter().chain(&behind).map(text::endpoint).collect();
+    if !names.is_empty() {
+        return Err(Failure::new(format!("{} did not acknowledge", names.join(" and ")))
+            .hint("it may have stopped, or may refuse the type; any other readers have the samples"));
     }
     allow_for_best_effort(domain, outlets)
 }

@@ -168,6 +168,18 @@ impl Core {
         self.rtps.acknowledged_by_all(id)
     }
 
+    /// Whether the samples up to `last` are with every matched reader, and with any other that is still waited for.
+    pub fn is_delivered(&self, id: EntityId, last: SequenceNumber) -> bool {
+        let has_all = |&reader: &Guid| self.rtps.is_acknowledged_by(id, reader, last);
+        self.writers.get(&id).is_none_or(|writer| self.acknowledged(id) >= last && writer.matched.iter().all(has_all))
+    }
+
+    pub fn readers_behind(&self, id: EntityId) -> Vec<Guid> {
+        let (writer, last) = (&self.writers[&id], self.last_sequence(id));
+        let readers = writer.matched.iter().chain(&writer.unconfirmed).copied();
+        readers.filter(|&reader| !self.rtps.is_acknowledged_by(id, reader, last)).collect()
+    }
+
     pub fn request_acknowledgement(&mut self, id: EntityId) {
         self.rtps.request_acknowledgement(io!(self), id);
     }
