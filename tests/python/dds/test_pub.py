@@ -106,3 +106,12 @@ def test_it_fails_if_a_reliable_reader_never_acknowledges(dds, dds_peer, cyclone
     assert pub.refusal().count("reader 0110") == 1
     assert "did not acknowledge" in pub.errors()
     assert readers[0].values(2) == [reading(1), reading(2)]
+
+
+def test_a_union_may_be_the_type_of_a_topic(dds, cyclone):
+    value = {"discriminator": 2, "words": "two"}
+    reader = cyclone.reader("Up", "Choice")
+    cyclone.writer("Down", "Choice", durable=True).write(value)
+    pub, sub = dds("pub", "Up", json.dumps(value)), dds("sub", "Down", "--count", 1)
+    pub.output()
+    assert reader.values(1) == sub.values() == [value]

@@ -44,7 +44,8 @@ impl Core {
         let qos = qos.or_else(|| self.groups[&publisher].default_writer_qos.clone());
         let qos = qos.unwrap_or_else(|| WriterQos::default().with_topic(topic_qos));
         qos.check()?;
-        let id = self.rtps.new_entity_id(EntityKind::Writer { keyed: codec.is_keyed() });
+        let kind = EntityKind::Writer { keyed: self.counts_as_keyed(topic) };
+        let id = self.rtps.new_entity_id(kind);
         self.writers.insert(id, Writer::new(publisher, topic, codec.clone(), qos, self.inbox.now.instant));
         Ok(self.adopt(id, publisher))
     }
@@ -62,11 +63,23 @@ impl Core {
         let qos = qos.or_else(|| self.groups[&subscriber].default_reader_qos.clone());
         let qos = qos.unwrap_or_else(|| ReaderQos::default().with_topic(topic_qos));
         qos.check()?;
-        let id = self.rtps.new_entity_id(EntityKind::Reader { keyed: codec.is_keyed() });
+        let kind = EntityKind::Reader { keyed: self.counts_as_keyed(topic) };
+        let id = self.rtps.new_entity_id(kind);
         let mut reader = Reader::new(id, subscriber, topic, codec.clone(), qos);
         reader.filtered_topic = related.map(|_| source);
         self.inbox.readers.insert(id, reader);
         Ok(self.adopt(id, subscriber))
+    }
+
+    /// Cyclone's Python binding calls the endpoints of any union keyed, and only endpoints that agree on that match.
+    fn counts_as_keyed(&self, topic: EntityId) -> bool {
+        let Topic { name, codec, information, .. } = &self.topics[&topic];
+        let has_same_type = |other: &&EndpointDescription| {
+            let theirs = self.directory.endpoints[&other.guid].information.as_ref();
+            theirs.zip(information.as_ref()).is_some_and(|(theirs, ours)| theirs.same_type(ours))
+        };
+        codec.is_keyed()
+            || self.directory.of_topic(name).find(has_same_type).is_some_and(|other| other.guid.entity.is_keyed())
     }
 
     fn adopt(&mut self, id: EntityId, parent: EntityId) -> EntityId {
