@@ -19,6 +19,7 @@ mod subject;
 mod throttle;
 mod token;
 mod verifier;
+mod voucher;
 
 pub use access::Access;
 pub use admission::Admission;

@@ -181,6 +181,10 @@ impl Principal {
             && !(settings.allow_anonymous && settings.anonymous_user == user)
     }
 
+    pub(crate) fn is_listed(&self) -> bool {
+        self.0.directory.user(self.name()).is_some()
+    }
+
     pub(crate) fn proof(&self) -> &Proof {
         &self.0.proof
     }

@@ -162,7 +162,8 @@ impl Broker {
                 global_id: key.sized(field)?.into(),
                 branch_qualifier: key.sized(field)?.into(),
             };
-            let sender = Sender { client_id: value.text(field)?.to_owned(), user: value.optional_text(field)? };
+            let sender =
+                Sender { client_id: value.text(field)?.to_owned(), user: value.optional_text(field)?, voucher: None };
             let mut branch = Transaction::new(self, Some(xid.clone()), 0, Arc::new(sender));
             (branch.fate, branch.has_pins) = (Fate::Prepared, true);
             for _ in 0..value.varint(field)? {

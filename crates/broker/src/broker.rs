@@ -1,11 +1,12 @@
 //! The broker as a whole: what all connections share, and the work that is nobody's request.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
 use parking_lot::{Mutex, RwLock};
+use trunkline_access::Access;
 use trunkline_message::Serial;
 use trunkline_store::{Log, Spill};
 
@@ -57,6 +58,7 @@ pub struct Broker {
     pub(crate) errand_count: AtomicUsize,
     pub(crate) idleness: Mutex<Idleness>,
     pub(crate) management: Management,
+    pub(crate) access: OnceLock<Arc<Access>>,
     last_chores_ms: AtomicU64,
     /// Dead letters that the disk had no room for. They stay held in their queues.
     pub(crate) stalled_dead_letters: Mutex<VecDeque<DeadLetter>>,
@@ -103,6 +105,7 @@ impl Broker {
             errand_count: AtomicUsize::new(0),
             idleness: Mutex::default(),
             management: Management::default(),
+            access: OnceLock::new(),
             last_chores_ms: AtomicU64::new(0),
             stalled_dead_letters: Mutex::default(),
             source,

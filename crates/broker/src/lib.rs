@@ -40,6 +40,7 @@ mod settings;
 mod storage;
 mod transaction;
 mod turn;
+mod voucher;
 mod watches;
 mod withdrawal;
 

@@ -60,6 +60,7 @@ impl Server {
         }
         let (journal, broker) =
             open(config).map_err(|source| ServerError::Data { path: config.data.clone(), source })?;
+        broker.set_access(security.access().clone());
         let bridge = Bridge::start(&config.dds, &config.name, &broker, security.access())?;
         let mut sockets = Vec::new();
         // The first comes last, so that once its port answers, the others do too.

@@ -3,6 +3,8 @@
 import contextlib
 import queue
 import uuid
+from types import SimpleNamespace
+from urllib.parse import urlencode
 
 import proton
 from paho.mqtt import client as paho
@@ -11,6 +13,7 @@ from proton.reactor import Container
 from proton.utils import BlockingConnection, ConnectionClosed, LinkDetached
 
 from support.amqp import AMQP_PORT
+from support.api import Api, basic
 from support.broker import MQTT_PORT, WEBSOCKET_PORT
 from support.client import Client, Disconnected, Refused, unique_name
 from support.mqtt_client import properties
@@ -122,7 +125,9 @@ class Amqp:
 class Mqtt5:
     PROTOCOL, TRANSPORT, PORT = paho.MQTTv5, "tcp", MQTT_PORT
 
-    def __init__(self, host, user=None, password=None, client_id=None, *, keep=False, will=None, tls=None):
+    def __init__(
+        self, host, user=None, password=None, client_id=None, *, keep=False, will=None, will_delay=0, tls=None
+    ):
         self._is_v5 = paho.MQTTv5 == self.PROTOCOL
         self._answers, self._messages = queue.Queue(), queue.Queue()
         self.client_id = client_id or unique_name()
@@ -141,7 +146,8 @@ class Mqtt5:
         client.on_disconnect = lambda *_: [waiting.put(None) for waiting in (self._answers, self._messages)]
         client.username_pw_set(user, password)
         if will:
-            client.will_set(self._spell(will), "gone", qos=1)
+            delay = properties(PacketTypes.WILLMESSAGE, {"WillDelayInterval": will_delay}) if will_delay else None
+            client.will_set(self._spell(will), "gone", qos=1, properties=delay)
         if tls:
             client.tls_set_context(tls)
         expiry = properties(PacketTypes.CONNECT, {"SessionExpiryInterval": 3600 if keep else 0})
@@ -197,6 +203,35 @@ class Mqtt3(Mqtt5):
 
 class MqttOverWebSocket(Mqtt5):
     TRANSPORT, PORT = "websockets", WEBSOCKET_PORT
+
+
+class Http:
+    """ActiveMQ's REST servlet. It has no connection, so it is not among `PROTOCOLS`."""
+
+    def __init__(self, host, user=None, password=None):
+        self._api = Api(SimpleNamespace(host=host), basic(user, password) if user else None)
+        self._source, self._early = None, None
+
+    def _ask(self, method, **parameters):
+        answer = self._api.request(method, f"/api/message?{urlencode(parameters)}")
+        if answer.status in (401, 403):
+            raise (NotAdmitted if answer.status == 401 else Denied)(answer.text)
+        assert answer.status in (200, 204), answer.text
+        return answer.text
+
+    def put(self, destination, text, reply_to=None):
+        self._ask("POST", destination=destination, body=text, **({"JMSReplyTo": reply_to} if reply_to else {}))
+
+    def listen(self, destination):
+        self._source = {"destination": destination, "clientId": unique_name()}
+        self._early = self._ask("GET", **self._source, readTimeout=0)
+
+    def get(self):
+        early, self._early = self._early, None
+        return early or self._ask("GET", **self._source)
+
+    def close(self):
+        pass
 
 
 PROTOCOLS = [Stomp, Amqp, Mqtt3, Mqtt5, MqttOverWebSocket]

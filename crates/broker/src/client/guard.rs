@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Acquire;
 use std::task::Waker;
 
 use rustc_hash::FxHashMap;
-use trunkline_access::{Admission, Entry, Principal, Refusal, Right};
+use trunkline_access::{Admission, Entry, Principal, Refusal, Right, Role};
 use trunkline_message::{Address, AddressKind};
 
 use super::Client;
@@ -56,7 +56,8 @@ impl Client {
 
     fn name_sender(&mut self) {
         if let Some(user) = self.checked_user() {
-            let sender = crate::plan::Sender { user: Some(user.to_owned()), ..(*self.sender).clone() };
+            let voucher = self.principal().filter(|it| it.role() < Role::Operator).and_then(Principal::voucher);
+            let sender = crate::plan::Sender { user: Some(user.to_owned()), voucher, ..(*self.sender).clone() };
             self.sender = sender.into();
             self.show_identity();
         }

@@ -103,8 +103,11 @@ impl Client {
         holders.entry(identity.client_id.to_owned()).or_insert_with(|| Vec::with_capacity(1)).push(holder);
         drop(holders);
         self.client_id = Some(identity.client_id.to_owned());
-        self.sender =
-            Arc::new(Sender { client_id: identity.client_id.to_owned(), user: identity.user.map(Into::into) });
+        self.sender = Arc::new(Sender {
+            client_id: identity.client_id.to_owned(),
+            user: identity.user.map(Into::into),
+            voucher: self.sender.voucher.clone(),
+        });
         self.show_identity();
         let mut details = Properties::default();
         details.set("clientId", identity.client_id);
@@ -116,7 +119,7 @@ impl Client {
 
     /// Sends under a client id that it does not claim, as the two directions of a gateway's link do.
     pub fn send_as(&mut self, client_id: String) {
-        self.sender = Arc::new(Sender { client_id, user: self.sender.user.clone() });
+        self.sender = Arc::new(Sender { client_id, ..(*self.sender).clone() });
     }
 
     pub fn client_id(&self) -> Option<&str> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use trunkline_access::Principal;
 use trunkline_message::{Address, AddressKind, Message, Properties, Serial, Subject};
 
 use super::{Client, Subscribe, Subscription};
@@ -74,6 +75,9 @@ impl Client {
     /// Refuses a will that it may not send. Call it before the client id is claimed, so that a refusal harms nobody.
     pub fn prepare_will(&mut self, will: &mut Will) -> Result<(), BrokerError> {
         self.vet(&mut will.message, true)?;
+        if let Some(voucher) = self.principal().and_then(Principal::voucher) {
+            will.message = will.message.amended(|_, amendments| crate::voucher::attach(amendments, &voucher));
+        }
         self.prepare_to_send(&will.message.envelope.destination)
     }
 

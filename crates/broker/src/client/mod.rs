@@ -92,7 +92,7 @@ impl Client {
             guard: None,
             paused_until_ms: None,
             last_sequence: 0,
-            sender: Arc::new(Sender { client_id: format!("ID:tl-{source}"), user: None }),
+            sender: Arc::new(Sender { client_id: format!("ID:tl-{source}"), ..Sender::default() }),
             presence: None,
             producers: HashMap::new(),
             parking: Parking::default(),

@@ -17,7 +17,7 @@ use crate::notes::Note;
 use crate::plan::{Sender, Submission};
 use crate::queue::Definition;
 use crate::turn::Turn;
-use crate::{Broker, BrokerError, SubscriptionName};
+use crate::{Broker, BrokerError, SubscriptionName, voucher};
 
 /// Absences that one tick attends to. The rest wait for the next, which comes at once.
 const DUE_PER_TICK_MAX: usize = 256;
@@ -212,6 +212,12 @@ impl Broker {
         let Some(value) = self.notes.lock().get(&forgotten.0).map(<[u8]>::to_vec) else { return Ok(()) };
         let (_, Fact::Will(will)) = notes::read(&forgotten.0, &value, self.storage.formats)? else { return Ok(()) };
         let Will { mut message, retain, .. } = *will;
+        if self.has_lost_its_right(&message) {
+            tracing::warn!(client_id, "a will is dropped, as its sender may no longer write to its topic");
+            return self.put_notes(vec![forgotten], turn);
+        } else if voucher::of(&message).is_some() {
+            message = message.amended(|_, amendments| voucher::detach(amendments));
+        }
         let envelope = &mut message.envelope;
         if envelope.expires_ms != 0 {
             envelope.expires_ms = turn.now_ms.saturating_add(envelope.expires_ms.saturating_sub(envelope.received_ms));

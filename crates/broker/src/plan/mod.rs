@@ -29,6 +29,8 @@ use crate::{Broker, BrokerError, Origin, TransactionId, watches};
 pub(crate) struct Sender {
     pub client_id: String,
     pub user: Option<String>,
+    /// For what it schedules. An operator has none, so that what a drain has moved outlives the drain's user.
+    pub voucher: Option<String>,
 }
 
 /// A message as its sender handed it over. It may wait in a transaction, or for room, before it is planned.

@@ -145,7 +145,7 @@ impl Planner<'_> {
 
     /// Stores the message as ActiveMQ presents it in a dead-letter queue. No route or override applies to it, so
     /// nothing can send it round again.
-    fn dead_letter(
+    pub(super) fn dead_letter(
         &mut self,
         message: &Message,
         source: &Address,

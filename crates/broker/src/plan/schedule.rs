@@ -17,7 +17,7 @@ use crate::change::Arrival;
 use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId, REDELIVERY, REPLACED};
 use crate::registry::Route;
 use crate::withdrawal::Withdrawal;
-use crate::{BrokerError, Receipt};
+use crate::{BrokerError, Receipt, voucher};
 
 const DELAY: &str = "AMQ_SCHEDULED_DELAY";
 const PERIOD: &str = "AMQ_SCHEDULED_PERIOD";
@@ -113,6 +113,9 @@ impl Planner<'_> {
             }
             // The sender is not there to ask when it fires.
             route.legs.iter().for_each(|leg| self.identify_sender(&leg.policy, &mut amendments.properties));
+            if let Some(voucher) = self.sender.and_then(|sender| sender.voucher.as_deref()) {
+                voucher::attach(amendments, voucher);
+            }
         });
         self.store_job(job, due_ms, 0);
     }
@@ -167,8 +170,14 @@ impl Planner<'_> {
         let (job, now_ms) = (entry.message(self.turn)?, self.turn.now_ms);
         if let Some(queue) = amendment(&job, REDELIVER_TO).and_then(Value::to_i64) {
             return self.fire_redelivery(&job, entry, QueueId(queue.cast_unsigned()));
+        } else if self.broker.has_lost_its_right(&job) {
+            return self.refuse_job(&job);
         }
-        let Some(schedule) = Schedule::read(&job.headers()?.properties)? else { return self.release(&job, true) };
+        let Some(schedule) = Schedule::read(&job.headers()?.properties)? else {
+            let unvouched =
+                voucher::of(&job).map(|_| Arc::new(job.amended(|_, amendments| voucher::detach(amendments))));
+            return self.release(unvouched.as_ref().unwrap_or(&job), true);
+        };
         let next = |change: &dyn Fn(&mut Amendments)| {
             job.amended(|_, amendments| {
                 amendments.properties.set(HAS_FIRED, Value::Bool(true));
@@ -197,6 +206,7 @@ impl Planner<'_> {
         let is_only = schedule.repeat == 0 && amendment(&job, HAS_FIRED).is_none();
         let delivery = job.amended(|envelope, amendments| {
             remove(amendments, &[DELAY, PERIOD, REPEAT, CRON, HAS_FIRED]);
+            voucher::detach(amendments);
             amendments.properties.set(JOB_ID, job.id().into_owned());
             if !is_only {
                 (amendments.renamed, envelope.serial) = (true, self.broker.next_serial());
@@ -208,6 +218,20 @@ impl Planner<'_> {
             }
         });
         self.release(&Arc::new(delivery), is_only)
+    }
+
+    /// Ends a schedule whose sender has lost the right. Its message was confirmed, so it is kept as a dead letter.
+    fn refuse_job(&mut self, job: &Message) -> Result<(), BrokerError> {
+        let letter = job.amended(|_, amendments| {
+            remove(amendments, &[DELAY, PERIOD, REPEAT, CRON, HAS_FIRED]);
+            voucher::detach(amendments);
+        });
+        let reason = "it was scheduled by a user who may no longer write to its destination";
+        tracing::warn!(id = &*job.id(), "a message is dead-lettered: {reason}");
+        for member in crate::members(&job.envelope.destination)? {
+            self.dead_letter(&letter, &member, &self.broker.policies.of(&member), reason)?;
+        }
+        Ok(())
     }
 
     fn release(&mut self, message: &Arc<Message>, is_first_hand: bool) -> Result<(), BrokerError> {
