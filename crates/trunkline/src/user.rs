@@ -7,7 +7,7 @@ use trunkline_access::{Password, Secret, Subject, User};
 use trunkline_server::{Config, ConfigError, UsersFile, check_name};
 
 use crate::failure::Failure;
-use crate::password;
+use crate::password::NewPassword;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,14 +34,20 @@ enum Action {
         #[arg(long = "certificate", value_name = "SUBJECT", value_parser = Subject::parse)]
         certificates: Vec<Subject>,
         /// Let the user log in only with a certificate
-        #[arg(long, requires = "certificates")]
+        #[arg(long, requires = "certificates", conflicts_with = "password")]
         no_password: bool,
+        #[command(flatten)]
+        password: NewPassword,
     },
     /// Remove a user, whose connections are then closed
     #[command(alias = "remove")]
     Rm { name: String },
     /// Set a user's password. Connections that used the old one are closed
-    Passwd { name: String },
+    Passwd {
+        name: String,
+        #[command(flatten)]
+        password: NewPassword,
+    },
     /// List the users
     #[command(alias = "list")]
     Ls {
@@ -50,7 +56,7 @@ enum Action {
         json: bool,
     },
     /// Print a password's hash, for password_hash in a configuration file
-    Hash,
+    Hash(NewPassword),
 }
 
 fn name(text: &str) -> Result<String, String> {
@@ -62,8 +68,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     config.data = args.data.unwrap_or(config.data);
     let file = UsersFile::of(&config);
     let place = file.path().display();
-    let hashed =
-        || password::read_new().map(|text| Some(Password::Hashed(Secret(Password::hash(text.as_bytes()).into()))));
+    let hashed = |password: NewPassword| {
+        password.read().map(|text| Some(Password::Hashed(Secret(Password::hash(text.as_bytes()).into()))))
+    };
     let find = |users: &[User], name: &str| {
         let missing = || {
             Failure::new(format!("there is no user {name:?} in {place}"))
@@ -73,15 +80,19 @@ pub fn run(args: Args) -> Result<(), Failure> {
     };
     // Each change is tried on the users as they are, before the password is asked for and before anything is made.
     let said = match args.action {
-        Action::Add { name, groups, certificates, no_password } => {
+        Action::Add { name, groups, certificates, no_password, password } => {
             let check_new = |users: &[User]| match find(users, &name) {
                 Ok(_) => Err(Failure::new(format!("the user {name:?} already exists"))
                     .hint("`trunkline user passwd` sets a new password")),
                 Err(_) => Ok(()),
             };
             check_new(&file.read()?)?;
-            let user =
-                User { name: name.clone(), password: if no_password { None } else { hashed()? }, groups, certificates };
+            let user = User {
+                name: name.clone(),
+                password: if no_password { None } else { hashed(password)? },
+                groups,
+                certificates,
+            };
             file.edit(|users| check_new(users).map(|()| users.push(user)))?;
             format!("Added {name} to {place}\n")
         }
@@ -90,14 +101,14 @@ pub fn run(args: Args) -> Result<(), Failure> {
             file.edit(|users| find(users, &name).map(|at| drop(users.remove(at))))?;
             format!("Removed {name} from {place}\n")
         }
-        Action::Passwd { name } => {
+        Action::Passwd { name, password } => {
             find(&file.read()?, &name)?;
-            let password = hashed()?;
+            let password = hashed(password)?;
             file.edit(|users| find(users, &name).map(|at| users[at].password = password))?;
             format!("Changed the password of {name} in {place}\n")
         }
         Action::Ls { json } => list(&[config.security.settings.users.clone(), file.read()?].concat(), json),
-        Action::Hash => Password::hash(password::read_new()?.as_bytes()) + "\n",
+        Action::Hash(password) => Password::hash(password.read()?.as_bytes()) + "\n",
     };
     std::io::stdout().write_all(said.as_bytes()).map_err(Failure::output)
 }

@@ -42,6 +42,16 @@ def test_users_are_added_listed_and_removed(tmp_path):
         assert (result.returncode > 0, complaint in result.stderr) == (True, True), result.stderr
 
 
+def test_a_password_may_be_an_argument(secure):
+    site = secure()
+    for action, password in (("add", "first"), ("passwd", "second")):
+        assert user_command(site.broker.data, action, "ann", "--password", password).returncode == 0
+        with pytest.raises(NotAdmitted):
+            site.login("ann", password="wrong")
+        site.login("ann", password=password)
+    assert "empty" in user_command(site.broker.data, "passwd", "ann", "--password", "").stderr
+
+
 def test_users_who_are_added_at_once_are_all_kept(tmp_path):
     command = f"echo secret | '{TRUNKLINE}' user add $0 --data '{tmp_path}'"
     adding = [subprocess.Popen(["sh", "-c", command, f"user{number}"]) for number in range(6)]
