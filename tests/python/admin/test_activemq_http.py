@@ -189,3 +189,16 @@ def test_what_was_answered_outlives_a_crash(configured):
         api.request("GET", f"/api/jolokia/read/{bean('q').replace('localhost', 'prod')}/QueueSize").json()["value"] == 1
     )
     assert api.request("GET", "/api/message/q?type=queue").text == "safe"
+
+
+@pytest.mark.parametrize(
+    ("content_type", "body"),
+    [
+        ("text/plain; charset=ISO-8859-1", b"caf\xe9 = 1"),
+        ("application/x-www-form-urlencoded; charset=ISO-8859-1", b"body=caf%E9+%3D+1"),
+        ("application/x-www-form-urlencoded", b"&body=caf%C3%A9+=+1&"),
+    ],
+)
+def test_a_message_is_read_in_its_charset(api, name, content_type, body):
+    api.request("POST", f"/api/message/{name}?type=queue", body, {"Content-Type": content_type})
+    assert api.texts(name) == ["café = 1"]

@@ -3,7 +3,7 @@
 use axum::extract::Request;
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
-use percent_encoding::percent_decode_str;
+use percent_encoding::{percent_decode, percent_decode_str};
 use trunkline_message::{Address, AddressKind, Body, Headers};
 
 use super::{MESSAGE, receiving};
@@ -36,8 +36,17 @@ impl Parameters {
         self.take(name).is_some_and(|text| text.eq_ignore_ascii_case("true"))
     }
 
-    fn add(&mut self, encoded: &[u8]) -> Result<(), ApiError> {
-        self.0.extend(form_urlencoded::parse(encoded).into_owned().take(PARAMETERS_MAX + 1));
+    fn add(&mut self, encoded: &[u8], is_latin: bool) -> Result<(), ApiError> {
+        let decode = |part: Option<&[u8]>| {
+            let spaced: Vec<u8> =
+                part.unwrap_or_default().iter().map(|byte| if *byte == b'+' { b' ' } else { *byte }).collect();
+            let bytes: Vec<u8> = percent_decode(&spaced).collect();
+            if is_latin { from_latin(&bytes) } else { String::from_utf8_lossy(&bytes).into_owned() }
+        };
+        for pair in encoded.split(|byte| *byte == b'&').filter(|pair| !pair.is_empty()).take(PARAMETERS_MAX + 1) {
+            let mut parts = pair.splitn(2, |byte| *byte == b'=');
+            self.0.push((decode(parts.next()), decode(parts.next())));
+        }
         let too_many = || ApiError::new(Code::TooLarge, format!("there are more than {PARAMETERS_MAX} parameters"));
         (self.0.len() <= PARAMETERS_MAX).then_some(()).ok_or_else(too_many)
     }
@@ -55,11 +64,14 @@ pub(super) async fn serve(call: Call, request: Request) -> Result<Response, ApiE
 async fn answer(call: &Call, request: Request) -> Result<Response, ApiError> {
     let (head, body) = request.into_parts();
     let mut parameters = Parameters(Vec::new());
-    parameters.add(head.uri.query().unwrap_or_default().as_bytes())?;
+    parameters.add(head.uri.query().unwrap_or_default().as_bytes(), false)?;
     let path = &head.uri.path()[MESSAGE.len()..];
     if matches!(head.method, Method::GET | Method::DELETE) {
         let selector = head.headers.get("selector").map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
-        return receiving::receive(call, destination(path, &mut parameters)?, selector, parameters).await;
+        let source = destination(path, &mut parameters)?;
+        call.note("action", "read from");
+        call.note("target", source.to_string());
+        return receiving::receive(call, source, selector, parameters).await;
     } else if head.method != Method::POST {
         let error = ApiError::new(Code::WrongMethod, format!("this route does not take {}", head.method));
         return Err(error.hint("POST sends a message, and GET or DELETE receives one"));
@@ -72,7 +84,9 @@ async fn answer(call: &Call, request: Request) -> Result<Response, ApiError> {
     let is_pairs = || raw.split(|byte| *byte == b'&').all(is_pair);
     let has_body_field = || raw.split(|byte| *byte == b'&').any(|pair| pair.starts_with(b"body="));
     if says_form && (has_body_field() || is_pairs()) {
-        parameters.add(&std::mem::take(&mut raw))?;
+        parameters.add(&std::mem::take(&mut raw), says_latin(content_type))?;
+    } else if says_latin(content_type) {
+        raw = from_latin(&raw).into_bytes();
     }
     if parameters.0.iter().any(|(name, value)| name == "action" && value == "unsubscribe")
         && let Some(client_id) = parameters.take("clientId")
@@ -80,8 +94,19 @@ async fn answer(call: &Call, request: Request) -> Result<Response, ApiError> {
         call.admin.receivers.close(call, &client_id);
         return Ok(().into_response());
     }
+    call.note("action", "write to");
     let id = messaging::send(call, draft(destination(path, &mut parameters)?, parameters, raw)?).await?;
     Ok(([("messageID", id)], "Message sent").into_response())
+}
+
+/// Java's HTTP clients send text and forms in ISO-8859-1 unless they are told otherwise.
+fn says_latin(content_type: &[u8]) -> bool {
+    let content_type = String::from_utf8_lossy(content_type).to_lowercase().replace([' ', '"', '-', '_'], "");
+    content_type.split(';').any(|part| matches!(part, "charset=iso88591" | "charset=latin1"))
+}
+
+fn from_latin(bytes: &[u8]) -> String {
+    bytes.iter().copied().map(char::from).collect()
 }
 
 fn is_pair(pair: &[u8]) -> bool {
