@@ -134,6 +134,8 @@ def test_check_touches_neither_ports_nor_data(broker, tmp_path):
     assert list(tmp_path.iterdir()) == [file]
     for settings, cause in (
         ("\nmemory_limt = 1", "checked.toml:2:1: unknown setting"),
+        (f'[dds]\ndomain = 1\nidl = "{tmp_path}/none"', "none"),
+        ("[[dds.route]]\ntopic = 'T'", "destination"),
         ('listeners = "ssl://127.0.0.1:1"', "no certificate is set"),
         ('listeners = ["stomp://127.0.0.1:1", "mqtt://127.0.0.1:1"]', "the same address"),
         (f'[security]\nusers_file = "{tmp_path}/none"', "does not exist"),

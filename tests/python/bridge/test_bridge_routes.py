@@ -10,6 +10,8 @@ from support.bridge_fixtures import numbers, values
 from support.broker import refusal
 from support.client import DEAD_LETTERS, Refused
 from support.dds import PEERS, reading
+from support.logins import PROTOCOLS, Denied, Http
+from support.secured import Secured, rule, users
 
 TYPE = f'idl = "{PEERS}/reading.idl"\ntype = "interop::Reading"\n'
 
@@ -142,6 +144,25 @@ def test_a_route_joins_two_domains_without_a_loop(new_bridge, dds_peer, domain, 
     assert abroad.ended("disposed") == [reading(1)]
     far.writer("T", durable=True, partitions=["in"]).write(reading(2, sensor=2))
     assert at_home.values(broker_count) == [reading(2, sensor=2)] * broker_count
+
+
+def test_each_right_on_a_bridged_topic_is_refused_on_each_protocol(new_bridge, cleanup, cyclone):
+    rules = rule("topic://dds.T", read="user:reader", write="user:writer", admin="*")
+    site, reader = Secured(new_bridge(users(reader="", writer="") + rules), cleanup), cyclone.reader("T")
+    listener = site.login("reader")
+    listener.listen("topic://dds.T")
+    # The bridge knows the reader once it has answered a writer that the peer made later.
+    cyclone.writer("T").write(reading(0), readers=2)
+    listener.get()
+    protocols = [*PROTOCOLS, Http]
+    for number, protocol in enumerate(protocols, 1):
+        for pattern in ("topic://dds.T", "topic://dds.>"):
+            with pytest.raises(Denied):
+                site.login("writer", protocol).listen(pattern)
+        with pytest.raises(Denied):
+            site.login("reader", protocol).put("topic://dds.T", json.dumps(reading(-1)))
+        site.login("writer", protocol).put("topic://dds.T", json.dumps(reading(number)))
+    assert reader.values(len(protocols) + 1) == [reading(number) for number in range(len(protocols) + 1)]
 
 
 def test_the_bridge_has_the_rights_of_its_user(new_bridge, connect_to, cyclone):

@@ -118,6 +118,23 @@ def test_a_flood_of_guesses_is_refused_and_harms_nobody_else(secure, cleanup):
     assert len(site.login("ann").drain("/queue/q")) == 100
 
 
+def test_messages_flow_while_a_storm_of_logins_waits_to_be_hashed(secure, cleanup):
+    site, storm = secure('[limits]\nhandshake_timeout = "10m"\n'), 600
+    change_user(site.broker.data, "add", "ann")
+    ann = site.login("ann")
+    ann.listen("queue://q")
+    addresses = [(f"127.2.{number // 200}.{number % 200 + 1}", 0) for number in range(storm)]
+    guesses = [socket.create_connection((site.broker.host, STOMP_PORT), PATIENCE_SECONDS, it) for it in addresses]
+    for number, guess in enumerate(guesses):
+        cleanup.enter_context(guess).sendall(connect("ann", f"guess {number}"))
+    site.audited(event="login", outcome="refused")
+    for number in range(20):
+        ann.put("queue://q", str(number))
+        assert ann.get() == str(number)
+    site.login("ann")
+    assert sum(entry["outcome"] == "refused" for entry in site.audit()) < storm
+
+
 def test_a_user_has_only_so_many_connections(secure):
     limits = '[[security.limit]]\nconnections = 0\n[[security.limit]]\nfor = "user:ann"\nconnections = 2\n'
     limits += '[[security.limit]]\nfor = "free"\nconnections = 100\n'

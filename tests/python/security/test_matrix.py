@@ -2,12 +2,13 @@
 
 import pytest
 
-from support.logins import PROTOCOLS, Amqp, Denied, Mqtt5, NotAdmitted, Stomp
+from support.logins import PROTOCOLS, Amqp, Denied, Http, Mqtt5, NotAdmitted, Stomp
 
 pytestmark = pytest.mark.trunkline_only("ActiveMQ is configured in another way")
 
 on_each_kind = pytest.mark.parametrize(
-    ("protocol", "kind"), [*((protocol, "topic") for protocol in PROTOCOLS), (Stomp, "queue"), (Amqp, "queue")]
+    ("protocol", "kind"),
+    [*((it, "topic") for it in (*PROTOCOLS, Http)), *((it, "queue") for it in (Stomp, Amqp, Http))],
 )
 
 
@@ -75,7 +76,7 @@ def test_a_wildcard_needs_the_right_on_all_that_it_can_reach(ruled, protocol, ki
     assert ann.get() == "ann's"
 
 
-@pytest.mark.parametrize("protocol", [Stomp, Amqp])
+@pytest.mark.parametrize("protocol", [Stomp, Amqp, Http])
 def test_a_composite_needs_the_right_on_every_member(ruled, protocol, name):
     allowed, ann = f"queue://open.{name}", ruled.login("ann", protocol)
     for forbidden in (f"queue://home.bob.{name}", f"topic://home.bob.{name}"):
@@ -88,7 +89,7 @@ def test_a_composite_needs_the_right_on_every_member(ruled, protocol, name):
     assert ann.get() == "whole"
 
 
-@pytest.mark.parametrize("protocol", [Stomp, Amqp, Mqtt5])
+@pytest.mark.parametrize("protocol", [Stomp, Amqp, Mqtt5, Http])
 def test_reply_to_needs_a_right_of_the_sender(ruled, protocol, name):
     service, ann, bob = f"topic://open.{name}", ruled.login("ann", protocol), ruled.login("bob")
     bob.listen(service)

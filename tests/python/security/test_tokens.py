@@ -11,6 +11,7 @@ import pytest
 
 from support.broker import Broker, trunkline
 from support.certificates import make_identity, openssl
+from support.commands import Cli
 from support.logins import Denied, NotAdmitted
 from support.secured import Secured, rule
 
@@ -89,6 +90,9 @@ def test_a_token_gives_a_name_and_groups(site, signer, protocol, algorithm):
 
 
 def test_the_command_line_takes_a_token(site, signer):
+    site.login("any", password=signer.token()).put("topic://ann", "makes it")
+    assert [topic["name"] for topic in Cli(site.broker, "--token", signer.token()).json("topic", "ls")] == ["ann"]
+    assert "error" in Cli(site.broker, "--token", signer.token(exp=1e9)).fails("topic", "ls")
     assert trunkline("send", "topic://ann", "x", "--url", site.broker.url, "--token", signer.token()).returncode == 0
     assert "a token" in trunkline("send", "topic://ann", "x", "--url", site.broker.url).stderr
 
