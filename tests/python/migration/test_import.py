@@ -115,6 +115,13 @@ def test_the_broker_serves_the_xml_and_logs_what_it_does_not_honour(xml, new_bro
         client.send("/queue/other", "refused")
 
 
+def test_check_takes_the_xml(xml):
+    result = trunkline("check", xml(SECURED))
+    assert (result.returncode, "broker/@colour is unsupported" in result.stderr) == (0, True)
+    result = trunkline("check", xml("<broker><plugins><shiroPlugin/></plugins></broker>"))
+    assert (result.returncode, "shiroPlugin" in result.stderr) == (1, True)
+
+
 def test_an_open_broker_imports_but_does_not_start_open(xml, tmp_path):
     path, output = xml(f"<broker>{CONNECTORS}</broker>"), tmp_path / "trunkline.toml"
     assert "--allow-anonymous" in trunkline("import", "activemq", path, "--output", output).stderr
