@@ -8,6 +8,7 @@ import socket
 
 import pytest
 
+from support.api import HTTP_PORT
 from support.broker import PORTS, STOMP_PORT, is_listening, refusal, unused_host
 from support.client import texts
 from support.waiting import wait_until
@@ -123,8 +124,8 @@ def test_second_process_on_the_same_directory_writes_nothing(new_broker, connect
     os.waitpid(first.process.pid, os.WUNTRACED)
     before = fingerprint(first.data)
 
-    complaint = refusal(first.directory, "--data", first.data, "--bind", unused_host())
-    assert str(first.data) in complaint
+    second = new_broker(data=first.data, ports=[HTTP_PORT])
+    second.wait_for_output(f"waiting for the lock on {first.data}")
     assert fingerprint(first.data) == before
 
     first.process.send_signal(signal.SIGCONT)

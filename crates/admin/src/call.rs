@@ -44,7 +44,7 @@ impl Call {
     }
 
     pub fn broker(&self) -> &Arc<Broker> {
-        &self.admin.parts.broker
+        self.admin.broker()
     }
 
     /// A variable part of the path, by its name in the route.
@@ -124,7 +124,7 @@ impl Call {
     }
 }
 
-/// If the log fails instead, the server stops and drops the connection.
+/// If the log fails instead, the request is given up when the node stops being active.
 pub(crate) async fn synced(operator: &mut Operator) {
     poll_fn(move |cx| if operator.is_synced(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }).await;
 }

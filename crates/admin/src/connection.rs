@@ -14,9 +14,10 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
+use tokio::sync::watch;
 use tokio::time::Sleep;
 
-use crate::{Admin, guard};
+use crate::{Admin, Duty, guard, standby};
 
 /// The longest wait for a request's head, for more of its body, or for the peer to take more of a response.
 pub(crate) const IDLE_MAX: Duration = Duration::from_secs(30);
@@ -43,17 +44,24 @@ pub(crate) struct Link {
 }
 
 impl Admin {
-    /// Answers requests until the connection ends.
+    /// Answers requests until the connection ends, each as the node is when it arrives.
     pub async fn serve<S: AsyncRead + AsyncWrite + Unpin + Send + 'static>(
-        self: Arc<Self>,
+        current: watch::Receiver<Arc<Self>>,
         stream: S,
         visitor: Visitor,
     ) {
         let link = Arc::new(Link { visitor, after_flush: Mutex::default() });
         let mut watched = Watched { stream, link: link.clone(), stall: None };
         let service = service_fn(|request: hyper::Request<_>| {
-            let (admin, link) = (self.clone(), link.clone());
-            async { Ok::<_, Infallible>(guard::respond(admin, link, request.map(Body::new)).await) }
+            let (mut current, link) = (current.clone(), link.clone());
+            let admin = current.borrow_and_update().clone();
+            async move {
+                let was_active = matches!(admin.parts.duty, Duty::Active { .. });
+                tokio::select! {
+                    response = guard::respond(admin, link, request.map(Body::new)) => Ok::<_, Infallible>(response),
+                    refusal = standby::after_change(current), if was_active => Ok(refusal),
+                }
+            }
         });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(IDLE_MAX).max_buf_size(HEAD_BYTES_MAX);

@@ -11,7 +11,7 @@ use tower_service::Service;
 use trunkline_access::{Credentials, Peer, Principal, Refusal};
 
 use crate::connection::Link;
-use crate::{Admin, ApiError, Call, Code, activemq, now_ms};
+use crate::{Admin, ApiError, Call, Code, Duty, activemq, now_ms};
 
 const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
@@ -40,11 +40,14 @@ pub(crate) async fn respond(admin: Arc<Admin>, link: Arc<Link>, request: Request
 
 /// A full disk is no reason to take the broker out of service: consumers are what drains it.
 fn health(admin: &Admin, is_readiness: bool) -> Response {
-    let broker = &admin.parts.broker;
-    match broker.stopped() {
-        Some(_) => (StatusCode::SERVICE_UNAVAILABLE, "the storage has failed\n").into_response(),
-        None if is_readiness && broker.is_disk_full() => "ok, but the disk is full\n".into_response(),
-        None => "ok\n".into_response(),
+    let unready = |why: String| (StatusCode::SERVICE_UNAVAILABLE, why).into_response();
+    match &admin.parts.duty {
+        // A process whose storage has failed for good exits, so one that answers is alive.
+        _ if !is_readiness => "ok\n".into_response(),
+        Duty::Standby(awaited) => unready(format!("standby: {awaited}\n")),
+        Duty::Active { broker, .. } if broker.stopped().is_some() => unready("the storage has stopped\n".into()),
+        Duty::Active { broker, .. } if broker.is_disk_full() => "ok, but the disk is full\n".into_response(),
+        Duty::Active { .. } => "ok\n".into_response(),
     }
 }
 

@@ -79,7 +79,7 @@ impl Admin {
     }
 
     fn read(&self) -> Reading {
-        let (broker, syncs) = (&self.parts.broker, self.parts.journal.sync_times().counts());
+        let (broker, syncs) = (self.broker(), self.sync_times().counts());
         Reading { at: Instant::now(), totals: broker.totals(), deliveries: broker.delivery_times().counts(), syncs }
     }
 
@@ -95,7 +95,7 @@ impl Admin {
             in_flight: counts.in_flight,
             consumers: counts.consumers,
             connections: now.totals.connections,
-            memory_bytes: self.parts.broker.memory_used_bytes() as u64,
+            memory_bytes: self.broker().memory_used_bytes() as u64,
             delivery_p50_ms: percentile_ms(&last.deliveries, &now.deliveries, 50).map(whole_ms),
             delivery_p99_ms: percentile_ms(&last.deliveries, &now.deliveries, 99).map(whole_ms),
             sync_p50_ms: percentile_ms(&last.syncs, &now.syncs, 50),

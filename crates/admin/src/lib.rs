@@ -17,6 +17,7 @@ mod messaging;
 mod metrics;
 mod openapi;
 mod routes;
+mod standby;
 
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
@@ -28,7 +29,7 @@ use parking_lot::RwLock;
 use tokio::sync::Semaphore;
 use trunkline_access::Access;
 use trunkline_broker::Broker;
-use trunkline_store::Journal;
+use trunkline_store::Histogram;
 
 pub use self::call::Call;
 pub use self::connection::Visitor;
@@ -39,15 +40,26 @@ pub use self::routes::{Nothing, Routes};
 /// Looks at the broker that may run at once, each on a thread. Others wait their turn.
 const LOOKS_AT_ONCE_MAX: usize = 4;
 
-/// What the server lends to the API.
+pub type AddRoutes = Box<dyn Fn(&mut Routes) + Send + Sync>;
+/// How long each batch of the log took to commit.
+pub type SyncTimes = Arc<dyn AsRef<Histogram> + Send + Sync>;
+
+pub enum Duty {
+    Active {
+        broker: Arc<Broker>,
+        sync_times: SyncTimes,
+    },
+    /// With what the node waits for.
+    Standby(String),
+}
+
+/// What the server lends to the API. It makes a new `Admin` whenever the duty changes.
 pub struct Parts {
-    pub broker: Arc<Broker>,
-    pub journal: Arc<Journal>,
+    pub duty: Duty,
     pub access: Arc<Access>,
     pub sites: RwLock<Sites>,
-    /// Adds the routes that need more of the server than these parts.
-    #[expect(clippy::type_complexity, reason = "an alias would hide what it is given")]
-    pub more_routes: Vec<Box<dyn Fn(&mut Routes) + Send + Sync>>,
+    /// Adds the routes that need more of the server than these parts. A standby's must not ask for the broker.
+    pub more_routes: Vec<AddRoutes>,
 }
 
 pub struct Sites {
@@ -85,21 +97,42 @@ impl Admin {
         *self.parts.sites.write() = sites;
     }
 
+    fn active(&self) -> (&Arc<Broker>, &Histogram) {
+        match &self.parts.duty {
+            Duty::Active { broker, sync_times } => (broker, (**sync_times).as_ref()),
+            Duty::Standby(_) => unreachable!("a standby has no route that needs the broker"),
+        }
+    }
+
+    fn broker(&self) -> &Arc<Broker> {
+        self.active().0
+    }
+
+    fn sync_times(&self) -> &Histogram {
+        self.active().1
+    }
+
     fn routes(&self) -> Routes {
         let mut routes = Routes::default();
-        api::add_routes(&mut routes);
+        api::add_node_routes(&mut routes);
+        if let Duty::Active { .. } = self.parts.duty {
+            api::add_routes(&mut routes);
+        }
         self.parts.more_routes.iter().for_each(|add| add(&mut routes));
         routes
     }
 
     fn router(&self) -> &Router {
         self.router.get_or_init(|| {
+            let of_duty = match &self.parts.duty {
+                Duty::Active { .. } => activemq::router().route("/api/{*rest}", any(error::no_such_route)),
+                Duty::Standby(awaited) => standby::router(awaited),
+            };
             self.routes()
                 .into_router()
                 .route("/api/v1/openapi.json", get(openapi::serve))
                 .route("/metrics", get(metrics::serve))
-                .merge(activemq::router())
-                .route("/api/{*rest}", any(error::no_such_route))
+                .merge(of_duty)
                 .merge(console::router())
                 .method_not_allowed_fallback(error::wrong_method)
         })

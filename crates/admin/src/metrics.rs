@@ -9,7 +9,7 @@ use trunkline_broker::manage::{Counts, DestinationReport, Source};
 use trunkline_message::AddressKind;
 use trunkline_store::Histogram;
 
-use crate::{ApiError, Call, now_ms};
+use crate::{ApiError, Call, Duty, now_ms};
 
 /// Destinations, and durable subscriptions, that get series of their own: the deepest.
 const LABELLED_MAX: usize = 10_000;
@@ -48,7 +48,12 @@ pub(crate) async fn serve(call: Call) -> Result<Response, ApiError> {
 }
 
 fn render(call: &Call) -> String {
-    let (broker, mut out) = (call.broker(), Exposition::default());
+    let (is_active, mut out) = (matches!(call.admin.parts.duty, Duty::Active { .. }), Exposition::default());
+    out.family("active", "1 on the node that accepts clients, and 0 on a standby", [("", u8::from(is_active))]);
+    if !is_active {
+        return out.0;
+    }
+    let broker = call.broker();
     let (totals, disk) = (broker.totals(), broker.disk_usage());
     let info = labels(&[("version", env!("CARGO_PKG_VERSION")), ("name", broker.name())]);
     out.family("info", "The version and the broker's name", [(info.as_str(), 1)]);
@@ -73,7 +78,7 @@ fn render(call: &Call) -> String {
         out.family(name, help, [("", value)]);
     }
     out.histogram("delivery_seconds", "From arrival to first delivery, sampled", broker.delivery_times(), 1000);
-    out.histogram("sync_seconds", "To write a batch and sync it", call.admin.parts.journal.sync_times(), 0);
+    out.histogram("sync_seconds", "To write a batch and sync it", call.admin.sync_times(), 0);
     let omitted = add_destinations(call, &mut out) + add_subscriptions(call, &mut out);
     out.family("series_omitted", "Destinations and subscriptions left out of these metrics", [("", omitted)]);
     out.0

@@ -36,9 +36,6 @@ impl ServerError {
     /// What the operator can do about it.
     pub fn hint(&self) -> Option<&'static str> {
         Some(match self {
-            Self::Data { source: BrokerError::Log(LogError::Locked { .. }), .. } => {
-                "stop the other process, or choose another directory with --data"
-            }
             Self::Data {
                 source: BrokerError::Log(LogError::Damaged { .. } | LogError::Missing(_)) | BrokerError::Unreadable(_),
                 ..

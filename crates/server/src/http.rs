@@ -1,41 +1,30 @@
 //! What the server lends to the management API, and tells the broker's reports.
 
-use std::net::SocketAddr;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use trunkline_access::Role;
-use trunkline_admin::{Admin, ApiError, Call, Method, Nothing, Parts, Routes, Sites};
-use trunkline_bridge::Bridge;
+use trunkline_admin::{AddRoutes, Admin, ApiError, Call, Duty, Method, Nothing, Parts, Routes, Sites};
+use trunkline_broker::BrokerError;
 use trunkline_broker::manage::{DiskUsage, Host};
-use trunkline_broker::{Broker, BrokerError};
-use trunkline_store::Journal;
+use trunkline_store::{LogError, Snapshot};
 
-use crate::{Config, Listener, Origin, Reloader, Security, clock, data, dds_map};
+use crate::mode::Mode;
+use crate::{Config, Endpoint, Origin, Reloader, Security, clock, data};
 
+/// The routes of the mode, and that for a reload, are added to `more_routes`.
 pub(crate) fn admin(
     config: &Config,
-    broker: &Arc<Broker>,
-    journal: &Arc<Journal>,
-    security: &Arc<Security>,
+    duty: Duty,
+    mode: &Arc<dyn Mode>,
+    security: &Security,
     reloader: &Arc<Reloader>,
-    bridge: Option<&Bridge>,
+    mut more_routes: Vec<AddRoutes>,
 ) -> Arc<Admin> {
-    let reloader = Arc::downgrade(reloader);
-    let backed_up = (journal.clone(), security.clone());
-    let dds = bridge.map(|bridge| Arc::downgrade(bridge.host())).unwrap_or_default();
-    let joined = move || dds.upgrade().iter().flat_map(|host| host.participants.values().cloned()).collect();
-    Admin::new(Parts {
-        broker: broker.clone(),
-        journal: journal.clone(),
-        access: security.access().clone(),
-        sites: sites(config).into(),
-        more_routes: vec![
-            Box::new(move |routes| add_reload_route(routes, reloader.clone())),
-            Box::new(move |routes| add_backup_route(routes, backed_up.clone())),
-            Box::new(move |routes| dds_map::add_route(routes, joined.clone())),
-        ],
-    })
+    let (reloader, mode) = (Arc::downgrade(reloader), mode.clone());
+    more_routes.push(Box::new(move |routes| add_reload_route(routes, reloader.clone())));
+    more_routes.push(Box::new(move |routes| mode.clone().add_routes(routes)));
+    Admin::new(Parts { duty, access: security.access().clone(), sites: sites(config).into(), more_routes })
 }
 
 pub(crate) fn sites(config: &Config) -> Sites {
@@ -67,22 +56,28 @@ fn add_reload_route(routes: &mut Routes, reloader: Weak<Reloader>) {
     );
 }
 
-fn add_backup_route(routes: &mut Routes, (journal, security): (Arc<Journal>, Arc<Security>)) {
-    routes.download("/backup", "backup", "An archive of the data directory, as it is now", move |call| {
-        call.require_role(Role::Operator)?;
-        let snapshot = journal.snapshot().and_then(|snapshot| data::with_users(snapshot, &security.users_file()));
-        let (snapshot, now_ms) = (snapshot.map_err(BrokerError::Log)?, clock::wall_ms());
-        Ok(Box::new(move |out| snapshot.write_archive(out, now_ms)))
-    });
+pub(crate) fn backup_route(
+    snapshot: Box<dyn Fn() -> Result<Snapshot, LogError> + Send + Sync>,
+    security: &Arc<Security>,
+) -> AddRoutes {
+    let (snapshot, security) = (Arc::new(snapshot), security.clone());
+    Box::new(move |routes| {
+        let (snapshot, security) = (snapshot.clone(), security.clone());
+        routes.download("/backup", "backup", "An archive of the data directory, as it is now", move |call| {
+            call.require_role(Role::Operator)?;
+            let snapshot = snapshot().and_then(|snapshot| data::with_users(snapshot, &security.users_file()));
+            let (snapshot, now_ms) = (snapshot.map_err(BrokerError::Log)?, clock::wall_ms());
+            Ok(Box::new(move |out| snapshot.write_archive(out, now_ms)))
+        });
+    })
 }
 
-pub(crate) fn host<'a>(config: &Config, bound: impl Iterator<Item = (&'a Listener, SocketAddr)>) -> Host {
+pub(crate) fn host(config: &Config, endpoints: &[Endpoint]) -> Host {
     let data = std::path::absolute(&config.data).unwrap_or_else(|_| config.data.clone());
-    let connector =
-        |(listener, address): (&Listener, _)| (listener.scheme(), format!("{}://{address}", listener.scheme()));
+    let connector = |Endpoint { scheme, address, .. }: &Endpoint| (scheme.clone(), format!("{scheme}://{address}"));
     Host {
         data_directory: data.display().to_string(),
-        connectors: bound.map(connector).collect(),
+        connectors: endpoints.iter().map(connector).collect(),
         measure_disk: Box::new(move || measure(&data)),
     }
 }

@@ -1,6 +1,7 @@
 //! The thin shell around the core: configuration, sockets, threads and clocks. Internal to Trunkline: no API
 //! stability is promised.
 
+mod active;
 mod clock;
 mod config;
 mod connection;
@@ -10,17 +11,22 @@ mod error;
 mod housekeeping;
 mod http;
 mod listener;
+mod mode;
 mod pacing;
+mod ports;
 mod protocols;
 mod reload;
 mod security;
 mod server;
+mod services;
 mod transport;
 
+pub use active::Active;
 pub use config::{Config, ConfigError, DdsFlags, HttpConfig, Listener, SecurityConfig, TlsFiles, check_name};
 pub use error::ServerError;
+pub use ports::Endpoint;
 pub use reload::{Reloaded, Reloader};
 pub use security::{Security, UsersFile};
-pub use server::{Endpoint, Server};
+pub use server::Server;
 pub use transport::tls::TlsError;
 pub use transport::websocket::Origin;

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
+use tokio::sync::watch;
 use trunkline_admin::Admin;
-use trunkline_broker::Broker;
 
-use crate::server::{broker_settings, listeners_of};
+use crate::ports::listeners_of;
+use crate::server::broker_settings;
 use crate::transport::SharedTransport;
 use crate::transport::tls::Tls;
-use crate::{Config, Security, ServerError, clock, http};
+use crate::{Active, Config, Security, ServerError, clock, http};
 
 /// Gives the configuration as it is now, or says what is wrong with it.
 type Source = Box<dyn Fn() -> Result<Config, String> + Send>;
@@ -56,9 +57,9 @@ pub struct Reloader {
 /// All that a reload reaches.
 pub(crate) struct Running {
     pub config: Config,
-    pub broker: Arc<Broker>,
+    pub active: watch::Receiver<Option<Active>>,
     pub security: Arc<Security>,
-    pub admin: Arc<Admin>,
+    pub admin: watch::Receiver<Arc<Admin>>,
     pub tls: Arc<Mutex<Tls>>,
     pub transports: Vec<SharedTransport>,
 }
@@ -70,6 +71,11 @@ impl Reloader {
 
     pub(crate) fn attach(&self, running: Option<Running>) {
         *self.running.lock() = running;
+    }
+
+    /// Runs `work` on the configuration in force, while no reload can change that.
+    pub(crate) fn with_config<T>(&self, work: impl FnOnce(&Config) -> T) -> T {
+        work(&self.running.lock().as_ref().expect("it is attached while the server runs").config)
     }
 
     /// Logs its outcome. It reads files and visits every queue, so it wants a thread that may block.
@@ -133,12 +139,13 @@ impl Running {
         tls.commit(renewal);
         drop(tls);
 
-        self.admin.set_sites(http::sites(&config));
+        self.admin.borrow().set_sites(http::sites(&config));
         for transport in &self.transports {
             let mut transport = transport.lock();
             *transport = Arc::new((**transport).clone().on_terms_of(&config));
         }
-        self.broker.reconfigure(&broker_settings(&config), clock::wall_ms());
+        let active = self.active.borrow().clone();
+        active.inspect(|active| active.broker.reconfigure(&broker_settings(&config), clock::wall_ms()));
         config.departures().for_each(|departure| tracing::warn!("{departure}"));
         self.config = config;
         Ok(Reloaded { changed, needs_restart })

@@ -1,43 +1,46 @@
-//! Starting and stopping.
+//! Starting and stopping, and in between the changes from standby to active and back.
 
-use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::net::TcpListener;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
-use trunkline_bridge::Bridge;
+use trunkline_admin::{Admin, Duty};
 use trunkline_broker::{Broker, BrokerError, Settings};
 use trunkline_sessions::FORMATS;
-use trunkline_store::{Journal, JournalOptions, LocalDisk, Spill};
+use trunkline_store::{Disk, Log, LogError, Spill};
 
-use crate::config::Framing;
 use crate::housekeeping::Housekeeping;
+use crate::mode::{self, Mode, Standing, Tenure, blocking};
+use crate::ports::{Occasion, Ports, listeners_of};
 use crate::reload::Running;
+use crate::services::{Context, Services};
 use crate::transport::Transport;
 use crate::transport::tls::Tls;
-use crate::{Config, Listener, Reloader, Security, ServerError, clock, http, listener};
-
-/// Where a protocol is served.
-#[derive(Debug, Clone)]
-pub struct Endpoint {
-    /// Such as `STOMP over TLS`.
-    pub protocol: String,
-    pub address: SocketAddr,
-}
+use crate::{Active, Config, Endpoint, Reloader, Security, ServerError, clock, http};
 
 pub struct Server {
-    broker: Arc<Broker>,
+    mode: Arc<dyn Mode>,
     security: Arc<Security>,
     reloader: Arc<Reloader>,
-    journal: Arc<Journal>,
-    endpoints: Vec<Endpoint>,
-    listeners: JoinSet<()>,
-    stop_listeners: watch::Sender<()>,
-    bridge: Option<Bridge>,
+    ports: Ports,
+    admin: watch::Sender<Arc<Admin>>,
+    active: watch::Sender<Option<Active>>,
+    /// `None` on a standby.
+    serving: Option<Serving>,
+    /// What a standby last said that it waits for.
+    awaited: Option<String>,
+    file_followers: JoinSet<()>,
+}
+
+/// All that ends with a tenure.
+struct Serving {
+    broker: Arc<Broker>,
+    services: Services,
     housekeeping: Housekeeping,
     broker_stopped: Arc<Notify>,
+    tenure: watch::Sender<()>,
 }
 
 impl Server {
@@ -46,7 +49,8 @@ impl Server {
         tokio::runtime::Builder::new_multi_thread().enable_all().on_thread_park(crate::pacing::before_waiting).build()
     }
 
-    /// Recovers the data directory and then listens, so that a port that answers is a broker that serves.
+    /// Recovers the data and then listens, so that a client's port that answers is a broker that serves. If another
+    /// node is active, it returns as a standby.
     pub async fn start(config: &Config) -> Result<Self, ServerError> {
         raise_open_files_limit();
         config.departures().for_each(|departure| tracing::warn!("{departure}"));
@@ -58,72 +62,40 @@ impl Server {
             let acceptor = acceptor.map_err(|source| ServerError::Tls { address: listener.address(), source })?;
             planned.push((listener, acceptor));
         }
-        let (journal, broker) =
-            open(config).map_err(|source| ServerError::Data { path: config.data.clone(), source })?;
-        broker.set_access(security.access().clone());
-        let bridge = Bridge::start(&config.dds, &config.name, &broker, security.access())?;
-        let mut sockets = Vec::new();
-        // The first comes last, so that once its port answers, the others do too.
-        for (listener, _) in planned.iter().rev() {
-            let shares_port = planned.iter().filter(|(other, _)| other.port == listener.port).count() > 1;
-            sockets.push(listen(listener, shares_port && listener.port != 0).await?);
-        }
-        let bound = planned.iter().zip(sockets.iter().rev()).map(|((listener, _), (_, address))| (listener, *address));
-        broker.set_host(http::host(config, bound));
-        let reloader = Arc::new(Reloader::default());
-        let admin = http::admin(config, &broker, &journal, &security, &reloader, bridge.as_ref());
-        let serves_http = planned.iter().any(|(listener, _)| listener.framing == Framing::Http);
-        let (stop_listeners, mut stop) = watch::channel(());
-        let (mut listeners, mut endpoints, mut transports) = (JoinSet::new(), Vec::new(), Vec::new());
-        for ((mut listener, tls), (socket, address)) in planned.into_iter().zip(sockets.into_iter().rev()) {
-            if !listener.ignored_options.is_empty() {
-                tracing::info!(%address, options = listener.ignored_options.join(", "), "these options have no effect");
-            }
-            listener.port = address.port();
-            endpoints.push(Endpoint { protocol: listener.describe(), address });
-            let (broker, access, admin) = (broker.clone(), security.access().clone(), admin.clone());
+        let mode = mode::start(config).await?;
+        let (reloader, tls) = (Arc::new(Reloader::default()), Arc::new(Mutex::new(tls)));
+        let starting = Duty::Standby("it is starting".into());
+        let admin = watch::Sender::new(http::admin(config, starting, &mode, &security, &reloader, Vec::new()));
+        let active = watch::Sender::new(None);
+        let transport = |(listener, tls)| {
+            let (active, access, admin) = (active.subscribe(), security.access().clone(), admin.subscribe());
             let (allowed_origins, limits, connections_max) = (Vec::new(), config.limits, config.connections_max);
             let transport =
-                Transport { listener, tls, allowed_origins, limits, connections_max, broker, access, admin };
-            let transport = Arc::new(Mutex::new(Arc::new(transport.on_terms_of(config))));
-            transports.push(transport.clone());
-            listeners.spawn(listener::serve(socket, transport, stop.clone()));
-        }
-        let tls = Arc::new(Mutex::new(tls));
+                Transport { listener, tls, allowed_origins, limits, connections_max, active, access, admin };
+            Arc::new(Mutex::new(Arc::new(transport.on_terms_of(config))))
+        };
+        let transports: Vec<_> = planned.into_iter().map(transport).collect();
+        let ports = Ports::new(&transports);
         reloader.attach(Some(Running {
             config: config.clone(),
-            broker: broker.clone(),
+            active: active.subscribe(),
             security: security.clone(),
-            admin: admin.clone(),
+            admin: admin.subscribe(),
             tls: tls.clone(),
             transports,
         }));
-        listeners.spawn(security.clone().follow_files(stop.clone()));
-        listeners.spawn(async move {
-            let sample = async {
-                if serves_http {
-                    admin.keep_house().await;
-                }
-            };
-            tokio::select! {
-                _ = async { tokio::join!(Tls::follow_files(tls), sample) } => {}
-                _ = stop.changed() => {}
+        let mut file_followers = JoinSet::new();
+        file_followers.spawn(security.clone().follow_files());
+        file_followers.spawn(Tls::follow_files(tls));
+        let mut server =
+            Self { mode, security, reloader, ports, admin, active, serving: None, awaited: None, file_followers };
+        match server.take_first_role(config).await {
+            Ok(()) => Ok(server),
+            Err(error) => {
+                let _ = server.stop().await;
+                Err(error)
             }
-        });
-        let broker_stopped = Arc::new(Notify::new());
-        let housekeeping = Housekeeping::start(&broker, broker_stopped.clone()).map_err(ServerError::Thread)?;
-        Ok(Self {
-            broker,
-            security,
-            reloader,
-            journal,
-            endpoints,
-            listeners,
-            stop_listeners,
-            bridge,
-            housekeeping,
-            broker_stopped,
-        })
+        }
     }
 
     pub fn security(&self) -> &Arc<Security> {
@@ -134,41 +106,162 @@ impl Server {
         &self.reloader
     }
 
-    pub fn endpoints(&self) -> &[Endpoint] {
-        &self.endpoints
+    /// Those that are open now. A standby has only the ones for HTTP.
+    pub fn endpoints(&self) -> Vec<Endpoint> {
+        self.ports.endpoints()
     }
 
-    /// Serves until `stop` completes or storage fails. Then it closes every connection and syncs the journal.
-    pub async fn run_until(self, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
-        tokio::select! {
-            () = stop => {}
-            () = self.broker_stopped.notified() => {}
+    /// `None` while the node is a standby.
+    pub fn active(&self) -> watch::Receiver<Option<Active>> {
+        self.active.subscribe()
+    }
+
+    /// Serves, or waits to, until `stop` completes or storage fails. Then it closes every connection and syncs the log.
+    pub async fn run_until(mut self, stop: impl Future<Output = ()>) -> Result<(), ServerError> {
+        let mut stop = pin!(stop);
+        let outcome = loop {
+            let failure = tokio::select! {
+                () = &mut stop => break Ok(()),
+                failure = next_event(&*self.mode, self.serving.as_ref()) => failure,
+            };
+            let step = match failure {
+                Some(failure) => self.step_down(Some(failure)).await,
+                None => self.try_activate(Occasion::Takeover).await,
+            };
+            if step.is_err() {
+                break step;
+            }
+        };
+        outcome.and(self.stop().await)
+    }
+
+    async fn take_first_role(&mut self, config: &Config) -> Result<(), ServerError> {
+        self.try_activate(Occasion::Start).await?;
+        if self.serving.is_none() {
+            // Better now than at the moment when it is needed.
+            config.dds.check()?;
+            self.ports.bind(Occasion::Standby).await?;
+            self.ports.accept();
         }
-        self.stop_listeners.send_replace(());
-        self.listeners.join_all().await;
+        Ok(())
+    }
+
+    async fn try_activate(&mut self, occasion: Occasion) -> Result<(), ServerError> {
+        let tenure = match self.mode.try_activate().await? {
+            Standing::Active(tenure) => tenure,
+            Standing::Standby(awaited) => {
+                if self.awaited.as_ref() != Some(&awaited) {
+                    tracing::info!("this node is a standby: {awaited}");
+                    self.stand_by(awaited);
+                }
+                return Ok(());
+            }
+        };
+        self.stand_by("it is taking over".into());
+        let Err(error) = self.serve(tenure, occasion).await else { return Ok(()) };
+        self.ports.close_to_clients().await;
+        match error {
+            ServerError::Data { source: BrokerError::Log(LogError::Stopped(reason)), .. } => {
+                tracing::warn!(reason, "this node could not take over");
+                self.mode.deactivate(Some(reason)).await
+            }
+            error => {
+                let _ = self.mode.deactivate(None).await;
+                Err(error)
+            }
+        }
+    }
+
+    async fn serve(&mut self, tenure: Tenure, occasion: Occasion) -> Result<(), ServerError> {
+        let Tenure { log, disk, sync_times, snapshot } = tenure;
+        let config = self.reloader.with_config(Config::clone);
+        let (recovered, config) = blocking(move || (recover(log, disk, &config), config)).await;
+        let broker = recovered.map_err(|source| ServerError::Data { path: config.data.clone(), source })?;
+        let access = self.security.access().clone();
+        broker.set_access(access.clone());
+        self.ports.bind(occasion).await?;
+        let endpoints = self.ports.endpoints();
+        broker.set_host(http::host(&config, &endpoints));
+        let context = Context { config: &config, broker: &broker, access: &access, endpoints: &endpoints };
+        let mut services = Services::start(&context)?;
+        let broker_stopped = Arc::new(Notify::new());
+        let housekeeping = Housekeeping::start(&broker, broker_stopped.clone()).map_err(ServerError::Thread)?;
+
+        let mut routes = services.add_routes();
+        routes.push(http::backup_route(snapshot, &self.security));
+        let (duty, tenure) = (Duty::Active { broker: broker.clone(), sync_times }, watch::Sender::new(()));
+        self.reloader.with_config(|latest| {
+            if *latest != config {
+                broker.reconfigure(&broker_settings(latest), clock::wall_ms());
+            }
+            self.admin.send_replace(http::admin(latest, duty, &self.mode, &self.security, &self.reloader, routes));
+            let (broker, limits, tenure) = (broker.clone(), latest.limits, tenure.subscribe());
+            self.active.send_replace(Some(Active { broker, access, limits, tenure }));
+        });
+        if self.ports.serves_http() {
+            let admin = self.admin.borrow().clone();
+            services.spawn(admin.keep_house());
+        }
+        self.ports.accept();
+        if occasion == Occasion::Takeover {
+            tracing::info!("this node is now active");
+            endpoints.iter().for_each(|it| tracing::info!("{} is listening on {}", it.protocol, it.address));
+        }
+        (self.serving, self.awaited) = (Some(Serving { broker, services, housekeeping, broker_stopped, tenure }), None);
+        Ok(())
+    }
+
+    fn stand_by(&mut self, awaited: String) {
+        let duty = Duty::Standby(awaited.clone());
+        self.reloader.with_config(|config| {
+            self.active.send_replace(None);
+            self.admin.send_replace(http::admin(config, duty, &self.mode, &self.security, &self.reloader, Vec::new()));
+        });
+        self.awaited = Some(awaited);
+    }
+
+    async fn step_down(&mut self, failure: Option<String>) -> Result<(), ServerError> {
+        let Some(Serving { broker, services, housekeeping, tenure, .. }) = self.serving.take() else { return Ok(()) };
+        self.stand_by(failure.clone().unwrap_or_else(|| "it is stopping".into()));
+        drop(tenure);
+        self.ports.close_to_clients().await;
+        services.stop().await;
+        blocking(move || drop(housekeeping)).await;
+        let failure = failure.or_else(|| broker.stopped().map(str::to_owned));
+        self.mode.deactivate(failure.clone()).await?;
+        if let Some(reason) = failure {
+            tracing::warn!(reason, "this node is no longer active, and has dropped its clients");
+        }
+        Ok(())
+    }
+
+    async fn stop(mut self) -> Result<(), ServerError> {
+        self.ports.close().await;
+        self.file_followers.shutdown().await;
+        let stepped_down = self.step_down(None).await;
         self.reloader.attach(None);
-        if let Some(bridge) = self.bridge {
-            bridge.stop().await;
-        }
-        drop(self.housekeeping);
         self.security.access().flush_audit();
-        let failure = self.broker.stopped().map(str::to_owned);
-        let closed = self.journal.close();
-        failure
-            .or(closed.err().map(|error| error.to_string()))
-            .map_or(Ok(()), |reason| Err(ServerError::Stopped(reason)))
+        stepped_down.and(self.mode.close().await)
     }
 }
 
-fn open(config: &Config) -> Result<(Arc<Journal>, Arc<Broker>), BrokerError> {
-    let disk = Arc::new(LocalDisk::open(&config.data)?);
-    crate::data::check_complete(&config.data)?;
-    let journal = Journal::open(disk.clone(), JournalOptions::default())?;
-    let settings = broker_settings(config);
-    let broker = Broker::open(journal.clone(), Spill::open(disk)?.with_thread(), settings, clock::wall_ms())?;
+/// Gives the reason why the tenure has ended, or on a standby `None` when it is time to try again.
+async fn next_event(mode: &dyn Mode, serving: Option<&Serving>) -> Option<String> {
+    let Some(Serving { broker, broker_stopped, .. }) = serving else {
+        mode.next_chance().await;
+        return None;
+    };
+    tokio::select! {
+        () = broker_stopped.notified() => Some(broker.stopped().unwrap_or_default().to_owned()),
+        reason = mode.deposed() => Some(reason),
+    }
+}
+
+fn recover(log: Arc<dyn Log>, disk: Arc<dyn Disk>, config: &Config) -> Result<Arc<Broker>, BrokerError> {
+    let broker = Broker::open(log, Spill::open(disk)?.with_thread(), broker_settings(config), clock::wall_ms())?;
     let mut operator = broker.operator(clock::wall_ms());
     config.destinations.iter().try_for_each(|address| operator.create(address))?;
-    Ok((journal, broker))
+    Ok(broker)
 }
 
 pub(crate) fn broker_settings(config: &Config) -> Settings {
@@ -181,33 +274,6 @@ pub(crate) fn broker_settings(config: &Config) -> Settings {
         virtual_topics: config.virtual_topics.clone(),
         ..Settings::default()
     }
-}
-
-/// The listeners where `bind` has moved them. Two that differed only in their hosts become one.
-pub(crate) fn listeners_of(config: &Config) -> Vec<Listener> {
-    let bind = config.bind.as_deref().map(|host| host.trim().trim_matches(['[', ']']));
-    let mut listeners = Vec::new();
-    for listener in &config.listeners {
-        let moved = Listener { host: bind.unwrap_or(&listener.host).into(), ..listener.clone() };
-        if moved.port == 0 || !listeners.contains(&moved) {
-            listeners.push(moved);
-        }
-    }
-    listeners
-}
-
-async fn listen(listener: &Listener, shares_port: bool) -> Result<(TcpListener, SocketAddr), ServerError> {
-    let bind = async {
-        // A name such as localhost often has both families, and clients mostly try IPv4.
-        let address = tokio::net::lookup_host((&*listener.host, listener.port)).await?.min_by_key(SocketAddr::is_ipv6);
-        let socket = listener::bind(address.ok_or(std::io::ErrorKind::AddrNotAvailable)?, shares_port)?;
-        socket.local_addr().map(|address| (socket, address))
-    };
-    bind.await.map_err(|source| ServerError::Listen {
-        protocol: listener.describe(),
-        address: listener.address(),
-        source,
-    })
 }
 
 /// The usual soft limit of 1,024 descriptors would cap the number of connections.

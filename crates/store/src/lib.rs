@@ -2,6 +2,7 @@
 
 mod archive;
 mod disk;
+mod fenced_disk;
 mod histogram;
 mod journal;
 mod local_disk;
@@ -14,6 +15,7 @@ mod write_behind;
 
 pub use archive::{ArchiveReader, Piece, is_archive};
 pub use disk::{Disk, DiskFile};
+pub use fenced_disk::FencedDisk;
 pub use histogram::Histogram;
 pub use journal::{
     Fault, Journal, JournalOptions, RECORD_BYTES_MAX, Reporter, Snapshot, Survey, is_journal_file, rescue, verify,

@@ -10,10 +10,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use crate::disk::{Context, PAGE_BYTES};
 use crate::{Disk, DiskFile, LogError};
 
+pub(crate) const LOCK_FILE: &str = "lock";
+
 pub struct LocalDisk {
     path: PathBuf,
     directory: File,
-    _lock_file: Option<File>,
+    lock_file: Option<File>,
     is_writable: bool,
     sector_bytes: u64,
     owed_bytes: AtomicU64,
@@ -41,14 +43,16 @@ impl LocalDisk {
             Err(TryLockError::Error(error)) => return Err(error).context("lock", &place),
         };
         let sector_bytes = system::sector_bytes(&directory).unwrap_or(PAGE_BYTES as u64);
-        Ok(LocalDisk {
-            path,
-            directory,
-            _lock_file: lock_file,
-            is_writable,
-            sector_bytes,
-            owed_bytes: AtomicU64::new(0),
-        })
+        Ok(LocalDisk { path, directory, lock_file, is_writable, sector_bytes, owed_bytes: AtomicU64::new(0) })
+    }
+
+    /// The file that is locked where the directory cannot be. The caller keeps it open from here on.
+    pub(crate) fn take_lock_file(&mut self) -> Option<File> {
+        self.lock_file.take()
+    }
+
+    pub(crate) fn unlock(&self) -> io::Result<()> {
+        self.directory.unlock()
     }
 
     fn open_file(&self, name: &str) -> io::Result<File> {
@@ -64,13 +68,17 @@ fn lock(path: &Path, directory: &File) -> Result<Option<File>, TryLockError> {
             result => return result.map(|()| None),
         }
     }
-    let file = OpenOptions::new().write(true).create(true).truncate(false).open(path.join("lock"));
+    open_lock_file(path).map(Some)
+}
+
+pub(crate) fn open_lock_file(path: &Path) -> Result<File, TryLockError> {
+    let file = OpenOptions::new().write(true).create(true).truncate(false).open(path.join(LOCK_FILE));
     let file = file.map_err(TryLockError::Error)?;
-    file.try_lock().map(|()| Some(file))
+    file.try_lock().map(|()| file)
 }
 
 fn lock_shared(path: &Path, directory: &File) -> Result<Option<File>, TryLockError> {
-    match (directory.try_lock_shared(), File::open(path.join("lock"))) {
+    match (directory.try_lock_shared(), File::open(path.join(LOCK_FILE))) {
         (Err(TryLockError::WouldBlock), _) => Err(TryLockError::WouldBlock),
         (_, Ok(file)) => file.try_lock_shared().map(|()| Some(file)),
         (_, Err(_)) => Ok(None),

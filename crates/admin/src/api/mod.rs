@@ -16,12 +16,16 @@ use trunkline_message::AddressKind;
 pub(crate) use self::jobs::Jobs;
 use crate::Routes;
 
+/// Those that a standby answers too.
+pub(crate) fn add_node_routes(routes: &mut Routes) {
+    routes.get("/me", "Who the caller is", status::me);
+}
+
 #[rustfmt::skip]
 pub(crate) fn add_routes(routes: &mut Routes) {
     let (get, put, post, delete) = (|| Method::GET, || Method::PUT, || Method::POST, || Method::DELETE);
     routes.get("/status", "The broker's state and totals", status::status);
     routes.get("/history", "Recent rates, depths and latencies", status::history);
-    routes.get("/me", "Who the caller is", status::me);
 
     routes.get("/queues", "Lists queues", |call, query| destinations::list(call, AddressKind::Queue, query));
     routes.get("/topics", "Lists topics", |call, query| destinations::list(call, AddressKind::Topic, query));

@@ -55,6 +55,11 @@ pub fn snapshot_of_stopped(config: &Config) -> Result<(Snapshot, LocalDisk), Log
     Ok((with_users(Snapshot::of_stopped(&disk)?, UsersFile::of(config).path())?, disk))
 }
 
+pub(crate) fn has_journal(directory: &Path) -> bool {
+    let mut names = fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.file_name());
+    names.any(|name| name.to_str().is_some_and(trunkline_store::is_journal_file))
+}
+
 pub fn open_to_read(data: &Path) -> Result<LocalDisk, LogError> {
     check_complete(data)?;
     LocalDisk::open_to_read(data)

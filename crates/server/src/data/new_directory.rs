@@ -12,7 +12,7 @@ use super::{DataError, USERS_FILE, cannot};
 
 /// While this file is there, no broker starts. Only a killed process leaves it.
 const MARK: &str = "incomplete";
-/// What an empty directory may hold: a file system's own, and the lock on NFS.
+/// What an empty directory may hold: a file system's own, and the lock.
 const HARMLESS: [&str; 2] = ["lost+found", "lock"];
 
 /// Dropping it unfinished leaves things as they were found.

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::watch;
 use trunkline_access::{Access, Settings};
 
 pub use self::users_file::UsersFile;
@@ -93,9 +92,10 @@ impl Security {
         if self.access.is_open() { state.sources.check_anonymous(address) } else { Ok(()) }
     }
 
-    /// Goes on until `stop` changes.
-    pub(crate) async fn follow_files(self: Arc<Self>, mut stop: watch::Receiver<()>) {
-        while tokio::time::timeout(FOLLOW_PERIOD, stop.changed()).await.is_err() {
+    /// Goes on until it is dropped.
+    pub(crate) async fn follow_files(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(FOLLOW_PERIOD).await;
             self.catch_up();
         }
     }

@@ -15,17 +15,17 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
+use tokio::sync::watch;
 use tokio::time::Instant;
 use trunkline_access::Access;
 use trunkline_admin::{Admin, Visitor};
-use trunkline_broker::Broker;
 use trunkline_sessions::{Entrance, Limits, Wire};
 
 use self::flushed::Flushed;
 use self::replay::Replay;
 use self::websocket::Origin;
 use crate::config::{Config, Framing, Listener};
-use crate::connection;
+use crate::{Active, connection};
 
 pub(crate) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 
@@ -48,9 +48,9 @@ pub(crate) struct Transport {
     pub allowed_origins: Vec<Origin>,
     pub limits: Limits,
     pub connections_max: usize,
-    pub broker: Arc<Broker>,
+    pub active: watch::Receiver<Option<Active>>,
     pub access: Arc<Access>,
-    pub admin: Arc<Admin>,
+    pub admin: watch::Receiver<Arc<Admin>>,
 }
 
 impl Transport {
@@ -77,9 +77,10 @@ impl Transport {
         };
         let Some(wire) = wire else { return Box::pin(self.serve_http(stream, peer)).await };
         let limits = Limits { handshake_timeout: deadline.duration_since(Instant::now()), ..self.limits };
+        let Some(broker) = self.active.borrow().as_ref().map(|active| active.broker.clone()) else { return };
         match stream {
-            Opened::Plain(stream) => connection::serve(stream, peer, wire, self.broker.clone(), limits).await,
-            Opened::Layered(stream) => connection::serve(stream, peer, wire, self.broker.clone(), limits).await,
+            Opened::Plain(stream) => connection::serve(stream, peer, wire, broker, limits).await,
+            Opened::Layered(stream) => connection::serve(stream, peer, wire, broker, limits).await,
         }
     }
 
@@ -90,7 +91,7 @@ impl Transport {
             Opened::Layered(stream) => stream,
         };
         let visitor = Visitor { address, certificate, message_bytes_max: self.limits.message_bytes_max };
-        self.admin.clone().serve(stream, visitor).await;
+        Admin::serve(self.admin.clone(), stream, visitor).await;
     }
 
     /// Also gives the messaging protocol, unless the connection is for HTTP.

@@ -167,6 +167,12 @@ impl Journal {
     }
 }
 
+impl AsRef<Histogram> for Journal {
+    fn as_ref(&self) -> &Histogram {
+        self.sync_times()
+    }
+}
+
 impl Drop for Journal {
     fn drop(&mut self) {
         self.shared.stop("it was dropped".into(), None);
