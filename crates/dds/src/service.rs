@@ -13,6 +13,11 @@ pub fn set_audience<T: Data>(writer: &DataWriter<T>, audience: Audience) {
     writer.handle().with(|core, id| core.set_audience(id, audience));
 }
 
+/// Makes a writer send to these readers alone. Unlike an audience, they may be in any processes, and all hear of it.
+pub fn limit_readers<T: Data>(writer: &DataWriter<T>, readers: Vec<Guid>) {
+    writer.handle().with(|core, id| core.limit_readers(id, readers));
+}
+
 /// Makes an enabled writer wait for a silent reader as long as its lease lasts, unless another reader is ahead of it.
 pub fn set_patience<T: Data>(writer: &DataWriter<T>, is_patient: bool) {
     writer.handle().with(|core, id| core.set_patience(id, is_patient));

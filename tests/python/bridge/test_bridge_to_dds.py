@@ -163,11 +163,19 @@ def test_amqp_crosses_both_ways_and_a_misfit_is_rejected(bridge, bridged, cyclon
     assert reader.values(3) == [reading(1), reading(2), reading(3)]
 
 
-def test_a_reader_that_matches_two_writers_is_logged(bridge, bridged, cyclone):
+def test_a_reader_that_matches_two_writers_gets_each_message_once(bridged, cyclone, dds_peer):
+    readers = [discovered(cyclone, bridged, xcdr=version) for version in (1, 2)]
+    readers.append(discovered(dds_peer("cyclone"), bridged))
+    for value in range(3):
+        bridged.send(TOPIC, body(value))
+        assert [reader.values(value + 1)[value:] for reader in readers] == [[reading(value)]] * 3
+
+
+def test_a_reader_that_its_process_shows_two_writers_is_logged(bridge, bridged, cyclone):
     readers = [discovered(cyclone, bridged, **qos) for qos in ({"xcdr": 1}, {"xcdr": 2}, {})]
     bridged.send(TOPIC, body(1))
     assert [reader.values(1) for reader in readers[:2]] == [[reading(1)]] * 2
-    bridge.wait_for_output("gets each message twice")
+    bridge.wait_for_output("may get each message twice")
 
 
 def test_manual_liveliness_is_kept_up(bridged, cyclone):

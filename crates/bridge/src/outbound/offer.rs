@@ -41,7 +41,8 @@ pub(super) struct Offer {
     partitions: Vec<String>,
     /// Those of its readers.
     audiences: Vec<Vec<String>>,
-    is_copy: bool,
+    /// It writes what another writer does, for readers that do not match that one.
+    pub is_copy: bool,
 }
 
 /// Other bridges follow a writer, so they count only if there is no other reader.

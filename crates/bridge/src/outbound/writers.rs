@@ -146,32 +146,45 @@ impl Writers {
                 self.generation += 1;
             }
         }
+        self.assign_readers(turn);
+        self.is_in_line = true;
+        true
+    }
+
+    /// Gives each reader to one of the writers that it matches. Only the one that is no copy is open to all.
+    fn assign_readers(&mut self, turn: &mut Turn<'_>) {
+        let mut assigned: Vec<Vec<Guid>> = vec![Vec::new(); self.pens.len()];
+        let mut also_matched = Vec::new();
         self.pens.iter_mut().for_each(|pen| pen.awaited.clear());
         for reader in self.peers.of_role(Role::Reader) {
-            let (guid, mut writer_count) = (reader.data.guid, 0);
-            let wait =
-                if reader.data.qos.reliability == Reliability::Reliable { RELIABLE_MATCH_WAIT } else { MATCH_WAIT };
-            for pen in &mut self.pens {
-                let mismatches = turn.poll(self.link.participant().mismatches_async(pen.writer.guid(), guid));
-                if mismatches.is_none_or(|found| found.is_ok_and(|found| found.is_empty())) {
-                    pen.awaited.push((guid, reader.found_at.max(pen.created_at) + wait));
-                    writer_count += 1;
-                }
-            }
-            if writer_count > 1 && !reader.is_bridge {
-                self.link.warn(
-                    "a reader matches two writers that other readers need, and gets each message twice; \
-                     give the readers a type and a data representation in common",
-                );
-            }
-            if let Some(pen) =
-                self.pens.first().filter(|_| writer_count == 0 && !reader.is_bridge && reader.known_type().is_some())
-            {
+            let guid = reader.data.guid;
+            let is_matched = |at: &usize| {
+                let mismatches =
+                    turn.poll(self.link.participant().mismatches_async(self.pens[*at].writer.guid(), guid));
+                mismatches.is_none_or(|found| found.is_ok_and(|found| found.is_empty()))
+            };
+            let mut matched: Vec<_> = (0..self.pens.len()).filter(is_matched).collect();
+            matched.sort_by_key(|at| self.pens[*at].offer.is_copy);
+            if let Some((at, others)) = matched.split_first() {
+                let is_reliable = reader.data.qos.reliability == Reliability::Reliable;
+                let (pen, wait) = (&mut self.pens[*at], if is_reliable { RELIABLE_MATCH_WAIT } else { MATCH_WAIT });
+                pen.awaited.push((guid, reader.found_at.max(pen.created_at) + wait));
+                assigned[*at].push(guid);
+                also_matched.extend(others.iter().filter(|_| !reader.is_bridge).map(|at| (*at, guid.prefix)));
+            } else if let Some(pen) = self.pens.first().filter(|_| !reader.is_bridge && reader.known_type().is_some()) {
                 self.link.explain(pen.writer.guid(), guid, turn);
             }
         }
-        self.is_in_line = true;
-        true
+        // Cyclone DDS hands a sample to every reader of a process that matches its writer.
+        if also_matched.iter().any(|(at, prefix)| assigned[*at].iter().any(|reader| reader.prefix == *prefix)) {
+            self.link.warn(
+                "a reader also matches the writer that another reader of its process needs, and may get each message \
+                 twice; give the readers a type and a data representation in common",
+            );
+        }
+        for (pen, readers) in self.pens.iter().zip(assigned).filter(|(pen, _)| pen.offer.is_copy) {
+            service::limit_readers(&pen.writer, readers);
+        }
     }
 
     /// The bridge is alive as long as it runs, whatever kind of liveliness a reader asks for.

@@ -62,6 +62,10 @@ impl Core {
         if writer.audience.as_ref().is_some_and(|audience| !audience.members().any(|member| member == reader.guid)) {
             return None;
         }
+        let only_readers = self.writers.get(&local).and_then(|own| own.only_readers.as_ref());
+        if only_readers.is_some_and(|readers| !readers.contains(&other)) {
+            return None;
+        }
         let mut policies = Vec::new();
         for mismatch in mismatches(&writer, &reader, &Types::Identical) {
             match mismatch {

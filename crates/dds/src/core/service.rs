@@ -12,6 +12,11 @@ impl Core {
         self.announce(id);
     }
 
+    pub fn limit_readers(&mut self, id: EntityId, readers: Vec<Guid>) {
+        self.writers.entry(id).and_modify(|writer| writer.only_readers = Some(readers));
+        self.pair_all(self.guid(id));
+    }
+
     pub fn set_patience(&mut self, id: EntityId, is_patient: bool) {
         self.rtps.set_patience(id, is_patient);
     }

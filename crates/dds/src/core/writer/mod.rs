@@ -31,6 +31,8 @@ pub struct Writer {
     pub qos: WriterQos,
     pub is_enabled: bool,
     pub audience: Option<Audience>,
+    /// It matches no reader but these, though all hear of it.
+    pub only_readers: Option<Vec<Guid>>,
     pub history: History,
     /// The readers that are known to know this writer. Only these count as matched, so that a sample which is
     /// written after a match is never lost.
@@ -59,6 +61,7 @@ impl Writer {
             qos,
             is_enabled: false,
             audience: None,
+            only_readers: None,
             history: History::default(),
             matched: BTreeSet::new(),
             unconfirmed: Vec::new(),
