@@ -138,6 +138,7 @@ impl Change {
         cells.dedup_by_key(|cell| cell.id);
         cells.sort_unstable_by_key(|cell| cell.id);
         cells.dedup_by_key(|cell| cell.id);
+        let _transfer = (!placements.is_empty() && !removals.is_empty()).then(|| broker.management.transfers.read());
         let mut queues: Vec<_> = cells.into_iter().map(|cell| cell.lock(&broker.storage)).collect();
 
         if let Some(job) = self.firing

@@ -73,13 +73,18 @@ def test_browsing_pages_through_a_backlog_on_disk(configured, connect_to):
         page = api.get("/queues/deep/messages", cursor=cursor, limit=1000)
         seen, cursor = seen + page["items"], page["next_cursor"]
     assert [message["body"]["text"] for message in seen] == ["urgent", *map(str, range(count))]
-    assert api.texts("deep", offset=2500, limit=2) == ["2499", "2500"]
+    for offset in 1, 512, 513, 514, 1700, 2500, count, count + 1, 2 * count:
+        assert api.texts("deep", offset=offset, limit=2) == list(map(str, range(count)))[offset - 1 : offset + 1]
     assert api.texts("deep", selector="n IN ('5', '2999')") == ["5", "2999"]
     assert api.get(at("queues", "deep", "messages", seen[-1]["id"]), cursor=seen[-1]["cursor"]) == seen[-1]
     assert api.get("/status")["memory_used_bytes"] < 1 << 20
     api.await_counts("/queues/deep", depth=count + 1, dispatched=0)
     with pytest.raises(Failed, match="400 invalid_selector"):
         api.browse("deep", selector="n = ")
+    client.subscribe("/queue/deep", {"activemq.prefetchSize": 50}, ack="client-individual", selector="n > 900")
+    client.take(50)
+    for offset in 900, 930, 2500:
+        assert api.texts("deep", offset=offset, limit=1) == [str(offset - 1)]
 
 
 def test_chosen_messages_are_moved_copied_and_deleted(api, name):
@@ -168,6 +173,22 @@ def test_a_long_move_is_followed_and_a_crash_leaves_each_message_in_one_place(co
     cancelled = api.delete(f"/jobs/{left['id']}")
     assert cancelled["state"] in ("cancelled", "done")
     assert moved + texts(client.drain("/queue/from")) == list(map(str, range(count)))
+
+
+def test_a_message_that_is_being_moved_is_counted_once(configured, connect_to):
+    api, count = configured(), 10_000
+    client = connect_to(api.broker)
+    client.send_all("/queue/from", map(str, range(count)))
+    # Queues that are counted between the two leave time for messages to move.
+    client.send_all(",".join(f"/queue/other{number}" for number in range(50)), ["x"])
+    path = f"/jobs/{api.post('/queues/from/move', to='to', wait_ms=0)['id']}"
+    sums = set()
+    while not sums or api.get(path)["state"] == "running":
+        sums.add(api.get("/status")["totals"]["depth"])
+        sums.add(sum(queue["depth"] for queue in api.get("/queues")["items"]))
+    assert sums == {count + 50}
+    counts = [api.get(f"/queues/{name}")[field] for name in ("from", "to") for field in ("enqueued", "dequeued")]
+    assert counts == [count, count, count, 0]
 
 
 def test_schedules_are_listed_and_cancelled(configured):

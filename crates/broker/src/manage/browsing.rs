@@ -100,10 +100,11 @@ impl Broker {
         drop(queue);
         let (mut browsed, mut to_skip, mut scratch) = (Browsed::default(), search.skip, Vec::new());
         let (mut read_bytes, mut found_bytes) = (0, 0);
-        while let entries @ [_, ..] = &{ cell.lock(&self.storage).walk(&mut walk, ENTRIES_PER_PIECE) }[..] {
-            let skipped = to_skip.min(entries.len() as u64);
+        while let skipped @ 1.. = { cell.lock(&self.storage).skip(&mut walk, to_skip) } {
             to_skip -= skipped;
-            for entry in &entries[skipped as usize..] {
+        }
+        while let entries @ [_, ..] = &{ cell.lock(&self.storage).walk(&mut walk, ENTRIES_PER_PIECE) }[..] {
+            for entry in entries {
                 let is_spent = browsed.scanned >= READS_MAX || read_bytes >= READ_BYTES_MAX;
                 if browsed.found.len() >= search.count || found_bytes >= FOUND_BYTES_MAX || is_spent {
                     return Ok(Browsed { next: Some(entry.position.0), ..browsed });

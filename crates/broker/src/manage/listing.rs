@@ -83,6 +83,8 @@ impl Broker {
     /// The destinations of a kind that match a pattern, in no order.
     pub fn destinations(&self, kind: AddressKind, pattern: &str) -> Vec<DestinationReport> {
         let (listed, producers) = (self.registry.read().listed_matching(kind, pattern), self.producer_counts());
+        // Describing a topic takes the registry, which comes first.
+        let _no_transfers = (kind == AddressKind::Queue).then(|| self.management.transfers.write());
         listed.into_iter().map(|listed| self.describe_destination(listed, &producers)).collect()
     }
 
@@ -127,6 +129,7 @@ impl Broker {
         // Held throughout, so that a queue that is being deleted counts exactly once.
         let registry = self.registry.read();
         totals.counts = registry.retired;
+        let no_transfers = self.management.transfers.write();
         for cell in registry.queues() {
             let counts = cell.lock(&self.storage).counts();
             totals.counts += cell.definition.share_of_totals(counts);
@@ -141,6 +144,7 @@ impl Broker {
                 _ => {}
             }
         }
+        drop(no_transfers);
         for (kind, count) in
             [(AddressKind::Topic, &mut totals.topics), (AddressKind::TempTopic, &mut totals.temporary_destinations)]
         {

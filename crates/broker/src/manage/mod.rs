@@ -17,7 +17,7 @@ mod why;
 
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use trunkline_message::Address;
 use trunkline_store::Histogram;
 
@@ -68,6 +68,9 @@ pub(crate) struct Management {
     host: OnceLock<Host>,
     /// Keeps a queue's flag in step with its note.
     pausing: Mutex<()>,
+    /// Shared by changes that take messages from one queue and put them in another. Whoever counts several queues has
+    /// it alone, and so meets no message twice and misses none. It is taken after the registry and before any queue.
+    pub transfers: RwLock<()>,
 }
 
 impl Broker {

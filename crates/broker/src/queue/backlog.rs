@@ -111,6 +111,12 @@ impl Backlog {
         self.page_holding(start).or_else(|| self.page_after(start)).map(Position::rank)
     }
 
+    /// The bound and the count of the page that comes next, unless `start` may be in the midst of one. It thaws nothing.
+    pub fn whole_page_from(&self, start: Position) -> Option<(Position, usize)> {
+        let key = self.page_holding(start).or_else(|| self.page_after(start)).filter(|key| *key >= start)?;
+        self.pages.get(&key).map(|page| (page.last, page.count()))
+    }
+
     /// The first entry at or after `start`.
     pub fn first_from(&mut self, start: Position, storage: &Storage) -> Option<&Entry> {
         let mut key = self.page_holding(start).or_else(|| self.page_after(start))?;

@@ -83,6 +83,25 @@ impl Locked<'_> {
         std::iter::from_fn(next).take(count).collect()
     }
 
+    /// Passes over up to `count` entries in a bounded number of steps, whole pages unread. Returns how many: 0 at the end.
+    pub fn skip(&mut self, walk: &mut Browse, count: u64) -> u64 {
+        let (backlog, mut skipped) = (&mut self.state.backlog, 0);
+        for _ in 0..SCAN_ENTRIES_MAX {
+            if skipped == count {
+                break;
+            }
+            let page = backlog.whole_page_from(walk.next).filter(|(last, size)| {
+                (1..=count - skipped).contains(&(*size as u64))
+                    && last.sequence() < walk.end_sequence
+                    && walk.held.last().is_none_or(|held| held.position > *last)
+            });
+            let step = page.or_else(|| walk.peek(backlog, self.storage).map(|entry| (entry.position, 1)));
+            let Some((last, size)) = step else { break };
+            (walk.next, skipped) = (last.next(), skipped + size as u64);
+        }
+        skipped
+    }
+
     pub(super) fn browse(&mut self, id: ConsumerId, turn: &mut Turn) {
         let (cell, after, queue) = (self.cell, self.visible_after, &mut *self.state);
         let Some(attachment) = queue.rotation.attachments.get_mut(&id).filter(|attachment| !attachment.paused) else {

@@ -79,6 +79,8 @@ pub(super) struct Page {
     pub weight_bytes: usize,
     /// In a backlog that is searched by key, it stays in memory while the page is cold.
     pub keys: Option<KeyFilter>,
+    /// How many entries it had when it last went cold.
+    cold_count: usize,
 }
 
 impl Page {
@@ -88,6 +90,7 @@ impl Page {
             packing: None,
             frozen: None,
             last: first,
+            cold_count: 0,
             earliest_expiry_ms: u64::MAX,
             weight_bytes: 0,
             keys: None,
@@ -96,6 +99,15 @@ impl Page {
 
     pub fn is_cold(&self) -> bool {
         self.entries.is_empty() && self.frozen.is_some()
+    }
+
+    /// It thaws nothing.
+    pub fn count(&self) -> usize {
+        match &self.packing {
+            Some(packing) => packing.count,
+            None if self.is_cold() => self.cold_count,
+            None => self.entries.len(),
+        }
     }
 
     /// Whether it has to be thawed before its entries are read or changed.
@@ -190,6 +202,7 @@ impl Page {
     }
 
     pub fn freeze(&mut self, storage: &Storage) {
+        self.cold_count = self.count();
         let entries = std::mem::take(&mut self.entries);
         if let Some(keys) = self.keys.as_mut().filter(|keys| (1..=keys.capacity() / 2).contains(&entries.len())) {
             *keys = KeyFilter::new(entries.len(), entries.iter().map(|entry| entry.key));
