@@ -35,12 +35,14 @@ pub use self::call::Call;
 pub use self::connection::Visitor;
 pub use self::download::Download;
 pub use self::error::{ApiError, Code};
+pub use self::metrics::{Exposition, labels};
 pub use self::routes::{Nothing, Routes};
 
 /// Looks at the broker that may run at once, each on a thread. Others wait their turn.
 const LOOKS_AT_ONCE_MAX: usize = 4;
 
 pub type AddRoutes = Box<dyn Fn(&mut Routes) + Send + Sync>;
+pub type AddMetrics = Box<dyn Fn(&mut Exposition) + Send + Sync>;
 /// How long each batch of the log took to commit.
 pub type SyncTimes = Arc<dyn AsRef<Histogram> + Send + Sync>;
 
@@ -48,6 +50,7 @@ pub enum Duty {
     Active {
         broker: Arc<Broker>,
         sync_times: SyncTimes,
+        more_metrics: Vec<AddMetrics>,
     },
     /// With what the node waits for.
     Standby(String),
@@ -99,7 +102,7 @@ impl Admin {
 
     fn active(&self) -> (&Arc<Broker>, &Histogram) {
         match &self.parts.duty {
-            Duty::Active { broker, sync_times } => (broker, (**sync_times).as_ref()),
+            Duty::Active { broker, sync_times, .. } => (broker, (**sync_times).as_ref()),
             Duty::Standby(_) => unreachable!("a standby has no route that needs the broker"),
         }
     }

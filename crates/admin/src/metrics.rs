@@ -79,6 +79,9 @@ fn render(call: &Call) -> String {
     }
     out.histogram("delivery_seconds", "From arrival to first delivery, sampled", broker.delivery_times(), 1000);
     out.histogram("sync_seconds", "To write a batch and sync it", call.admin.sync_times(), 0);
+    if let Duty::Active { more_metrics, .. } = &call.admin.parts.duty {
+        more_metrics.iter().for_each(|add| add(&mut out));
+    }
     let omitted = add_destinations(call, &mut out) + add_subscriptions(call, &mut out);
     out.family("series_omitted", "Destinations and subscriptions left out of these metrics", [("", omitted)]);
     out.0
@@ -138,14 +141,14 @@ fn add_subscriptions(call: &Call, out: &mut Exposition) -> usize {
     omitted
 }
 
-fn labels(pairs: &[(&str, &str)]) -> String {
+pub fn labels(pairs: &[(&str, &str)]) -> String {
     let escape = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
     let pairs: Vec<_> = pairs.iter().map(|(name, value)| format!("{name}=\"{}\"", escape(value))).collect();
     format!("{{{}}}", pairs.join(","))
 }
 
 #[derive(Default)]
-struct Exposition(String);
+pub struct Exposition(String);
 
 impl Exposition {
     fn line(&mut self, text: std::fmt::Arguments<'_>) {
@@ -156,7 +159,8 @@ impl Exposition {
         self.line(format_args!("# HELP trunkline_{name} {help}.\n# TYPE trunkline_{name} {kind}"));
     }
 
-    fn family<'a>(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (&'a str, impl Display)>) {
+    /// A name that ends in `_total` is a counter.
+    pub fn family<'a>(&mut self, name: &str, help: &str, samples: impl IntoIterator<Item = (&'a str, impl Display)>) {
         self.heading(name, help, if name.ends_with("_total") { "counter" } else { "gauge" });
         samples.into_iter().for_each(|(labels, value)| self.line(format_args!("trunkline_{name}{labels} {value}")));
     }

@@ -7,11 +7,12 @@ use std::task::Waker;
 
 use parking_lot::{Mutex, RwLock};
 use trunkline_access::Access;
-use trunkline_message::Serial;
+use trunkline_message::{Formats, Serial};
 use trunkline_store::{Log, Spill};
 
 use crate::branch::Branches;
 use crate::client::Identities;
+use crate::consignment::Consignment;
 use crate::errand::Errands;
 use crate::kept::Kept;
 use crate::lease::Leases;
@@ -59,6 +60,8 @@ pub struct Broker {
     pub(crate) idleness: Mutex<Idleness>,
     pub(crate) management: Management,
     pub(crate) access: OnceLock<Arc<Access>>,
+    /// Those that a restart found unsettled, until the network takes them.
+    pub(crate) consignments: Mutex<Vec<Consignment>>,
     last_chores_ms: AtomicU64,
     /// Dead letters that the disk had no room for. They stay held in their queues.
     pub(crate) stalled_dead_letters: Mutex<VecDeque<DeadLetter>>,
@@ -85,7 +88,7 @@ impl Broker {
         let mut turn = Turn::new(storage.clone(), now_ms);
         let registry = Registry::restore(&queues, next_queue_id, policies.clone(), &notes, &storage)?;
         // Numbers start from the clock, at a thousand a millisecond, so that no run repeats an earlier one's.
-        let source = now_ms * 1000;
+        let source = now_ms * 1000 + settings.number_offset();
         let broker = Arc::new(Self {
             routing: RwLock::new(Routing::of(&settings)),
             settings,
@@ -106,6 +109,7 @@ impl Broker {
             idleness: Mutex::default(),
             management: Management::default(),
             access: OnceLock::new(),
+            consignments: Mutex::default(),
             last_chores_ms: AtomicU64::new(0),
             stalled_dead_letters: Mutex::default(),
             source,
@@ -113,6 +117,7 @@ impl Broker {
         });
         broker.restore_management();
         broker.restore_branches(&mut turn)?;
+        broker.restore_consignments()?;
         broker.restore_errands(&mut turn)?;
         broker.restore_leases(&mut turn)?;
         broker.forget_void_owners();
@@ -135,6 +140,11 @@ impl Broker {
     /// on the log if that still works.
     pub fn stopped(&self) -> Option<&str> {
         self.storage.commits.stopped()
+    }
+
+    /// The formats that its messages may have.
+    pub fn formats(&self) -> Formats {
+        self.storage.formats
     }
 
     /// The memory that queued messages and their indexes take.

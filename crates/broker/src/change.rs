@@ -18,7 +18,7 @@ use crate::queue::{Depth, Entry, Locked, QueueCell, QueueId, Stored, Trial};
 use crate::record::{Record, THIS_RECORD};
 use crate::turn::Turn;
 use crate::withdrawal::{Withdrawal, Withdrawn};
-use crate::{Broker, BrokerError, Origin, Receipt, WhenFull};
+use crate::{Broker, BrokerError, ConsumerId, Origin, Receipt, WhenFull};
 
 /// A message shares its record with the operations only while they are few, since each read of it reads them too.
 const INLINE_PLACEMENTS_MAX: usize = 16;
@@ -79,6 +79,8 @@ pub(crate) struct Change {
     pub may_use_reserve: bool,
     /// It only finds out whether its queues have room, and then has them keep that.
     pub trial: Option<Trial>,
+    /// Who is served first from each queue that a link adds to: another link's consumer, or with `None` the clients.
+    pub first_served: Vec<(QueueId, Option<ConsumerId>)>,
 }
 
 /// A placement that is going ahead.
@@ -179,6 +181,9 @@ impl Change {
         if let Some(index) = index {
             withdrawn.apply(&mut queues, index, turn);
         }
+        if !self.first_served.is_empty() {
+            self.settle_groups(&placed, &mut queues, turn);
+        }
         for (count, Placed { queue, mut entry, duplicate_id, .. }) in placed.into_iter().enumerate() {
             let queue = &mut queues[queue];
             if let Some(index) = index {
@@ -192,7 +197,25 @@ impl Change {
                 queue.shed();
             }
         }
+        self.first_served.sort_unstable();
+        for served in self.first_served.chunk_by(|left, right| left.0 == right.0) {
+            let at = find(&queues, served[0].0);
+            if let Some(queue) = queues.get_mut(at).filter(|queue| queue.cell.id == served[0].0) {
+                queue.dispatch_first(|link| served.iter().any(|(_, first)| *first == link), turn);
+            }
+        }
         Ok(Applied::Done)
+    }
+
+    /// Gives the groups of messages that have reached their consumers' broker an owner here.
+    fn settle_groups(&self, placed: &[Placed], queues: &mut [Locked<'_>], turn: &mut Turn) {
+        for Placed { arrival, queue, entry, .. } in placed.iter().filter(|placed| placed.entry.group.is_some()) {
+            if self.first_served.contains(&(queues[*queue].cell.id, None))
+                && let Ok(message) = self.arrivals[*arrival].entry.message(turn)
+            {
+                queues[*queue].settle_group(entry, &message);
+            }
+        }
     }
 
     /// Gives each placement its entry, and leaves out duplicates. `None` if a route has gone stale.

@@ -61,6 +61,29 @@ impl Delivery {
     }
 }
 
+/// Decides what a link to another broker takes, from a message and its queue or topic. It is called under the queue's
+/// lock, and asked about each message once.
+#[derive(Clone)]
+pub struct Sieve(Arc<SieveFn>);
+
+type SieveFn = dyn Fn(&Message, &Address) -> bool + Send + Sync;
+
+impl Sieve {
+    pub fn new(passes: impl Fn(&Message, &Address) -> bool + Send + Sync + 'static) -> Self {
+        Self(Arc::new(passes))
+    }
+
+    pub(crate) fn passes(&self, message: &Message, cell: &QueueCell) -> bool {
+        (self.0)(message, cell.definition.destination().unwrap_or(&message.envelope.destination))
+    }
+}
+
+impl std::fmt::Debug for Sieve {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str("Sieve")
+    }
+}
+
 pub(crate) struct Consumer {
     pub id: ConsumerId,
     /// Its id in advisories.
@@ -73,6 +96,10 @@ pub(crate) struct Consumer {
     pub delivered: AtomicU64,
     /// For a queue's consumer. A subscription's selector is applied as messages arrive instead.
     pub selector: Option<Selector>,
+    /// Whether it has a selector or a sieve.
+    pub is_selective: bool,
+    /// Whether it has asked for a message in vain since a link last looked.
+    pub went_empty: AtomicBool,
     pub priority: i32,
     pub exclusive: bool,
     pub browser: bool,
@@ -102,6 +129,8 @@ impl Consumer {
             outbox,
             request: request.clone(),
             delivered: AtomicU64::new(0),
+            is_selective: selector.is_some() || request.sieve.is_some(),
+            went_empty: AtomicBool::new(false),
             selector,
             priority: request.priority,
             exclusive: request.exclusive,
@@ -134,7 +163,11 @@ impl Consumer {
     }
 
     pub fn revoke_credit(&self) -> u32 {
-        self.credit.swap(0, Relaxed)
+        let unused = self.credit.swap(0, Relaxed);
+        if unused > 0 {
+            self.went_empty.store(true, Relaxed);
+        }
+        unused
     }
 
     /// Returns false if credit has just come. Otherwise `queue` is resumed when some does.

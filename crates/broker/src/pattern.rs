@@ -39,7 +39,7 @@ pub(crate) fn overlap(left: &str, right: &str) -> bool {
     }
 }
 
-pub(crate) fn covers(pattern: &Address, address: &Address) -> bool {
+pub fn covers(pattern: &Address, address: &Address) -> bool {
     pattern.kind == address.kind && matches(&pattern.name, &address.name)
 }
 

@@ -20,10 +20,19 @@ pub struct Settings {
     pub virtual_topics: Vec<VirtualTopic>,
 }
 
+impl Settings {
+    pub const DEFAULT_NAME: &str = "localhost";
+
+    /// Keeps apart the message ids of brokers that start together, and below 2^53, which JSON can still tell apart.
+    pub(crate) fn number_offset(&self) -> u64 {
+        if self.name == Self::DEFAULT_NAME { 0 } else { xxhash_rust::xxh3::xxh3_64(self.name.as_bytes()) >> 12 }
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            name: "localhost".into(),
+            name: Self::DEFAULT_NAME.into(),
             memory_limit_bytes: 512 << 20,
             checkpoint_bytes: 48 << 20,
             formats: Formats::default(),

@@ -15,6 +15,9 @@ pub const VERSIONS: RangeInclusive<u8> = 6..=12;
 /// The largest frame that is offered by default: a body of 100 MB with room to spare. A larger one is refused.
 pub const FRAME_BYTES_DEFAULT: usize = 128 << 20;
 
+/// The provider that a Trunkline names when it dials another broker.
+pub const LINK_PROVIDER: &str = "Trunkline link";
+
 /// The largest frame before the handshake ends. An offer takes about 400 bytes; a larger frame is refused.
 const HANDSHAKE_BYTES_MAX: usize = 64 << 10;
 

@@ -16,6 +16,7 @@ pub struct Active {
     pub broker: Arc<Broker>,
     pub access: Arc<Access>,
     pub limits: Limits,
+    pub(crate) network: Arc<trunkline_network::Network>,
     /// Its sender is dropped when the tenure ends.
     pub(crate) tenure: watch::Receiver<()>,
 }
@@ -31,7 +32,7 @@ impl Active {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
         let entrance = Entrance { access: self.access.clone(), address, certificate: None };
         tokio::select! {
-            () = connection::serve(stream, entrance, wire, self.broker.clone(), self.limits) => {}
+            _ = connection::serve(stream, entrance, wire, self.broker.clone(), self.limits) => {}
             () = self.ended() => {}
         }
     }

@@ -38,7 +38,14 @@ struct Connection<S> {
     cannot_write: bool,
 }
 
-pub(crate) async fn serve<S>(stream: S, entrance: Entrance, wire: Wire, broker: Arc<Broker>, limits: Limits)
+/// Gives the stream back if its peer turns out to be another Trunkline.
+pub(crate) async fn serve<S>(
+    stream: S,
+    entrance: Entrance,
+    wire: Wire,
+    broker: Arc<Broker>,
+    limits: Limits,
+) -> Option<S>
 where
     S: AsyncRead + AsyncWrite + Unpin,
 {
@@ -57,11 +64,15 @@ where
     }
     let Connection { mut stream, session, .. } = connection;
     drop(session);
+    if reason == CloseReason::Linked {
+        return Some(stream);
+    }
     let linger = async {
         stream.shutdown().await?;
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
     };
     let _ = tokio::time::timeout(LINGER, linger).await;
+    None
 }
 
 impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {

@@ -35,6 +35,7 @@ const NEEDS_RESTART: &[Setting] = &[
     ("bind", |old, new| old.bind != new.bind),
     ("listeners", |old, new| old.listeners != new.listeners),
     ("destinations", |old, new| old.destinations != new.destinations),
+    ("network", |old, new| old.networks != new.networks),
     ("dds", |old, new| old.dds != new.dds),
 ];
 
@@ -158,6 +159,7 @@ impl Config {
         let (mut tls, mut warnings, listeners) =
             (Tls::new(&self.tls), Vec::from_iter(self.departures()), listeners_of(self));
         self.dds.check()?;
+        crate::network::check(self)?;
         let admits_everybody = Security::check(self)?;
         for (at, listener) in listeners.iter().enumerate() {
             let address = listener.address();

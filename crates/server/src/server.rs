@@ -189,14 +189,16 @@ impl Server {
 
         let mut routes = services.add_routes();
         routes.push(http::backup_route(snapshot, &self.security));
-        let (duty, tenure) = (Duty::Active { broker: broker.clone(), sync_times }, watch::Sender::new(()));
+        let (network, more_metrics) = (services.network.clone(), vec![crate::network::metrics(&services.network)]);
+        let (duty, tenure) =
+            (Duty::Active { broker: broker.clone(), sync_times, more_metrics }, watch::Sender::new(()));
         self.reloader.with_config(|latest| {
             if *latest != config {
                 broker.reconfigure(&broker_settings(latest), clock::wall_ms());
             }
             self.admin.send_replace(http::admin(latest, duty, &self.mode, &self.security, &self.reloader, routes));
             let (broker, limits, tenure) = (broker.clone(), latest.limits, tenure.subscribe());
-            self.active.send_replace(Some(Active { broker, access, limits, tenure }));
+            self.active.send_replace(Some(Active { broker, access, limits, network, tenure }));
         });
         if self.ports.serves_http() {
             let admin = self.admin.borrow().clone();

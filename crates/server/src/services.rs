@@ -7,28 +7,32 @@ use trunkline_access::Access;
 use trunkline_admin::AddRoutes;
 use trunkline_bridge::Bridge;
 use trunkline_broker::Broker;
+use trunkline_network::Network;
 
-use crate::{Config, Endpoint, ServerError, dds_map};
+use crate::{Config, Endpoint, ServerError, dds_map, network};
 
 /// What a service may start from. The ports are bound, and no client has been accepted yet.
 pub(crate) struct Context<'a> {
     pub config: &'a Config,
     pub broker: &'a Arc<Broker>,
     pub access: &'a Arc<Access>,
-    #[expect(dead_code, reason = "no service announces the node yet")]
     pub endpoints: &'a [Endpoint],
 }
 
 pub(crate) struct Services {
     bridge: Option<Bridge>,
+    pub network: Arc<Network>,
     tasks: JoinSet<()>,
 }
 
 impl Services {
     pub fn start(context: &Context<'_>) -> Result<Self, ServerError> {
         let Context { config, broker, access, .. } = context;
+        let network = network::start(context)?;
         let bridge = Bridge::start(&config.dds, &config.name, broker, access)?;
-        Ok(Self { bridge, tasks: JoinSet::new() })
+        let mut tasks = JoinSet::new();
+        tasks.spawn(network.clone().run());
+        Ok(Self { bridge, network, tasks })
     }
 
     /// Runs a task until the tenure ends.
@@ -39,7 +43,7 @@ impl Services {
     pub fn add_routes(&self) -> Vec<AddRoutes> {
         let dds = self.bridge.as_ref().map(|bridge| Arc::downgrade(bridge.host())).unwrap_or_default();
         let joined = move || dds.upgrade().iter().flat_map(|host| host.participants.values().cloned()).collect();
-        vec![Box::new(move |routes| dds_map::add_route(routes, joined.clone()))]
+        vec![Box::new(move |routes| dds_map::add_route(routes, joined.clone())), network::routes(&self.network)]
     }
 
     pub async fn stop(mut self) {

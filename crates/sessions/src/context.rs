@@ -33,6 +33,8 @@ pub enum CloseReason {
     Evicted,
     #[error("an operator closed the connection")]
     Dismissed,
+    #[error("the connection has become a link to another Trunkline")]
+    Linked,
     #[error("the broker is stopping")]
     Stopping,
     #[error("the client broke the protocol: {0}")]
@@ -46,7 +48,7 @@ pub enum CloseReason {
 impl CloseReason {
     /// Whether connections end this way in the normal course of things.
     pub fn is_routine(&self) -> bool {
-        matches!(self, Self::Disconnected | Self::HungUp | Self::Stopping)
+        matches!(self, Self::Disconnected | Self::HungUp | Self::Linked | Self::Stopping)
     }
 }
 

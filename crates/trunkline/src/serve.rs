@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
-use trunkline_server::{Config, DdsFlags, HttpConfig, Listener, Origin, Server, ServerError};
+use trunkline_server::{Config, Connector, DdsFlags, HttpConfig, Listener, Origin, Server, ServerError};
 
 use crate::failure::Failure;
 use crate::logging::Logging;
@@ -12,6 +12,9 @@ use crate::logging::Logging;
 #[derive(clap::Args, Clone)]
 #[group(id = "serve")]
 pub struct Args {
+    /// What other brokers, advisories and statistics call this one [default: localhost]
+    #[arg(long, env = "TRUNKLINE_NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    name: Option<String>,
     /// Where messages and subscriptions are kept [default: ./trunkline-data]
     #[arg(long, env = "TRUNKLINE_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
@@ -21,6 +24,9 @@ pub struct Args {
     /// A listener such as stomp+ssl://0.0.0.0:61612, instead of the default ones; may be repeated
     #[arg(long, env = "TRUNKLINE_LISTEN", value_name = "URI", value_delimiter = ' ')]
     listen: Vec<Listener>,
+    /// Link to other brokers, as in 'static:(tcp://host:61616)?duplex=true'; may be repeated
+    #[arg(long, env = "TRUNKLINE_NETWORK", value_name = "URI", hide_env_values = true)]
+    network: Vec<String>,
     /// The certificate of TLS listeners, as PEM or PKCS#12
     #[arg(long, env = "TRUNKLINE_TLS_CERTIFICATE", value_name = "FILE")]
     tls_certificate: Option<PathBuf>,
@@ -72,6 +78,10 @@ pub fn load(args: Args) -> Result<Config, Failure> {
     let flags = DdsFlags { domain: args.dds_domain, idl_directories: args.dds_idl.clone() };
     let from_file = args.config.as_deref().map(|path| Config::read_under(path, Some(&flags))).transpose();
     let mut config = from_file.map_err(|error| Failure::new(error.to_string()))?.unwrap_or_default();
+    config.name = args.name.unwrap_or(config.name);
+    if !args.network.is_empty() {
+        config.networks = args.network.iter().map(|uri| connector(uri)).collect::<Result<_, _>>()?;
+    }
     config.data = args.data.unwrap_or(config.data);
     config.bind = args.bind.or(config.bind);
     config.listeners = if args.listen.is_empty() { config.listeners } else { args.listen };
@@ -89,6 +99,14 @@ pub fn load(args: Args) -> Result<Config, Failure> {
     config.dds.peers = if args.dds_peer.is_empty() { config.dds.peers } else { args.dds_peer };
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);
     Ok(config)
+}
+
+/// Not left to clap, which would quote the URI with its password.
+fn connector(uri: &str) -> Result<Connector, Failure> {
+    uri.parse().map_err(|error: String| match error.rsplit_once("; ") {
+        Some((problem, hint)) => Failure::new(format!("--network is not valid: {problem}")).hint(hint),
+        None => Failure::new(format!("--network is not valid: {error}")),
+    })
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {

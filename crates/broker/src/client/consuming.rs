@@ -13,7 +13,7 @@ use crate::error::check_limit;
 use crate::limits::{CONSUMERS_PER_CLIENT_MAX, NAME_BYTES_MAX};
 use crate::plan::Cause;
 use crate::queue::{Interest, QueueCell};
-use crate::{BrokerError, ConsumerId, Receipt, SubscriptionName, pattern};
+use crate::{BrokerError, ConsumerId, Receipt, Sieve, SubscriptionName, pattern};
 
 /// A request for a consumer.
 #[derive(Debug, Clone)]
@@ -36,6 +36,12 @@ pub struct Subscribe {
     pub priority: i32,
     /// How many deliveries it takes before it grants more.
     pub credit: u32,
+    /// For a queue: it takes only what passes.
+    pub sieve: Option<Sieve>,
+    /// The brokers of another product that this demand has come through.
+    pub via: Vec<String>,
+    /// It stands for consumers on another Trunkline, and so is no demand of this broker's own.
+    pub is_remote: bool,
 }
 
 impl Subscribe {
@@ -52,6 +58,9 @@ impl Subscribe {
             exclusive: false,
             priority: 0,
             credit,
+            sieve: None,
+            via: Vec::new(),
+            is_remote: false,
         }
     }
 }
@@ -80,7 +89,7 @@ pub enum Outcome {
 }
 
 pub(super) struct Consuming {
-    consumer: Arc<Consumer>,
+    pub consumer: Arc<Consumer>,
     queues: Vec<Address>,
     presence: Presence,
     /// A listener to advisories makes room for nobody's sends.
@@ -88,6 +97,11 @@ pub(super) struct Consuming {
 }
 
 impl Consuming {
+    /// One that no advisory or listing shows.
+    pub fn unlisted(consumer: Arc<Consumer>) -> Self {
+        Self { consumer, queues: Vec::new(), presence: Presence::default(), is_advisory: false }
+    }
+
     pub fn takes_work(&self) -> bool {
         !self.is_advisory && !self.consumer.browser
     }

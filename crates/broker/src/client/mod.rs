@@ -4,8 +4,10 @@
 //! acknowledgements gather in between, so that a queue is locked once for all that one socket read brought.
 
 mod consuming;
+mod forwarding;
 mod guard;
 mod identity;
+mod landing;
 mod leasing;
 mod moving;
 mod owning;
@@ -27,6 +29,7 @@ use self::consuming::Consuming;
 pub use self::consuming::{Outcome, Subscribe, Subscription};
 pub(crate) use self::identity::Identities;
 pub use self::identity::Identity;
+pub use self::landing::{Forwarded, Landing};
 use self::leasing::Tenure;
 use self::parking::Parking;
 pub use self::parking::{Sent, Ticket};

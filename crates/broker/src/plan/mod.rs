@@ -188,7 +188,7 @@ impl Planner<'_> {
         }
     }
 
-    fn follow(&mut self, number: usize, route: &Route, retain: bool) -> Result<(), BrokerError> {
+    pub fn follow(&mut self, number: usize, route: &Route, retain: bool) -> Result<(), BrokerError> {
         route.legs.iter().try_for_each(|leg| {
             // A queue shows its own name to consumers. A subscription may serve many topics, so it needs a copy.
             let needs_copy = leg.address.kind.is_topic()

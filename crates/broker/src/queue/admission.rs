@@ -134,7 +134,7 @@ impl Locked<'_> {
                 entry.expires_ms = own.into_iter().chain(deadline(rules.policy.recover_age_ms)).min().unwrap_or(0);
             }
             Some(Role::Scheduler) => return Ok(Entry { group: None, ..entry }),
-            Some(Role::Retained) => {}
+            Some(Role::Retained | Role::Trunk) => {}
         }
         Ok(Entry { marks: 0, group: None, ..entry })
     }
@@ -315,7 +315,8 @@ impl Locked<'_> {
         let is_crowded = bounds.is_approached_by(depth);
         if self.cell.is_crowded.load(Relaxed) != is_crowded {
             self.cell.is_crowded.store(is_crowded, Relaxed);
-            self.storage.has_strict_queues.fetch_or(self.cell.definition.role().is_none(), Relaxed);
+            let takes_batches = matches!(self.cell.definition.role(), None | Some(Role::Trunk));
+            self.storage.has_strict_queues.fetch_or(takes_batches, Relaxed);
         }
     }
 

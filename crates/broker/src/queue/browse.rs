@@ -117,7 +117,7 @@ impl Locked<'_> {
                 break;
             }
             if !entry.has_expired(turn.now_ms)
-                && let Verdict::Taken(message) = attachment.consider(&entry, turn)
+                && let Verdict::Taken(message) = attachment.consider(&entry, cell, turn)
             {
                 if !attachment.reserve_credit(cell) {
                     finished = false;

@@ -24,6 +24,8 @@ pub(crate) enum Role {
     Retained = 3,
     Journal = 4,
     Recovery = 5,
+    /// Topics' messages on their way to one other broker.
+    Trunk = 6,
 }
 
 impl QueueId {
@@ -135,7 +137,7 @@ impl Definition {
                 })))
             }
             code => {
-                let role = [Role::Scheduler, Role::Retained, Role::Journal, Role::Recovery]
+                let role = [Role::Scheduler, Role::Retained, Role::Journal, Role::Recovery, Role::Trunk]
                     .into_iter()
                     .find(|role| *role as u8 == code);
                 Ok(Self::Companion(

@@ -106,8 +106,7 @@ impl Locked<'_> {
         if !attachment.reserve_credit(cell) {
             return Offer::Paused;
         }
-        let is_selective =
-            attachment.consumer.selector.is_some() || queue.groups.in_use || !attachment.declined.is_empty();
+        let is_selective = attachment.consumer.is_selective || queue.groups.in_use || !attachment.declined.is_empty();
         // Each consumer may look at a few entries however many others have used up the round's allowance.
         let passed_over_max = SCAN_ENTRIES_MAX.max(round.passed_over + 16);
         let outcome = loop {
@@ -125,7 +124,7 @@ impl Locked<'_> {
             } else if !attachment.declined.contains(&entry.position)
                 && queue.groups.allows(entry.group, entry.position, id)
             {
-                attachment.consider(&entry, turn)
+                attachment.consider(&entry, cell, turn)
             } else {
                 Verdict::Passed
             };
@@ -233,11 +232,16 @@ pub(super) enum Verdict {
 }
 
 impl Attachment {
-    pub(super) fn consider(&mut self, entry: &Entry, turn: &mut Turn) -> Verdict {
+    pub(super) fn consider(&mut self, entry: &Entry, cell: &QueueCell, turn: &mut Turn) -> Verdict {
         let message = match entry.message(turn) {
             Ok(message) => message,
             Err(error) => return Verdict::Unreadable(error),
         };
+        if !self.consumer.is_selective {
+            return Verdict::Taken(message);
+        } else if self.consumer.request.sieve.as_ref().is_some_and(|sieve| !sieve.passes(&message, cell)) {
+            return Verdict::Passed;
+        }
         let Some(selector) = &self.consumer.selector else { return Verdict::Taken(message) };
         let wants = self.watches.matches(selector, &message, entry.deliveries.into());
         self.watches.observe(selector, &message, entry.position.sequence(), drop);

@@ -47,7 +47,7 @@ impl Locked<'_> {
         {
             return 0;
         }
-        let Some(attachment) = queue.rotation.sole().filter(|sole| sole.consumer.selector.is_none()) else { return 0 };
+        let Some(attachment) = queue.rotation.sole().filter(|sole| !sole.consumer.is_selective) else { return 0 };
         let consumer = &attachment.consumer;
         // Mixed priorities need the backlog to order them.
         let is_ordinary = |Message { envelope, .. }: &Message| {

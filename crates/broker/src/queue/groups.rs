@@ -15,7 +15,7 @@ const OWNER_BYTES: usize = 80;
 
 struct Owner {
     consumer: ConsumerId,
-    /// The count of grouped deliveries at its last one.
+    /// The count of grouped deliveries at its last one; 0 before its first.
     used_at: u64,
     /// The first and last of the group's entries that other consumers have passed over.
     passed: Option<(Position, Position)>,
@@ -53,11 +53,11 @@ impl Groups {
 
     pub fn take(&mut self, group: Option<Group>, position: Position, consumer: &Consumer) -> Handover {
         let Some(group) = group else { return Handover::default() };
-        let is_first = !self.owners.contains_key(&group.key());
+        let is_first = self.owners.get(&group.key()).is_none_or(|owner| owner.used_at == 0);
         if group.closes() {
             let passed = self.owners.remove(&group.key()).and_then(|owner| owner.passed);
             // Only a selector can have made the owner leave earlier messages of its group behind.
-            let earliest = if consumer.selector.is_some() { Position(0) } else { position };
+            let earliest = if consumer.is_selective { Position(0) } else { position };
             let reopens = passed.map(|(first, last)| first.max(earliest)..=last).filter(|range| !range.is_empty());
             return Handover { is_first, reopens };
         }
@@ -65,6 +65,11 @@ impl Groups {
         let fresh = Owner { consumer: consumer.id, used_at: 0, passed: None };
         self.owners.entry(group.key()).or_insert(fresh).used_at = self.delivery_count;
         Handover { is_first, reopens: None }
+    }
+
+    /// Gives a group to a consumer that has had none of its messages yet.
+    pub fn assign(&mut self, group: Group, consumer: ConsumerId) {
+        self.owners.insert(group.key(), Owner { consumer, used_at: 0, passed: None });
     }
 
     pub fn weight_bytes(&self) -> usize {

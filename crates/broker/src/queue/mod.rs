@@ -10,6 +10,7 @@ mod dispatch;
 mod duplicates;
 mod entry;
 mod express;
+mod forwarded;
 mod groups;
 mod held;
 mod inspect;

@@ -46,13 +46,20 @@ pub(super) struct Rotation {
     sleepers: Option<Box<Sleepers>>,
 }
 
+/// An exclusive consumer here beats one on another broker, or two brokers could each leave a queue to the other.
+fn standing(consumer: &Consumer) -> (bool, i32) {
+    (!consumer.request.is_remote, consumer.priority)
+}
+
 impl Rotation {
     pub fn attach(&mut self, consumer: Arc<Consumer>, browse: Option<Box<Browse>>) {
         let (id, priority) = (consumer.id, consumer.priority);
         if !consumer.browser && consumer.selector.as_ref().is_some_and(|selector| !selector.watches().is_empty()) {
             self.watchers.push(id);
         }
-        if self.is_exclusive(&consumer) && self.exclusive.is_none_or(|(highest, _)| priority > highest) {
+        let holder = self.exclusive.and_then(|(_, id)| self.attachments.get(&id));
+        if self.is_exclusive(&consumer) && holder.is_none_or(|holder| standing(&consumer) > standing(&holder.consumer))
+        {
             self.exclusive = Some((priority, id));
         }
         if !consumer.browser {
@@ -99,7 +106,7 @@ impl Rotation {
     fn elect_exclusive(&mut self) {
         let consumers = self.attachments.values().map(|attachment| &attachment.consumer);
         let rivals = consumers.filter(|consumer| self.is_exclusive(consumer));
-        let heir = rivals.max_by_key(|consumer| (consumer.priority, std::cmp::Reverse(consumer.id)));
+        let heir = rivals.max_by_key(|consumer| (standing(consumer), std::cmp::Reverse(consumer.id)));
         self.exclusive = heir.map(|consumer| (consumer.priority, consumer.id));
     }
 
@@ -133,6 +140,17 @@ impl Rotation {
             None => self.turns.pop_front(),
             Some(exclusive) => self.turns.remove(self.turns.iter().position(|turn| *turn == exclusive)?),
         }
+    }
+
+    /// Takes the consumers that `waits` picks out of line. The caller puts them back.
+    pub fn hold_back(&mut self, waits: impl Fn(&Consumer) -> bool) -> Vec<(i32, ConsumerId)> {
+        let mut held_back = Vec::new();
+        self.turns.retain(|turn| {
+            let waits = self.attachments.get(&turn.1).is_some_and(|attachment| waits(&attachment.consumer));
+            held_back.extend(waits.then_some(*turn));
+            !waits
+        });
+        held_back
     }
 
     /// Puts a consumer behind the others of its priority.

@@ -51,7 +51,8 @@ impl Rules {
     }
 
     pub fn new(definition: &Definition, policies: &Policies) -> Self {
-        let policy = policies.of(definition.address());
+        let is_trunk = definition.role() == Some(Role::Trunk);
+        let policy = if is_trunk { Arc::default() } else { policies.of(definition.address()) };
         let bounds = |messages: Option<u64>, bytes: Option<u64>, when_full| {
             let (messages_max, bytes_max) = (messages.unwrap_or(u64::MAX), bytes.unwrap_or(u64::MAX));
             messages.or(bytes).map(|_| Bounds { messages_max, bytes_max, when_full })
@@ -70,6 +71,10 @@ impl Rules {
             Some(Role::Scheduler) => {}
             Some(Role::Retained) => rules.value_key = Some(ValueKey::Topic),
             Some(Role::Journal) => rules.bounds = bounds(None, policy.journal_bytes, WhenFull::DropOldest),
+            Some(Role::Trunk) => {
+                rules.bounds = bounds(None, Some(SUBSCRIPTION_BYTES_DEFAULT), WhenFull::Block);
+                rules.stores_all = false;
+            }
             Some(Role::Recovery) => {
                 let bytes_max = policy.max_bytes.or(Some(SUBSCRIPTION_BYTES_DEFAULT));
                 rules.bounds = bounds(policy.recover_count, bytes_max, WhenFull::DropOldest);

@@ -190,6 +190,7 @@ fn describe(definition: &Definition) -> String {
         Definition::Companion(Role::Scheduler, _) => "scheduled messages".into(),
         Definition::Companion(Role::Retained, _) => "retained messages".into(),
         Definition::Companion(Role::Journal, address) => format!("the journal of {address}"),
+        Definition::Companion(Role::Trunk, address) => format!("messages for the broker {}", address.name),
         Definition::Companion(Role::Recovery, address) => format!("recent messages of {address}"),
     }
 }

@@ -28,7 +28,11 @@ impl Broker {
             || self.routing.read().routes.iter().any(|route| pattern::covers(&route.from, address))
             || self.routing.read().virtual_topics.iter().any(|topic| pattern::matches(&topic.pattern, &address.name));
         let mut demand = Demand { subscriptions: None, durable: is_kept.then_some(0), is_divided: is_kept };
-        self.registry.read().bindings[address.kind].patterns_matching(&address.name, &mut |binding| {
+        let registry = self.registry.read();
+        if !registry.trunks_of(address).is_empty() {
+            (demand.durable, demand.is_divided) = (Some(0), true);
+        }
+        registry.bindings[address.kind].patterns_matching(&address.name, &mut |binding| {
             for queue in binding.queues() {
                 let Definition::Subscription(interest) = &queue.definition else { continue };
                 if interest.name.as_ref().is_some_and(SubscriptionName::is_outlet) {

@@ -73,6 +73,7 @@ impl Broker {
     ) -> Result<(), BrokerError> {
         let mut registry = self.registry.write();
         for member in pattern::members(address)? {
+            registry.take_over_mirror(&member, owner);
             registry.check_owner(&member, owner.source)?;
             if member.kind.is_temporary() && registry.destination(&member).is_none() {
                 check_limit("the number of destinations", registry.destination_count + 1, DESTINATIONS_MAX)?;
@@ -120,7 +121,9 @@ impl Broker {
     ) -> Result<(), BrokerError> {
         let owner_id = registry.destination(address).map(|found| found.owner_id().to_owned());
         let mut queues = if owner_id.is_some() { registry.queues_of(address) } else { Vec::new() };
-        if queues.iter().any(|queue| queue.lock(&self.storage).consumer_count() > 0) {
+        let is_mirror = registry.is_mirror(address);
+        let is_used = |queue: &Arc<QueueCell>| queue.lock(&self.storage).is_consumed(address.kind.is_temporary());
+        if !is_mirror && queues.iter().any(is_used) {
             return Err(BrokerError::DestinationInUse(address.clone()));
         }
         queues.retain(|queue| queue.definition.address() == address);
@@ -142,12 +145,15 @@ impl Broker {
         let meter = registry.destinations[address.kind].remove(&address.name).and_then(|removed| removed.meter);
         registry.retired += meter.map(|meter| meter.arrivals()).unwrap_or_default();
         registry.destination_count -= 1;
+        if address.kind.is_temporary() && !is_mirror {
+            registry.feed_departure(0, address);
+        }
         registry.invalidate_routes();
         self.announce_destination(registry, address, &owner_id, false, turn);
         Ok(())
     }
 
-    fn add_destination(
+    pub(super) fn add_destination(
         &self,
         registry: &mut Registry,
         address: &Address,
@@ -170,6 +176,7 @@ impl Broker {
         }
         let owner_id = owner.as_ref().map(|owner| owner.connection_id.clone()).unwrap_or_default();
         registry.insert_destination(address, queue, owner);
+        registry.feed_temporary(address);
         self.announce_destination(registry, address, &owner_id, true, turn);
         Ok(())
     }

@@ -6,9 +6,12 @@ mod destinations;
 mod idle;
 mod inbox;
 mod listed;
+mod mirrors;
 mod route;
 mod subscriptions;
+mod trunks;
 mod virtual_topics;
+mod wanted;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -28,6 +31,8 @@ pub use self::inbox::Topic;
 pub(crate) use self::listed::Listed;
 pub(crate) use self::route::{Leg, Route, Routes};
 pub use self::subscriptions::SubscriptionName;
+pub use self::trunks::Router;
+use self::wanted::Feed;
 use crate::advisory::Presences;
 use crate::consumer::Consumer;
 use crate::error::check_limit;
@@ -85,6 +90,9 @@ pub(crate) struct Registry {
     next_queue_id: u64,
     journals: ByKind<NameTree<Arc<QueueCell>>>,
     recoveries: NameTree<Arc<QueueCell>>,
+    trunks: NameTree<Arc<QueueCell>>,
+    router: Option<Arc<dyn Router>>,
+    feed: Option<Feed>,
     policies: Arc<Policies>,
     gateway: Option<Arc<dyn crate::Gateway>>,
     pub presences: Presences,
@@ -137,7 +145,11 @@ impl Registry {
     }
 
     pub fn companion(&self, role: Role, address: &Address) -> Option<Arc<QueueCell>> {
-        let tree = if role == Role::Journal { &self.journals[address.kind] } else { &self.recoveries };
+        let tree = match role {
+            Role::Journal => &self.journals[address.kind],
+            Role::Trunk => &self.trunks,
+            _ => &self.recoveries,
+        };
         tree.get(&address.name).cloned()
     }
 
@@ -153,6 +165,7 @@ impl Registry {
         match role {
             Role::Journal => Some(&mut self.journals[address.kind]),
             Role::Recovery if address.kind == AddressKind::Topic => Some(&mut self.recoveries),
+            Role::Trunk => Some(&mut self.trunks),
             _ => None,
         }
     }
@@ -310,6 +323,7 @@ impl Registry {
     }
 
     fn add_subscriber(&mut self, topic: &Address, subscriber: Subscriber) {
+        self.feed_subscription(&subscriber.queue, topic, &[]);
         let slot = self.bindings[topic.kind].slot(&topic.name);
         let is_new = slot.is_none();
         slot.get_or_insert_default().add(subscriber);
@@ -320,6 +334,7 @@ impl Registry {
     }
 
     fn remove_subscriber(&mut self, topic: &Address, queue: QueueId) {
+        self.feed_departure(queue.0, topic);
         if self.bindings[topic.kind].get(&topic.name).is_some_and(|binding| binding.remove(queue) == 0) {
             self.bindings[topic.kind].remove(&topic.name);
             self.invalidate_routes();

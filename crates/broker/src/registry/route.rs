@@ -9,11 +9,12 @@ use trunkline_message::{Address, AddressKind, Message};
 
 use super::Registry;
 use super::binding::{Binding, Subscriber};
+use super::trunks::Trunk;
 use crate::errand::Service;
 use crate::limits::ROUTES_CACHED_MAX;
 use crate::manage::TopicMeter;
 use crate::policy::{Policy, WhenFull};
-use crate::queue::{QueueCell, Role};
+use crate::queue::{Definition, QueueCell, Role};
 use crate::storage::Storage;
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, Gate, Inspector, RouteRule, Topic, pattern};
@@ -27,6 +28,7 @@ pub(crate) struct Route {
 }
 
 /// One destination, with all that it does to a message.
+#[derive(Clone)]
 pub(crate) struct Leg {
     pub address: Address,
     pub policy: Arc<Policy>,
@@ -45,9 +47,29 @@ pub(crate) struct Leg {
     pub is_plain: bool,
     queues: Vec<Arc<QueueCell>>,
     bindings: Vec<Arc<Binding>>,
+    /// Those whose brokers want only some messages. The others are among `queues`.
+    trunks: Vec<Trunk>,
 }
 
 impl Route {
+    /// What is left of it for a message from another broker, which has chosen the brokers that get it. A virtual topic
+    /// feeds only the queues that `feeds` picks. Routes and policies have had their say too, unless it `is_sent` anew.
+    pub fn for_forwarded(&self, is_sent: bool, feeds: &dyn Fn(&Address) -> bool) -> Self {
+        let narrow = |mut leg: Leg| {
+            leg.trunks.clear();
+            leg.groups.retain(feeds);
+            leg.queues
+                .retain(|cell| cell.definition.destination().is_some_and(|own| *own == leg.address || feeds(own)));
+            if !is_sent {
+                (leg.policy, leg.rules, leg.gates) = Default::default();
+                leg.journal.take_if(|_| !leg.address.kind.is_topic());
+            }
+            leg
+        };
+        let legs = self.legs.iter().cloned().map(narrow).collect();
+        Self { address: self.address.clone(), legs, generation: self.generation }
+    }
+
     /// Whether non-persistent messages may go by [`Leg::publish`], which refuses nothing.
     pub fn takes_batches(&self, client_id: &str, storage: &Storage) -> bool {
         let [leg] = &self.legs[..] else { return false };
@@ -131,7 +153,7 @@ impl Leg {
 
     /// Whether a message that goes to `cell` is thereby out of its topic's counts.
     pub fn passes_on_to(cell: &QueueCell) -> bool {
-        cell.is_wide || cell.definition.destination().is_some()
+        cell.is_wide || !matches!(cell.definition, Definition::Subscription(_))
     }
 
     /// Visits the queues that take every message. Returns whether any subscriber has to be asked.
@@ -145,9 +167,9 @@ impl Leg {
                 visit(&subscriber.queue);
             }
         };
-        self.bindings
-            .iter()
-            .fold(false, |selective, binding| binding.for_each_plain(sender, &mut visit_once) | selective)
+        self.bindings.iter().fold(!self.trunks.is_empty(), |selective, binding| {
+            binding.for_each_plain(sender, &mut visit_once) | selective
+        })
     }
 
     pub fn select(
@@ -159,6 +181,7 @@ impl Leg {
     ) -> Vec<Arc<QueueCell>> {
         let mut chosen = Vec::new();
         self.bindings.iter().for_each(|binding| binding.select(message, sender, is_trial, &mut chosen, &mut watched));
+        chosen.extend(self.trunks.iter().filter(|trunk| trunk.wants(message)).map(|trunk| trunk.queue.clone()));
         chosen.sort_unstable_by_key(|cell| cell.id);
         chosen.dedup_by_key(|cell| cell.id);
         chosen
@@ -185,6 +208,7 @@ impl Registry {
             is_plain: true,
             queues: Vec::new(),
             bindings,
+            trunks: Vec::new(),
         }
     }
 }
@@ -222,6 +246,8 @@ impl Broker {
             None if registry.should_list(address) => return None,
             None => {}
         }
+        leg.trunks = registry.trunks_of(address);
+        leg.queues.extend(leg.trunks.extract_if(.., |trunk| trunk.selectors.is_none()).map(|trunk| trunk.queue));
         let routing = self.routing.read();
         for queue in registry.queues_fed_by(address, &routing.virtual_topics) {
             let group = queue.definition.address();

@@ -54,7 +54,9 @@ impl Broker {
                 || (self.is_pattern_queue(address) && !consumer.browser)
         };
         for address in queues.iter().chain(&topics).filter(is_created) {
-            registry.check_owner(address, source)?;
+            if !consumer.request.is_remote {
+                registry.check_owner(address, source)?;
+            }
             let is_new = !registry.has_destination(address);
             self.ensure_destination(&mut registry, address, turn)?;
             if is_new && is_retroactive {
@@ -62,7 +64,11 @@ impl Broker {
             }
         }
         if let Some(interest) = interest {
-            cells.push(self.open_subscription(&mut registry, interest, &topics, is_retroactive, turn)?);
+            let cell = self.open_subscription(&mut registry, interest, &topics, is_retroactive, turn)?;
+            if !consumer.request.via.is_empty() {
+                topics.iter().for_each(|topic| registry.feed_subscription(&cell, topic, &consumer.request.via));
+            }
+            cells.push(cell);
         }
         for address in queues {
             registry.destinations[address.kind].names_matching(&address.name, &mut |found| {
@@ -84,6 +90,7 @@ impl Broker {
             }
         }
         cells.iter().for_each(|cell| cell.lock(&self.storage).attach(consumer, turn));
+        registry.feed_consumer(consumer);
         Ok(())
     }
 
@@ -111,6 +118,8 @@ impl Broker {
                 let _ = self.close_subscription(&mut self.registry.write(), &cell, turn);
             }
         }
+        // Last, so that a feed which starts meanwhile and finds the consumer also hears that it has gone.
+        queues.iter().for_each(|address| self.registry.read().feed_departure(consumer.id.0, address));
     }
 
     pub(crate) fn interest_of(&self, name: &SubscriptionName) -> Option<Interest> {

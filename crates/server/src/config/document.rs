@@ -123,7 +123,7 @@ fn without_secret(line: &str) -> String {
                 .trim_end()
                 .chars()
                 .next_back()
-                .is_none_or(|before| "{,.".contains(before))
+                .is_none_or(|before| "{,.?&;".contains(before))
         })
         .filter_map(|at| Some(at + lower[at..].find(|letter| !is_name(letter))?));
     name_ends.min().map_or_else(|| line.to_owned(), |end| format!("{} ...", &line[..end]))

@@ -6,6 +6,7 @@ mod document;
 mod http;
 mod listener;
 mod listener_options;
+mod network;
 mod policy;
 mod routes;
 mod security;
@@ -50,6 +51,7 @@ pub struct Config {
     pub memory_limit_bytes: usize,
     pub security: SecurityConfig,
     pub dds: trunkline_bridge::Settings,
+    pub networks: Vec<trunkline_network::Connector>,
     /// The settings of an `activemq.xml` that are not honoured.
     pub(crate) departures: Vec<trunkline_import::Setting>,
     /// Created at start.
@@ -75,6 +77,7 @@ impl Default for Config {
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
             security: SecurityConfig::default(),
             dds: trunkline_bridge::Settings::default(),
+            networks: Vec::new(),
             departures: Vec::new(),
             destinations: Vec::new(),
             limits: Limits::default(),
@@ -122,6 +125,7 @@ impl Config {
         security::read(root, &mut config.security)?;
         dds::read(root, &mut config.dds, flags)?;
         root.set("destinations", &mut config.destinations, |value| value.each(routes::target))?;
+        config.networks = network::read(root)?;
         config.policies = policy::read(root)?;
         config.routes = routes::read_routes(root)?;
         config.virtual_topics = routes::read_virtual_topics(root)?.unwrap_or(config.virtual_topics);

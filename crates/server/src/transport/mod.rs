@@ -13,12 +13,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::Instant;
 use trunkline_access::Access;
 use trunkline_admin::{Admin, Visitor};
+pub(crate) use trunkline_network::Stream;
 use trunkline_sessions::{Entrance, Limits, Wire};
 
 use self::flushed::Flushed;
@@ -27,9 +27,9 @@ use self::websocket::Origin;
 use crate::config::{Config, Framing, Listener};
 use crate::{Active, connection};
 
-pub(crate) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
-
-impl<S: AsyncRead + AsyncWrite + Unpin + Send> Stream for S {}
+fn boxed(stream: impl Stream + 'static) -> Box<dyn Stream> {
+    Box::new(stream)
+}
 
 /// Plain TCP stays unboxed, so that it pays nothing for the other transports.
 enum Opened {
@@ -78,9 +78,14 @@ impl Transport {
         let Some(wire) = wire else { return Box::pin(self.serve_http(stream, peer)).await };
         let limits = Limits { handshake_timeout: deadline.duration_since(Instant::now()), ..self.limits };
         let Some(broker) = self.active.borrow().as_ref().map(|active| active.broker.clone()) else { return };
-        match stream {
-            Opened::Plain(stream) => connection::serve(stream, peer, wire, broker, limits).await,
+        let (address, certificate) = (peer.address, peer.certificate.clone());
+        let linked = match stream {
+            Opened::Plain(stream) => connection::serve(stream, peer, wire, broker, limits).await.map(boxed),
             Opened::Layered(stream) => connection::serve(stream, peer, wire, broker, limits).await,
+        };
+        let network = self.active.borrow().as_ref().map(|active| active.network.clone());
+        if let Some((stream, network)) = linked.zip(network) {
+            Box::pin(network.accept(stream, address, certificate)).await;
         }
     }
 

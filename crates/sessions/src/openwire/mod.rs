@@ -89,6 +89,10 @@ impl OpenWire {
         let Command::WireFormatInfo(theirs) = command else {
             return Err("the first frame must be WireFormatInfo".into());
         };
+        if theirs.provider_name.as_deref() == Some(wire::LINK_PROVIDER) {
+            context.close(CloseReason::Linked);
+            return Ok(());
+        }
         let settings = offer(context).negotiate(theirs).map_err(|error| error.to_string())?;
         (self.decoder, self.encoder) = (Decoder::new(settings), Encoder::new(settings));
         // A Java client looks at its own silence every third of the period, and may just have missed one look.

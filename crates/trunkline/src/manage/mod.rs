@@ -5,6 +5,7 @@ mod columns;
 mod destinations;
 mod jobs;
 mod messages;
+mod network;
 mod objects;
 mod server;
 mod status;
@@ -50,6 +51,9 @@ pub enum Command {
     /// List and cancel purges, moves and the like
     #[command(alias = "jobs")]
     Job(Group<objects::JobAction>),
+    /// Show the brokers that this one is linked with, or forget one that has gone
+    #[command(alias = "networks")]
+    Network(network::Args),
     /// Have the broker read its configuration again
     Reload(Common),
 }
@@ -106,6 +110,7 @@ pub fn run(command: Command) -> Result<(), Failure> {
         Command::Schedule(group) => group.run(objects::schedule),
         Command::Xa(group) => group.run(objects::xa),
         Command::Job(group) => group.run(objects::job),
+        Command::Network(args) => network::run(args),
         Command::Reload(common) => status::reload(&common.session(false)?),
     }
 }

@@ -77,6 +77,10 @@ impl Contents {
     }
 }
 
+pub(super) fn certificates_in(path: &Path, password: Option<&str>) -> Result<Vec<CertificateDer<'static>>, TlsError> {
+    Ok(File::read(path)?.open_certificates(password)?.certificates)
+}
+
 /// The leaf and its issuers, in order. Files hold them in any order, and key stores hold strangers too.
 fn chain_of(leaf: &CertificateDer<'static>, all: &[CertificateDer<'static>]) -> Vec<CertificateDer<'static>> {
     let mut chain = vec![leaf.clone()];

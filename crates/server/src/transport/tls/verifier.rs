@@ -33,7 +33,7 @@ pub(super) fn new(
     Ok(Arc::new(Verifier { by_issuer, trusted: trusted.to_vec(), is_required }))
 }
 
-fn is_current(certificate: &CertificateDer<'_>, now: UnixTime) -> bool {
+pub(super) fn is_current(certificate: &CertificateDer<'_>, now: UnixTime) -> bool {
     parse_x509_certificate(certificate).is_ok_and(|(_, parsed)| {
         let validity = parsed.validity();
         (validity.not_before.timestamp()..=validity.not_after.timestamp()).contains(&now.as_secs().cast_signed())
