@@ -219,8 +219,9 @@ def test_a_scheduled_message_is_written_when_it_is_due(bridged, cyclone):
 
 def test_nothing_echoes_with_two_brokers_in_the_domain(new_bridge, connect_to, cyclone):
     here, there = connect_to(new_bridge()), connect_to(new_bridge())
-    readers = [cyclone.reader("T"), cyclone.reader("T", strength=0)]
     writer = cyclone.writer("T", partitions=["apart"])
+    # The oldest reader is exclusive, so each broker's writer needs a new reader in the other broker.
+    readers = [cyclone.reader("T", strength=0), cyclone.reader("T")]
     for client in (here, there):
         client.subscribe(TOPIC, {"activemq.prefetchSize": "100"})
     writer.write(reading(0), readers=2)

@@ -17,12 +17,25 @@ struct Pen {
     offer: Offer,
     writer: DataWriter<Dynamic>,
     last: SequenceNumber,
-    /// Readers that have yet to answer it, and until when that is waited for.
-    awaited: Vec<(Guid, Instant)>,
+    awaited: Vec<Awaited>,
     created_at: Instant,
     asserted_at: Instant,
     /// Its transport priority and lifespan, once they follow messages.
     urgency: Option<(i32, Duration)>,
+}
+
+/// A reader that has yet to answer a writer.
+struct Awaited {
+    reader: Guid,
+    /// Another bridge makes a reader to suit each writer, so any of its readers will do.
+    is_bridge: bool,
+    until: Instant,
+}
+
+impl Awaited {
+    fn is_met_by(&self, matched: &Guid) -> bool {
+        *matched == self.reader || self.is_bridge && matched.prefix == self.reader.prefix
+    }
 }
 
 pub(crate) enum Written {
@@ -120,7 +133,7 @@ impl Writers {
         for pen in self.pens.iter_mut().filter(|pen| !pen.awaited.is_empty()) {
             turn.poll(pen.writer.wait_for_readers_async(usize::MAX));
             let matched = pen.writer.matched_readers();
-            pen.awaited.retain(|(reader, until)| !matched.contains(reader) && !turn.has_reached(*until));
+            pen.awaited.retain(|one| !matched.iter().any(|guid| one.is_met_by(guid)) && !turn.has_reached(one.until));
         }
         is_midway || turn.is_last || self.pens.iter().all(|pen| pen.awaited.is_empty())
     }
@@ -165,10 +178,14 @@ impl Writers {
             };
             let mut matched: Vec<_> = (0..self.pens.len()).filter(is_matched).collect();
             matched.sort_by_key(|at| self.pens[*at].offer.is_copy);
+            if reader.is_bridge && matched.is_empty() {
+                matched.extend(self.pens.iter().position(|pen| !pen.offer.is_copy));
+            }
             if let Some((at, others)) = matched.split_first() {
                 let is_reliable = reader.data.qos.reliability == Reliability::Reliable;
                 let (pen, wait) = (&mut self.pens[*at], if is_reliable { RELIABLE_MATCH_WAIT } else { MATCH_WAIT });
-                pen.awaited.push((guid, reader.found_at.max(pen.created_at) + wait));
+                let until = reader.found_at.max(pen.created_at) + wait;
+                pen.awaited.push(Awaited { reader: guid, is_bridge: reader.is_bridge, until });
                 assigned[*at].push(guid);
                 also_matched.extend(others.iter().filter(|_| !reader.is_bridge).map(|at| (*at, guid.prefix)));
             } else if let Some(pen) = self.pens.first().filter(|_| !reader.is_bridge && reader.known_type().is_some()) {
