@@ -92,6 +92,15 @@ PEERS = [
         bridge_options=("--dds-domain", "0"),
     ),
     Peer(
+        name="trunkline-secured",
+        product="trunkline-secured",
+        ports={"stomp": 61613, "jms": 61616, "amqp": 5672, "mqtt": 1883},
+        prepare=_build_trunkline,
+        command=lambda data: [TRUNKLINE, "serve", "--data", data, "--config", ROOT / "bench/harness/secured.toml"],
+        version=lambda: _version_of(TRUNKLINE),
+        backlog_messages_max=0,
+    ),
+    Peer(
         name="activemq",
         product="activemq",
         ports={"stomp": 61613, "jms": 61616},

@@ -53,6 +53,11 @@ TARGETS = [
     Target("mqtt:stream", "per_s", ">=", 6, "mosquitto"),
     Target("mqtt:fanout", "per_s", ">=", 6, "mosquitto"),
     Target("mqtt:rtt", "p50_us", "<=", 1.15, "mosquitto"),
+    *(
+        Target(name, "per_s", ">=", 0.95, "trunkline", subject="trunkline-secured")
+        for name in ("stomp:stream", "stomp:fanout", "stomp:durable16", "jms:durable16", "mqtt:stream")
+    ),
+    Target("stomp:rtt", "p50_us", "<=", 1.05, "trunkline", subject="trunkline-secured"),
     *(Target(f"dds:stream{size}", "per_s", ">=", 1.2, "cyclone", subject="trunkline-dds") for size in ("128", "1m")),
     *(
         Target(f"dds:ping{size}", figure, "<=", 1, "cyclone", subject="trunkline-dds")
