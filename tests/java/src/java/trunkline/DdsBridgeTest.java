@@ -1,6 +1,7 @@
 package trunkline;
 
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static trunkline.support.Messages.receive;
@@ -13,12 +14,15 @@ import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
 import jakarta.jms.Topic;
+import jakarta.jms.XASession;
 import java.util.ArrayList;
 import java.util.List;
+import javax.transaction.xa.XAException;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTopic;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import trunkline.support.Branch;
 import trunkline.support.Broker;
 import trunkline.support.CyclonePeer;
 import trunkline.support.ExtensionCase;
@@ -80,7 +84,7 @@ class DdsBridgeTest extends ExtensionCase {
         MessageConsumer subscriber = consumer(topic);
         peer.create("reader", "Readings", "Reading");
         // The bridge learns of the reader no later than of the writer.
-        peer.write(peer.create("writer", "Readings", "Reading"), "{\"sensor\":4,\"value\":0,\"text\":\"\"}");
+        peer.writeTo(2, peer.create("writer", "Readings", "Reading"), reading("0"));
         assertEquals("4", receive(subscriber).getStringProperty("JMSXGroupID"));
 
         MessageProducer producer = session.createProducer(topic);
@@ -94,6 +98,43 @@ class DdsBridgeTest extends ExtensionCase {
         producer.send(message);
         peer.expect("{\"sensor\": 1, \"value\": 42, \"text\": \"by map\"}");
         assertEquals(42, ((MapMessage) receive(subscriber)).getInt("value"));
+    }
+
+    @Test
+    void branchIsWrittenAtItsCommitEvenAfterACrash() throws Exception {
+        Topic topic = new ActiveMQTopic("dds.Branches");
+        peer.create("reader", "Branches", "Reading");
+        awaitDiscovery("Before");
+
+        XASession session = xaSession();
+        MessageProducer producer = session.createProducer(topic);
+        Branch misfit = Branch.run(session, () -> producer.send(session.createTextMessage(reading("true"))));
+        XAException refusal = assertThrows(XAException.class, misfit::prepare);
+        assertTrue(refusal.getMessage().contains("`value`"), refusal.getMessage());
+        List<Branch> branches = new ArrayList<>();
+        for (String value : List.of("1", "2", "3")) {
+            branches.add(Branch.run(session, () -> producer.send(session.createTextMessage(reading(value)))).prepare());
+        }
+        branches.get(0).rollback();
+        branches.get(1).commit();
+        peer.expect("\"value\": 2");
+
+        restart(Broker.Stop.SIGKILL);
+        awaitDiscovery("After");
+        branches.get(2).through(xaSession()).commit();
+        peer.expect("\"value\": 3");
+        assertFalse(peer.hasPrinted("\"value\": 1"));
+    }
+
+    /** The bridge knows the peer's readers once it hears a writer that the peer made later. */
+    private void awaitDiscovery(String probe) throws Exception {
+        MessageConsumer subscriber = consumer(new ActiveMQTopic("dds." + probe));
+        peer.write(peer.create("writer", probe, "Reading"), reading("0"));
+        receive(subscriber);
+    }
+
+    private static String reading(String value) {
+        return "{\"sensor\":4,\"value\":" + value + ",\"text\":\"\"}";
     }
 
     private static String primitives(int i32) {

@@ -37,13 +37,22 @@ public final class CyclonePeer implements AutoCloseable {
 
     /** Writes values once the writer matches a reader. */
     public void write(int writer, String... values) {
-        String command = "{\"do\":\"write\",\"id\":%d,\"readers\":1,\"values\":[%s]}%n";
-        input.printf(command, writer, String.join(",", values));
+        writeTo(1, writer, values);
+    }
+
+    /** Writes values once the writer matches so many readers, the peer's own among them. */
+    public void writeTo(int readers, int writer, String... values) {
+        String command = "{\"do\":\"write\",\"id\":%d,\"readers\":%d,\"values\":[%s]}%n";
+        input.printf(command, writer, readers, String.join(",", values));
     }
 
     /** Waits for a line of its output that holds this text. */
     public void expect(String text) throws Exception {
-        Await.until("the peer prints " + text, () -> lines.stream().anyMatch(line -> line.contains(text)));
+        Await.until("the peer prints " + text, () -> hasPrinted(text));
+    }
+
+    public boolean hasPrinted(String text) {
+        return lines.stream().anyMatch(line -> line.contains(text));
     }
 
     @Override
