@@ -62,11 +62,13 @@ pub struct Broker {
     pub(crate) access: OnceLock<Arc<Access>>,
     /// Those that a restart found unsettled, until the network takes them.
     pub(crate) consignments: Mutex<Vec<Consignment>>,
+    /// The latest [`crate::Rank::since`] that it has given or heard of.
+    pub(crate) last_rank: AtomicU64,
     last_chores_ms: AtomicU64,
     /// Dead letters that the disk had no room for. They stay held in their queues.
     pub(crate) stalled_dead_letters: Mutex<VecDeque<DeadLetter>>,
     /// The source of the messages that the broker makes itself.
-    source: u64,
+    pub(crate) source: u64,
     next_number: AtomicU64,
 }
 
@@ -110,6 +112,7 @@ impl Broker {
             management: Management::default(),
             access: OnceLock::new(),
             consignments: Mutex::default(),
+            last_rank: AtomicU64::new(0),
             last_chores_ms: AtomicU64::new(0),
             stalled_dead_letters: Mutex::default(),
             source,

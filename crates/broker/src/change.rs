@@ -79,8 +79,12 @@ pub(crate) struct Change {
     pub may_use_reserve: bool,
     /// It only finds out whether its queues have room, and then has them keep that.
     pub trial: Option<Trial>,
+    /// It is a link's batch, which cannot be refused or split. So room for one of its messages is enough.
+    pub is_forwarded: bool,
     /// Who is served first from each queue that a link adds to: another link's consumer, or with `None` the clients.
     pub first_served: Vec<(QueueId, Option<ConsumerId>)>,
+    /// The arrivals in groups that a link brings, in order, each with the remote consumers that it goes on to.
+    pub forwarded_groups: Vec<(usize, Vec<ConsumerId>)>,
 }
 
 /// A placement that is going ahead.
@@ -181,7 +185,7 @@ impl Change {
         if let Some(index) = index {
             withdrawn.apply(&mut queues, index, turn);
         }
-        if !self.first_served.is_empty() {
+        if !self.forwarded_groups.is_empty() {
             self.settle_groups(&placed, &mut queues, turn);
         }
         for (count, Placed { queue, mut entry, duplicate_id, .. }) in placed.into_iter().enumerate() {
@@ -207,13 +211,13 @@ impl Change {
         Ok(Applied::Done)
     }
 
-    /// Gives the groups of messages that have reached their consumers' broker an owner here.
+    /// Gives the groups of forwarded messages an owner here.
     fn settle_groups(&self, placed: &[Placed], queues: &mut [Locked<'_>], turn: &mut Turn) {
         for Placed { arrival, queue, entry, .. } in placed.iter().filter(|placed| placed.entry.group.is_some()) {
-            if self.first_served.contains(&(queues[*queue].cell.id, None))
+            if let Ok(at) = self.forwarded_groups.binary_search_by_key(arrival, |(arrival, _)| *arrival)
                 && let Ok(message) = self.arrivals[*arrival].entry.message(turn)
             {
-                queues[*queue].settle_group(entry, &message);
+                queues[*queue].settle_group(entry, &message, &self.forwarded_groups[at].1);
             }
         }
     }
@@ -276,6 +280,7 @@ impl Change {
             }
             let first = arrivals.iter().find(|placed| self.arrivals[placed.arrival].is_refusable);
             if let Some(Placed { entry, .. }) = first
+                && let all = if self.is_forwarded { Depth::of(entry) } else { all }
                 && !queue.has_room((entry, all), replaced.plus(consumed), self.trial.as_ref(), waiter, turn)?
             {
                 return Ok(false);

@@ -102,6 +102,7 @@ pub(crate) struct Consumer {
     pub went_empty: AtomicBool,
     pub priority: i32,
     pub exclusive: bool,
+    pub rank: crate::Rank,
     pub browser: bool,
     pub settles_on_send: AtomicBool,
     /// The queues that it is attached to: more than one through a wildcard or a composite.
@@ -121,6 +122,7 @@ impl Consumer {
         outbox: Arc<Outbox>,
         request: &crate::Subscribe,
         selector: Option<Selector>,
+        rank: crate::Rank,
     ) -> Self {
         Self {
             id,
@@ -134,6 +136,7 @@ impl Consumer {
             selector,
             priority: request.priority,
             exclusive: request.exclusive,
+            rank,
             browser: request.browser,
             settles_on_send: request.settles_on_send.into(),
             queues: Mutex::default(),

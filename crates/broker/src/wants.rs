@@ -7,7 +7,7 @@ use trunkline_message::{Address, AddressKind};
 
 use crate::consumer::Consumer;
 use crate::errand::Service;
-use crate::{Broker, ConsumerId, Topic};
+use crate::{Broker, ConsumerId, Rank, Topic};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Want {
@@ -15,6 +15,8 @@ pub struct Want {
     pub destination: Address,
     pub selector: Option<String>,
     pub kind: WantKind,
+    /// Of an exclusive consumer.
+    pub rank: Option<Rank>,
     /// See [`crate::Subscribe::via`].
     pub via: Vec<String>,
 }
@@ -56,17 +58,21 @@ impl Appetite {
         Self { consumer: consumer.id, of: Arc::downgrade(consumer) }
     }
 
-    /// Credit that is unused means that nothing suitable waits. A consumer that polls counts once for a poll in vain.
+    /// Where another consumer is exclusive, that one's room counts, since it will get whatever is brought.
     pub fn measure(&self, broker: &Broker) -> u32 {
-        let Some(consumer) = self.of.upgrade().filter(|consumer| consumer.outbox.has_room(0)) else { return 0 };
-        let credit = consumer.credit().max(consumer.went_empty.swap(false, Relaxed).into());
-        if credit == 0 {
-            return 0;
-        }
+        let Some(consumer) = self.of.upgrade() else { return 0 };
         let sole = match &consumer.queues.lock()[..] {
             [sole] => Some(sole.clone()),
             _ => None,
         };
-        if sole.is_none_or(|queue| queue.lock(&broker.storage).serves(consumer.id)) { credit } else { 0 }
+        match sole {
+            Some(queue) => queue.lock(&broker.storage).served_for(consumer).map_or(0, |served| room_of(&served)),
+            None => room_of(&consumer),
+        }
     }
+}
+
+/// Credit that is unused means that nothing suitable waits. A consumer that polls counts once for a poll in vain.
+fn room_of(consumer: &Consumer) -> u32 {
+    if consumer.outbox.has_room(0) { consumer.credit().max(consumer.went_empty.swap(false, Relaxed).into()) } else { 0 }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use trunkline_broker::{Want, WantKind};
+use trunkline_broker::{Rank, Want, WantKind};
 use trunkline_message::{Address, DecodeError, Reader, Writer};
 
 use crate::Terms;
@@ -29,6 +29,10 @@ pub(crate) struct Identity {
     /// Where clients can connect.
     pub urls: Vec<String>,
 }
+
+/// What a lane begins with at the end that has the connector, and at the other.
+pub(crate) const DIALLED: char = '>';
+pub(crate) const ACCEPTED: char = '<';
 
 /// One end of a link. It is remembered while it is down, so that durable subscriptions beyond it go on collecting.
 #[derive(Debug, Clone, PartialEq)]
@@ -100,6 +104,10 @@ impl Item {
                 out.extend([2, want.kind as u8]);
                 want.destination.encode(out);
                 out.put_optional(want.selector.as_deref(), Writer::put_text);
+                out.put_optional(want.rank, |out, rank| {
+                    out.extend(rank.priority.to_be_bytes());
+                    [rank.since, rank.broker].into_iter().for_each(|number| out.put_varint(number));
+                });
                 out.put_list(&want.via, |out, broker| out.put_text(broker));
             }
         }
@@ -126,6 +134,9 @@ impl Item {
                     kind: *kinds.get(usize::from(code)).ok_or(DecodeError::UnknownCode { field, code: code.into() })?,
                     destination: read_destination(reader)?,
                     selector: reader.optional_text(field)?,
+                    rank: reader.optional(field, |it| {
+                        Ok(Rank { priority: it.i32(field)?, since: it.varint(field)?, broker: it.varint(field)? })
+                    })?,
                     via: texts(reader)?,
                 }))
             }

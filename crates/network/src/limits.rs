@@ -1,4 +1,4 @@
-//! The bounds and periods of links. `docs/limits.md` lists those that a user can meet.
+//! The bounds and periods of links. `docs/networks.md` lists those that a user can meet.
 
 /// Brokers in one network. A link that tells of more is closed.
 pub const BROKERS_MAX: usize = 1024;

@@ -13,7 +13,7 @@ use crate::error::check_limit;
 use crate::limits::{CONSUMERS_PER_CLIENT_MAX, NAME_BYTES_MAX};
 use crate::plan::Cause;
 use crate::queue::{Interest, QueueCell};
-use crate::{BrokerError, ConsumerId, Receipt, Sieve, SubscriptionName, pattern};
+use crate::{BrokerError, ConsumerId, Rank, Receipt, Sieve, SubscriptionName, pattern};
 
 /// A request for a consumer.
 #[derive(Debug, Clone)]
@@ -42,6 +42,8 @@ pub struct Subscribe {
     pub via: Vec<String>,
     /// It stands for consumers on another Trunkline, and so is no demand of this broker's own.
     pub is_remote: bool,
+    /// For such a one, instead of a rank of this broker's.
+    pub rank: Option<Rank>,
 }
 
 impl Subscribe {
@@ -61,6 +63,7 @@ impl Subscribe {
             sieve: None,
             via: Vec::new(),
             is_remote: false,
+            rank: None,
         }
     }
 }
@@ -124,7 +127,8 @@ impl Client {
         let selector = selector.filter(|_| !queues.is_empty()).map(Selector::parse).transpose()?;
         let id = ConsumerId(self.broker.next_number());
         let label = request.label.clone().unwrap_or_else(|| format!("{}:-1:{}", self.owner.connection_id, id.0));
-        let consumer = Arc::new(Consumer::new(id, label.as_str().into(), self.outbox.clone(), request, selector));
+        let rank = self.broker.rank_of(request, self.turn.now_ms);
+        let consumer = Arc::new(Consumer::new(id, label.as_str().into(), self.outbox.clone(), request, selector, rank));
         self.broker.attach(&consumer, &queues, (interest, request.retroactive), self.owner.source, &mut self.turn)?;
         let subject = advisory::notice(Subject::Consumer, &label, Some(&request.destination), self.describe(request));
         let presence = if is_inbox { Presence::default() } else { self.broker.announce(subject, &mut self.turn) };

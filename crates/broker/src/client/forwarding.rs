@@ -7,7 +7,7 @@ use trunkline_message::Address;
 use super::consuming::Consuming;
 use super::{Barrier, Client, Subscribe};
 use crate::consumer::Consumer;
-use crate::{Appetite, BrokerError, Consignment, ConsumerId, Receipt, Sieve};
+use crate::{Appetite, BrokerError, Consignment, ConsumerId, Rank, Receipt, Sieve};
 
 impl Client {
     /// Makes the trunk to a broker, or deletes it with its messages.
@@ -26,7 +26,8 @@ impl Client {
         let trunk = trunk.ok_or_else(|| BrokerError::NoSuchSubscription(format!("{broker:016x}")))?;
         let request = Subscribe { sieve, is_remote: true, ..Subscribe::new(trunk.definition.address().clone(), 0) };
         let id = ConsumerId(self.broker.next_number());
-        let consumer = Arc::new(Consumer::new(id, "trunk".into(), self.outbox.clone(), &request, None));
+        let consumer =
+            Arc::new(Consumer::new(id, "trunk".into(), self.outbox.clone(), &request, None, Rank::default()));
         consumer.add_credit(credit);
         trunk.lock(&self.broker.storage).attach(&consumer, &mut self.turn);
         self.consumers.insert(id, Consuming::unlisted(consumer));

@@ -54,6 +54,7 @@ impl Client {
             self.broker.storage.check_room()?;
             self.broker.carry_out(None, Some(&self.outbox), &mut self.turn, |planner| {
                 let mut narrowed = Narrowed::new();
+                planner.change.is_forwarded = true;
                 planner.change.notes.extend(note.clone());
                 batch
                     .iter()
@@ -110,6 +111,10 @@ impl Forwarded {
         };
         let Some(route) = route else { return Ok(()) };
         if !is_topic {
+            if self.message.envelope.group.is_some() && !is_sent {
+                let onward = if let Landing::Onward(remote) = &self.landing { remote.clone() } else { Vec::new() };
+                planner.change.forwarded_groups.push((number, onward));
+            }
             let served = &mut planner.change.first_served;
             let mut serve = |first| served.extend((!served.contains(&first)).then_some(first));
             route.legs[0].for_each_plain(None, |cell| match &self.landing {

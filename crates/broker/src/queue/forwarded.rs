@@ -1,11 +1,14 @@
 //! What a queue does for links, so that a message which has crossed one goes on to the consumer that it was sent for.
 
+use std::sync::Arc;
+
 use trunkline_message::Message;
 
 use super::entry::Entry;
 use super::{Locked, cursors};
-use crate::ConsumerId;
+use crate::consumer::Consumer;
 use crate::turn::Turn;
+use crate::{ConsumerId, WhenFull};
 
 impl Locked<'_> {
     /// Dispatches to those whom `is_first` picks: a remote consumer by its id, and all the others as `None`.
@@ -15,33 +18,30 @@ impl Locked<'_> {
         later.into_iter().rev().for_each(|(priority, id)| self.rotation.put_back(priority, id));
     }
 
-    /// Makes a client own the group of a message that was forwarded to it. If a remote consumer did, two brokers could
-    /// send the group to each other for ever.
-    pub fn settle_group(&mut self, entry: &Entry, message: &Message) {
+    /// Gives the group of a forwarded message to a client, or with `onward` to one of those remote consumers, unless a
+    /// client has it already. If another remote consumer kept it, two brokers could send it to each other for ever.
+    pub fn settle_group(&mut self, entry: &Entry, message: &Message, onward: &[ConsumerId]) {
         let Some(group) = entry.group else { return };
-        let attachments = &self.rotation.attachments;
-        let owner = self.groups.owner(group).and_then(|owner| attachments.get(&owner));
-        let was_remote = owner.map(|owner| owner.consumer.request.is_remote);
-        if was_remote == Some(false) || self.rotation.exclusive().is_some() {
+        let owner = self.groups.owner(group).and_then(|owner| self.rotation.attachments.get(&owner));
+        let is_settled = owner.map(|it| !it.consumer.request.is_remote || onward.contains(&it.consumer.id));
+        if is_settled == Some(true) || self.rotation.exclusive().is_some() {
             return;
         }
-        let mut clients = self.takers_of(entry, message).willing;
-        clients.retain(|consumer| !consumer.request.is_remote);
-        let sift = |consumer: &crate::consumer::Consumer| {
-            consumer.request.sieve.as_ref().is_none_or(|sieve| sieve.passes(message, self.cell))
-        };
-        clients.retain(|consumer| sift(consumer));
-        if !clients.is_empty() {
-            self.groups.assign(group, clients[(group.key() >> 1) as usize % clients.len()].id);
-            if was_remote.is_some() {
+        let mut heirs = self.takers_of(entry, message).willing;
+        heirs.retain(|it| if onward.is_empty() { !it.request.is_remote } else { onward.contains(&it.id) });
+        heirs.retain(|it| it.request.sieve.as_ref().is_none_or(|sieve| sieve.passes(message, self.cell)));
+        if !heirs.is_empty() {
+            self.groups.assign(group, heirs[(group.key() >> 1) as usize % heirs.len()].id);
+            if is_settled.is_some() {
                 self.rotation.cursors().for_each(cursors::Cursors::reset);
             }
         }
     }
 
-    /// Whether a consumer with credit would be given a message.
-    pub fn serves(&self, id: ConsumerId) -> bool {
-        !self.is_paused && self.rotation.exclusive().is_none_or(|exclusive| exclusive == id)
+    /// Who would be given a message that is brought for a consumer.
+    pub fn served_for(&self, consumer: Arc<Consumer>) -> Option<Arc<Consumer>> {
+        let exclusive = self.rotation.exclusive().and_then(|id| self.rotation.attachments.get(&id));
+        (!self.is_paused).then(|| exclusive.map_or(consumer, |attached| attached.consumer.clone()))
     }
 
     pub fn is_consumed(&self, ignores_remote: bool) -> bool {
@@ -50,7 +50,7 @@ impl Locked<'_> {
 
     /// How many more messages its limits let in.
     pub fn room(&self) -> u64 {
-        match self.cell.rules.bounds {
+        match self.cell.rules.bounds.filter(|bounds| matches!(bounds.when_full, WhenFull::Block | WhenFull::Reject)) {
             Some(bounds) if self.depth.size_bytes >= bounds.bytes_max => 0,
             Some(bounds) => bounds.messages_max.saturating_sub(self.depth.messages),
             None => u64::MAX,

@@ -46,9 +46,9 @@ pub(super) struct Rotation {
     sleepers: Option<Box<Sleepers>>,
 }
 
-/// An exclusive consumer here beats one on another broker, or two brokers could each leave a queue to the other.
-fn standing(consumer: &Consumer) -> (bool, i32) {
-    (!consumer.request.is_remote, consumer.priority)
+/// In a tie a consumer here beats one on another broker, or two brokers could each leave a queue to the other.
+fn standing(consumer: &Consumer) -> impl Ord + use<> {
+    (consumer.rank.standing(), !consumer.request.is_remote)
 }
 
 impl Rotation {

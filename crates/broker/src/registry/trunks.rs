@@ -69,7 +69,10 @@ impl Broker {
     /// How many more messages a queue's limits let in.
     pub fn room_in(&self, queue: &Address) -> u64 {
         let cell = self.registry.read().destination(queue).and_then(|found| found.queue.clone());
-        cell.map_or(u64::MAX, |cell| cell.lock(&self.storage).room())
+        match cell {
+            Some(cell) => cell.lock(&self.storage).room(),
+            None => self.policies.of(queue).max_messages.unwrap_or(u64::MAX),
+        }
     }
 
     /// Makes a trunk, or deletes it with its messages.

@@ -27,7 +27,8 @@ impl Registry {
         for destination in members.into_iter().filter(|member| !member.kind.is_topic()) {
             let selector = consumer.selector.as_ref().map(|selector| selector.text().to_owned());
             let kind = if request.exclusive { WantKind::Exclusive } else { WantKind::Consumer };
-            let want = Want { destination, selector, kind, via: request.via.clone() };
+            let rank = request.exclusive.then_some(consumer.rank);
+            let want = Want { destination, selector, kind, rank, via: request.via.clone() };
             self.feed_arrival(consumer.id.0, want, Some(Appetite::of(consumer)));
         }
     }
@@ -38,15 +39,26 @@ impl Registry {
             && let Definition::Subscription(interest) = &cell.definition
         {
             let kind = if interest.durable { WantKind::Durable } else { WantKind::Consumer };
-            let want = Want { destination: topic.clone(), selector: interest.selector.clone(), kind, via: via.into() };
+            let want = Want {
+                destination: topic.clone(),
+                selector: interest.selector.clone(),
+                kind,
+                rank: None,
+                via: via.into(),
+            };
             self.feed_arrival(cell.id.0, want, None);
         }
     }
 
     pub(super) fn feed_temporary(&self, address: &Address) {
         if address.kind.is_temporary() && !self.is_mirror(address) {
-            let want =
-                Want { destination: address.clone(), selector: None, kind: WantKind::Temporary, via: Vec::new() };
+            let want = Want {
+                destination: address.clone(),
+                selector: None,
+                kind: WantKind::Temporary,
+                rank: None,
+                via: Vec::new(),
+            };
             self.feed_arrival(0, want, None);
         }
     }

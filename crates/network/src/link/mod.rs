@@ -17,7 +17,7 @@ use trunkline_broker::{Broker, Client};
 use self::inbound::Inbound;
 use self::outbound::Outbound;
 use self::proxies::Proxies;
-use crate::advert::Edge;
+use crate::advert::{ACCEPTED, DIALLED, Edge};
 use crate::frame::{self, Control, Frame, Introduction};
 use crate::limits::{FRAME_BYTES_MAX, KEEP_ALIVE_MS, SILENCE_MAX_MS};
 use crate::mesh::{Mesh, PortId};
@@ -75,11 +75,15 @@ impl Link {
         let Meeting { peer, lane, terms, prefetch, side } = meeting;
         let (lane, [sending, receiving], allowed, rights, admission) = match side {
             Side::Dialled(allowed) => {
-                (format!(">{lane}"), [Some(terms.clone()), terms.reversed()], allowed, Rights::default(), None)
+                (format!("{DIALLED}{lane}"), [Some(terms.clone()), terms.reversed()], allowed, Rights::default(), None)
             }
-            Side::Accepted(rights, admission) => {
-                (format!("<{lane}"), [terms.reversed(), Some(terms.clone())], rights.read.clone(), rights, admission)
-            }
+            Side::Accepted(rights, admission) => (
+                format!("{ACCEPTED}{lane}"),
+                [terms.reversed(), Some(terms.clone())],
+                rights.read.clone(),
+                rights,
+                admission,
+            ),
         };
         let edge = Edge { to: peer.id, lane, is_up: true, terms: sending, allowed };
         let (port, intake) = lock(&mesh, now).plug(&peer, edge, client.waker().clone())?;

@@ -73,7 +73,8 @@ impl Mesh {
             }
         } else if let Some(verdict) = verdict {
             self.resolve(from, epoch, verdict);
-        } else {
+        } else if epoch <= self.last_number {
+            // A later epoch was begun by another node of this group, which has taken over unnoticed.
             let is_asked = self.doubts.intakes.get(&epoch).is_some_and(|intake| intake.lock().peer == from);
             let sequence = is_asked.then(|| self.close_intake(epoch));
             let is_exact = sequence.is_some() && epoch >= self.run << RUN_SHIFT;

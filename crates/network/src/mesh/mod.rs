@@ -10,6 +10,7 @@ mod notes;
 mod plans;
 mod ports;
 mod report;
+mod retiring;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
@@ -74,6 +75,10 @@ pub(crate) struct Mesh {
     /// How many brokers claim each temporary destination: two while its client moves.
     mirrors: HashMap<Address, usize>,
     ports: BTreeMap<PortId, Port>,
+    /// Those of the links that the configuration has this broker dial.
+    lanes: Vec<String>,
+    /// This broker's edges that no connector stands behind.
+    abandoned_since_ms: BTreeMap<u64, u64>,
     doubts: Doubts,
     /// Frames that vouch for the log, each for one link or else for the broker that it names.
     vouching: VecDeque<(Barrier, Option<PortId>, Frame)>,
@@ -120,6 +125,8 @@ impl Mesh {
             proxies: HashMap::new(),
             mirrors: HashMap::new(),
             ports: BTreeMap::new(),
+            lanes: Vec::new(),
+            abandoned_since_ms: BTreeMap::new(),
             doubts: Doubts::default(),
             vouching: VecDeque::new(),
             pending: Pending::default(),
@@ -194,6 +201,7 @@ impl Mesh {
             self.next_tick_ms = self.now_ms + RETRY_MS;
             self.inquire();
             self.expire_absent();
+            self.retire_edges();
         }
         self.settle();
         Some(self.next_tick_ms)

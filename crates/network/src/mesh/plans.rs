@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use trunkline_broker::{Sieve, Subscribe, Want, WantKind, is_wildcard};
+use trunkline_broker::{Rank, Sieve, Subscribe, Want, WantKind, is_wildcard};
 use trunkline_message::Address;
 
 use super::{Mesh, PortId};
@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     /// `None` for a trunk.
     pub want: Option<Arc<Want>>,
     priority: i32,
+    /// The broker that it leads to.
+    to: NodeId,
     /// It holds for one graph.
     pub sieve: Option<Sieve>,
 }
@@ -39,6 +41,7 @@ impl Plan {
             priority: self.priority,
             sieve: self.sieve.clone(),
             is_remote: true,
+            rank: want.rank.or(Some(Rank::lowest(self.to.0))),
             ..Subscribe::new(want.destination.clone(), 0)
         }
     }
@@ -87,18 +90,24 @@ impl Mesh {
         if destination.is_none() && self.graph.is_selective {
             let (graph, hops) = (self.graph.clone(), self.graph.reachable.get(&node)?.hops);
             let sieve = Sieve::new(move |_, destination| graph.leads(edge, node, destination));
-            return Some(Plan { want: None, priority: terms.priority(hops), sieve: Some(sieve) });
+            return Some(Plan { want: None, priority: terms.priority(hops), to: node, sieve: Some(sieve) });
         }
         let paths = self.graph.paths(destination.unwrap_or(&Address::queue("any")), Links::Up);
         let path = paths.get(&node).filter(|path| path.edge == edge)?;
-        Some(Plan { want: None, priority: terms.priority(path.hops), sieve: None })
+        Some(Plan { want: None, priority: terms.priority(path.hops), to: node, sieve: None })
     }
 
     fn plan_static(&self, edge: u64, pattern: &Address) -> Option<Plan> {
         let (graph, edge) = (self.graph.clone(), self.own_node().edges.get(&edge)?.clone());
-        let priority = edge.terms.as_ref()?.priority(1);
+        let (priority, to) = (edge.terms.as_ref()?.priority(1), edge.to);
         let sieve = Sieve::new(move |_, queue| edge.is_static(queue) && !graph.returns_statically(edge.to, queue));
-        let want = Want { destination: pattern.clone(), selector: None, kind: WantKind::Consumer, via: Vec::new() };
-        Some(Plan { want: Some(Arc::new(want)), priority, sieve: Some(sieve) })
+        let want = Want {
+            destination: pattern.clone(),
+            selector: None,
+            kind: WantKind::Consumer,
+            rank: None,
+            via: Vec::new(),
+        };
+        Some(Plan { want: Some(Arc::new(want)), priority, to, sieve: Some(sieve) })
     }
 }

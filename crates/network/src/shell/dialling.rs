@@ -28,6 +28,18 @@ pub(super) fn start(network: &Arc<Network>, at: usize, tasks: &mut JoinSet<()>) 
     }
 }
 
+/// The lanes of a connector's links. For discovered ones, what they all begin with.
+pub(super) fn lanes((at, connector): (usize, &Connector)) -> Vec<String> {
+    match &connector.peers {
+        Peers::Static(links) => links.iter().filter_map(|it| it.first()).map(|first| lane(at, first)).collect(),
+        Peers::Multicast(_) => vec![lane(at, "")],
+    }
+}
+
+fn lane(at: usize, first: impl std::fmt::Display) -> String {
+    format!("{at}/{first}")
+}
+
 /// Keeps a link to each of some addresses, for as long as it is listed.
 async fn follow(network: Arc<Network>, at: usize, mut addresses: watch::Receiver<BTreeSet<String>>) {
     let (mut tasks, mut links) = (JoinSet::new(), HashMap::<String, tokio::task::AbortHandle>::new());
@@ -50,7 +62,7 @@ async fn follow(network: Arc<Network>, at: usize, mut addresses: watch::Receiver
 /// Keeps one link, to whichever of `targets` answers. It ends if that is this broker, so all can share one list.
 async fn keep_linked(network: Arc<Network>, at: usize, targets: Vec<Target>) {
     let Some(first) = targets.first() else { return };
-    let (connector, lane) = (&network.parts.connectors[at], format!("{at}/{first}"));
+    let (connector, lane) = (&network.parts.connectors[at], lane(at, first));
     let meter = network.meter(&connector.name, "Trunkline", first.to_string());
     meter.update(|report| (report.dialled, report.duplex) = (true, connector.terms.duplex));
     let (mut failures, mut reasons) = (0, vec![String::new(); targets.len()]);

@@ -69,7 +69,8 @@ impl Network {
         let (alarm, started) = (Arc::<Alarm>::default(), Instant::now());
         // The standard library seeds its hashers from the operating system.
         let identity = (RandomState::new().hash_one(SystemTime::now()), parts.urls.clone());
-        let mesh = Mesh::open(parts.broker.clone(), identity, Waker::from(alarm.clone()), now_since(started))?;
+        let mut mesh = Mesh::open(parts.broker.clone(), identity, Waker::from(alarm.clone()), now_since(started))?;
+        mesh.set_lanes(parts.connectors.iter().enumerate().flat_map(dialling::lanes).collect());
         let (id, mesh) = (mesh.introduction().id, Arc::new(Mutex::new(mesh)));
         Ok(Arc::new(Self {
             parts,
