@@ -114,8 +114,9 @@ class Amqp:
         return message
 
     def get(self):
-        body = self.receive().body
-        return body if isinstance(body, str) else bytes(body).decode()
+        # A binary body is a view of its message's memory, so the message has to be kept.
+        message = self.receive()
+        return message.body if isinstance(message.body, str) else bytes(message.body).decode()
 
     def close(self):
         with contextlib.suppress(proton.ProtonException):
