@@ -24,6 +24,8 @@ pub enum BrokerError {
     NoSuchSubscription(String),
     #[error("the subscription {0:?} is in use")]
     SubscriptionInUse(String),
+    #[error("the subscription {name:?} exists, and is {}shared", if *.is_shared { "" } else { "not " })]
+    Sharing { name: String, is_shared: bool },
     #[error("the transaction has not been started, or has ended")]
     NoSuchTransaction,
     #[error("the transaction was rolled back: {0}")]

@@ -1,3 +1,5 @@
+//! The names of queues and topics.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,7 +9,8 @@ use crate::{Error, ErrorKind, Result};
 
 /// A queue or a topic. The broker creates it on first use.
 ///
-/// It parses from `queue://NAME`, `topic://NAME` or a plain queue name, and prints in the first two forms.
+/// It parses from `queue://NAME`, `topic://NAME` or a plain queue name, and prints in the first two forms. A
+/// temporary one prints and parses as `temp-queue://NAME` or `temp-topic://NAME`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Destination(pub(crate) Address);
 
@@ -32,12 +35,17 @@ impl Destination {
         self.0.kind.is_topic()
     }
 
+    /// Whether it lasts only as long as the connection that made it.
+    pub fn is_temporary(&self) -> bool {
+        self.0.kind.is_temporary()
+    }
+
     /// A broker would drop the connection on reading a blank name.
-    pub(crate) fn checked(&self) -> Result<Address> {
+    pub(crate) fn checked(&self) -> Result<&Address> {
         if self.name().bytes().all(|byte| byte <= b' ') {
             return Err(Error::new(ErrorKind::InvalidDestination, "the destination's name is empty"));
         }
-        Ok(self.0.clone())
+        Ok(&self.0)
     }
 }
 
@@ -58,7 +66,7 @@ impl FromStr for Destination {
                 (prefix.kind, name)
             }
         };
-        Self(Address::new(kind, name.trim())).checked().map(Self)
+        Self(Address::new(kind, name.trim())).checked().cloned().map(Self)
     }
 }
 

@@ -1,40 +1,42 @@
+//! A message as an application makes it.
+
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use trunkline_message::{DEFAULT_PRIORITY, DecodeError};
-use trunkline_openwire::{MessageId, Utf, WireMessage, decode_properties};
+use trunkline_message::{self as common, DEFAULT_PRIORITY, NESTING_MAX, USER_ID};
 
-use crate::body::map_from_common;
-use crate::{Body, Destination, Value};
+use crate::value::{entry_as, map_from_common, map_into_common, map_size_bytes};
+use crate::{Body, Destination, Error, Result, Value};
 
-pub(crate) const GROUP_ID: &str = "JMSXGroupID";
-pub(crate) const GROUP_SEQUENCE: &str = "JMSXGroupSeq";
+const GROUP_ID: &str = "JMSXGroupID";
+const GROUP_SEQUENCE: &str = "JMSXGroupSeq";
+const PRIORITY_MAX: u8 = 9;
 
 /// A body with its headers and properties. As in JMS, it starts out persistent, of priority 4, and never expiring.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Message {
-    pub(crate) body: Body,
-    pub(crate) properties: Vec<(String, Value)>,
-    pub(crate) persistent: bool,
-    pub(crate) priority: u8,
-    pub(crate) time_to_live: Option<Duration>,
-    pub(crate) correlation_id: Option<String>,
-    pub(crate) message_type: Option<String>,
-    pub(crate) reply_to: Option<Destination>,
+    body: Body,
+    properties: Vec<(String, Value)>,
+    persistent: bool,
+    priority: u8,
+    /// Most messages have none, and are moved about faster without them.
+    headers: Option<Box<Headers>>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+struct Headers {
+    time_to_live: Option<Duration>,
+    delay: Option<Duration>,
+    sent_ms: Option<u64>,
+    correlation_id: Option<String>,
+    message_type: Option<String>,
+    reply_to: Option<Destination>,
 }
 
 impl Message {
     /// A message of text (from a `&str` or `String`), of bytes (from a `&[u8]` or `Vec<u8>`), or of any other [`Body`].
+    #[inline]
     pub fn new(body: impl Into<Body>) -> Self {
-        Self {
-            body: body.into(),
-            properties: Vec::new(),
-            persistent: true,
-            priority: DEFAULT_PRIORITY,
-            time_to_live: None,
-            correlation_id: None,
-            message_type: None,
-            reply_to: None,
-        }
+        Self { body: body.into(), properties: Vec::new(), persistent: true, priority: DEFAULT_PRIORITY, headers: None }
     }
 
     /// Sets a property, which selectors can test. `JMSXGroupID` and `JMSXGroupSeq` put the message in a group.
@@ -46,14 +48,16 @@ impl Message {
         self
     }
 
-    /// Sets whether the broker keeps the message on disk, so that it survives a restart.
+    /// Sets whether the message is kept on disk, so that it survives a restart.
     #[must_use]
+    #[inline]
     pub fn with_persistence(self, persistent: bool) -> Self {
         Self { persistent, ..self }
     }
 
     /// Sets the priority, from 0 to 9; the highest is delivered first. Sending fails with any other.
     #[must_use]
+    #[inline]
     pub fn with_priority(self, priority: u8) -> Self {
         Self { priority, ..self }
     }
@@ -61,30 +65,49 @@ impl Message {
     /// Makes the message expire this long after it is sent. As in JMS, zero means never.
     #[must_use]
     pub fn with_time_to_live(self, time_to_live: Duration) -> Self {
-        Self { time_to_live: Some(time_to_live).filter(|time| !time.is_zero()), ..self }
+        self.with(|headers| headers.time_to_live = Some(time_to_live).filter(|time| !time.is_zero()))
+    }
+
+    /// Keeps the message from consumers for this long after it is sent.
+    #[must_use]
+    pub fn with_delay(self, delay: Duration) -> Self {
+        self.with(|headers| headers.delay = Some(delay).filter(|delay| !delay.is_zero()))
+    }
+
+    /// Sets `JMSTimestamp`, from which the time to live counts. By default it is the time of sending.
+    #[must_use]
+    pub fn with_timestamp(self, time: SystemTime) -> Self {
+        self.with(|headers| headers.sent_ms = Some(unix_ms(time)))
     }
 
     /// Sets `JMSCorrelationID`, which usually ties a reply to its request.
     #[must_use]
     pub fn with_correlation_id(self, id: impl Into<String>) -> Self {
-        Self { correlation_id: Some(id.into()), ..self }
+        self.with(|headers| headers.correlation_id = Some(id.into()))
     }
 
     /// Sets `JMSType`, whose meaning is the application's.
     #[must_use]
     pub fn with_message_type(self, message_type: impl Into<String>) -> Self {
-        Self { message_type: Some(message_type.into()), ..self }
+        self.with(|headers| headers.message_type = Some(message_type.into()))
     }
 
     /// Sets where a reply should go.
     #[must_use]
     pub fn with_reply_to(self, destination: Destination) -> Self {
-        Self { reply_to: Some(destination), ..self }
+        self.with(|headers| headers.reply_to = Some(destination))
     }
 
     /// The body.
+    #[inline]
     pub fn body(&self) -> &Body {
         &self.body
+    }
+
+    /// The body, to be changed in place. Sending one message again and again saves making a new one each time.
+    #[inline]
+    pub fn body_mut(&mut self) -> &mut Body {
+        &mut self.body
     }
 
     /// Takes the body.
@@ -97,115 +120,180 @@ impl Message {
         self.properties().find(|(known, _)| *known == name).map(|(_, value)| value)
     }
 
+    /// Reads a property by [JMS's conversion rules](Value). One that is absent is null.
+    pub fn property_as<T: for<'a> TryFrom<&'a Value, Error = Error>>(&self, name: &str) -> Result<T> {
+        entry_as(&self.properties, name)
+    }
+
     /// Every property.
     pub fn properties(&self) -> impl Iterator<Item = (&str, &Value)> {
         self.properties.iter().map(|(name, value)| (name.as_str(), value))
     }
 
-    /// Whether the broker keeps the message on disk.
+    /// Whether the message is kept on disk.
+    #[inline]
     pub fn is_persistent(&self) -> bool {
         self.persistent
     }
 
     /// The priority, from 0 to 9.
+    #[inline]
     pub fn priority(&self) -> u8 {
         self.priority
     }
 
     /// How long after it is sent the message expires, if ever.
     pub fn time_to_live(&self) -> Option<Duration> {
-        self.time_to_live
+        self.headers.as_ref()?.time_to_live
+    }
+
+    /// How long after it is sent the message may be delivered. One that has been received has no delay left.
+    pub fn delay(&self) -> Option<Duration> {
+        self.headers.as_ref()?.delay
     }
 
     /// `JMSCorrelationID`.
     pub fn correlation_id(&self) -> Option<&str> {
-        self.correlation_id.as_deref()
+        self.headers.as_ref()?.correlation_id.as_deref()
     }
 
     /// `JMSType`.
     pub fn message_type(&self) -> Option<&str> {
-        self.message_type.as_deref()
+        self.headers.as_ref()?.message_type.as_deref()
     }
 
     /// Where a reply should go.
     pub fn reply_to(&self) -> Option<&Destination> {
-        self.reply_to.as_ref()
+        self.headers.as_ref()?.reply_to.as_ref()
     }
 
-    pub(crate) fn from_wire(wire: &WireMessage<'_>) -> Result<Self, DecodeError> {
-        let owned = |text: &Option<Utf<'_>>| text.as_ref().map(|text| text.to_str().into_owned());
-        let mut properties = decode_properties(wire.properties.unwrap_or_default())?;
-        if let Some(group) = owned(&wire.group_id) {
+    fn with(mut self, change: impl FnOnce(&mut Headers)) -> Self {
+        let mut headers = self.headers.take().unwrap_or_default();
+        change(&mut headers);
+        Self { headers: (*headers != Headers::default()).then_some(headers), ..self }
+    }
+}
+
+/// Properties are equal in any order, since not every broker keeps theirs.
+impl PartialEq for Message {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.body, self.persistent, self.priority, &self.headers, self.properties.len())
+            == (&other.body, other.persistent, other.priority, &other.headers, other.properties.len())
+            && self.properties().all(|(name, value)| other.property(name) == Some(value))
+    }
+}
+
+/// What transports need.
+impl Message {
+    /// Refuses what no transport can send.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.priority > PRIORITY_MAX {
+            return Err(Error::invalid(format!("the priority is {}, but must be from 0 to 9", self.priority)));
+        }
+        self.reply_to().map(Destination::checked).transpose()?;
+        for (name, value) in self.properties() {
+            let fault = match name {
+                "" => "must have a name",
+                GROUP_ID if !matches!(value, Value::String(_)) => "must be a string",
+                GROUP_SEQUENCE if group_sequence(value).is_none() => "must be a 32-bit integer",
+                _ => continue,
+            };
+            return Err(Error::invalid(format!("the property {name:?} {fault}")));
+        }
+        let is_shallow = is_map_within(&self.properties, NESTING_MAX)
+            && match &self.body {
+                Body::Map(entries) => is_map_within(entries, NESTING_MAX),
+                Body::Stream(items) => items.iter().all(|item| is_within(item, NESTING_MAX)),
+                _ => true,
+            };
+        if is_shallow { Ok(()) } else { Err(Error::invalid(format!("values nest more than {NESTING_MAX} deep"))) }
+    }
+
+    /// Whether it has no properties and no optional headers.
+    #[inline]
+    pub(crate) fn is_bare(&self) -> bool {
+        self.properties.is_empty() && self.headers.is_none()
+    }
+
+    /// Roughly the memory that it takes.
+    pub(crate) fn size_bytes(&self) -> usize {
+        size_of::<Self>() + size_of::<Headers>() + self.body.size_bytes() + map_size_bytes(&self.properties)
+    }
+
+    /// A copy whose timestamp is fixed.
+    pub(crate) fn stamped(&self) -> Self {
+        self.clone().with(|headers| headers.sent_ms = headers.sent_ms.or_else(|| Some(now_ms())))
+    }
+
+    /// When it is sent and when it expires (0 for never), in milliseconds since 1970.
+    #[inline]
+    pub(crate) fn times_ms(&self, now_ms: u64) -> (u64, u64) {
+        let Some(headers) = &self.headers else { return (now_ms, 0) };
+        let sent_ms = headers.sent_ms.unwrap_or(now_ms);
+        let expires_ms = |lifetime| sent_ms.saturating_add(whole_ms(lifetime)).min(i64::MAX.cast_unsigned());
+        (sent_ms, headers.time_to_live.map_or(0, expires_ms))
+    }
+
+    /// Its headers and properties in the common model, where the group's two properties are headers.
+    pub(crate) fn common_headers(&self) -> common::Headers {
+        let mut properties = map_into_common(self.properties.clone());
+        properties.remove(GROUP_SEQUENCE);
+        common::Headers {
+            correlation_id: self.correlation_id().map(Into::into),
+            reply_to: self.reply_to().map(|destination| destination.0.clone()),
+            message_type: self.message_type().map(Into::into),
+            group_id: properties.remove(GROUP_ID).and_then(|id| id.as_str().map(Into::into)),
+            group_sequence: self.property(GROUP_SEQUENCE).and_then(group_sequence).unwrap_or(0),
+            properties,
+            ..common::Headers::default()
+        }
+    }
+
+    /// Adds what [`Self::common_headers`] and [`Self::times_ms`] gave the sender.
+    pub(crate) fn with_common(mut self, headers: common::Headers, (sent_ms, expires_ms): (u64, u64)) -> Self {
+        let common::Headers { correlation_id, reply_to, message_type, mut properties, .. } = headers;
+        if let Some(group) = headers.group_id {
             properties.set(GROUP_ID, group);
-            properties.set(GROUP_SEQUENCE, trunkline_message::Value::Int(wire.group_sequence));
+            properties.set(GROUP_SEQUENCE, common::Value::Int(headers.group_sequence));
         }
-        if let Some(user) = owned(&wire.user_id) {
-            properties.set("JMSXUserID", user);
+        if let Some(user) = headers.user_id {
+            properties.set(USER_ID, user);
         }
-        let lifetime_ms = wire.expiration_ms.saturating_sub(wire.timestamp_ms).max(1).cast_unsigned();
-        Ok(Self {
-            body: Body::from_common(wire.body()?),
-            properties: map_from_common(properties),
-            persistent: wire.persistent,
-            priority: wire.priority.clamp(0, 9).cast_unsigned(),
-            time_to_live: (wire.expiration_ms > 0).then(|| Duration::from_millis(lifetime_ms)),
-            correlation_id: owned(&wire.correlation_id),
-            message_type: owned(&wire.message_type),
-            reply_to: wire.reply_to.clone().map(Destination),
-        })
+        self.properties = map_from_common(properties);
+        let time_to_live = (expires_ms > 0).then(|| Duration::from_millis(expires_ms.saturating_sub(sent_ms).max(1)));
+        let reply_to = reply_to.map(Destination);
+        let headers = Headers { time_to_live, correlation_id, message_type, reply_to, ..Headers::default() };
+        Self { headers: (headers != Headers::default()).then(|| Box::new(headers)), ..self }
     }
 }
 
-/// A message as a [`Consumer`](crate::Consumer) received it.
-#[derive(Debug, Clone)]
-pub struct Delivery {
-    pub(crate) message: Message,
-    pub(crate) id: MessageId,
-    pub(crate) destination: Destination,
-    pub(crate) timestamp_ms: i64,
-    pub(crate) redeliveries: u32,
-    /// How many deliveries its consumer returned before this one.
-    pub(crate) ordinal: u64,
+fn group_sequence(value: &Value) -> Option<i32> {
+    value.to::<i64>().ok()?.try_into().ok()
 }
 
-impl Delivery {
-    /// The message.
-    pub fn message(&self) -> &Message {
-        &self.message
-    }
-
-    /// Takes the message.
-    pub fn into_message(self) -> Message {
-        self.message
-    }
-
-    /// `JMSMessageID`.
-    pub fn message_id(&self) -> String {
-        self.id.to_string()
-    }
-
-    /// Where the message was sent, which a consumer of a wildcard cannot otherwise tell.
-    pub fn destination(&self) -> &Destination {
-        &self.destination
-    }
-
-    /// When the message was sent, by its sender's clock, if the sender said.
-    pub fn sent_at(&self) -> Option<SystemTime> {
-        let timestamp_ms = u64::try_from(self.timestamp_ms).ok().filter(|time| *time != 0)?;
-        UNIX_EPOCH.checked_add(Duration::from_millis(timestamp_ms))
-    }
-
-    /// Whether the message may have been delivered before.
-    pub fn is_redelivered(&self) -> bool {
-        self.redeliveries > 0
-    }
-
-    /// How often the message has been delivered, counting this time.
-    pub fn delivery_count(&self) -> u32 {
-        self.redeliveries + 1
+fn is_within(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::List(items) => depth > 0 && items.iter().all(|item| is_within(item, depth - 1)),
+        Value::Map(entries) => depth > 0 && is_map_within(entries, depth - 1),
+        _ => true,
     }
 }
 
-pub(crate) fn now_ms() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as i64)
+#[inline]
+fn is_map_within(map: &[(String, Value)], depth: usize) -> bool {
+    map.iter().all(|(_, value)| is_within(value, depth))
+}
+
+/// Rounds up, so that a short time is not taken for none.
+pub(crate) fn whole_ms(duration: Duration) -> u64 {
+    duration.as_nanos().div_ceil(1_000_000).min(i64::MAX as u128) as u64
+}
+
+pub(crate) fn now_ms() -> u64 {
+    unix_ms(SystemTime::now())
+}
+
+fn unix_ms(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis().min(i64::MAX as u128) as u64)
 }

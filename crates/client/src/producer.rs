@@ -1,123 +1,150 @@
+//! Sending.
+
+use std::fmt;
+use std::future::poll_fn;
 use std::pin::Pin;
-use std::sync::atomic::{AtomicI64, Ordering};
-use std::task::{Context, Poll};
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
 
-use tokio::sync::oneshot;
-use trunkline_message::{self as common, Address, Properties};
-use trunkline_openwire::{
-    BodyKind, MessageId, ProducerId, ProducerInfo, Utf, WireMessage, encode_body, encode_properties,
-};
+use parking_lot::Mutex;
+use tokio::task::coop;
+use trunkline_message::Address;
 
-use crate::body::map_into_common;
-use crate::link::State;
-use crate::message::{GROUP_ID, GROUP_SEQUENCE, now_ms};
-use crate::registration::Registration;
-use crate::{Body, Destination, Error, ErrorKind, Message, Result, Session};
+use crate::connection::Link;
+use crate::transport::{Key, Outgoing, Reply};
+use crate::work::Work;
+use crate::{Destination, Message, MessageId, Mode, Result, runtime};
 
-/// Sends messages to one destination, in order. It closes when dropped.
-#[derive(Debug)]
+/// A producer as its transport knows it.
+pub(crate) struct Sender {
+    key: Key,
+    origin: Arc<str>,
+    link: Arc<Link>,
+    /// Held while a message is handed over, so that the numbers rise on the wire.
+    last_sequence: Mutex<u64>,
+}
+
+impl Sender {
+    pub fn open(link: &Arc<Link>, destination: Option<&Address>) -> (Arc<Self>, Reply) {
+        let key = link.next_key();
+        let (origin, reply) = link.transport.open_producer(key, destination);
+        (Arc::new(Self { key, origin, link: link.clone(), last_sequence: Mutex::new(0) }), reply)
+    }
+
+    #[inline]
+    pub fn send(
+        self: &Arc<Self>,
+        work: &Work,
+        destination: &Address,
+        message: &Message,
+        is_awaited: bool,
+    ) -> impl Future<Output = Result<Confirmation>> {
+        poll_fn(move |context| {
+            // A loop of sends that never wait would starve the tasks that carry them.
+            let budget = ready!(coop::poll_proceed(context));
+            work.check_open()?;
+            message.check()?;
+            let mut last_sequence = self.last_sequence.lock();
+            let outgoing = Outgoing { producer: self.key, sequence: *last_sequence + 1, destination, message };
+            let reply = match work.mode {
+                Mode::Transacted => work.stage(self, outgoing).map(|()| Reply::DONE)?,
+                _ => ready!(self.link.transport.poll_send(outgoing, is_awaited, context))?,
+            };
+            *last_sequence = outgoing.sequence;
+            budget.made_progress();
+            Poll::Ready(Ok(Confirmation { id: MessageId::new(self.origin.clone(), outgoing.sequence), reply }))
+        })
+    }
+}
+
+impl Drop for Sender {
+    fn drop(&mut self) {
+        self.link.transport.close_producer(self.key);
+    }
+}
+
+/// Sends messages to one destination, in order. Clones share it, and it closes when the last is dropped.
+#[derive(Clone)]
 pub struct Producer {
-    registration: Registration,
-    id: ProducerId,
-    destination: Address,
-    last_sequence: AtomicI64,
+    sender: Arc<Sender>,
+    work: Arc<Work>,
+    destination: Destination,
 }
 
 impl Producer {
-    pub(crate) async fn open(session: &Session, destination: Address) -> Result<Self> {
-        let id = ProducerId {
-            connection: session.ids.connection.clone(),
-            session: session.number,
-            value: session.ids.next(),
-        };
-        let info =
-            ProducerInfo { producer_id: id.clone(), destination: Some(destination.clone()), ..Default::default() };
-        let registration = session.registration.child(id.clone()).announce(info).await?;
-        Ok(Self { registration, id, destination, last_sequence: AtomicI64::new(0) })
+    pub(crate) async fn open(work: &Arc<Work>, destination: &Destination) -> Result<Self> {
+        work.check_open()?;
+        let (sender, reply) = Sender::open(&work.link, Some(destination.checked()?));
+        reply.await.map(|()| Self { sender, work: work.clone(), destination: destination.clone() })
     }
 
-    /// Sends a message and waits until the broker confirms it. A confirmed persistent message is on disk.
-    pub async fn send(&self, message: &Message) -> Result<()> {
-        self.send_pipelined(message).await?.await
+    /// Where it sends.
+    pub fn destination(&self) -> &Destination {
+        &self.destination
+    }
+
+    /// Sends a message and waits for its confirmation. A confirmed persistent message is on disk.
+    ///
+    /// In a transacted session this only adds the message to the transaction, and the commit is its confirmation.
+    pub async fn send(&self, message: &Message) -> Result<MessageId> {
+        self.sender.send(&self.work, &self.destination.0, message, true).await?.into_id().await
     }
 
     /// Starts to send a message, and returns its confirmation to be awaited later.
     ///
     /// Many messages can be under way at once, which is far faster than [`Producer::send`]. This waits only while the
-    /// broker is behind. If it is cancelled, the message was not sent.
+    /// transport has no room. If it is cancelled, the message has not been sent.
+    #[inline]
     pub async fn send_pipelined(&self, message: &Message) -> Result<Confirmation> {
-        if message.priority > 9 {
-            return Err(invalid(format!("the priority is {}, but must be from 0 to 9", message.priority)));
-        }
-        let converted;
-        let (kind, content) = match &message.body {
-            Body::Bytes(bytes) => (BodyKind::Bytes, Some(bytes.into())),
-            other => {
-                converted = other.clone().into_common();
-                encode_body(&converted).map_err(Error::unsendable)?
-            }
-        };
-        let mut properties = map_into_common(message.properties.clone());
-        let (group_id, group_sequence) = take_group(&mut properties)?;
-        let mut marshalled = Vec::new();
-        if !properties.is_empty() {
-            encode_properties(&properties, &mut marshalled).map_err(Error::unsendable)?;
-        }
-        let reply_to = message.reply_to.as_ref().map(Destination::checked).transpose()?;
+        self.sender.send(&self.work, &self.destination.0, message, false).await
+    }
 
-        let link = &self.registration.link;
-        link.wait_until(State::has_room).await;
-        let timestamp_ms = now_ms();
-        let lifetime_ms = message.time_to_live.map(|time| i64::try_from(time.as_millis().max(1)).unwrap_or(i64::MAX));
-        link.with(|state| {
-            // Numbered under the lock, so that the numbers rise on the wire.
-            let sequence = self.last_sequence.fetch_add(1, Ordering::Relaxed) + 1;
-            state.request(WireMessage {
-                kind,
-                producer_id: Some(self.id.clone()),
-                destination: Some(self.destination.clone()),
-                message_id: MessageId::new(self.id.clone(), sequence),
-                group_id: group_id.as_deref().map(Utf::from),
-                group_sequence,
-                correlation_id: message.correlation_id().map(Utf::from),
-                message_type: message.message_type().map(Utf::from),
-                persistent: message.persistent,
-                priority: message.priority.cast_signed(),
-                expiration_ms: lifetime_ms.map_or(0, |lifetime_ms| timestamp_ms.saturating_add(lifetime_ms)),
-                timestamp_ms,
-                reply_to,
-                content: content.as_deref(),
-                properties: (!marshalled.is_empty()).then_some(&marshalled),
-                ..WireMessage::default()
-            })
-        })
+    /// The id that the next message gets, if nothing else sends meanwhile.
+    pub(crate) fn next_id(&self) -> MessageId {
+        MessageId::new(self.sender.origin.clone(), *self.sender.last_sequence.lock() + 1)
     }
 }
 
-/// The group's two properties travel as fields of the message.
-fn take_group(properties: &mut Properties) -> Result<(Option<String>, i32)> {
-    let id = match properties.remove(GROUP_ID) {
-        None => None,
-        Some(common::Value::String(id)) => Some(id),
-        Some(_) => return Err(invalid(format!("the property {GROUP_ID} must be a string"))),
-    };
-    let sequence = properties.remove(GROUP_SEQUENCE).map_or(Some(0), |value| value.to_i64()?.try_into().ok());
-    Ok((id, sequence.ok_or_else(|| invalid(format!("the property {GROUP_SEQUENCE} must be a 32-bit integer")))?))
+impl fmt::Debug for Producer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Producer").field("destination", &self.destination).finish_non_exhaustive()
+    }
 }
 
-fn invalid(cause: String) -> Error {
-    Error::new(ErrorKind::InvalidInput, cause)
-}
-
-/// Resolves when the broker has accepted or refused a message. Dropping it does not withdraw the message.
-#[derive(Debug)]
+/// Resolves when a message has been accepted or refused. Dropping it does not withdraw the message.
 #[must_use = "a refusal goes unnoticed unless the confirmation is awaited"]
-pub struct Confirmation(pub(crate) oneshot::Receiver<Result<()>>);
+pub struct Confirmation {
+    id: MessageId,
+    reply: Reply,
+}
+
+impl Confirmation {
+    /// The id that the message was given.
+    pub fn message_id(&self) -> &MessageId {
+        &self.id
+    }
+
+    /// Blocks the thread until the outcome is known.
+    pub fn wait(self) -> Result<()> {
+        runtime::block_on(self)
+    }
+
+    pub(crate) async fn into_id(self) -> Result<MessageId> {
+        self.reply.await.map(|()| self.id)
+    }
+}
 
 impl Future for Confirmation {
     type Output = Result<()>;
 
+    #[inline]
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.0).poll(context).map(|answer| answer.unwrap_or_else(|_| Err(Error::lost("no answer came"))))
+        Pin::new(&mut self.reply).poll(context)
+    }
+}
+
+impl fmt::Debug for Confirmation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Confirmation").field(&self.id).finish()
     }
 }

@@ -24,6 +24,7 @@ mod negotiation;
 mod output;
 mod primitives;
 mod scalars;
+mod sharing;
 mod stored;
 mod utf;
 
@@ -42,5 +43,6 @@ pub use message::{Blob, WireMessage};
 pub use moved::MovedTo;
 pub use negotiation::{FRAME_BYTES_DEFAULT, LINK_PROVIDER, Settings, UnsupportedVersion, VERSIONS, WireFormatInfo};
 pub use primitives::{VALUES_MAX, decode_properties, encode_properties};
+pub use sharing::Sharing;
 pub use stored::FORMAT;
 pub use utf::Utf;

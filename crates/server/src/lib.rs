@@ -7,6 +7,7 @@ mod config;
 mod connection;
 pub mod data;
 mod dds_map;
+mod embedded;
 mod error;
 mod housekeeping;
 mod http;
@@ -24,6 +25,7 @@ mod transport;
 
 pub use active::Active;
 pub use config::{Config, ConfigError, DdsFlags, HttpConfig, Listener, SecurityConfig, TlsFiles, check_name};
+pub use embedded::Embedded;
 pub use error::ServerError;
 pub use ports::Endpoint;
 pub use reload::{Reloaded, Reloader};

@@ -7,6 +7,7 @@ mod histogram;
 mod journal;
 mod local_disk;
 mod log;
+mod memory_disk;
 mod preamble;
 #[cfg(feature = "sim")]
 pub mod sim;
@@ -22,4 +23,5 @@ pub use journal::{
 };
 pub use local_disk::LocalDisk;
 pub use log::*;
+pub use memory_disk::MemoryDisk;
 pub use spill::{Blob, Spill};

@@ -42,7 +42,9 @@ impl From<trunkline_client::Error> for Failure {
     fn from(error: trunkline_client::Error) -> Self {
         let failure = Self::new(error.to_string());
         failure.hint(match error.kind() {
-            ErrorKind::InvalidUrl => "write --url as tcp://HOST:PORT, and a login as --user and --password",
+            ErrorKind::InvalidUrl => "write --url as tcp://HOST:PORT or another form that --help lists, with no login",
+            ErrorKind::Unsupported => "another kind of --url may be able to",
+            ErrorKind::InvalidClientId => "give a --client-id that no other connection has",
             ErrorKind::Unreachable => "start a broker with `trunkline serve`, or give its OpenWire address with --url",
             ErrorKind::Protocol => "check that --url names the broker's OpenWire port, usually 61616",
             ErrorKind::Security => "check --user and --password, and that user's permissions",

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
-use trunkline_client::{Connection, Session};
+use trunkline_client::{Connection, ConnectionBuilder};
 
 use crate::failure::Failure;
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Connection")]
 pub struct Broker {
-    /// The broker's OpenWire address
+    /// tcp://HOST:PORT, ssl://HOST:PORT, failover:(URL,URL), vm://NAME, dds://DOMAIN or discovery:dds://DOMAIN
     #[arg(long, env = "TRUNKLINE_URL", default_value = "tcp://127.0.0.1:61616")]
     url: String,
     /// The user to log in as
@@ -25,16 +25,18 @@ pub struct Broker {
 }
 
 impl Broker {
-    pub async fn connect(&self) -> Result<(Connection, Session), Failure> {
-        let mut builder = Connection::builder(&self.url);
-        if let Some(token) = &self.token {
-            builder = builder.login("", token.trim());
-        } else if let Some(user) = &self.user {
-            builder = builder.login(user, self.password.as_deref().unwrap_or_default());
+    pub fn builder(&self) -> ConnectionBuilder {
+        let builder = Connection::builder(&self.url);
+        match (&self.token, &self.user) {
+            (Some(token), _) => builder.login("", token.trim()),
+            (None, Some(user)) => builder.login(user, self.password.as_deref().unwrap_or_default()),
+            (None, None) => builder,
         }
-        let connection = builder.connect().await?;
-        let session = connection.session().await?;
-        Ok((connection, session))
+    }
+
+    /// Whether the broker runs in this process.
+    pub fn is_embedded(&self) -> bool {
+        self.url.trim_start().get(..3).is_some_and(|scheme| scheme.eq_ignore_ascii_case("vm:"))
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, BufWriter, Write};
 use std::time::Duration;
 
 use serde_json::Value as Json;
-use trunkline_client::{Body, Consumer, Delivery, Destination, Value};
+use trunkline_client::{Body, Consumer, Delivery, Destination, Mode, Source};
 
 use crate::failure::Failure;
 use crate::options::{self, Broker};
@@ -26,16 +26,31 @@ pub struct Args {
     /// Fail if no message comes for this long, such as 500ms or 1m; a bare number is seconds
     #[arg(long, short, value_name = "DURATION", value_parser = options::duration)]
     timeout: Option<Duration>,
+    /// Use a topic's subscription of this name, which collects messages between runs
+    #[arg(long, value_name = "NAME", conflicts_with = "shared")]
+    durable: Option<String>,
+    /// Divide a topic's messages with the other consumers of the subscription of this name
+    #[arg(long, value_name = "NAME")]
+    shared: Option<String>,
+    /// The connection's name, which --durable needs
+    #[arg(long, value_name = "ID")]
+    client_id: Option<String>,
     #[command(flatten)]
     broker: Broker,
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
     options::runtime(1)?.block_on(async {
-        let (connection, session) = args.broker.connect().await?;
+        let builder = args.client_id.iter().fold(args.broker.builder(), |builder, id| builder.client_id(id));
+        let connection = builder.connect().await?;
         let prefetch = args.count.unwrap_or(u64::MAX).min(PREFETCH_MAX) as u32;
-        let selector = args.selector.as_deref().unwrap_or_default();
-        let mut consumer = session.consumer(&args.destination).selector(selector).prefetch(prefetch).open().await?;
+        let source = Source::new(&args.destination).selector(args.selector.as_deref().unwrap_or_default());
+        let source = match (&args.durable, &args.shared) {
+            (Some(name), _) => source.durable(name),
+            (_, Some(name)) => source.shared(name),
+            (None, None) => source,
+        };
+        let mut consumer = connection.session(Mode::Client).consumer(source.prefetch(prefetch)).await?;
         let printed = print_all(&mut consumer, &args).await;
         let closed = connection.close().await;
         printed.and(closed.map_err(|error| Failure::from(error).context("what was printed may be delivered again")))
@@ -72,14 +87,14 @@ async fn print_all(consumer: &mut Consumer, args: &Args) -> Result<(), Failure> 
             }
         };
         out.flush().map_err(Failure::output)?;
-        consumer.acknowledge(&last).await?;
+        last.acknowledge()?;
         more?;
     }
     Ok(())
 }
 
 fn print(delivery: &Delivery, out: &mut impl Write) -> io::Result<()> {
-    write_body(delivery.message().body(), out)?;
+    write_body(delivery.body(), out)?;
     out.write_all(b"\n")
 }
 
@@ -87,40 +102,15 @@ fn write_body(body: &Body, out: &mut impl Write) -> io::Result<()> {
     match body {
         Body::Text(text) => out.write_all(text.as_bytes()),
         Body::Bytes(bytes) | Body::Object(bytes) => out.write_all(bytes),
-        Body::Map(entries) => write!(out, "{}", json_object(entries)),
-        Body::Stream(items) => write!(out, "{}", Json::from_iter(items.iter().map(json))),
+        Body::Map(_) | Body::Stream(_) => write!(out, "{}", body.deserialize::<Json>().map_err(io::Error::other)?),
         _ => Ok(()),
-    }
-}
-
-fn json_object(entries: &[(String, Value)]) -> Json {
-    entries.iter().map(|(name, value)| (name.as_str(), json(value))).collect()
-}
-
-fn json(value: &Value) -> Json {
-    // JSON has no NaN or infinity, so those become strings.
-    let number = |text: String| text.parse().map_or(Json::String(text), Json::Number);
-    match value {
-        Value::Bool(value) => (*value).into(),
-        Value::Byte(value) => (*value).into(),
-        Value::Short(value) => (*value).into(),
-        Value::Int(value) => (*value).into(),
-        Value::Long(value) => (*value).into(),
-        Value::Float(value) => number(format!("{value:?}")),
-        Value::Double(value) => {
-            serde_json::Number::from_f64(*value).map_or_else(|| value.to_string().into(), Json::Number)
-        }
-        Value::Char(unit) => String::from_utf16_lossy(&[*unit]).into(),
-        Value::String(text) => text.as_str().into(),
-        Value::Bytes(bytes) => bytes.as_slice().into(),
-        Value::List(items) => items.iter().map(json).collect(),
-        Value::Map(entries) => json_object(entries),
-        _ => Json::Null,
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use trunkline_client::Value;
+
     use super::*;
 
     #[test]

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::time::Duration;
 
-use trunkline_client::{Body, Destination, Message, Producer, Value};
+use trunkline_client::{Body, Destination, Message, Mode, Producer, Value};
 
 use crate::failure::Failure;
 use crate::options::{self, Broker};
@@ -35,6 +35,9 @@ pub struct Args {
     /// Expire the message after this long, such as 500ms or 2h; a bare number is seconds
     #[arg(long, value_name = "DURATION", value_parser = options::duration)]
     ttl: Option<Duration>,
+    /// Keep the message from consumers for this long
+    #[arg(long, value_name = "DURATION", value_parser = options::duration)]
+    delay: Option<Duration>,
     /// Let the broker keep the message in memory only
     #[arg(long)]
     non_persistent: bool,
@@ -54,12 +57,13 @@ pub struct Args {
 pub fn run(args: Args) -> Result<(), Failure> {
     let message = message(&args)?;
     options::runtime(1)?.block_on(async {
-        let (connection, session) = args.broker.connect().await?;
-        let producer = session.producer(&args.destination).await?;
+        let connection = args.broker.builder().connect().await?;
+        let producer = connection.session(Mode::Auto).producer(&args.destination).await?;
         let mut confirmed = 0;
         if let Err(error) = send(&producer, &message, args.count, &mut confirmed).await {
             return Err(Failure::from(error).context(format!("{confirmed} of {} messages confirmed", args.count)));
         }
+        connection.drain().await?;
         // Every message is confirmed. To fail now would only make a script send them again.
         drop(connection.close().await);
         Ok(())
@@ -90,7 +94,8 @@ fn message(args: &Args) -> Result<Message, Failure> {
     let mut message = Message::new(body)
         .with_persistence(!args.non_persistent)
         .with_priority(args.priority)
-        .with_time_to_live(args.ttl.unwrap_or_default());
+        .with_time_to_live(args.ttl.unwrap_or_default())
+        .with_delay(args.delay.unwrap_or_default());
     for (name, value) in &args.properties {
         message = message.with_property(name, value.clone());
     }

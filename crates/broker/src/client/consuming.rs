@@ -77,6 +77,17 @@ pub struct Subscription {
     pub shared: bool,
 }
 
+impl Subscription {
+    /// A shared subscription, under the name that every protocol gives it.
+    pub fn shared(mut name: SubscriptionName, durable: bool) -> Self {
+        if !durable {
+            // JMS keeps these apart from durable subscriptions of the same name.
+            name.name.push_str("|volatile");
+        }
+        Self { name, durable, shared: true }
+    }
+}
+
 /// What a consumer says of a delivery.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Outcome {
@@ -160,6 +171,14 @@ impl Client {
         let Interest { durable, shared, topic, selector, not_from, .. } = self.broker.interest_of(name)?;
         let subscription = Some(Subscription { name: name.clone(), durable, shared });
         Some(Subscribe { selector, subscription, no_local: not_from.is_some(), ..Subscribe::new(topic, 0) })
+    }
+
+    /// Refuses to replace a shared subscription by one that is not, or the reverse.
+    pub fn check_sharing(&self, wanted: &Subscription) -> Result<(), BrokerError> {
+        match self.broker.interest_of(&wanted.name).filter(|existing| existing.shared != wanted.shared) {
+            Some(existing) => Err(BrokerError::Sharing { name: wanted.name.name.clone(), is_shared: existing.shared }),
+            None => Ok(()),
+        }
     }
 
     /// Lets a consumer take `count` more deliveries, from the next [`Self::flush`] on.

@@ -131,6 +131,11 @@ impl Client {
         Serial { source: self.owner.source, sequence: self.last_sequence }
     }
 
+    /// A [`Serial::source`] that nothing else has, for a sender that numbers its own messages.
+    pub fn new_source(&self) -> u64 {
+        self.broker.next_number()
+    }
+
     /// The wall clock at the start of this turn.
     pub fn now_ms(&self) -> u64 {
         self.turn.now_ms

@@ -92,20 +92,13 @@ fn subscribe(
 fn subscription_of(attaching: &Attaching<'_, '_>, source: &Source<'_>) -> Result<Option<Subscription>, Refusal> {
     let (durable, shared) = (source.durable.unwrap_or(0) > 0, source.capabilities.contains(SHARED));
     let (link_name, is_global) = (attaching.request.name, source.capabilities.contains(GLOBAL));
-    let name = match (shared, durable) {
+    let subscription = match (shared, durable) {
         (false, false) => return Ok(None),
-        (false, true) => name_in(attaching, link_name, false),
-        (true, true) => name_in(attaching, shared_name(link_name), is_global),
-        // JMS keeps these apart from durable subscriptions of the same name.
-        (true, false) => name_in(attaching, &format!("{}|volatile", shared_name(link_name)), is_global),
+        (false, true) => Subscription { name: name_in(attaching, link_name, false), durable, shared },
+        (true, _) => Subscription::shared(name_in(attaching, shared_name(link_name), is_global), durable),
     };
-    let existing = attaching.context.client.find_subscription(&name).and_then(|found| found.subscription);
-    if existing.is_some_and(|existing| existing.shared != shared) {
-        let reason =
-            format!("the subscription {:?} exists, and is {}shared", name.name, if shared { "not " } else { "" });
-        return Err(Refusal::new(condition::NOT_ALLOWED, reason));
-    }
-    Ok(Some(Subscription { name, durable, shared }))
+    let checked = attaching.context.client.check_sharing(&subscription);
+    checked.map(|()| Some(subscription)).map_err(|error| Refusal::new(condition::NOT_ALLOWED, error))
 }
 
 /// Link names must differ, so the links of one shared subscription add a bar and a suffix to its name.

@@ -8,6 +8,7 @@ use trunkline_broker::{Client, ConsumerId, Delivery, Subscribe, Subscription, Su
 use trunkline_message::Address;
 use trunkline_openwire::{
     self as wire, ConsumerControl, ConsumerInfo, Frame, Identity, MessageDispatch, MessageId, MessagePull, MovedTo,
+    Sharing,
 };
 
 use super::{Exception, OpenWire, notices};
@@ -71,10 +72,17 @@ impl Consumers {
         if let Some(name) = MovedTo::read(&info.broker_path).and_then(moved_subscription) {
             return Ok(client.adopt_subscription(name, &destination, info.selector.as_deref(), info.no_local)?);
         }
-        let named = |name: String| Subscription { name: subscription_name(name, client), durable: true, shared: false };
+        let subscription = info.subscription_name.clone().map(|name| match Sharing::read(&info.broker_path) {
+            Some(Sharing { is_global: true, is_durable }) => {
+                Subscription::shared(SubscriptionName { client_id: None, name }, is_durable)
+            }
+            Some(sharing) => Subscription::shared(subscription_name(name, client), sharing.is_durable),
+            None => Subscription { name: subscription_name(name, client), durable: true, shared: false },
+        });
+        subscription.iter().try_for_each(|wanted| client.check_sharing(wanted))?;
         let request = Subscribe {
             selector: info.selector.clone(),
-            subscription: info.subscription_name.clone().map(named),
+            subscription,
             no_local: info.no_local,
             retroactive: info.retroactive,
             label: Some(info.consumer_id.to_string()),

@@ -193,8 +193,9 @@ impl OpenWire {
                 }
             }
             Command::RemoveSubscriptionInfo(info) => {
-                let name =
+                let mut name =
                     consumers::subscription_name(info.subscription_name.clone().unwrap_or_default(), &context.client);
+                name.client_id.take_if(|_| info.client_id.as_deref() == Some(wire::Sharing::NO_CLIENT_ID));
                 context.client.unsubscribe(&name)?;
             }
             _ => self.violated("it sent a command that only a broker sends".into(), context),

@@ -1,6 +1,7 @@
 //! `trunkline bench`: pipelined producers and consumers, each on a connection of its own.
 
 mod audit;
+mod goal;
 mod report;
 mod workers;
 
@@ -9,10 +10,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::task::JoinSet;
-use trunkline_client::Destination;
+use trunkline_client::{Destination, Mode, Source};
 
+use self::goal::Goal;
 use self::report::Report;
-use self::workers::{Goal, Outcome};
+use self::workers::{Outcome, Run};
 use crate::failure::Failure;
 use crate::options::{self, Broker};
 
@@ -21,6 +23,9 @@ const WORKERS_MAX: i64 = 10_000;
 
 /// Above the largest frame of any usual broker, and safe to allocate.
 const SIZE_BYTES_MAX: i64 = 1 << 30;
+
+/// An embedded broker confirms at once, so nothing else would keep its producers from building a backlog.
+const EMBEDDED_IN_FLIGHT: u32 = 2048;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,6 +50,12 @@ pub struct Args {
     /// How many unconfirmed messages each producer may have; 1 confirms each before the next
     #[arg(long, default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..))]
     window: u32,
+    /// How many messages may be sent and not yet received; 1 measures latency [default: no limit, or with vm:// 2048]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
+    in_flight: Option<u32>,
+    /// How many threads send and receive [default: half of the cores, or with vm:// all]
+    #[arg(long, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
     /// Give up when the broker neither confirms nor delivers for this long
     #[arg(long, default_value = "30s", value_name = "DURATION", value_parser = options::duration)]
     timeout: Duration,
@@ -55,13 +66,19 @@ pub struct Args {
     broker: Broker,
 }
 
-pub fn run(args: Args) -> Result<(), Failure> {
+pub fn run(mut args: Args) -> Result<(), Failure> {
     if args.producers == 0 && args.consumers == 0 {
         return Err(Failure::new("there are no producers and no consumers").hint("set at least one of them above 0"));
     }
-    // The broker is often on the same machine, so leave it half of the cores.
+    if args.in_flight.is_some() && (args.producers == 0 || args.consumers == 0) {
+        return Err(Failure::new("--in-flight needs both producers and consumers"));
+    }
+    let is_embedded = args.broker.is_embedded();
+    args.in_flight = args.in_flight.or(is_embedded.then_some(EMBEDDED_IN_FLIGHT));
+    // A broker of its own is often on the same machine, so leave it half of the cores.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = (cores / 2).clamp(1, (args.producers + args.consumers) as usize);
+    let threads = (if is_embedded { cores } else { cores / 2 }).clamp(1, (args.producers + args.consumers) as usize);
+    let threads = args.threads.map_or(threads, usize::from);
     let args = Arc::new(args);
     let report = options::runtime(threads)?.block_on(measure(&args))?;
     let text = if args.json { report.to_json() } else { report.to_string() };
@@ -71,28 +88,30 @@ pub fn run(args: Args) -> Result<(), Failure> {
 
 async fn measure(args: &Arc<Args>) -> Result<Report, Failure> {
     let (mut connections, mut producers, mut consumers) = (Vec::new(), Vec::new(), Vec::new());
-    for index in 0..args.producers + args.consumers {
-        let (connection, session) = args.broker.connect().await?;
-        if index < args.producers {
-            producers.push(session.producer(&args.destination).await?);
+    // A run that drains must leave what it has no use for.
+    let mode = if args.producers == 0 { Mode::Client } else { Mode::DupsOk };
+    for index in 0..args.consumers + args.producers {
+        let connection = args.broker.builder().connect().await?;
+        let session = connection.session(mode);
+        if index < args.consumers {
+            consumers
+                .push(session.consumer(Source::new(&args.destination).prefetch(workers::prefetch(args.size))).await?);
         } else {
-            let prefetch = workers::prefetch(args.size);
-            consumers.push(session.consumer(&args.destination).prefetch(prefetch).open().await?);
+            producers.push(session.producer(&args.destination).await?);
         }
         connections.push(connection);
     }
 
-    let (run_id, start) = (fastrand::u32(..), Instant::now());
-    let (mut sending, mut receiving) = (Outcome::default(), Vec::new());
-    let mut tasks = JoinSet::new();
     // A queue's consumers share the messages. A topic's each get them all.
-    let shared_goal = Arc::new(Goal::new(args.count));
-    for consumer in consumers {
-        let goal = if args.destination.is_topic() { Arc::new(Goal::new(args.count)) } else { shared_goal.clone() };
-        tasks.spawn(workers::consume(consumer, args.clone(), run_id, goal, start));
+    let goal_count = if args.destination.is_topic() { args.consumers } else { args.consumers.min(1) };
+    let goals = Vec::from_iter((0..goal_count).map(|_| Goal::new(args.count)));
+    let run = Arc::new(Run { args: args.clone(), id: fastrand::u32(..), goals, start: Instant::now() });
+    let (mut sending, mut receiving, mut tasks) = (Outcome::default(), Vec::new(), JoinSet::new());
+    for (index, consumer) in consumers.into_iter().enumerate() {
+        tasks.spawn(workers::consume(consumer, run.clone(), index));
     }
     for (index, producer) in (0..).zip(producers) {
-        tasks.spawn(workers::produce(producer, args.clone(), run_id, index, start));
+        tasks.spawn(workers::produce(producer, run.clone(), index));
     }
     // Consumers stay open to the end, or the broker would pass their prefetched messages to the others, out of order.
     let mut finished = Vec::new();
@@ -105,7 +124,9 @@ async fn measure(args: &Arc<Args>) -> Result<Report, Failure> {
             }
         }
     }
-    for connection in connections {
+    for connection in connections.iter().rev() {
+        let undelivered = |_| Failure::new(format!("no consumer took the last messages within {:?}", args.timeout));
+        tokio::time::timeout(args.timeout, connection.drain()).await.map_err(undelivered)??;
         connection.close().await?;
     }
     let receiving = receiving.into_iter().fold(Outcome::default(), |mut all, outcome| {
