@@ -84,7 +84,7 @@ PEERS = [
     Peer(
         name="trunkline",
         product="trunkline",
-        ports={"stomp": 61613, "jms": 61616, "amqp": 5672, "mqtt": 1883},
+        ports={"stomp": 61613, "jms": 61616, "amqp": 5672, "mqtt": 1883, "client": 61616},
         prepare=_build_trunkline,
         command=lambda data: [TRUNKLINE, "serve", "--data", data],
         version=lambda: _version_of(TRUNKLINE),

@@ -4,6 +4,7 @@ import time
 
 from harness.bridge import BRIDGE
 from harness.broker import Broker
+from harness.client import CLIENT_SCENARIOS
 from harness.dds import DDS_SCENARIOS
 from harness.generators import Figures, generate
 from harness.promises import PROMISES
@@ -53,6 +54,7 @@ SCENARIOS = [
     *(_timed("amqp", load) for load in ("stream", "durable16")),
     *(_timed(protocol, load) for protocol in ("mqtt", "nats") for load in ("stream", "fanout", "rtt")),
     Scenario("backlog", "fill a queue, SIGKILL, restart, drain in order", "stomp", _backlog, is_backlog=True),
+    *CLIENT_SCENARIOS,
     *PROMISES,
     *DDS_SCENARIOS,
     BRIDGE,

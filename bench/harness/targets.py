@@ -64,6 +64,10 @@ TARGETS = [
         for size in ("128", "1m")
         for figure in ("p50_us", "p99_us")
     ),
+    Target("client:confirmed", "per_s", ">=", 200_000),
+    Target("client:vm", "per_s", ">=", 3_000_000),
+    Target("client:peers", "per_s", ">=", 10, "activemq", "jms:stream"),
+    Target("client:peers-rtt", "p50_us", "<", 0.5, "activemq", "jms:rtt"),
     Target("bridge", "per_s", ">=", 200_000),
     Target("bridge", "per_s", ">=", 10, "activemq"),
     Target("backlog", "peak_mb", "<", 256),

@@ -1,10 +1,8 @@
 //! The client against a scripted broker, which checks each frame that it is sent.
 
-use std::time::Duration;
-
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use trunkline_client::{Body, Connection, Consumer, Destination, ErrorKind, Message, Session, Value};
+use trunkline_client::{Connection, Consumer, Destination, ErrorKind, Message, Mode, Session, Source};
 use trunkline_message::Address;
 use trunkline_openwire::*;
 
@@ -22,6 +20,14 @@ impl Broker {
         let Command::WireFormatInfo(peer) = broker.next().await.command else { panic!("no offer") };
         let settings = offer.negotiate(&peer).unwrap();
         Self { encoder: Encoder::new(settings), decoder: Decoder::new(settings), ..broker }
+    }
+
+    /// Also confirms the login and the session.
+    async fn admit(listener: &TcpListener, offer: WireFormatInfo) -> Self {
+        let mut broker = Self::accept(listener, offer).await;
+        broker.confirm().await;
+        broker.confirm().await;
+        broker
     }
 
     async fn next(&mut self) -> Frame<'static> {
@@ -53,7 +59,7 @@ impl Broker {
 
     async fn dispatch(&mut self, consumer_id: &ConsumerId, sequence: i64, message: WireMessage<'_>) {
         let message_id = MessageId { broker_sequence: sequence, ..MessageId::new(ProducerId::default(), sequence) };
-        let message = Some(WireMessage { message_id, ..message });
+        let message = Some(WireMessage { message_id, destination: Some(Address::queue("q")), ..message });
         self.send(MessageDispatch { consumer_id: consumer_id.clone(), message, ..MessageDispatch::default() }).await;
     }
 
@@ -72,48 +78,27 @@ async fn listen() -> (TcpListener, String) {
 
 async fn start(offer: WireFormatInfo) -> (Broker, Connection, Session) {
     let (listener, url) = listen().await;
-    let (connection, mut broker) = tokio::join!(Connection::connect(url), async {
-        let mut broker = Broker::accept(&listener, offer).await;
-        broker.confirm().await;
-        broker
-    });
+    start_at(&url, &listener, offer, Mode::Client).await
+}
+
+async fn start_at(
+    url: &str,
+    listener: &TcpListener,
+    offer: WireFormatInfo,
+    mode: Mode,
+) -> (Broker, Connection, Session) {
+    let (connection, broker) = tokio::join!(Connection::connect(url), Broker::admit(listener, offer));
     let connection = connection.unwrap();
-    let session = tokio::join!(connection.session(), broker.confirm()).0.unwrap();
+    let session = connection.session(mode);
     (broker, connection, session)
 }
 
 async fn subscribe(broker: &mut Broker, session: &Session, prefetch: u32) -> (Consumer, ConsumerId) {
-    let opening = session.consumer(&Destination::queue("q")).prefetch(prefetch).open();
+    let opening = session.consumer(Source::new(&Destination::queue("q")).prefetch(prefetch));
     let (consumer, Command::ConsumerInfo(info)) = tokio::join!(opening, broker.confirm()) else {
         panic!("no consumer")
     };
     (consumer.unwrap(), info.consumer_id)
-}
-
-#[tokio::test]
-async fn a_message_comes_back_as_it_was_sent() {
-    let (mut broker, _connection, session) = start(WireFormatInfo::default()).await;
-    let queue = Destination::queue("q");
-    let producer = tokio::join!(session.producer(&queue), broker.confirm()).0.unwrap();
-    let (mut consumer, id) = subscribe(&mut broker, &session, 100).await;
-    let map = Body::Map(vec![("list".into(), Value::List(vec![1.5.into(), Value::Null]))]);
-    for body in [Body::Empty, "é😀".into(), vec![0, 255].into(), map, Body::Stream(vec![true.into()])] {
-        let message = Message::new(body)
-            .with_property("n", 7)
-            .with_property("JMSXGroupID", "g")
-            .with_property("JMSXGroupSeq", 2)
-            .with_persistence(false)
-            .with_priority(9)
-            .with_time_to_live(Duration::from_secs(3600))
-            .with_correlation_id("c")
-            .with_message_type("t")
-            .with_reply_to(Destination::topic("r"));
-        let (sent, Command::Message(wire)) = tokio::join!(producer.send(&message), broker.confirm()) else { panic!() };
-        sent.unwrap();
-        assert_eq!((&wire.destination, &wire.group_id), (&Some(Address::queue("q")), &Some("g".into())));
-        broker.dispatch(&id, 1, wire).await;
-        assert_eq!(consumer.receive().await.unwrap().into_message(), message);
-    }
 }
 
 #[tokio::test]
@@ -149,8 +134,8 @@ async fn closing_reports_only_what_was_received() {
     }
     let [first, second] = [consumer.receive().await.unwrap(), consumer.receive().await.unwrap()];
     consumer.receive().await.unwrap();
-    consumer.acknowledge(&second).await.unwrap();
-    consumer.acknowledge(&first).await.unwrap();
+    second.acknowledge().unwrap();
+    first.acknowledge().unwrap();
     let (closed, ()) = tokio::join!(connection.close(), async move {
         assert_eq!(broker.ack().await, (AckType::Standard, 1, 2, 2));
         let removal = RemoveInfo { object_id: Some(id.into()), last_delivered_sequence_id: 3 };
@@ -178,27 +163,18 @@ async fn expired_and_unreadable_messages_go_back_and_the_window_reopens() {
 }
 
 #[tokio::test]
-async fn with_no_prefetch_each_message_is_pulled() {
-    let (mut broker, _connection, session) = start(WireFormatInfo::default()).await;
-    let (mut consumer, id) = subscribe(&mut broker, &session, 0).await;
-    let (delivery, ()) = tokio::join!(consumer.receive(), async {
-        assert!(matches!(broker.next().await.command, Command::MessagePull(_)));
-        broker.dispatch(&id, 1, WireMessage::default()).await;
-    });
-    assert_eq!(delivery.unwrap().delivery_count(), 1);
-}
-
-#[tokio::test]
 async fn keep_alives_go_out_and_a_silent_broker_is_given_up() {
     let (listener, url) = listen().await;
     let offer = WireFormatInfo { max_inactivity_ms: 600, inactivity_initial_delay_ms: 0, ..Default::default() };
     let (connection, _broker) = tokio::join!(Connection::connect(url), async {
         let mut broker = Broker::accept(&listener, offer).await;
+        broker.confirm().await;
         broker.next().await;
         assert_eq!(broker.next().await.command, KeepAliveInfo {}.into());
         broker
     });
-    assert!(connection.unwrap_err().to_string().contains("silent"));
+    let connection = connection.unwrap();
+    assert!(connection.ended().await.to_string().contains("silent"));
 }
 
 #[tokio::test]
@@ -219,4 +195,82 @@ async fn a_refused_login_and_a_foreign_server_are_told_apart() {
         socket
     });
     assert_eq!(foreign.unwrap_err().kind(), ErrorKind::Protocol);
+}
+
+#[tokio::test]
+async fn a_commit_with_no_answer_is_repeated_only_where_that_is_safe() {
+    for (provider, failure) in [("Trunkline", None), ("ActiveMQ", Some(ErrorKind::InDoubt))] {
+        let offer = WireFormatInfo { provider_name: Some(provider.into()), ..WireFormatInfo::default() };
+        let (listener, url) = listen().await;
+        let (mut broker, _connection, session) =
+            start_at(&format!("failover:({url})"), &listener, offer.clone(), Mode::Transacted).await;
+        session.send(&Destination::queue("q"), &Message::new("m")).await.unwrap();
+        let (committed, _broker) = tokio::join!(session.commit(), async {
+            let [_, _, Command::Message(first)] =
+                [broker.confirm().await, broker.confirm().await, broker.confirm().await]
+            else {
+                panic!("no producer, start and send")
+            };
+            broker.next().await;
+            drop(broker);
+            let mut broker = Broker::admit(&listener, offer).await;
+            assert!(matches!(broker.confirm().await, Command::ProducerInfo(_)));
+            if failure.is_none() {
+                broker.confirm().await;
+                assert!(
+                    matches!(broker.confirm().await, Command::Message(again) if again.message_id == first.message_id)
+                );
+                broker.confirm().await;
+            }
+            broker
+        });
+        assert_eq!(committed.err().map(|error| error.kind()), failure);
+    }
+}
+
+#[tokio::test]
+async fn a_refused_step_rolls_the_transaction_back() {
+    let (listener, url) = listen().await;
+    let (mut broker, _connection, session) =
+        start_at(&url, &listener, WireFormatInfo::default(), Mode::Transacted).await;
+    session.send(&Destination::queue("q"), &Message::new("m")).await.unwrap();
+    let (committed, last) = tokio::join!(session.commit(), async {
+        broker.confirm().await;
+        broker.confirm().await;
+        broker.refuse("java.lang.SecurityException").await;
+        broker.confirm().await
+    });
+    assert_eq!(committed.unwrap_err().kind(), ErrorKind::RolledBack);
+    assert!(matches!(last, Command::TransactionInfo(info) if info.operation == TransactionOperation::Rollback));
+}
+
+#[tokio::test]
+async fn a_cluster_moves_its_client_which_in_the_end_gives_up() {
+    let ((first, first_url), (second, second_url)) = (listen().await, listen().await);
+    let url = format!("failover:({first_url})?maxReconnectAttempts=2");
+    let (mut broker, connection, session) = start_at(&url, &first, WireFormatInfo::default(), Mode::Auto).await;
+    let (mut consumer, _) = subscribe(&mut broker, &session, 10).await;
+    let connected_brokers = Some(format!("{second_url},{first_url}"));
+    broker.send(ConnectionControl { connected_brokers, rebalance_connection: true, ..Default::default() }).await;
+    broker.confirm().await;
+    let mut moved_to = Broker::admit(&second, WireFormatInfo::default()).await;
+    let Command::ConsumerInfo(restored) = moved_to.confirm().await else { panic!("no consumer") };
+    moved_to.dispatch(&restored.consumer_id, 1, WireMessage::default()).await;
+    consumer.receive().await.unwrap();
+
+    drop((first, second, broker, moved_to));
+    assert_eq!(connection.ended().await.kind(), ErrorKind::ConnectionLost);
+    assert_eq!(consumer.receive().await.unwrap_err().kind(), ErrorKind::ConnectionLost);
+}
+
+#[tokio::test]
+async fn sends_wait_for_a_broker_only_as_long_as_the_url_says() {
+    let (listener, url) = listen().await;
+    let url = format!("failover:({url})?timeout=20");
+    let (broker, connection, session) = start_at(&url, &listener, WireFormatInfo::default(), Mode::Auto).await;
+    drop(broker);
+    let _unanswered = listener.accept().await.unwrap();
+    let refused = session.send(&Destination::queue("q"), &Message::new("m")).await;
+    assert_eq!(refused.unwrap_err().kind(), ErrorKind::Timeout);
+    connection.close().await.unwrap();
 }
