@@ -16,12 +16,12 @@ _BROKER = "tcp://127.0.0.1:61616"
 _PEERS = "dds://0"
 
 
-def _bench(url: str, count: int, *options: str) -> Any:
+def _bench(url: str, count: int, *options: str) -> dict[str, Any]:
     command = [str(TRUNKLINE), "bench", "--json", "--url", url, "--count", str(count), *options]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600)
     if done.returncode != 0:
         raise BenchError(f"the load failed:\n{done.stderr[-1000:]}")
-    return json.loads(done.stdout)
+    return dict(json.loads(done.stdout))
 
 
 def _scenario(name: str, description: str, url: str, side: str, trial_count: int, *options: str) -> Scenario:

@@ -1,5 +1,6 @@
 """`trunkline send`, `receive` and `bench`. They speak OpenWire, so these also exchange messages with STOMP."""
 
+import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 
@@ -65,6 +66,28 @@ def test_receive_waits_on_a_topic(cli, client, name, topic):
 
 def test_bench_reports_a_rate(cli):
     assert re.search(r"[1-9][\d,]* (messages|msg)?\s?(/s|a second|per second)", cli("bench", "--count", 500))
+
+
+def test_a_durable_subscription_collects_between_runs(broker, cli, name):
+    subscription = [f"topic://{name}", "--durable", "inbox", "--client-id", name]
+    cli("receive", *subscription, "--count", 0)
+    assert trunkline("send", f"topic://{name}", "news", "--url", f"failover:({broker.url})").returncode == 0
+    assert cli("receive", *subscription, "--count", 1) == "news\n"
+
+
+def test_an_embedded_broker_keeps_messages_in_its_directory(tmp_path):
+    url = f"vm://local?data={tmp_path}"
+    assert trunkline("send", "orders", "kept", "--url", url).returncode == 0
+    assert trunkline("receive", "orders", "--count", 1, "--url", url).stdout == "kept\n"
+
+
+@pytest.mark.parametrize(
+    "shape", [[], ["--in-flight", 1], ["--producers", 3, "--consumers", 2, "--persistent"]], ids=str
+)
+def test_bench_checks_an_embedded_broker(shape):
+    result = trunkline("bench", "--url", "vm://bench", "--count", 5000, "--json", *shape)
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["received"]["messages"] == 5000
 
 
 @pytest.mark.parametrize("command", [["send", "orders", "body"], ["receive", "orders", "--count", 1]], ids=str)
