@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use trunkline_message::Address;
 use trunkline_openwire::{AckType, ConsumerInfo, JavaException, MessageAck, MessagePull, Sharing, TransactionId};
 
 use super::ledger::{Ledger, Placed};
@@ -38,6 +39,10 @@ impl Consuming {
     pub fn is_transient(&self) -> bool {
         let is_topic = self.info.destination.as_ref().is_some_and(|it| it.kind.is_topic() && !it.name.contains(','));
         is_topic && self.info.subscription_name.is_none()
+    }
+
+    pub fn reads(&self, address: &Address) -> bool {
+        self.info.destination.as_ref() == Some(address)
     }
 
     pub fn end(self, cause: Error) {

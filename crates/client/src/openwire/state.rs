@@ -134,6 +134,10 @@ impl State {
         if !self.temporaries.contains(address) || self.closing.is_some() {
             return Ok(Reply::DONE);
         }
+        // ActiveMQ leaves this check to its clients.
+        if self.consumers.values().any(|consumer| consumer.reads(address)) {
+            return Err(Error::new(ErrorKind::Refused, format!("{address} cannot be deleted while it has a consumer")));
+        }
         let removal = self.ids.destination(address, DestinationOperation::Remove);
         self.requests.request(removal, Work::DeleteTemporary(address.clone()))
     }
