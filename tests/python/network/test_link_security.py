@@ -63,6 +63,18 @@ def test_a_link_carries_only_what_its_user_may_read_and_write(hub, new_broker, c
     assert texts([next(bodies)]) == ["shown"]
 
 
+def test_request_and_reply_cross_between_two_secured_brokers(hub, new_broker, tmp_path, cleanup):
+    spoke = new_broker("--config", tmp_path / "hub.toml", *link_to(hub, options=login("root")))
+    requester, responder = (
+        cleanup.enter_context(contextlib.closing(Stomp(at.host, "root", password_of("root")))) for at in (hub, spoke)
+    )
+    responder.subscribe("/queue/requests")
+    requester.subscribe("/temp-queue/replies")
+    requester.put("queue://requests", "question", reply_to="/temp-queue/replies")
+    responder.put(responder.receive().headers["reply-to"], "answer")
+    assert requester.get() == "answer"
+
+
 def test_tls_checks_both_certificates(new_broker, connect_to, authority, tmp_path):
     host = unused_host()
     listeners = ["--listen", f"ssl://{host}:61616?needClientAuth=true", "--listen", f"stomp://{host}:61613"]
