@@ -12,6 +12,7 @@ mod preamble;
 #[cfg(feature = "sim")]
 pub mod sim;
 mod spill;
+mod split;
 mod write_behind;
 
 pub use archive::{ArchiveReader, Piece, is_archive};
@@ -25,3 +26,4 @@ pub use local_disk::LocalDisk;
 pub use log::*;
 pub use memory_disk::MemoryDisk;
 pub use spill::{Blob, Spill};
+pub use split::{Chooser, Part, SplitLog, rescue_split};

@@ -128,3 +128,17 @@ pub trait Log: Send + Sync {
     /// Returns once the vote is durable.
     fn save_vote(&self, vote: Vote) -> Result<(), LogError>;
 }
+
+/// `Log::replay` for a back end whose reads in ascending order are all that it needs.
+#[expect(clippy::type_complexity, reason = "an alias would hide what the visitor gets")]
+pub fn replay_by_reading(
+    log: &dyn Log,
+    first: Index,
+    visit: &mut dyn FnMut(Index, &[u8]) -> Result<(), LogError>,
+) -> Result<(), LogError> {
+    let mut record = Vec::new();
+    (first.max(1)..=log.progress().appended).try_for_each(|index| {
+        log.read(index, &mut record)?;
+        visit(index, &record)
+    })
+}

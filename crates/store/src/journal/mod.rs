@@ -21,9 +21,9 @@ mod sweep;
 mod tail;
 mod writer;
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -33,6 +33,7 @@ pub use self::frame::RECORD_BYTES_MAX;
 use self::manifest::Manifest;
 use self::recovery::Recovered;
 pub use self::rescue::rescue;
+pub(crate) use self::rescue::rescue_with;
 use self::segment::{Extent, Segment};
 use self::shelf::Shelf;
 pub use self::snapshot::Snapshot;
@@ -60,6 +61,8 @@ impl Default for JournalOptions {
     }
 }
 
+type Prerequisite = Box<dyn Fn() -> Result<(), LogError> + Send + Sync>;
+
 /// Dropping it without `close` is like killing the process: records that are not synced may be lost.
 pub struct Journal {
     shared: Arc<Shared>,
@@ -81,6 +84,7 @@ struct Shared {
     synced: AtomicU64,
     checkpointing: AtomicBool,
     sync_times: Histogram,
+    prerequisite: OnceLock<Prerequisite>,
     segment_bytes: u64,
     disk: Arc<dyn Disk>,
 }
@@ -114,6 +118,7 @@ impl Journal {
             wake_preparer: Condvar::new(),
             checkpointing: AtomicBool::new(false),
             sync_times: Histogram::default(),
+            prerequisite: OnceLock::new(),
             segment_bytes: options.segment_bytes,
             disk,
         });
@@ -132,6 +137,16 @@ impl Journal {
     /// How long each batch took to reach the disk.
     pub fn sync_times(&self) -> &Histogram {
         &self.shared.sync_times
+    }
+
+    /// Has `work` done before each batch is written. If it fails, so does the journal.
+    pub(crate) fn set_prerequisite(&self, work: Prerequisite) {
+        assert!(self.shared.prerequisite.set(work).is_ok(), "a journal is the main one of only one log");
+    }
+
+    /// Syncs what was appended, on the caller's thread.
+    pub(crate) fn sync(&self) -> Result<(), LogError> {
+        self.shared.drain(&mut self.shared.writer.lock(), false)
     }
 
     /// Syncs what was appended, and stops. Reads still work afterwards.
@@ -324,11 +339,7 @@ impl Log for Journal {
         first: Index,
         visit: &mut dyn FnMut(Index, &[u8]) -> Result<(), LogError>,
     ) -> Result<(), LogError> {
-        let mut record = Vec::new();
-        (first.max(1)..=self.progress().appended).try_for_each(|index| {
-            self.read(index, &mut record)?;
-            visit(index, &record)
-        })
+        crate::replay_by_reading(self, first, visit)
     }
 
     fn drop_suffix(&self, first: Index) -> Result<(), LogError> {

@@ -1,5 +1,6 @@
 //! Copies the whole records of a damaged journal into a new one, where they keep their indexes.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::frame::{Frame, SKIP_MAX, record_header};
@@ -14,12 +15,24 @@ const SEGMENT_BYTES: usize = 16 << 20;
 
 /// Also gives the indexes that `target` now has. It has gaps and no checkpoint, so it cannot be replayed as it is.
 pub fn rescue(source: &dyn Disk, target: &dyn Disk, report: &mut Reporter<'_>) -> Result<(Survey, Retained), LogError> {
+    rescue_with(source, target, report, &mut |_, record| record.into())
+}
+
+/// Gives what is to be saved in place of a record.
+type Resolver<'a> = dyn for<'r> FnMut(Index, &'r [u8]) -> Cow<'r, [u8]> + 'a;
+
+pub(crate) fn rescue_with(
+    source: &dyn Disk,
+    target: &dyn Disk,
+    report: &mut Reporter<'_>,
+    resolve: &mut Resolver<'_>,
+) -> Result<(Survey, Retained), LogError> {
     let (mut manifest, segments) = Manifest::load(target, false)?;
     manifest.complete(target)?;
     let (mut output, mut saved) = (Output { target, manifest, segments, bytes: Vec::new() }, Retained::new());
     let found = survey(source, report, &mut |index, record| {
         saved.insert(index);
-        output.put(index, record)
+        output.put(index, &resolve(index, record))
     })?;
     output.write_segment()?;
     crate::disk::sync_directory(target)?;

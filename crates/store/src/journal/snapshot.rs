@@ -21,6 +21,8 @@ pub struct Snapshot {
     small_files: Vec<(String, Vec<u8>)>,
     checkpoint: Option<(String, NamedFile, u64, Checkpoint)>,
     segments: Vec<(Arc<Segment>, NamedFile)>,
+    /// Those of other journals, each with what its files' names start with.
+    nested: Vec<(String, Snapshot)>,
 }
 
 impl Journal {
@@ -66,7 +68,8 @@ impl Snapshot {
             let file = NamedFile::open(disk, &segment.name())?;
             Kind::Segment.check(&file, segment.identity.generation, segment.extent().end).map(|()| (segment, file))
         });
-        Ok(Self { small_files, checkpoint: checkpoint.transpose()?, segments: segments.collect::<Result<_, _>>()? })
+        let (checkpoint, segments) = (checkpoint.transpose()?, segments.collect::<Result<_, _>>()?);
+        Ok(Self { small_files, checkpoint, segments, nested: Vec::new() })
     }
 
     /// Adds a file that is no part of the journal.
@@ -76,23 +79,41 @@ impl Snapshot {
 
     /// Writes an archive, and lets go of each file as soon as it is copied. Damage is copied too, and noted.
     pub fn write_archive(self, out: &mut dyn Write, now_ms: u64) -> io::Result<()> {
-        let total_bytes = self.small_files.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>()
+        let mut archive = ArchiveWriter::start(out, now_ms, self.total_bytes())?;
+        let damage = self.put("", &mut archive)?;
+        archive.finish(damage.as_deref())
+    }
+
+    /// Adds the files of another journal, under names that start with `prefix`.
+    pub fn nest(&mut self, prefix: String, other: Snapshot) {
+        self.nested.push((prefix, other));
+    }
+
+    fn total_bytes(&self) -> u64 {
+        self.small_files.iter().map(|(_, bytes)| bytes.len() as u64).sum::<u64>()
             + self.checkpoint.as_ref().map_or(0, |(_, _, bytes, _)| *bytes)
-            + self.segments.iter().map(|(segment, _)| segment.extent().end).sum::<u64>();
-        let mut archive = ArchiveWriter::start(out, now_ms, total_bytes)?;
+            + self.segments.iter().map(|(segment, _)| segment.extent().end).sum::<u64>()
+            + self.nested.iter().map(|(_, other)| other.total_bytes()).sum::<u64>()
+    }
+
+    /// Gives the first damage that it finds.
+    fn put(self, prefix: &str, archive: &mut ArchiveWriter<'_>) -> io::Result<Option<String>> {
         let mut damage = None;
         for (name, bytes) in &self.small_files {
-            archive.put_bytes(name, bytes)?;
+            archive.put_bytes(&format!("{prefix}{name}"), bytes)?;
         }
         if let Some((name, file, bytes, mut checkpoint)) = self.checkpoint {
             damage = io::copy(&mut checkpoint.state, &mut io::sink()).err().map(|error| error.to_string());
-            archive.put_file(&name, &file, bytes)?;
+            archive.put_file(&format!("{prefix}{name}"), &file, bytes)?;
         }
         for (segment, file) in self.segments {
             damage = damage.or_else(|| check_records(&segment, &file).err().map(|error| error.to_string()));
-            archive.put_file(&segment.name(), &file, segment.extent().end)?;
+            archive.put_file(&format!("{prefix}{}", segment.name()), &file, segment.extent().end)?;
         }
-        archive.finish(damage.as_deref())
+        for (prefix, other) in self.nested {
+            damage = damage.or(other.put(&prefix, archive)?);
+        }
+        Ok(damage)
     }
 }
 

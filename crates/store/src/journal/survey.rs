@@ -59,6 +59,8 @@ pub struct Survey {
     pub checkpoint: Option<Vec<u8>>,
     /// `None` if the manifest is lost.
     pub replay_from: Option<Index>,
+    /// Records of which only the head was saved, since their separate store lacks the body.
+    pub bodiless: crate::Retained,
 }
 
 /// Told how many segments have been read, and of how many.

@@ -171,6 +171,7 @@ impl Shared {
     }
 
     fn write(&self, writer: &mut Writer, batch: &Batch, sync: bool) -> Result<Extent, LogError> {
+        self.prerequisite.get().map_or(Ok(()), |work| work())?;
         if !writer.current.as_ref().is_some_and(|(slot, _)| Arc::ptr_eq(slot, &batch.slot)) {
             self.roll(writer, Some(batch))?;
         }

@@ -2,10 +2,13 @@
 
 use std::io::Write;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use trunkline_postgres::{Attempt, Database};
 use trunkline_store::sim::{LateLog, SimDisk};
 use trunkline_store::*;
 
+use crate::split::{self, Disks};
 use crate::support::*;
 
 /// A log under test, with the means to drive it.
@@ -42,6 +45,24 @@ impl Subject {
             late.commit_through(Index::MAX);
         };
         Self::new(log, drive, move || Self::late(disk.cut_power()))
+    }
+
+    fn split(disks: Disks) -> Self {
+        let (log, main) = split::open_split(&disks).unwrap();
+        Self::new(log, move || while main.step() {}, move || Self::split(split::cut_power(&disks)))
+    }
+
+    fn in_database(schema: &'static str) -> Self {
+        let url = std::env::var("TRUNKLINE_TEST_STORE").expect("tests/rust/postgresql sets it");
+        let database =
+            Database::new(format!("{url}?schema={schema}&lease=60s").parse().unwrap(), "test".into()).unwrap();
+        let deadline = Instant::now() + Duration::from_secs(45);
+        loop {
+            match database.try_lease().unwrap() {
+                Attempt::Granted(log) => return Self::new(log, || (), move || Self::in_database(schema)),
+                Attempt::Wait(awaited) => assert!(Instant::now() < deadline, "{awaited}"),
+            }
+        }
     }
 
     fn commit_with(&self, urgency: Urgency) {
@@ -208,6 +229,17 @@ macro_rules! on_every_back_end {
             #[test]
             fn late_log() {
                 super::$case(Subject::late(SimDisk::new(2)));
+            }
+
+            #[test]
+            fn split_log() {
+                super::$case(Subject::split(crate::split::disks(3)));
+            }
+
+            #[test]
+            #[ignore = "it needs a server, which `scripts/test database` starts"]
+            fn postgresql() {
+                super::$case(Subject::in_database(stringify!($case)));
             }
         }
     )*};

@@ -8,4 +8,5 @@ mod lifecycle;
 mod reclaim;
 mod rescue;
 mod spill;
+mod split;
 mod support;
