@@ -68,4 +68,10 @@ impl Message {
         message.amendments = amendments;
         Ok(message)
     }
+
+    /// Reads no further than the destination.
+    pub fn stored_destination(stored: &[u8]) -> Option<Address> {
+        let [_format, _flags, _priority, rest @ ..] = stored else { return None };
+        Address::decode(&mut Reader::new(rest)).ok()
+    }
 }

@@ -32,6 +32,7 @@ thread_local! {
 struct Connection<S> {
     stream: S,
     session: Session,
+    broker: Arc<Broker>,
     output: Vec<u8>,
     written_bytes: usize,
     /// The peer has gone, but what it sent before is still read: it may hold acknowledgements.
@@ -54,7 +55,8 @@ where
     let mut client = broker.connect(waker, now.wall_ms);
     client.introduce(wire.name(), peer.to_string());
     let session = Session::new(wire, client, entrance, limits, now.instant);
-    let mut connection = Connection { stream, session, output: Vec::new(), written_bytes: 0, cannot_write: false };
+    let mut connection =
+        Connection { stream, session, broker, output: Vec::new(), written_bytes: 0, cannot_write: false };
     let mut timer = pin!(tokio::time::sleep(limits.handshake_timeout));
     let reason = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;
     if reason.is_routine() {
@@ -133,7 +135,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
 
     /// Returns whether all output has just gone.
     fn write(&mut self, cx: &mut Context<'_>) -> bool {
-        if self.output.is_empty() {
+        // A broker that has stopped is about to drop its clients. Its refusals would keep them from failing over.
+        if self.output.is_empty() || self.broker.stopped().is_some() {
             return false;
         }
         while self.written_bytes < self.output.len() && !self.cannot_write {

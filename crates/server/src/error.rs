@@ -12,6 +12,10 @@ use crate::TlsError;
 pub enum ServerError {
     #[error("cannot use the data directory {}: {source}", .path.display())]
     Data { path: PathBuf, source: BrokerError },
+    #[error(transparent)]
+    Database(LogError),
+    #[error(transparent)]
+    Stores(crate::ConfigError),
     #[error("cannot listen for {protocol} on {address}: {source}")]
     Listen { protocol: String, address: String, source: io::Error },
     #[error("cannot set up TLS for {address}: {source}")]
@@ -48,6 +52,9 @@ impl ServerError {
             }
             Self::Listen { source, .. } if source.kind() == io::ErrorKind::PermissionDenied => {
                 "a port below 1024 needs privileges; choose another with --listen"
+            }
+            Self::Database(LogError::Io { .. }) => {
+                "check --store; the database must exist, and its user must be allowed to create tables there"
             }
             Self::Exposed { .. } => "on a network that you trust, --allow-anonymous admits everybody",
             Self::Tls { source, .. } => source.hint,

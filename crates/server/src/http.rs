@@ -83,7 +83,8 @@ pub(crate) fn host(config: &Config, endpoints: &[Endpoint]) -> Host {
 }
 
 fn measure(data: &Path) -> DiskUsage {
-    let files = std::fs::read_dir(data).into_iter().flatten().filter_map(|entry| entry.ok()?.metadata().ok());
+    let directories = data::store_directories(data).unwrap_or_default().into_iter().chain([data.to_owned()]);
+    let files = directories.flat_map(std::fs::read_dir).flatten().filter_map(|entry| entry.ok()?.metadata().ok());
     DiskUsage {
         used_bytes: files.filter(|file| file.is_file()).map(|file| file.len()).sum(),
         free_bytes: rustix::fs::statvfs(data).map_or(0, |system| system.f_bavail.saturating_mul(system.f_frsize)),

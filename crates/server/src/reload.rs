@@ -32,6 +32,8 @@ const RELOADED: &[Setting] = &[
 const NEEDS_RESTART: &[Setting] = &[
     ("name", |old, new| old.name != new.name),
     ("data", |old, new| old.data != new.data),
+    ("store", |old, new| old.store != new.store),
+    ("separate_store", |old, new| old.separate_stores != new.separate_stores),
     ("bind", |old, new| old.bind != new.bind),
     ("listeners", |old, new| old.listeners != new.listeners),
     ("destinations", |old, new| old.destinations != new.destinations),
@@ -160,6 +162,7 @@ impl Config {
             (Tls::new(&self.tls), Vec::from_iter(self.departures()), listeners_of(self));
         self.dds.check()?;
         crate::network::check(self)?;
+        self.check_stores().map_err(ServerError::Stores)?;
         let admits_everybody = Security::check(self)?;
         for (at, listener) in listeners.iter().enumerate() {
             let address = listener.address();

@@ -18,6 +18,10 @@ pub struct Args {
     /// Where messages and subscriptions are kept [default: ./trunkline-data]
     #[arg(long, env = "TRUNKLINE_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
+    /// Keep them in a database that nodes share instead, such as postgres://USER@HOST/DATABASE; other users can see a
+    /// flag, so give a password as PGPASSWORD or use the variable
+    #[arg(long, env = "TRUNKLINE_STORE", value_name = "URL", hide_env_values = true)]
+    store: Option<String>,
     /// The address of every listener [default: 127.0.0.1]
     #[arg(long, env = "TRUNKLINE_BIND", value_name = "ADDRESS")]
     bind: Option<String>,
@@ -83,6 +87,7 @@ pub fn load(args: Args) -> Result<Config, Failure> {
         config.networks = args.network.iter().map(|uri| connector(uri)).collect::<Result<_, _>>()?;
     }
     config.data = args.data.unwrap_or(config.data);
+    args.store.iter().try_for_each(|url| config.set_store(url)).map_err(Failure::new)?;
     config.bind = args.bind.or(config.bind);
     config.listeners = if args.listen.is_empty() { config.listeners } else { args.listen };
     config.allowed_origins = if args.allow_origin.is_empty() { config.allowed_origins } else { args.allow_origin };
@@ -162,7 +167,7 @@ const SIGXFSZ: i32 = 25;
 
 fn announcement(server: &Server, config: &Config) -> Vec<String> {
     let mut lines =
-        vec![format!("Trunkline {} keeps its data in {}", env!("CARGO_PKG_VERSION"), config.data.display())];
+        vec![format!("Trunkline {} keeps its data in {}", env!("CARGO_PKG_VERSION"), config.describe_store())];
     lines.extend(config.dds.domain.map(|domain| format!("The topics of DDS domain {domain} are dds.NAME")));
     lines.extend(server.endpoints().iter().map(|it| format!("{} is listening on {}", it.protocol, it.address)));
     lines

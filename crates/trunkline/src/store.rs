@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let (Action::Verify { dir } | Action::Salvage { dir, .. }) = &args.action;
     config.data = dir.clone().unwrap_or(config.data);
     match args.action {
-        Action::Verify { .. } => verify(&config.data, args.json),
+        Action::Verify { .. } => verify(&config, args.json),
         Action::Salvage { to, .. } => {
             let beside = || config.data.canonicalize().unwrap_or(config.data.clone()).with_added_extension("salvaged");
             salvage(&config, &to.unwrap_or_else(beside), args.json)
@@ -73,9 +73,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
     }
 }
 
-fn verify(data: &Path, as_json: bool) -> Result<(), Failure> {
+fn verify(config: &Config, as_json: bool) -> Result<(), Failure> {
     let bar = terminal::progress("Verifying", "{pos}/{len} segments");
-    let survey = trunkline_store::verify(&data::open_to_read(data)?, &mut terminal::reporter(&bar))?;
+    let survey = data::verify(config, &mut terminal::reporter(&bar))?;
     drop(bar);
     let damage = survey.faults.iter().filter(|fault| !fault.is_torn_tail).count() as u64;
     if as_json {
@@ -88,7 +88,7 @@ fn verify(data: &Path, as_json: bool) -> Result<(), Failure> {
     if damage == 0 {
         return Ok(());
     }
-    Err(Failure::new(format!("{} is damaged in {}", data.display(), counted(damage, "place")))
+    Err(Failure::new(format!("{} is damaged in {}", config.data.display(), counted(damage, "place")))
         .hint("`trunkline store salvage` saves what is readable into a new directory; or restore a backup"))
 }
 

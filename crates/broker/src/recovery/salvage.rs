@@ -58,7 +58,8 @@ pub fn salvage(
     let first_unlisted = if is_whole { QueueId(fold.next_queue_id) } else { QueueId::FIRST_DECLARED };
     let listed: HashSet<_> = fold.queues.keys().copied().collect();
 
-    each_record(&storage, saved, replay_from, |index, record| census.note_record(index, record, saved))?;
+    let readable = &(saved - &survey.bodiless);
+    each_record(&storage, saved, replay_from, |index, record| census.note_record(index, record, readable))?;
     let undefined = census.undefined(first_unlisted, &storage);
     let provisional = |id: QueueId| Address::queue(format!("Salvaged.{}", id.0));
     let mut taken = census.queue_names();
@@ -82,10 +83,10 @@ pub fn salvage(
     let doubtful = replay_from..last_lost.unwrap_or(0).max(purged_before);
     let mut report =
         Salvaged { may_repeat: !doubtful.is_empty() || survey.replay_from.is_none(), ..Salvaged::default() };
-    report.lost_prepared = fold.mend_branches(saved, &mut census.referenced)?;
+    report.lost_prepared = fold.mend_branches(readable, &mut census.referenced)?;
     fold.keep_uncertain(&census.unplaced(), &doubtful)?;
     for cell in fold.queues.values() {
-        let lost = drop_unreadable(cell, &storage, saved)?;
+        let lost = drop_unreadable(cell, &storage, readable)?;
         let mut queue = cell.lock(&storage);
         queue.applied(storage.appended(), true);
         if cell.definition.role().is_none() || lost + queue.depth.messages > 0 {

@@ -111,7 +111,8 @@ impl Document {
     }
 }
 
-/// A line as a log may quote it: cut short after a name that looks like `password` or `secret`, even if misspelled.
+/// A line as a log may quote it: cut short after a name that looks like `password` or `secret`, even if misspelled,
+/// and where a database's URL, which may hold one, begins.
 fn without_secret(line: &str) -> String {
     let (lower, is_name) =
         (line.to_ascii_lowercase(), |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter));
@@ -126,7 +127,8 @@ fn without_secret(line: &str) -> String {
                 .is_none_or(|before| "{,.?&;".contains(before))
         })
         .filter_map(|at| Some(at + lower[at..].find(|letter| !is_name(letter))?));
-    name_ends.min().map_or_else(|| line.to_owned(), |end| format!("{} ...", &line[..end]))
+    let url_starts = lower.find("postgres").or(lower.find('@')).and(lower.find("://")).map(|at| at + "://".len());
+    name_ends.chain(url_starts).min().map_or_else(|| line.to_owned(), |end| format!("{} ...", &line[..end]))
 }
 
 /// UTF-8, or UTF-16 with a byte-order mark, as Windows editors and shells save it.

@@ -10,6 +10,7 @@ mod network;
 mod policy;
 mod routes;
 mod security;
+mod stores;
 mod transport;
 mod units;
 
@@ -28,6 +29,7 @@ pub(crate) use self::listener::Framing;
 pub use self::listener::Listener;
 pub(crate) use self::security::{KeyForm, USERS_FILE_VERSION, read_users_file};
 pub use self::security::{SecurityConfig, check_name};
+pub(crate) use self::stores::{SeparateStore, is_store_name};
 pub use self::transport::TlsFiles;
 use crate::Origin;
 
@@ -52,6 +54,9 @@ pub struct Config {
     pub security: SecurityConfig,
     pub dds: trunkline_bridge::Settings,
     pub networks: Vec<trunkline_network::Connector>,
+    /// The database that holds the log, in place of a journal in `data`.
+    pub(crate) store: Option<trunkline_postgres::DatabaseAddress>,
+    pub(crate) separate_stores: Vec<SeparateStore>,
     /// The settings of an `activemq.xml` that are not honoured.
     pub(crate) departures: Vec<trunkline_import::Setting>,
     /// Created at start.
@@ -78,6 +83,8 @@ impl Default for Config {
             security: SecurityConfig::default(),
             dds: trunkline_bridge::Settings::default(),
             networks: Vec::new(),
+            store: None,
+            separate_stores: Vec::new(),
             departures: Vec::new(),
             destinations: Vec::new(),
             limits: Limits::default(),
@@ -120,6 +127,7 @@ impl Config {
         root.set("data", &mut config.data, |value| value.text().map(Into::into))?;
         root.set("bind", &mut config.bind, |value| value.text().map(|host| Some(host.into())))?;
         root.set("memory_limit", &mut config.memory_limit_bytes, |value| value.quantity(Self::parse_memory_limit))?;
+        stores::read(root, &mut config)?;
         transport::read(root, &mut config)?;
         http::read(root, &mut config.http)?;
         security::read(root, &mut config.security)?;

@@ -1,6 +1,6 @@
 //! A data directory that is being filled. It may be a mount point, so it is filled in place, behind a mark.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io;
 use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use trunkline_store::{Disk, LocalDisk, LogError, is_journal_file};
 
-use super::{DataError, USERS_FILE, cannot};
+use super::{DataError, INNER_DIRECTORY, LISTING_FILE, USERS_FILE, cannot};
 
 /// While this file is there, no broker starts. Only a killed process leaves it.
 const MARK: &str = "incomplete";
@@ -32,7 +32,25 @@ pub(crate) fn check_complete(data: &Path) -> Result<(), LogError> {
 }
 
 fn is_ours(name: &str) -> bool {
-    is_journal_file(name) || [USERS_FILE, "spill"].contains(&name)
+    is_journal_file(name) || [USERS_FILE, LISTING_FILE, INNER_DIRECTORY, "spill"].contains(&name)
+}
+
+pub(super) fn remove_stores(data: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(data.join(INNER_DIRECTORY)) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}
+
+/// Syncs the directories from `path` down, and gives them and their files to `owner`.
+fn settle(path: &Path, owner: Option<&Metadata>) -> io::Result<()> {
+    // A file system may not allow it, and root's own broker can use the files either way.
+    let _ = owner.map(|owner| lchown(path, Some(owner.uid()), Some(owner.gid())));
+    if path.symlink_metadata()?.is_dir() {
+        fs::read_dir(path)?.try_for_each(|entry| settle(&entry?.path(), owner))?;
+        File::open(path)?.sync_all()?;
+    }
+    Ok(())
 }
 
 impl NewDirectory {
@@ -51,18 +69,16 @@ impl NewDirectory {
     }
 
     fn clear(&self) -> io::Result<()> {
+        remove_stores(&self.path)?;
         self.disk.list()?.iter().filter(|name| is_ours(name)).try_for_each(|name| self.disk.remove(name))
     }
 
     /// Its files have been synced. When root has made them, they go to whoever owns the directory.
     pub fn finish(mut self) -> Result<(), LogError> {
         let finish = || {
-            if rustix::process::geteuid().is_root() {
-                let owner = self.path.metadata()?;
-                for name in self.disk.list()?.iter().filter(|name| is_ours(name)) {
-                    // A file system may not allow it, and root's own broker can use the files either way.
-                    let _ = lchown(self.path.join(name), Some(owner.uid()), Some(owner.gid()));
-                }
+            let owner = rustix::process::geteuid().is_root().then(|| self.path.metadata()).transpose()?;
+            for name in self.disk.list()?.iter().filter(|name| is_ours(name)) {
+                settle(&self.path.join(name), owner.as_ref())?;
             }
             self.disk.sync_directory()?;
             self.disk.remove(MARK)?;

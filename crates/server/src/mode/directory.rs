@@ -6,10 +6,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use trunkline_store::{FencedDisk, Journal, JournalOptions, LogError};
+use trunkline_store::LogError;
 
 use super::{Mode, POLL_PERIOD, Pending, Standing, Tenure, blocking};
-use crate::{Config, ServerError, data};
+use crate::config::SeparateStore;
+use crate::data::{self, Opened};
+use crate::{Config, ServerError};
 
 /// How often an active node that writes nothing makes sure of its lock.
 const LOCK_CHECK_PERIOD: Duration = Duration::from_millis(250);
@@ -18,7 +20,8 @@ const PAUSE_AFTER_LOSS: Duration = Duration::from_secs(1);
 
 pub(super) struct Directory {
     path: PathBuf,
-    held: Mutex<Option<(Arc<FencedDisk>, Arc<Journal>)>>,
+    separate_stores: Vec<SeparateStore>,
+    held: Mutex<Option<Arc<Opened>>>,
     /// From then on an empty directory is a share that has gone, and no place for a new journal.
     has_seen_journal: AtomicBool,
     has_just_lost: AtomicBool,
@@ -27,7 +30,8 @@ pub(super) struct Directory {
 impl Directory {
     pub fn new(config: &Config) -> Self {
         let (has_seen_journal, has_just_lost) = Default::default();
-        Self { path: config.data.clone(), held: Mutex::default(), has_seen_journal, has_just_lost }
+        let (path, separate_stores) = (config.data.clone(), config.separate_stores.clone());
+        Self { path, separate_stores, held: Mutex::default(), has_seen_journal, has_just_lost }
     }
 
     async fn try_lock(&self) -> Result<Standing, LogError> {
@@ -36,22 +40,17 @@ impl Directory {
         if self.has_seen_journal.fetch_or(has_journal, Relaxed) && !has_journal {
             return Ok(Standing::Standby(format!("the journal in {place} has gone or cannot be reached")));
         }
-        let path = self.path.clone();
-        let opened = blocking(move || {
-            let disk = FencedDisk::open(&path)?;
-            data::check_complete(&path)?;
-            Journal::open(disk.clone(), JournalOptions::default()).map(|journal| (disk, journal))
-        });
-        let (disk, journal) = match opened.await {
+        let (path, stores) = (self.path.clone(), self.separate_stores.clone());
+        let opened = match blocking(move || Opened::open(&path, &stores)).await {
             Err(LogError::Locked { place }) => {
                 return Ok(Standing::Standby(format!("waiting for the lock on {place}, which another process holds")));
             }
-            opened => opened?,
+            opened => Arc::new(opened?),
         };
         self.has_seen_journal.store(true, Relaxed);
-        *self.held.lock() = Some((disk.clone(), journal.clone()));
-        let (log, sync_times) = (journal.clone(), journal.clone());
-        Ok(Standing::Active(Tenure { log, disk, sync_times, snapshot: Box::new(move || journal.snapshot()) }))
+        *self.held.lock() = Some(opened.clone());
+        let (log, disk, sync_times) = (opened.log(), opened.disks[0].clone(), opened.journal.clone());
+        Ok(Standing::Active(Tenure { log, disk, sync_times, snapshot: Box::new(move || opened.snapshot()) }))
     }
 }
 
@@ -70,12 +69,12 @@ impl Mode for Directory {
     }
 
     fn deposed(&self) -> Pending<'_, String> {
-        let disk = self.held.lock().as_ref().map(|(disk, _)| disk.clone());
+        let held = self.held.lock().clone();
         Box::pin(async move {
             loop {
                 tokio::time::sleep(LOCK_CHECK_PERIOD).await;
-                let disk = disk.clone();
-                if let Some(loss) = blocking(move || disk?.loss()).await {
+                let held = held.clone();
+                if let Some(loss) = blocking(move || held?.loss()).await {
                     return loss;
                 }
             }
@@ -85,8 +84,8 @@ impl Mode for Directory {
     fn deactivate(&self, failure: Option<String>) -> Pending<'_, Result<(), ServerError>> {
         let held = self.held.lock().take();
         Box::pin(async move {
-            let Some((disk, journal)) = held else { return Ok(()) };
-            let (closed, loss) = blocking(move || (journal.close(), disk.release())).await;
+            let Some(opened) = held else { return Ok(()) };
+            let (closed, loss) = blocking(move || opened.close()).await;
             self.has_just_lost.store(loss.is_some(), Relaxed);
             let failure = failure.or(closed.err().map(|error| error.to_string())).filter(|_| loss.is_none());
             failure.map_or(Ok(()), |reason| Err(ServerError::Stopped(reason)))

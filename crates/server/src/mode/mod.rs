@@ -1,5 +1,6 @@
 //! Where the log is kept, and so who decides whether this node is the active one.
 
+mod database;
 mod directory;
 
 use std::pin::Pin;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use trunkline_admin::{Routes, SyncTimes};
 use trunkline_store::{Disk, Log, LogError, Snapshot};
 
+use self::database::Database;
 use self::directory::Directory;
 use crate::{Config, ServerError};
 
@@ -61,6 +63,10 @@ pub(crate) struct Tenure {
 }
 
 pub(crate) async fn start(config: &Config) -> Result<Arc<dyn Mode>, ServerError> {
+    config.check_stores().map_err(ServerError::Stores)?;
+    if let Some(address) = &config.store {
+        return Ok(Arc::new(Database::new(config, address)?));
+    }
     Ok(Arc::new(Directory::new(config)))
 }
 
