@@ -18,6 +18,7 @@ mod plugins;
 mod policies;
 mod report;
 mod spring;
+mod stores;
 mod tls;
 mod xml;
 
@@ -82,6 +83,7 @@ pub fn import(file: &Path, variables: &Variables, check: Check<'_>) -> Result<Im
     broker::translate(broker, &mut draft)?;
     connectors::translate(broker, beans.console_port, &mut draft)?;
     tls::translate(broker, &mut draft)?;
+    stores::translate(broker, &mut draft);
     destinations::translate(broker, &mut draft);
     policies::translate(broker, &mut draft);
     broker::translate_overrides(broker, &mut draft);

@@ -226,3 +226,55 @@ def test_text_cannot_become_toml(xml):
 )
 def test_a_bad_file_is_refused_with_its_cause(xml, content, cause):
     assert cause in failure(xml(content))
+
+
+def test_multi_kahadb_becomes_separate_stores(xml):
+    journal = "<persistenceAdapter><kahaDB {}/></persistenceAdapter>"
+    config, report = imported(
+        xml(f"""<broker><persistenceAdapter><mKahaDB directory="/var/kahadb">
+          <filteredPersistenceAdapters>
+            <filteredKahaDB queue="orders.>">{journal.format('directory="/mnt/fast"')}</filteredKahaDB>
+            <filteredKahaDB topic=">" perDestination="true">{journal.format("")}</filteredKahaDB>
+            <filteredKahaDB>{journal.format("")}</filteredKahaDB>
+          </filteredPersistenceAdapters>
+          <locker><shared-file-locker lockAcquireSleepInterval="1000"/></locker>
+        </mKahaDB></persistenceAdapter></broker>""")
+    )
+    assert config["separate_store"] == [
+        {"name": "queue-orders-1", "match": ["queue://orders.>"], "directory": "/mnt/fast/trunkline"},
+        {"name": "topic-2", "match": ["topic://>"]},
+    ]
+    statuses = {path.rpartition("/")[2]: setting["status"] for path, setting in report.items()}
+    assert statuses["filteredKahaDB[queue=orders.>]"] == statuses["shared-file-locker"] == "honoured"
+    assert statuses["filteredKahaDB[topic=>]"] == "approximated"
+
+
+@pytest.mark.parametrize(
+    ("kind", "properties", "store"),
+    [
+        (
+            "org.apache.commons.dbcp2.BasicDataSource",
+            {"url": "jdbc:postgresql://db:6432/mq?ssl=true&amp;loginTimeout=3", "username": "app"},
+            "postgres://app:s3cret%40@db:6432/mq?sslmode=verify-full",
+        ),
+        (
+            "org.postgresql.ds.PGPoolingDataSource",
+            {"serverName": "db", "portNumber": "0", "databaseName": "mq", "user": "app"},
+            "postgres://app:s3cret%40@db:5432/mq",
+        ),
+        ("org.apache.commons.dbcp2.BasicDataSource", {"url": "jdbc:mysql://db/mq"}, None),
+    ],
+)
+def test_a_jdbc_store_on_postgresql_becomes_the_store(xml, kind, properties, store):
+    properties = properties | {"password": "s3cret@"}
+    source = "".join(f'<property name="{name}" value="{value}"/>' for name, value in properties.items())
+    config, report = imported(
+        xml(f"""<beans><bean id="source" class="{kind}">{source}</bean>
+          <broker><persistenceAdapter><jdbcPersistenceAdapter dataSource="#source" lockKeepAlivePeriod="5000">
+            <locker><lease-database-locker/></locker>
+          </jdbcPersistenceAdapter></persistenceAdapter></broker></beans>""")
+    )
+    assert config.get("store") == store
+    adapter = report["broker/persistenceAdapter/jdbcPersistenceAdapter"]
+    assert adapter["status"] == ("honoured" if store else "unsupported")
+    assert "s3cret" not in json.dumps(report)
