@@ -35,6 +35,8 @@ pub enum CloseReason {
     Dismissed,
     #[error("the connection has become a link to another Trunkline")]
     Linked,
+    #[error("the client keeps acknowledging a message from before its failover, and must connect again to forget it")]
+    Stale,
     #[error("the broker is stopping")]
     Stopping,
     #[error("the client broke the protocol: {0}")]

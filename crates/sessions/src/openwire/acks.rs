@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
-use trunkline_broker::{Client, Outcome};
+use trunkline_broker::Outcome;
 use trunkline_openwire::{AckType, MessageAck};
 
 use super::consumers::Consumer;
 use super::{Exception, OpenWire};
+use crate::CloseReason;
+use crate::context::Context;
 
 impl OpenWire {
-    pub(super) fn acknowledge(&mut self, ack: &MessageAck, client: &mut Client) -> Result<(), Exception> {
+    pub(super) fn acknowledge(&mut self, ack: &MessageAck, context: &mut Context) -> Result<(), Exception> {
+        let client = &mut context.client;
         self.follow_branches(client);
         let removes = matches!(ack.ack_type, AckType::Standard | AckType::Individual);
         let transaction_id = ack.transaction_id.as_ref().filter(|_| removes);
@@ -20,6 +23,14 @@ impl OpenWire {
             // It is left over from before a failover. Its messages will come again, so work that a transaction
             // based on them must not count.
             transaction.inspect(|id| client.doom(*id, &"it acknowledges messages that this connection was not sent"));
+            // The Java client may keep such a message, and take it again after each rollback. Only another
+            // reconnection makes it let go.
+            if self.replays.is_reconnection
+                && let Some((id, consumer)) = transaction.zip(self.consumers.get_mut(&ack.consumer_id))
+                && consumer.last_doomed.replace(id).is_some_and(|earlier| earlier != id)
+            {
+                context.close(CloseReason::Stale);
+            }
             return Ok(());
         };
         let ledger = &mut consumer.ledger;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
-use trunkline_broker::{Client, ConsumerId, Delivery, Subscribe, Subscription, SubscriptionName};
+use trunkline_broker::{Client, ConsumerId, Delivery, Subscribe, Subscription, SubscriptionName, TransactionId};
 use trunkline_message::Address;
 use trunkline_openwire::{
     self as wire, ConsumerControl, ConsumerInfo, Frame, Identity, MessageDispatch, MessageId, MessagePull, MovedTo,
@@ -27,6 +27,8 @@ pub(super) struct Consumer {
     pub ledger: Ledger<MessageId>,
     /// The last delivery that an acknowledgement has shown to have reached the application.
     pub seen_sequence: u64,
+    /// The last transaction in which it acknowledged what it was not sent.
+    pub last_doomed: Option<TransactionId>,
     pull_deadline: Option<Instant>,
 }
 
@@ -107,10 +109,15 @@ impl Consumers {
                 is_transient,
                 ledger,
                 seen_sequence: 0,
+                last_doomed: None,
                 pull_deadline: None,
             },
         );
         Ok(())
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = &wire::ConsumerId> {
+        self.core_ids.keys()
     }
 
     pub fn control(&mut self, control: &ConsumerControl, client: &mut Client) {

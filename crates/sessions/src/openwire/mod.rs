@@ -5,6 +5,7 @@ mod consumers;
 mod exceptions;
 mod notices;
 mod producers;
+mod replays;
 mod transactions;
 
 use std::collections::{BTreeSet, HashMap};
@@ -20,6 +21,7 @@ use trunkline_openwire::{
 use self::consumers::Consumers;
 use self::exceptions::Exception;
 use self::producers::Producers;
+use self::replays::Replays;
 use self::transactions::Transaction;
 use crate::CloseReason;
 use crate::context::{Context, Phase, Protocol};
@@ -36,6 +38,7 @@ pub(crate) struct OpenWire {
     /// When each timed pull ends.
     pulls: BTreeSet<(Instant, trunkline_broker::ConsumerId)>,
     transactions: HashMap<wire::TransactionId, Transaction>,
+    replays: Replays,
     /// How many of them are XA branches.
     branch_count: usize,
     /// Requests that wait for room, each with the id of the command to answer, if it wants an answer.
@@ -67,6 +70,7 @@ impl OpenWire {
             consumers: Consumers::new(context.client.now_ms()),
             pulls: BTreeSet::new(),
             transactions: HashMap::new(),
+            replays: Replays::default(),
             branch_count: 0,
             parked: HashMap::new(),
         };
@@ -118,6 +122,11 @@ impl OpenWire {
                 self.reply(Barrier::default(), KeepAliveInfo {}, context);
             }
             return;
+        }
+        if let Command::ConnectionInfo(info) = &frame.command {
+            self.replays = Replays::after(info.failover_reconnect);
+        } else if self.replays.is_watching() {
+            self.watch_replays(frame, &mut context.client);
         }
         let result = self.execute(frame, context);
         if !context.is_stalled {
@@ -178,7 +187,7 @@ impl OpenWire {
                 return Err(Exception::illegal_state("the connection has not been opened"));
             }
             Command::Message(message) => return self.send(message, frame.response_required, context),
-            Command::MessageAck(ack) => self.acknowledge(ack, &mut context.client)?,
+            Command::MessageAck(ack) => self.acknowledge(ack, context)?,
             Command::MessagePull(pull) => self.pull(pull, context),
             Command::SessionInfo(_) => {}
             Command::ProducerInfo(info) => self.producers.open(info, frame.response_required, &mut context.client)?,

@@ -98,6 +98,23 @@ class FailoverTest extends DedicatedBrokerCase {
         assertHolds(input);
     }
 
+    /** The producer's closing is not replayed as it was sent, which must not be taken for a lost acknowledgement. */
+    @Test
+    void transactionOfAClosedProducerCommits() throws Exception {
+        Queue queue = queue();
+        Connection connection = failover(broker.url());
+        Session session = session(connection, SESSION_TRANSACTED);
+        MessageConsumer consumer = session.createConsumer(queue);
+        MessageProducer producer = session.createProducer(queue);
+        producer.send(session.createTextMessage("kept"));
+        producer.close();
+
+        restart(Stop.SIGKILL);
+
+        session.commit();
+        expect(consumer, "kept");
+    }
+
     @Test
     void subscriptionsTemporaryQueuesAndPullsAreRestored() throws Exception {
         Topic topic = topic();
