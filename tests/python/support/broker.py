@@ -1,6 +1,7 @@
 """Starts and stops the broker under test. Each has a loopback address of its own, and the standard ports."""
 
 import ipaddress
+import json
 import os
 import signal
 import socket
@@ -25,6 +26,11 @@ _hosts = (str(host) for host in ipaddress.ip_network("127.0.0.0/16").hosts() if 
 
 def unused_host():
     return next(_hosts)
+
+
+def is_network_private():
+    links = json.loads(subprocess.check_output(["ip", "-json", "link", "show", "up"]))
+    return [link["ifname"] for link in links if link] == ["lo"]
 
 
 def is_listening(host, port):

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from support.broker import is_network_private
 from support.dds import Peer
 
 # The ports of higher domains are among those that the system hands out. Domain 0 is left for the tests of the defaults.
@@ -17,8 +18,7 @@ PORTS_PER_DOMAIN = 250
 
 @pytest.fixture(scope="session")
 def private_network():
-    links = json.loads(subprocess.check_output(["ip", "-json", "link", "show", "up"]))
-    if [link["ifname"] for link in links if link] != ["lo"]:
+    if not is_network_private():
         pytest.fail("DDS tests send multicast and drop packets: run them under scripts/isolated")
 
 
