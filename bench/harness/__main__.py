@@ -90,6 +90,8 @@ def main() -> int:
         for peer in peers:
             peer.prepare()
         generators.prepare({scenario.protocol for scenario in scenarios if scenario.protocol})
+        if any(scenario.in_database for scenario in scenarios):
+            install("jdbc")
         if bridge.BRIDGE in scenarios:
             bridge.prepare()
         isolated = str(ROOT / "scripts/isolated")

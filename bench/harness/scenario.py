@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from harness import database
 from harness.broker import Broker
 from harness.generators import Figures
 from harness.peers import Peer
@@ -32,13 +33,19 @@ class Scenario:
     promise: tuple[str, ...] | None = None
     # So does a bridge from DDS, with the peer's `bridge_options`.
     is_bridge: bool = False
+    # And a broker that keeps its messages in PostgreSQL, which is started before it.
+    in_database: bool = False
 
     def own_broker_options(self, peer: Peer) -> tuple[str, ...] | None:
+        if self.in_database:
+            return database.OPTIONS.get(peer.name)
         if self.is_bridge:
             return peer.bridge_options
         return peer.backlog_options if self.is_backlog else self.promise
 
     def suits(self, peer: Peer, settings: Settings) -> bool:
+        if self.in_database:
+            return peer.name in database.OPTIONS
         if self.is_bridge:
             return peer.bridge_options is not None
         if self.promise is not None:

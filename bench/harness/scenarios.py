@@ -1,6 +1,7 @@
 """What is measured. A body has 128 bytes unless its scenario says otherwise."""
 
 import time
+from dataclasses import replace
 
 from harness.bridge import BRIDGE
 from harness.broker import Broker
@@ -55,6 +56,12 @@ SCENARIOS = [
     *(_timed(protocol, load) for protocol in ("mqtt", "nats") for load in ("stream", "fanout", "rtt")),
     Scenario("backlog", "fill a queue, SIGKILL, restart, drain in order", "stomp", _backlog, is_backlog=True),
     *CLIENT_SCENARIOS,
+    replace(
+        _timed("jms", "durable16"),
+        name="postgresql",
+        description="sixteen JMS producers that wait for each confirmation, stored in PostgreSQL",
+        in_database=True,
+    ),
     *PROMISES,
     *DDS_SCENARIOS,
     BRIDGE,

@@ -1,5 +1,7 @@
 import java.util.List;
+import java.util.Properties;
 import java.util.function.Consumer;
+import javax.sql.DataSource;
 import org.apache.activemq.RedeliveryPolicy;
 import org.apache.activemq.broker.BrokerPlugin;
 import org.apache.activemq.broker.BrokerService;
@@ -27,6 +29,7 @@ import org.apache.activemq.command.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTopic;
 import org.apache.activemq.plugin.StatisticsBrokerPlugin;
+import org.apache.activemq.store.jdbc.JDBCPersistenceAdapter;
 
 /** ActiveMQ with its defaults (KahaDB, synced), plus what Trunkline has on by default: priority and the scheduler. */
 final class ActiveMqPeer {
@@ -52,6 +55,9 @@ final class ActiveMqPeer {
             addPlugins(service);
             addRoutes(service);
         }
+        if (System.getProperty("jdbc") != null) {
+            service.setPersistenceAdapter(jdbcStore(System.getProperty("jdbc")));
+        }
         service.start();
 
         // A connector binds its port when it is added. Adding them to a running broker makes an open port mean
@@ -60,6 +66,19 @@ final class ActiveMqPeer {
             service.startTransportConnector(service.addConnector(uri + STOCK_FRAME_LIMIT));
         }
         service.waitUntilStopped();
+    }
+
+    /** The pool is found by name, since only this use needs it installed. It has a connection for every producer. */
+    private static JDBCPersistenceAdapter jdbcStore(String url) throws ReflectiveOperationException {
+        Properties pool = new Properties();
+        pool.setProperty("url", url);
+        pool.setProperty("maxTotal", "40");
+        pool.setProperty("maxIdle", "40");
+        pool.setProperty("testOnBorrow", "false");
+        JDBCPersistenceAdapter store = new JDBCPersistenceAdapter();
+        store.setDataSource((DataSource) Class.forName("org.apache.commons.dbcp2.BasicDataSourceFactory")
+                .getMethod("createDataSource", Properties.class).invoke(null, pool));
+        return store;
     }
 
     private static PolicyMap priorityEverywhere() {
