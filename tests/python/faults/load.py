@@ -1,5 +1,6 @@
 """Runs tests/java/faults/FaultLoad.java on Debian's build of ActiveMQ's client, and follows what it prints."""
 
+import fcntl
 import subprocess
 import threading
 import time
@@ -22,9 +23,12 @@ IMPATIENT = (
 
 def compile_clients():
     built = CLASSES / "FaultLoad.class"
-    if not built.exists() or built.stat().st_mtime < SOURCE.stat().st_mtime:
-        flags = ["-J-XX:TieredStopAtLevel=1", "-Xlint:all,-path", "-Werror", "-proc:none"]
-        subprocess.run(["javac", *flags, "-cp", CLASS_PATH, "-d", CLASSES, SOURCE], check=True)
+    with SOURCE.open() as lock:
+        # Tests in other processes may want them at the same moment.
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not built.exists() or built.stat().st_mtime < SOURCE.stat().st_mtime:
+            flags = ["-J-XX:TieredStopAtLevel=1", "-Xlint:all,-path", "-Werror", "-proc:none"]
+            subprocess.run(["javac", *flags, "-cp", CLASS_PATH, "-d", CLASSES, SOURCE], check=True)
 
 
 class Load:

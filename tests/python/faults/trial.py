@@ -29,8 +29,6 @@ class Verdict:
 
 
 class Trial:
-    """Its addresses are chosen when it is made, so that several can then run on threads."""
-
     def __init__(self, mode, directory, *, client_options=IMPATIENT, **settings):
         self._directory, self._client_options = directory, client_options
         postgres = Postgres(directory, hosts=[unused_host(), unused_host()]) if mode == "database" else None

@@ -1,7 +1,5 @@
 """A few faults in each mode, and proof that the checker can fail. scripts/faults runs over a hundred."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import pytest
 
 from faults.history import Operation, violations
@@ -14,28 +12,23 @@ pytestmark = pytest.mark.trunkline_only("it starts groups of Trunklines")
 PLANS = {
     "directory": [kill, remove_lock],
     "database": [pause, crash_database],
-    "unshared": [],
 }
 
 
 @pytest.fixture(scope="module")
-def verdicts(tmp_path_factory, private_network):
-    """The trials run side by side, since they mostly wait."""
+def clients(private_network):
     compile_clients()
-    trials = {mode: Trial(mode, tmp_path_factory.mktemp(mode), lease="1s") for mode in PLANS}
-    with ThreadPoolExecutor(len(trials)) as threads:
-        return {mode: threads.submit(trial.run, possible(PLANS[mode])) for mode, trial in trials.items()}
 
 
-@pytest.mark.parametrize("mode", [mode for mode in PLANS if mode != "unshared"])
-def test_faults_lose_and_repeat_nothing(verdicts, mode):
-    verdict = verdicts[mode].result()
+@pytest.mark.parametrize("mode", PLANS)
+def test_faults_lose_and_repeat_nothing(clients, tmp_path, mode):
+    verdict = Trial(mode, tmp_path, lease="1s").run(possible(PLANS[mode]))
     assert verdict.violations == []
     assert verdict.confirmers >= 2
 
 
-def test_nodes_that_share_nothing_are_caught(verdicts):
-    found = "\n".join(verdicts["unshared"].result().violations)
+def test_nodes_that_share_nothing_are_caught(clients, tmp_path):
+    found = "\n".join(Trial("unshared", tmp_path).run([]).violations)
     assert "confirmed messages are lost" in found
     assert "two nodes were confirming" in found
 
