@@ -78,6 +78,7 @@ fn open(config: &Config, is_in_memory: bool) -> Result<(Arc<Journal>, Arc<Broker
     } else {
         let disk = Arc::new(LocalDisk::open(&config.data)?);
         crate::data::check_complete(&config.data)?;
+        crate::data::check_undivided(&config.data)?;
         (disk, JournalOptions::default())
     };
     let journal = Journal::open(disk.clone(), options)?;

@@ -71,6 +71,15 @@ pub(crate) fn store_directories(data: &Path) -> Result<Vec<PathBuf>, LogError> {
     Ok(listing::read(data)?.iter().map(|store| store.locate(data)).collect())
 }
 
+/// For a broker that would open only the main journal, and so miss the messages in separate stores.
+pub(crate) fn check_undivided(data: &Path) -> Result<(), LogError> {
+    if listing::read(data)?.is_empty() {
+        return Ok(());
+    }
+    let cause = "it has separate stores; `trunkline store salvage` merges them into one journal";
+    Err(LogError::Io { action: "open it as one journal".into(), source: io::Error::other(cause) })
+}
+
 /// The data of a broker that is not running, which cannot start before the second is dropped.
 pub fn snapshot_of_stopped(config: &Config) -> Result<(Snapshot, LocalDisk), LogError> {
     let (disk, listed) = (open_to_read(config)?, listing::read(&config.data)?);
