@@ -59,6 +59,13 @@ impl Draft {
         }
         Ok(file)
     }
+
+    /// Makes the file durable, and gives what the manifest is to say of it.
+    pub fn keep(&mut self, replay_from: Index) -> Result<CheckpointEntry, LogError> {
+        let file = self.write_chunk()?;
+        let entry = CheckpointEntry { generation: self.generation, replay_from, file_bytes: file.size() };
+        file.keep().map(|()| entry)
+    }
 }
 
 fn refusal(verb: &str, reason: &str) -> LogError {
@@ -102,9 +109,7 @@ impl CheckpointWriter for Draft {
         let is_ahead = replay_from > tail.synced + 1;
         drop(tail);
 
-        let file = self.write_chunk()?;
-        let entry = CheckpointEntry { generation: self.generation, replay_from, file_bytes: file.size() };
-        file.keep()?;
+        let entry = self.keep(replay_from)?;
         if is_short {
             // The acknowledgements that drain a full disk are in the active segment, and only a sealed one is swept.
             shared.seal()?;

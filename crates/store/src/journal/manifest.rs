@@ -1,5 +1,5 @@
 //! The manifest says which segments and which checkpoint make up the log. Saving it is the one atomic step of a
-//! roll, a checkpoint, a compaction, a dropped suffix and a vote.
+//! roll, a checkpoint, a compaction, a dropped suffix, an import and a vote.
 //!
 //! It has two copies, overwritten in place one after the other. So saving needs no new space on a full disk, a
 //! crash can tear only one, and damage to one never brings back an older state that was acted upon.
@@ -16,7 +16,7 @@ use crate::{Disk, Index, LogError, Vote};
 pub const NAMES: [&str; 2] = ["manifest-a", "manifest-b"];
 /// The preamble, then the body's length and checksum.
 const BODY_OFFSET: usize = PREAMBLE_BYTES + 8;
-const HEAD_WORDS: usize = 7;
+const HEAD_WORDS: usize = 8;
 const ENTRY_WORDS: usize = 10;
 
 #[derive(Clone, Copy)]
@@ -35,6 +35,8 @@ pub struct Manifest {
     sequence: u64,
     next_generation: u64,
     pub vote: Vote,
+    /// What a replicated log keeps beside the records. It is empty in any other.
+    pub annex: Vec<u8>,
     pub checkpoint: Option<CheckpointEntry>,
 }
 
@@ -47,6 +49,7 @@ impl Manifest {
             // Unpredictable, so that no message body left in a recycled file can pass for a frame.
             next_generation: RandomState::new().hash_one(0) >> 1,
             vote: Vote::default(),
+            annex: Vec::new(),
             checkpoint: None,
         }
     }
@@ -96,9 +99,9 @@ impl Manifest {
         Ok((newest, faults))
     }
 
-    /// The same contents, with no files behind them.
+    /// The same contents, with no files behind them. A copy is no member of a cluster, so it has no vote or annex.
     pub fn detached(&self) -> Self {
-        Self { copies: Vec::new(), ..*self }
+        Self { copies: Vec::new(), vote: Vote::default(), annex: Vec::new(), ..*self }
     }
 
     /// Opens or creates the copies that `load` did not use. It comes before the first `save`.
@@ -124,7 +127,8 @@ impl Manifest {
 
     /// Secures the space to list that many segments.
     pub fn make_room(&mut self, segments: usize) -> Result<(), LogError> {
-        let bytes = (BODY_OFFSET + 8 * (HEAD_WORDS + segments * ENTRY_WORDS)).next_multiple_of(PAGE_BYTES) as u64;
+        let words = HEAD_WORDS + self.annex.len().div_ceil(8) + segments * ENTRY_WORDS;
+        let bytes = (BODY_OFFSET + 8 * words).next_multiple_of(PAGE_BYTES) as u64;
         if bytes > self.allocated_bytes {
             self.copies.iter().try_for_each(|copy| copy.allocate(bytes))?;
             self.allocated_bytes = bytes;
@@ -148,6 +152,8 @@ impl Manifest {
         let Vote { term, voted_for } = self.vote;
         let mut words = vec![self.next_generation, term, voted_for.is_some().into(), voted_for.unwrap_or(0)];
         words.extend(self.checkpoint.map_or([0; 3], |entry| [entry.generation, entry.replay_from, entry.file_bytes]));
+        words.push(self.annex.len() as u64);
+        words.extend(self.annex.chunks(8).map(|bytes| bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))));
         for segment in segments {
             let Identity { file, generation, first, alignment, packed } = segment.identity;
             let Extent { next, end, tally, largest_bytes, sealed } = segment.extent();
@@ -169,8 +175,10 @@ impl Manifest {
     }
 
     fn decode(&mut self, words: &[u64]) -> Vec<Arc<Segment>> {
-        let (head, entries) = words.split_first_chunk::<HEAD_WORDS>().expect("read_copy checked the length");
-        let [next_generation, term, has_voted, voted_for, generation, replay_from, file_bytes] = *head;
+        let (head, rest) = words.split_first_chunk::<HEAD_WORDS>().expect("read_copy checked the length");
+        let [next_generation, term, has_voted, voted_for, generation, replay_from, file_bytes, annex_bytes] = *head;
+        let (annex, entries) = rest.split_at((annex_bytes.div_ceil(8) as usize).min(rest.len()));
+        self.annex = annex.iter().flat_map(|word| word.to_le_bytes()).take(annex_bytes as usize).collect();
         self.next_generation = next_generation;
         self.vote = Vote { term, voted_for: (has_voted != 0).then_some(voted_for) };
         self.checkpoint = (replay_from != 0).then_some(CheckpointEntry { generation, replay_from, file_bytes });

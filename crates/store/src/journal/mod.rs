@@ -5,8 +5,10 @@
 mod checkpoint;
 mod cursor;
 mod frame;
+mod import;
 mod manifest;
 mod new_file;
+mod packer;
 mod pool;
 mod recovery;
 mod rescue;
@@ -30,13 +32,14 @@ use std::time::{Duration, Instant};
 use parking_lot::{Condvar, Mutex};
 
 pub use self::frame::RECORD_BYTES_MAX;
+pub use self::import::Import;
 use self::manifest::Manifest;
 use self::recovery::Recovered;
 pub use self::rescue::rescue;
 pub(crate) use self::rescue::rescue_with;
 use self::segment::{Extent, Segment};
 use self::shelf::Shelf;
-pub use self::snapshot::Snapshot;
+pub use self::snapshot::{Export, Snapshot};
 use self::space::Growth;
 pub use self::survey::{Fault, Reporter, Survey, is_journal_file, verify};
 use self::tail::{BATCH_BYTES_MAX, Demand, Records, Tail};
@@ -147,6 +150,21 @@ impl Journal {
     /// Syncs what was appended, on the caller's thread.
     pub(crate) fn sync(&self) -> Result<(), LogError> {
         self.shared.drain(&mut self.shared.writer.lock(), false)
+    }
+
+    /// What a replicated log has saved beside the records. It is empty unless the journal is a cluster node's.
+    pub fn annex(&self) -> Vec<u8> {
+        self.shared.manifest.lock().annex.clone()
+    }
+
+    /// Makes both durable in one step.
+    pub fn save_annex(&self, vote: Vote, annex: Vec<u8>) -> Result<(), LogError> {
+        self.shared.change_manifest(|manifest| (manifest.vote, manifest.annex) = (vote, annex))
+    }
+
+    /// The first record that a start would replay.
+    pub fn replay_from(&self) -> Index {
+        self.shared.manifest.lock().replay_from()
     }
 
     /// Syncs what was appended, and stops. Reads still work afterwards.

@@ -15,7 +15,7 @@ use super::survey::journal_files;
 use crate::archive::ArchiveWriter;
 use crate::disk::NamedFile;
 use crate::preamble::Kind;
-use crate::{Checkpoint, Disk, LogError};
+use crate::{Checkpoint, Disk, Index, LogError};
 
 pub struct Snapshot {
     small_files: Vec<(String, Vec<u8>)>,
@@ -54,7 +54,7 @@ impl Snapshot {
             let extent = find_end(disk, last)?;
             *last.extent.lock() = extent;
         }
-        Self::open(disk, &manifest, freeze(&segments))
+        Self::open(disk, &manifest.detached(), freeze(&segments))
     }
 
     fn open(disk: &dyn Disk, manifest: &Manifest, segments: Vec<Arc<Segment>>) -> Result<Self, LogError> {
@@ -75,6 +75,12 @@ impl Snapshot {
     /// Adds a file that is no part of the journal.
     pub fn add(&mut self, name: &str, bytes: Vec<u8>) {
         self.small_files.push((name.to_owned(), bytes));
+    }
+
+    /// Its contents rather than its files, for another journal to import.
+    pub fn export(self) -> Export {
+        let checkpoint = self.checkpoint.map(|(.., checkpoint)| checkpoint);
+        Export { checkpoint, segments: self.segments.into_iter(), cursor: None }
     }
 
     /// Writes an archive, and lets go of each file as soon as it is copied. Damage is copied too, and noted.
@@ -114,6 +120,26 @@ impl Snapshot {
             damage = damage.or(other.put(&prefix, archive)?);
         }
         Ok(damage)
+    }
+}
+
+pub struct Export {
+    pub checkpoint: Option<Checkpoint>,
+    segments: std::vec::IntoIter<(Arc<Segment>, NamedFile)>,
+    cursor: Option<Cursor>,
+}
+
+impl Export {
+    /// Replaces `record` with the next one that has not been swept away, and gives its index.
+    pub fn next_record(&mut self, record: &mut Vec<u8>) -> Result<Option<Index>, LogError> {
+        loop {
+            if let Some(cursor) = self.cursor.as_mut().filter(|cursor| cursor.at.index < cursor.next) {
+                let bytes = cursor.next_record()?;
+                return cursor.take(bytes, record).map(|at| Some(at.index));
+            }
+            let Some((segment, file)) = self.segments.next() else { return Ok(None) };
+            self.cursor = Some(Cursor::on(file, &segment));
+        }
     }
 }
 

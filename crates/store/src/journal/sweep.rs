@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Shared;
 use super::cursor::Cursor;
-use super::frame::{Frame, HEADER_BYTES, SKIP_MAX, record_header};
-use super::new_file::NewFile;
-use super::segment::{Extent, Identity, Mark, Segment, Tally, segment_name};
-use crate::preamble::{Kind, PREAMBLE_BYTES};
+use super::frame::HEADER_BYTES;
+use super::packer::Packer;
+use super::segment::{Extent, Segment, Tally};
+use crate::preamble::PREAMBLE_BYTES;
 use crate::{Index, LogError, Retained};
 
 /// A segment with less live data is compacted, which keeps the disk under twice the live data.
@@ -122,13 +122,7 @@ impl Shared {
     }
 
     fn compact(self: &Arc<Self>, sources: &[Arc<Segment>], retained: &Retained) -> Result<(), LogError> {
-        let file = self.growth.lock().new_file();
-        let generation = self.manifest.lock().new_generation();
-        let first = sources[0].identity.first;
-        let identity = Identity { file, generation, first, alignment: PREAMBLE_BYTES as u64, packed: true };
-        let mut extent = Extent { sealed: true, ..Extent::empty(&identity) };
-        let packed = Segment::new(identity, extent);
-        let mut output = NewFile::new(self, segment_name(file), &Kind::Segment.preamble(generation));
+        let mut packer = Packer::begin(self, sources[0].identity.first);
         let mut record = Vec::new();
         for source in sources {
             let mut cursor = Cursor::open(&*self.disk, source)?;
@@ -138,21 +132,10 @@ impl Shared {
                     Err(LogError::Missing(_)) => continue,
                     result => result?,
                 }
-                while extent.next < index {
-                    let gap = (index - extent.next).min(SKIP_MAX);
-                    output.put(&Frame::Skip(gap as u32).word())?;
-                    extent.next += gap;
-                }
-                let at = Mark { index, offset: output.size() };
-                packed.offer_mark(at);
-                extent.add(at, record.len());
-                output.put(&record_header(generation, index, &record))?;
-                output.put(&record)?;
+                packer.put(index, &record)?;
             }
         }
-        output.keep()?;
-        *packed.extent.lock() = extent;
-        self.replace(sources, Some(packed))?;
+        self.replace(sources, Some(packer.keep()?))?;
         self.reclaim(sources)
     }
 
