@@ -12,25 +12,26 @@ use crate::address::listed;
 use crate::limits::PROBE_PERIOD;
 use crate::log::Outline;
 use crate::net::Description;
-use crate::types::{Members, SnapshotMeta, StoredMembers, Vote, log_id, spelled};
+use crate::types::{Members, SnapshotMeta, StoredMembers, log_id, spelled};
 use crate::{ClusterError, Node, NodeAddress};
 
 type Answers = BTreeMap<NodeAddress, Result<Description, String>>;
 
 impl Node {
-    pub(crate) async fn form(self: &Arc<Self>) -> Result<(), ClusterError> {
+    /// Returns once the node is in a cluster, with whether it has just founded it.
+    pub(crate) async fn form(self: &Arc<Self>) -> Result<bool, ClusterError> {
         if self.describe().cluster.is_some() {
-            return self.check_neighbours().await;
+            return self.check_neighbours().await.map(|()| false);
         }
         loop {
             let mut answers = self.ask(self.settings.nodes.iter().filter(|it| **it != self.settings.address)).await;
             let own = self.describe();
             if own.cluster.is_some() {
-                return Ok(());
+                return Ok(false);
             }
             answers.insert(self.settings.address.clone(), Ok(own));
             match decide(&self.settings.address, &self.settings.nodes, &answers) {
-                Ok(()) => return self.found(&answers),
+                Ok(()) => return self.found(&answers).map(|()| true),
                 Err(awaited) => *self.awaited.lock() = awaited,
             }
             let _ = tokio::time::timeout(PROBE_PERIOD, self.joined.notified()).await;
@@ -40,7 +41,9 @@ impl Node {
     async fn ask(self: &Arc<Self>, addresses: impl Iterator<Item = &NodeAddress>) -> Answers {
         let mut asks = Vec::new();
         for address in addresses {
-            asks.push(async move { (address.clone(), self.probe(address, &mut None).await.map_err(|error| error.to_string())) });
+            asks.push(async move {
+                (address.clone(), self.probe(address, &mut None).await.map_err(|error| error.to_string()))
+            });
         }
         join_all(asks).await.into_iter().collect()
     }
@@ -49,7 +52,8 @@ impl Node {
     async fn check_neighbours(self: &Arc<Self>) -> Result<(), ClusterError> {
         let (ours, members) = (self.describe().cluster, self.store.state.lock().outline.members_at(u64::MAX));
         let mut strangers = self.settings.nodes.clone();
-        strangers.retain(|listed| members.nodes().all(|(_, member)| member != listed) && *listed != self.settings.address);
+        strangers
+            .retain(|listed| members.nodes().all(|(_, member)| member != listed) && *listed != self.settings.address);
         let shares_a_member = self.settings.nodes.len() - strangers.len() > 1;
         if shares_a_member {
             return Ok(());
@@ -74,8 +78,7 @@ impl Node {
         let (last_log_id, records) = (Some(log_id(0, 0)), self.describe().synced);
         let meta = SnapshotMeta { last_log_id, last_membership: StoredMembers::new(last_log_id, members) };
         let mut state = self.store.state.lock();
-        // As a former leader, it stands for election at once.
-        (state.cluster, state.vote) = (Some(state.node), Some(Vote::new_committed(0, state.node)));
+        state.cluster = Some(state.node);
         state.outline = Outline::after(meta, records);
         tracing::info!(cluster = spelled(state.node), nodes = listed(answers.keys()), "this node founds the cluster");
         drop(state);
@@ -94,7 +97,9 @@ fn decide(own: &NodeAddress, nodes: &[NodeAddress], answers: &Answers) -> Result
                  this node on an empty directory, or empty the others' to make a cluster of this data"
             )
         } else {
-            format!("waiting to be taken into the cluster of {member}; a new address needs `trunkline cluster add {own}`")
+            format!(
+                "waiting to be taken into the cluster of {member}; a new address needs `trunkline cluster add {own}`"
+            )
         });
     }
     if let Some((address, Err(problem))) = answers.iter().find(|(_, answer)| answer.is_err()) {
@@ -104,9 +109,14 @@ fn decide(own: &NodeAddress, nodes: &[NodeAddress], answers: &Answers) -> Result
         return Err(format!("waiting for {} to form a cluster that this node can be added to", listed(nodes)));
     }
     if let Some((address, other)) = described().find(|(_, it)| it.listed != nodes) {
-        return Err(format!("a new cluster needs one list of nodes, and {address} has another: {}", listed(&other.listed)));
+        return Err(format!(
+            "a new cluster needs one list of nodes, and {address} has another: {}",
+            listed(&other.listed)
+        ));
     }
-    if let Some((address, _)) = described().find(|(address, it)| described().any(|(other, twin)| other < *address && twin.node == it.node)) {
+    if let Some((address, _)) =
+        described().find(|(address, it)| described().any(|(other, twin)| other < *address && twin.node == it.node))
+    {
         return Err(format!("{address} is listed under two names, or has a copy of another node's data directory"));
     }
     if with_data.len() > 1 {

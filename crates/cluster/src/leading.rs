@@ -10,15 +10,14 @@ use tokio::time::{sleep, timeout};
 use trunkline_store::{Log, LogError};
 
 use crate::limits::{
-    HELD_FOR_ABSENT_BYTES_MAX, HELD_FOR_PRESENT_BYTES_MAX, QUORUM_SILENCE_MAX, RECORDS_PER_ROUND_MAX,
-    ROUNDS_IN_FLIGHT_MAX, TICK,
+    HELD_FOR_PRESENT_BYTES_MAX, QUORUM_SILENCE_MAX, RECORDS_PER_ROUND_MAX, ROUNDS_IN_FLIGHT_MAX, TICK,
 };
 use crate::node::metrics;
 use crate::types::{Metrics, NodeId, Raft, Record, Vote};
 use crate::{Node, Tenure};
 
-/// The log's growth is noted in steps of this size.
-const GROWTH_STEP_BYTES: u64 = HELD_FOR_ABSENT_BYTES_MAX / 32;
+/// The log's growth is noted in steps of this fraction of what is held for a follower that is away.
+const GROWTH_STEPS: u64 = 32;
 
 /// Whether this node is the leader, and a majority has lately said so.
 pub(crate) fn has_quorum(metrics: &Metrics) -> bool {
@@ -42,7 +41,8 @@ pub(crate) fn is_present(metrics: &Metrics, id: NodeId) -> bool {
 
 /// Raft's vote and its next index, once it has dealt with all that it was sent before.
 async fn barrier(raft: &Raft) -> Result<(Vote, u64), LogError> {
-    let state = raft.with_raft_state(|state| (*state.vote_ref(), state.log_ids.last().map_or(0, |last| last.index + 1)));
+    let state =
+        raft.with_raft_state(|state| (*state.vote_ref(), state.log_ids.last().map_or(0, |last| last.index + 1)));
     state.await.map_err(|fatal| LogError::Stopped(fatal.to_string()))
 }
 
@@ -67,7 +67,11 @@ impl Node {
                 outcome = self.propose(raft, vote) => return outcome,
                 () = lasts => {}
             }
-            self.store.end_reign(if raft.is_leader() { "no majority of the nodes answers" } else { "this node is no longer the leader" });
+            self.store.end_reign(if raft.is_leader() {
+                "no majority of the nodes answers"
+            } else {
+                "this node is no longer the leader"
+            });
             self.tenure.send_replace(None);
         }
     }
@@ -100,9 +104,11 @@ impl Node {
             if count == 0 {
                 continue;
             }
-            let entries = (0..count).map(|_| (Record(None), None));
-            let written = raft.write_many(entries).with_leader(vote.leader_id.term).await;
-            written.map_err(|fatal| LogError::Stopped(fatal.to_string()))?;
+            for _ in 0..count {
+                // Without a turn for Raft in between, so that it takes them as one batch.
+                let write = raft.write(Record(None)).with_leader(vote.leader_id.term).into_future();
+                tokio::task::unconstrained(write).await.map_err(|fatal| LogError::Stopped(fatal.to_string()))?;
+            }
             // Raft refuses entries while its lease has lapsed, so only its log tells how many it has taken.
             let (_, next) = barrier(raft).await?;
             store.until(|state| state.outline.next_index() >= next).await?;
@@ -128,7 +134,10 @@ impl Node {
                 let state = self.store.state.lock();
                 (state.appended_bytes, state.outline.applied.unwrap_or(0))
             };
-            if growth.back().is_none_or(|(bytes, _)| total_bytes >= bytes + GROWTH_STEP_BYTES) {
+            if growth
+                .back()
+                .is_none_or(|(bytes, _)| total_bytes >= bytes + self.settings.held_for_absent_bytes / GROWTH_STEPS)
+            {
                 growth.push_back((total_bytes, applied));
             }
             while growth.get(1).is_some_and(|(bytes, _)| total_bytes - bytes >= HELD_FOR_PRESENT_BYTES_MAX) {
@@ -142,7 +151,7 @@ impl Node {
                 let held_bytes = match is_present(&metrics, id) {
                     _ if is_full => return applied,
                     true => HELD_FOR_PRESENT_BYTES_MAX,
-                    false => HELD_FOR_ABSENT_BYTES_MAX,
+                    false => self.settings.held_for_absent_bytes,
                 };
                 let too_old = growth.iter().rfind(|(bytes, _)| total_bytes - bytes >= held_bytes);
                 matched(&metrics, id).max(too_old.map(|(_, index)| *index)).unwrap_or(0)

@@ -32,12 +32,14 @@ pub const CHANGE_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Rounds of records that the leader has under way at once. What arrives meanwhile joins the next.
 pub const ROUNDS_IN_FLIGHT_MAX: usize = 2;
-pub const RECORDS_PER_ROUND_MAX: u64 = 1 << 16;
+pub const RECORDS_PER_ROUND_MAX: u64 = 1 << 14;
 /// A request or a piece of a snapshot is closed at this size, so only a single record makes it much larger.
 pub const REQUEST_BYTES: usize = 1 << 20;
 pub const RECORDS_PER_REQUEST_MAX: u64 = 8192;
 /// Unanswered requests to one follower. Their size bounds its memory.
 pub const REQUESTS_IN_FLIGHT_MAX: usize = 16;
+/// Unanswered heartbeats, which wait for the follower's sync.
+pub const HEARTBEATS_IN_FLIGHT_MAX: usize = 64;
 /// A frame before the handshake is over, and after. A larger one closes the connection.
 pub const GREETING_BYTES_MAX: usize = 4 << 10;
 pub const FRAME_BYTES_MAX: usize = trunkline_store::RECORD_BYTES_MAX as usize + 4 * REQUEST_BYTES;

@@ -60,7 +60,10 @@ fn find(metrics: &Metrics, name: &str) -> Result<(NodeAddress, BTreeSet<NodeId>)
         found = addresses(&|_, address| given.as_ref().is_some_and(|given| given.host() == address.host()));
     }
     let Some(address) = found.pop_first().filter(|_| found.is_empty()) else {
-        return Err(NoSuchNode(format!("{name:?} is none of the nodes, which are {}", listed(&addresses(&|_, _| true)))));
+        return Err(NoSuchNode(format!(
+            "{name:?} is none of the nodes, which are {}",
+            listed(&addresses(&|_, _| true))
+        )));
     };
     let ids = members.nodes().filter(|(_, other)| **other == address).map(|(id, _)| *id).collect();
     Ok((address, ids))
@@ -142,9 +145,7 @@ impl Node {
             change_members(raft, ChangeMembers::AddNodes([(it.node, address)].into())).await?;
         }
         drop(changing);
-        let votes = |metrics: &Metrics| {
-            matches!(&metrics.committed_membership_config.get_joint_config()[..], [voters] if voters.contains(&it.node))
-        };
+        let votes = |metrics: &Metrics| matches!(&metrics.committed_membership_config.get_joint_config()[..], [voters] if voters.contains(&it.node));
         let _ = raft.wait(Some(CHANGE_TIMEOUT)).metrics(votes, "a new voter").await;
         Ok(())
     }
@@ -168,12 +169,18 @@ impl Node {
             change_members(raft, ChangeMembers::ReplaceAllVoters(staying)).await?;
         }
         if ids.contains(&before.id) {
-            let _ = raft.wait(Some(CHANGE_TIMEOUT)).metrics(|metrics| !metrics.state.is_leader(), "stepping down").await;
+            let _ =
+                raft.wait(Some(CHANGE_TIMEOUT)).metrics(|metrics| !metrics.state.is_leader(), "stepping down").await;
         }
         Ok(())
     }
 
-    async fn transfer(&self, raft: &Raft, name: Option<&str>, patience: std::time::Duration) -> Result<(), ChangeError> {
+    async fn transfer(
+        &self,
+        raft: &Raft,
+        name: Option<&str>,
+        patience: std::time::Duration,
+    ) -> Result<(), ChangeError> {
         let before = metrics(raft);
         let named = name.map(|name| find(&before, name)).transpose()?;
         if named.as_ref().is_some_and(|(_, ids)| ids.contains(&before.id)) {

@@ -1,6 +1,7 @@
 //! One node of a cluster. It has no socket or thread of its own, so that a simulation can run it.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -12,7 +13,7 @@ use tokio::sync::{Notify, watch};
 use trunkline_store::{Journal, LogError};
 
 use crate::limits::{CALL_TIMEOUT, ELECTION_TIMEOUT_MAX, ELECTION_TIMEOUT_MIN, HEARTBEAT, NODES_MAX};
-use crate::limits::{RECORDS_PER_REQUEST_MAX, TICK};
+use crate::limits::{HELD_FOR_ABSENT_BYTES_MAX, RECORDS_PER_REQUEST_MAX, TICK};
 use crate::log::{Machine, Storage, Store};
 use crate::net::Peers;
 use crate::types::{Metrics, Raft};
@@ -28,6 +29,15 @@ pub struct Settings {
     pub fresh_id: u64,
     /// Whether long reads and writes go to other threads. A simulation has none.
     pub offloads: bool,
+    /// How much of the log a leader keeps for a follower that is away.
+    pub held_for_absent_bytes: u64,
+}
+
+impl Settings {
+    pub fn new(address: NodeAddress, nodes: Vec<NodeAddress>) -> Self {
+        let fresh_id = RandomState::new().hash_one(&address);
+        Self { address, nodes, fresh_id, offloads: true, held_for_absent_bytes: HELD_FOR_ABSENT_BYTES_MAX }
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,17 +67,25 @@ pub struct Node {
     pub(crate) awaited: Mutex<String>,
     /// Why each node could not be used when that was last tried.
     pub(crate) problems: Mutex<BTreeMap<NodeAddress, String>>,
+    /// When a leader's request was last accepted.
+    pub(crate) leader_heard: Mutex<Option<tokio::time::Instant>>,
     /// The latest, so that a caller who tries again and again is logged once.
     refusals: Mutex<VecDeque<String>>,
     misplaced: Mutex<Option<String>>,
 }
 
 impl Node {
-    pub fn open(journal: Arc<Journal>, mut settings: Settings, network: Arc<dyn Network>) -> Result<Arc<Self>, ClusterError> {
+    pub fn open(
+        journal: Arc<Journal>,
+        mut settings: Settings,
+        network: Arc<dyn Network>,
+    ) -> Result<Arc<Self>, ClusterError> {
         settings.nodes.sort();
         let store = Store::open(journal, settings.fresh_id, settings.offloads)?;
         let state = store.state.lock();
-        if let Some(known) = state.outline.members_at(u64::MAX).get_node(&state.node).filter(|it| **it != settings.address) {
+        if let Some(known) =
+            state.outline.members_at(u64::MAX).get_node(&state.node).filter(|it| **it != settings.address)
+        {
             let cause = format!("the data directory is that of the node at {known}, not {}", settings.address);
             return Err(ClusterError::Misplaced(cause));
         }
@@ -83,6 +101,7 @@ impl Node {
             changing: tokio::sync::Mutex::default(),
             awaited: Mutex::new("looking for the other nodes".into()),
             problems: Mutex::default(),
+            leader_heard: Mutex::default(),
             refusals: Mutex::default(),
             misplaced: Mutex::default(),
         }))
@@ -99,12 +118,15 @@ impl Node {
 
     async fn take_part(self: &Arc<Self>) -> Result<std::convert::Infallible, ClusterError> {
         let failed = |error: &dyn std::error::Error| ClusterError::Failed(error.to_string());
-        self.form().await?;
+        let has_founded = self.form().await?;
         let (id, store) = (self.store.state.lock().node, &self.store);
         let config = Arc::new(config().validate().map_err(|error| failed(&error))?);
         let raft = Raft::new(id, config, Peers(Arc::downgrade(self)), Storage(store.clone()), Machine(store.clone()));
         let raft = raft.await.map_err(|error| failed(&error))?;
         self.raft.send_replace(Some(raft.clone()));
+        if has_founded {
+            raft.trigger().elect(false).await.map_err(|error| failed(&error))?;
+        }
         let fatal = async {
             loop {
                 tokio::time::sleep(4 * TICK).await;
@@ -225,6 +247,8 @@ fn config() -> openraft::Config {
         // What is purged is decided by bytes and by the followers' needs, in `keep_log_short`.
         snapshot_policy: SnapshotPolicy::Never,
         max_in_snapshot_log_to_keep: u64::MAX,
+        // Otherwise a restarted leader would go on in its term, and give new records the ids of those it had not synced.
+        enable_leader_restore: Some(false),
         // Otherwise a follower whose disk was rolled back would stop the leader, rather than be caught up.
         allow_log_reversion: Some(true),
         ..openraft::Config::default()

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use openraft::Instant;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -60,19 +59,19 @@ pub enum Role {
     Unknown,
 }
 
-/// The leader, unless it has been silent.
-fn leader_of(metrics: &Metrics) -> Option<&NodeAddress> {
-    let is_heard = metrics.last_leader_contact.is_some_and(|heard| heard.elapsed() < QUORUM_SILENCE_MAX);
-    let leader = metrics.current_leader.filter(|leader| if *leader == metrics.id { has_quorum(metrics) } else { is_heard });
-    metrics.membership_config.get_node(&leader?)
-}
-
 impl Node {
+    /// The leader, unless it has been silent.
+    fn leader_of<'a>(&self, metrics: &'a Metrics) -> Option<&'a NodeAddress> {
+        let is_heard = self.leader_heard.lock().is_some_and(|heard| heard.elapsed() < QUORUM_SILENCE_MAX);
+        let is_there = |leader: &NodeId| if *leader == metrics.id { has_quorum(metrics) } else { is_heard };
+        metrics.membership_config.get_node(&metrics.current_leader.filter(is_there)?)
+    }
+
     /// Who leads, or what this node waits for.
     pub fn state(&self) -> String {
         let Some(metrics) = self.raft().map(|raft| metrics(&raft)) else { return self.awaited.lock().clone() };
         let (members, problems) = (&metrics.membership_config, self.problems.lock());
-        match leader_of(&metrics) {
+        match self.leader_of(&metrics) {
             _ if members.nodes().next().is_none() => "waiting for the leader's snapshot".into(),
             _ if members.get_node(&metrics.id).is_none() => "this node is not a member of the cluster".into(),
             Some(leader) => format!("{leader} is the leader"),
@@ -86,7 +85,7 @@ impl Node {
     pub fn status(&self) -> Status {
         let (own, state, metrics) = (self.describe(), self.state(), self.raft().map(|raft| metrics(&raft)));
         let (outline, problems) = (self.store.state.lock().outline.clone(), self.problems.lock().clone());
-        let (leader, committed) = (metrics.as_ref().and_then(leader_of), outline.committed());
+        let (leader, committed) = (metrics.as_ref().and_then(|metrics| self.leader_of(metrics)), outline.committed());
         let row = |address: &NodeAddress, member: Option<(NodeId, &Metrics)>| {
             let is_own = *address == self.settings.address && member.is_none_or(|(id, _)| id == own.node);
             let matched = member.and_then(|(id, metrics)| matched(metrics, id)).map(|index| outline.record_at(index));
@@ -99,7 +98,9 @@ impl Node {
                 role: match member {
                     None => Role::Unknown,
                     Some((id, metrics)) if leader.is_some() && metrics.current_leader == Some(id) => Role::Leader,
-                    Some((id, metrics)) if metrics.membership_config.voter_ids().any(|voter| voter == id) => Role::Follower,
+                    Some((id, metrics)) if metrics.membership_config.voter_ids().any(|voter| voter == id) => {
+                        Role::Follower
+                    }
                     Some(_) => Role::Learner,
                 },
                 reachable,
@@ -137,8 +138,12 @@ impl Node {
             probes.push(async move {
                 let answer = self.probe(&address, &mut None).await.map_err(|error| error.to_string());
                 let answer = answer.and_then(|it| match it.cluster {
-                    Some(theirs) if cluster.is_some_and(|ours| ours != theirs) => Err("it belongs to another cluster".into()),
-                    _ if row.id.as_ref().is_some_and(|id| *id != spelled(it.node)) => Err("it has a new data directory".into()),
+                    Some(theirs) if cluster.is_some_and(|ours| ours != theirs) => {
+                        Err("it belongs to another cluster".into())
+                    }
+                    _ if row.id.as_ref().is_some_and(|id| *id != spelled(it.node)) => {
+                        Err("it has a new data directory".into())
+                    }
                     _ => Ok(it.synced),
                 });
                 (row.reachable, row.synced) = (answer.is_ok(), answer.as_ref().ok().copied());

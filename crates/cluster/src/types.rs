@@ -3,8 +3,8 @@
 use std::fmt;
 
 use bytes::Bytes;
-use openraft::alias;
 use openraft::impls::leader_id_std::LeaderId;
+use openraft::type_config::alias;
 
 use crate::NodeAddress;
 use crate::log::Machine;
@@ -28,7 +28,7 @@ pub type Metrics = openraft::RaftMetrics<Types>;
 pub type LogId = alias::LogIdOf<Types>;
 pub type Vote = alias::VoteOf<Types>;
 pub type Entry = alias::EntryOf<Types>;
-pub type Members = alias::MembershipOf<Types>;
+pub type Members = openraft::Membership<NodeId, NodeAddress>;
 pub type StoredMembers = alias::StoredMembershipOf<Types>;
 pub type SnapshotMeta = alias::SnapshotMetaOf<Types>;
 

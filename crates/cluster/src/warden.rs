@@ -61,7 +61,12 @@ impl Node {
     }
 
     /// Whether a node may become a member, or why not.
-    pub(crate) fn check_joinable(&self, metrics: &Metrics, address: &NodeAddress, it: &Description) -> Result<(), String> {
+    pub(crate) fn check_joinable(
+        &self,
+        metrics: &Metrics,
+        address: &NodeAddress,
+        it: &Description,
+    ) -> Result<(), String> {
         let members = &metrics.membership_config;
         let knows_us = members.nodes().any(|(_, member)| member != address && it.listed.contains(member));
         match (it.cluster, members.get_node(&it.node)) {
@@ -92,7 +97,8 @@ impl Node {
                 tracing::info!(node = %address, "a node has a new data directory, and votes once it has caught up");
                 return Some(ChangeMembers::AddNodes([(it.node, address.clone())].into()));
             } else if is_present(metrics, it.node)
-                && matched(metrics, it.node).is_some_and(|matched| Some(matched + CAUGHT_UP_RECORDS) >= metrics.last_log_index)
+                && matched(metrics, it.node)
+                    .is_some_and(|matched| Some(matched + CAUGHT_UP_RECORDS) >= metrics.last_log_index)
             {
                 tracing::info!(node = %address, "a node has caught up, and becomes a voter");
                 let others = voters.iter().copied().filter(|id| !is_there(id));
@@ -105,7 +111,8 @@ impl Node {
     fn ship_checkpoint(self: &Arc<Self>, metrics: &Metrics, address: &NodeAddress, contact: &mut Contact) {
         let Some(it) = contact.description.as_ref().filter(|it| matched(metrics, it.node).is_some()) else { return };
         let shipment = self.store.state.lock().shipment.clone();
-        let Some(shipment) = shipment.filter(|due| it.replay_from < due.replay_from && it.synced >= due.reflects) else {
+        let Some(shipment) = shipment.filter(|due| it.replay_from < due.replay_from && it.synced >= due.reflects)
+        else {
             return;
         };
         // The description may be from before the last one arrived, so the round after that looks again.
@@ -114,7 +121,9 @@ impl Node {
         }
         let (node, id, address) = (self.clone(), it.node, address.clone());
         contact.shipping = Some(tokio::spawn(async move {
-            let send = async { transfer::send_checkpoint(&node.store, &mut node.dial(&address, Some(id)).await?, shipment).await };
+            let send = async {
+                transfer::send_checkpoint(&node.store, &mut node.dial(&address, Some(id)).await?, shipment).await
+            };
             if let Err(error) = send.await {
                 tracing::debug!(node = %address, %error, "a checkpoint will be sent again");
             }

@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bytes::Bytes;
 use openraft::EntryPayload;
-use openraft::raft::{
-    AppendEntriesRequest, AppendError, ConflictHint, TransferLeaderRequest, VoteRequest, VoteResponse,
-};
+use openraft::raft::{AppendEntriesRequest, StreamAppendError, TransferLeaderRequest, VoteRequest, VoteResponse};
 use trunkline_message::{DecodeError, Reader, Writer};
 
 use crate::NodeAddress;
@@ -184,23 +182,9 @@ impl Wire for Entry {
     }
 }
 
-impl Wire for AppendError<Types> {
-    fn put(&self, out: &mut Vec<u8>) {
-        match self {
-            Self::Conflict { log_id, hint } => Ok((*log_id, hint.as_ref().map(|hint| hint.log_ids.clone()))),
-            Self::HigherVote(vote) => Err(*vote),
-        }
-        .put(out);
-    }
+type Rejection = StreamAppendError<Types>;
 
-    fn take(input: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        Ok(match take::<Result<(LogId, Option<Vec<LogId>>), Vote>>(input)? {
-            Ok((log_id, hint)) => Self::Conflict { log_id, hint: hint.map(ConflictHint::new) },
-            Err(vote) => Self::HigherVote(vote),
-        })
-    }
-}
-
+wire_enum!(Rejection { 1 => Conflict, 2 => HigherVote });
 wire!(
     TransferLeaderRequest<Types>,
     |request, out| ((*request.from_leader(), *request.to_node_id()), request.last_log_id().copied()).put(out),
@@ -208,5 +192,5 @@ wire!(
 );
 wire_struct!(SnapshotMeta { last_log_id, last_membership });
 wire_struct!(AppendEntriesRequest<Types> { vote, prev_log_id, leader_commit, entries });
-wire_struct!(VoteRequest<Types> { vote, last_log_id, leadership_transfer_from });
+wire_struct!(VoteRequest<Types> { vote, last_log_id, leadership_transfer });
 wire_struct!(VoteResponse<Types> { vote, vote_granted, last_log_id });

@@ -20,7 +20,8 @@ pub use disk::{Disk, DiskFile};
 pub use fenced_disk::FencedDisk;
 pub use histogram::Histogram;
 pub use journal::{
-    Export, Fault, Import, Journal, JournalOptions, RECORD_BYTES_MAX, Reporter, Snapshot, Survey, is_journal_file, rescue, verify,
+    Export, Fault, Import, Journal, JournalOptions, RECORD_BYTES_MAX, Reporter, Snapshot, Survey, is_journal_file,
+    rescue, verify,
 };
 pub use local_disk::LocalDisk;
 pub use log::*;

@@ -81,7 +81,8 @@ impl State {
         let (annex, place) = (journal.annex(), || "the cluster's part of the manifest".to_owned());
         let (mut node, mut cluster, mut is_committed, mut outline) = (fresh_id, None, false, Outline::default());
         if !annex.is_empty() {
-            let damaged = |error: trunkline_message::DecodeError| LogError::Damaged { place: place(), reason: error.to_string() };
+            let damaged =
+                |error: trunkline_message::DecodeError| LogError::Damaged { place: place(), reason: error.to_string() };
             let input = &mut Reader::new(&annex);
             let found = input.varint_as("version").map_err(damaged)?;
             if found > ANNEX_VERSION {

@@ -192,7 +192,9 @@ impl Log for Tenure {
         first: Index,
         visit: &mut dyn FnMut(Index, &[u8]) -> Result<(), LogError>,
     ) -> Result<(), LogError> {
-        self.reading(self.store.journal.replay(first, &mut |index, record| self.check().and_then(|()| visit(index, record))))
+        self.reading(
+            self.store.journal.replay(first, &mut |index, record| self.check().and_then(|()| visit(index, record))),
+        )
     }
 
     fn drop_suffix(&self, _: Index) -> Result<(), LogError> {

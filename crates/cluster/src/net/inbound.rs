@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use trunkline_store::Log;
 
 use super::{Description, Greeting, Link, MAGIC, PROTOCOL_VERSION, Request, Stream, transfer, within};
-use crate::limits::{CALL_TIMEOUT, IDLE_TIMEOUT, REQUESTS_IN_FLIGHT_MAX};
+use crate::limits::{CALL_TIMEOUT, HEARTBEATS_IN_FLIGHT_MAX, IDLE_TIMEOUT};
 use crate::types::{Raft, Types, spelled};
 use crate::wire::{Wire, take};
 use crate::{Node, NodeAddress};
@@ -107,7 +107,7 @@ impl Node {
                     let outcome = raft.handle_transfer_leader(request).await.map_err(io::Error::other)?;
                     link.reply(outcome).await?;
                 }
-                Request::Appends(()) => return follow(&raft, link).await,
+                Request::Appends(()) => return follow(self, &raft, link).await,
                 Request::Snapshot(head) => {
                     let outcome = transfer::receive_snapshot(&self.store, &raft, &mut link, head).await;
                     link.reply(outcome).await?;
@@ -123,7 +123,7 @@ impl Node {
 }
 
 /// Takes appends as they come, while earlier ones are being synced, and answers them in order.
-async fn follow(raft: &Raft, mut link: Link) -> io::Result<()> {
+async fn follow(node: &Node, raft: &Raft, mut link: Link) -> io::Result<()> {
     let (requests, mut queue) = mpsc::unbounded_channel::<AppendEntriesRequest<Types>>();
     let mut answers = raft.stream_append(stream::poll_fn(move |context| queue.poll_recv(context))).boxed();
     let mut unanswered = 0;
@@ -132,10 +132,14 @@ async fn follow(raft: &Raft, mut link: Link) -> io::Result<()> {
             biased;
             answer = answers.next() => {
                 let Some(answer) = answer else { return Ok(()) };
-                link.send(&answer.map_err(io::Error::other)?).await?;
+                let answer = answer.map_err(io::Error::other)?;
+                if answer.is_ok() {
+                    *node.leader_heard.lock() = Some(tokio::time::Instant::now());
+                }
+                link.send(&answer).await?;
                 unanswered -= 1;
             }
-            request = within(IDLE_TIMEOUT, link.receive()), if unanswered < REQUESTS_IN_FLIGHT_MAX => {
+            request = within(IDLE_TIMEOUT, link.receive()), if unanswered < HEARTBEATS_IN_FLIGHT_MAX => {
                 requests.send(checked(request?)?).map_err(|_| io::ErrorKind::BrokenPipe)?;
                 unanswered += 1;
             }
@@ -146,6 +150,7 @@ async fn follow(raft: &Raft, mut link: Link) -> io::Result<()> {
 /// openraft asserts these, and a node that is out of order must not stop this one.
 fn checked(request: AppendEntriesRequest<Types>) -> io::Result<AppendEntriesRequest<Types>> {
     let first = request.prev_log_id.map_or(0, |previous| previous.index.saturating_add(1));
-    let is_in_order = request.entries.iter().enumerate().all(|(at, entry)| entry.log_id.index.wrapping_sub(first) == at as u64);
+    let is_in_order =
+        request.entries.iter().enumerate().all(|(at, entry)| entry.log_id.index.wrapping_sub(first) == at as u64);
     if is_in_order && request.vote.committed { Ok(request) } else { Err(io::ErrorKind::InvalidData.into()) }
 }

@@ -70,7 +70,9 @@ impl Link {
         loop {
             let size_bytes = self.input.first_chunk().map(|length| u32::from_be_bytes(*length) as usize);
             if size_bytes.is_some_and(|size_bytes| size_bytes > self.frame_bytes_max) {
-                return Err(invalid("the other end does not speak the protocol of a cluster, or only one end uses TLS"));
+                return Err(invalid(
+                    "the other end does not speak the protocol of a cluster, or only one end uses TLS",
+                ));
             }
             let end = size_bytes.map_or(LENGTH_BYTES, |size_bytes| LENGTH_BYTES + size_bytes);
             if self.input.len() >= end {

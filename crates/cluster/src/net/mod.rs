@@ -1,5 +1,6 @@
 //! The connections between nodes: a greeting, and then requests that are answered in order.
 
+mod heartbeat;
 mod inbound;
 mod link;
 mod peer;
@@ -88,7 +89,11 @@ impl Node {
     }
 
     /// Asks whoever is at an address. `link` is kept for the next time, if it works.
-    pub(crate) async fn probe(self: &Arc<Self>, address: &NodeAddress, link: &mut Option<Link>) -> io::Result<Description> {
+    pub(crate) async fn probe(
+        self: &Arc<Self>,
+        address: &NodeAddress,
+        link: &mut Option<Link>,
+    ) -> io::Result<Description> {
         let mut open = match link.take() {
             Some(open) => open,
             None => self.dial(address, None).await?,

@@ -6,16 +6,17 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, BoxStream, Stream, StreamExt};
-use openraft::alias::SnapshotOf;
+use openraft::RaftNetworkFactory;
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
 use openraft::network::{Backoff, NetBackoff, NetSnapshot, NetStreamAppend, NetTransferLeader, NetVote, RPCOption};
 use openraft::raft::{
-    AppendEntriesRequest, AppendResult, SnapshotResponse, TransferLeaderRequest, TransferLeaderResponse, VoteRequest,
-    VoteResponse,
+    AppendEntriesRequest, SnapshotResponse, StreamAppendResult, TransferLeaderRequest, TransferLeaderResponse,
+    VoteRequest, VoteResponse,
 };
-use openraft::RaftNetworkFactory;
+use openraft::type_config::alias::SnapshotOf;
 use tokio::time::{Instant, timeout_at};
 
+use super::heartbeat::Pulse;
 use super::link::patience_for;
 use super::{Link, Request, transfer, within};
 use crate::limits::{CALL_TIMEOUT, PROBE_PERIOD, REQUESTS_IN_FLIGHT_MAX};
@@ -30,7 +31,8 @@ pub struct Peer {
     node: Weak<Node>,
     id: NodeId,
     address: NodeAddress,
-    is_for_heartbeats: bool,
+    /// Set if it is for heartbeats alone.
+    pulse: Option<Pulse>,
     /// A connection for appends with nothing under way.
     idle: Option<Link>,
 }
@@ -43,11 +45,11 @@ impl RaftNetworkFactory<Types> for Peers {
     type Network = Peer;
 
     async fn new_client(&mut self, id: NodeId, address: &NodeAddress) -> Peer {
-        Peer { node: self.0.clone(), id, address: address.clone(), is_for_heartbeats: false, idle: None }
+        Peer { node: self.0.clone(), id, address: address.clone(), pulse: None, idle: None }
     }
 
     async fn new_heartbeat_client(&mut self, id: NodeId, address: &NodeAddress) -> Peer {
-        Peer { is_for_heartbeats: true, ..self.new_client(id, address).await }
+        Peer { pulse: Some(Pulse::default()), ..self.new_client(id, address).await }
     }
 }
 
@@ -56,11 +58,23 @@ impl Peer {
         self.node.upgrade().ok_or_else(|| io::Error::other("this node has stopped"))
     }
 
-    async fn dial(&self) -> io::Result<Link> {
-        let node = self.node()?;
-        let link = node.dial(&self.address, Some(self.id)).await;
-        node.note_problem(&self.address, link.as_ref().err().map(ToString::to_string));
-        link
+    /// It does not borrow the peer, so that it may outlast a call that openraft gives up on.
+    fn dial(&self) -> impl Future<Output = io::Result<Link>> + Send + use<> {
+        let (node, address, id) = (self.node(), self.address.clone(), self.id);
+        async move {
+            let node = node?;
+            let link = node.dial(&address, Some(id)).await;
+            node.note_problem(&address, link.as_ref().err().map(ToString::to_string));
+            link
+        }
+    }
+
+    fn dial_for_appends(&self) -> impl Future<Output = io::Result<Link>> + Send + use<> {
+        let dial = self.dial();
+        async move {
+            let mut link = dial.await?;
+            link.send(&Request::Appends(())).await.map(|_| link)
+        }
     }
 
     async fn call<T: Wire>(&self, request: Request) -> Result<T, RPCError<Types>> {
@@ -83,7 +97,7 @@ struct Pipeline<'a, S> {
 }
 
 impl<S: Stream<Item = AppendEntriesRequest<Types>> + Unpin> Pipeline<'_, S> {
-    async fn next_answer(&mut self) -> io::Result<Option<AppendResult<Types>>> {
+    async fn next_answer(&mut self) -> io::Result<Option<StreamAppendResult<Types>>> {
         loop {
             if self.requests.is_none() && self.unanswered == 0 {
                 self.peer.idle = self.link.take();
@@ -94,7 +108,7 @@ impl<S: Stream<Item = AppendEntriesRequest<Types>> + Unpin> Pipeline<'_, S> {
             let request = tokio::select! {
                 biased;
                 // Also with nothing unanswered, which notices a connection that the other end has closed.
-                answer = link.receive::<AppendResult<Types>>() => {
+                answer = link.receive::<StreamAppendResult<Types>>() => {
                     self.unanswered = self.unanswered.saturating_sub(1);
                     self.deadline = Instant::now() + self.patience;
                     // The other end closes the connection after a rejection.
@@ -111,8 +125,7 @@ impl<S: Stream<Item = AppendEntriesRequest<Types>> + Unpin> Pipeline<'_, S> {
                 // It only says what is committed. The next request or heartbeat says so too, and nobody waits for it.
                 Some(request) if request.entries.is_empty() && self.has_sent => {}
                 Some(request) => {
-                    let size_bytes = link.send(&request).await?;
-                    let patience = if self.peer.is_for_heartbeats { CALL_TIMEOUT } else { patience_for(size_bytes) };
+                    let patience = patience_for(link.send(&request).await?);
                     if self.unanswered == 0 || patience > self.patience {
                         (self.patience, self.deadline) = (patience, Instant::now() + patience);
                     }
@@ -123,7 +136,7 @@ impl<S: Stream<Item = AppendEntriesRequest<Types>> + Unpin> Pipeline<'_, S> {
     }
 }
 
-type Answers<'a> = BoxStream<'a, Result<AppendResult<Types>, RPCError<Types>>>;
+type Answers<'a> = BoxStream<'a, Result<StreamAppendResult<Types>, RPCError<Types>>>;
 
 impl NetStreamAppend<Types> for Peer {
     fn stream_append<'s, S>(&'s mut self, input: S, _: RPCOption) -> BoxFuture<'s, Result<Answers<'s>, RPCError<Types>>>
@@ -131,13 +144,16 @@ impl NetStreamAppend<Types> for Peer {
         S: Stream<Item = AppendEntriesRequest<Types>> + Send + Unpin + 'static,
     {
         Box::pin(async move {
+            let dial = self.dial_for_appends();
+            if let Some(pulse) = &mut self.pulse {
+                let mut input = input;
+                let Some(request) = input.next().await else { return Ok(stream::empty().boxed()) };
+                let answer = pulse.beat(dial, &request).await.map_err(unreachable)?;
+                return Ok(stream::iter([Ok(answer)]).boxed());
+            }
             let link = match self.idle.take() {
                 Some(link) => link,
-                None => {
-                    let mut link = self.dial().await.map_err(unreachable)?;
-                    link.send(&Request::Appends(())).await.map_err(unreachable)?;
-                    link
-                }
+                None => dial.await.map_err(unreachable)?,
             };
             let (link, requests, deadline, patience) = (Some(link), Some(input), Instant::now(), CALL_TIMEOUT);
             let pipeline = Pipeline { peer: self, link, requests, has_sent: false, unanswered: 0, deadline, patience };
@@ -152,7 +168,11 @@ impl NetStreamAppend<Types> for Peer {
 }
 
 impl NetVote<Types> for Peer {
-    async fn vote(&mut self, request: VoteRequest<Types>, _: RPCOption) -> Result<VoteResponse<Types>, RPCError<Types>> {
+    async fn vote(
+        &mut self,
+        request: VoteRequest<Types>,
+        _: RPCOption,
+    ) -> Result<VoteResponse<Types>, RPCError<Types>> {
         self.call(Request::Vote(request)).await
     }
 

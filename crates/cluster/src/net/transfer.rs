@@ -74,7 +74,8 @@ async fn receive_pieces<S: Send + 'static>(
     loop {
         link.reply(Ok::<_, String>(())).await?;
         let piece = within(TRANSFER_TIMEOUT, link.receive()).await?;
-        let (is_last, outcome) = (matches!(piece, Piece::End(())), store.offload(move || put(&mut sink, piece).map(|()| sink)));
+        let (is_last, outcome) =
+            (matches!(piece, Piece::End(())), store.offload(move || put(&mut sink, piece).map(|()| sink)));
         sink = outcome.await?;
         if is_last {
             return Ok(sink);
@@ -90,7 +91,8 @@ fn next_bytes(input: &mut impl Read) -> io::Result<Option<Bytes>> {
 fn next_records((export, through): &mut (Export, Index)) -> io::Result<Option<Piece>> {
     let (mut records, mut size_bytes, mut record) = (Vec::new(), 0, Vec::new());
     while size_bytes < REQUEST_BYTES
-        && let Some(index) = export.next_record(&mut record).map_err(io::Error::other)?.filter(|index| *index <= *through)
+        && let Some(index) =
+            export.next_record(&mut record).map_err(io::Error::other)?.filter(|index| *index <= *through)
     {
         size_bytes += size_of::<(Index, Bytes)>() + record.len();
         records.push((index, std::mem::take(&mut record).into()));
@@ -111,7 +113,8 @@ pub async fn send_snapshot(
     if store.state.lock().shipment.as_ref().is_some_and(|shipment| shipment.reflects > through) {
         return Err(overtaken());
     }
-    let (replay_from, state) = export.checkpoint.take().map(|checkpoint| (checkpoint.replay_from, checkpoint.state)).unzip();
+    let (replay_from, state) =
+        export.checkpoint.take().map(|checkpoint| (checkpoint.replay_from, checkpoint.state)).unzip();
     let head = Request::Snapshot(SnapshotHead { vote, meta, replay_from, through });
     within(TRANSFER_TIMEOUT, link.call::<()>(&head)).await?;
     if let Some(state) = state {
@@ -157,16 +160,18 @@ pub async fn send_checkpoint(store: &Store, link: &mut Link, shipment: Arc<Shipm
 /// A checkpoint reflects only committed records, so it is good from any leader, past or present.
 pub async fn receive_checkpoint(node: &Node, raft: &Raft, link: &mut Link, head: CheckpointHead) -> io::Result<()> {
     let (store, CheckpointHead { replay_from, reflects, purged }) = (&node.store, head);
-    let has_records = async { store.until(|state| state.outline.committed() >= reflects).await.map_err(io::Error::other) };
+    let has_records =
+        async { store.until(|state| state.outline.committed() >= reflects).await.map_err(io::Error::other) };
     within(crate::limits::APPEND_TIMEOUT, has_records).await?;
     let writer = store.journal.begin_checkpoint().map_err(io::Error::other)?;
-    let (writer, retained) = receive_pieces(store, link, (writer, Vec::new()), |(writer, retained), piece| match piece {
-        Piece::State(bytes) => writer.write_all(&bytes),
-        Piece::Retained(bytes) => retained.write_all(&bytes),
-        Piece::End(()) => Ok(()),
-        Piece::Records(_) => Err(io::ErrorKind::InvalidData.into()),
-    })
-    .await?;
+    let (writer, retained) =
+        receive_pieces(store, link, (writer, Vec::new()), |(writer, retained), piece| match piece {
+            Piece::State(bytes) => writer.write_all(&bytes),
+            Piece::Retained(bytes) => retained.write_all(&bytes),
+            Piece::End(()) => Ok(()),
+            Piece::Records(_) => Err(io::ErrorKind::InvalidData.into()),
+        })
+        .await?;
     let shipment = Arc::new(Shipment { replay_from, reflects, retained: Retained::deserialize_from(&retained[..])? });
     node.purge(raft, purged).await;
     let adopting = store.clone();

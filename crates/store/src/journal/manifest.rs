@@ -153,7 +153,8 @@ impl Manifest {
         let mut words = vec![self.next_generation, term, voted_for.is_some().into(), voted_for.unwrap_or(0)];
         words.extend(self.checkpoint.map_or([0; 3], |entry| [entry.generation, entry.replay_from, entry.file_bytes]));
         words.push(self.annex.len() as u64);
-        words.extend(self.annex.chunks(8).map(|bytes| bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))));
+        words
+            .extend(self.annex.chunks(8).map(|bytes| bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))));
         for segment in segments {
             let Identity { file, generation, first, alignment, packed } = segment.identity;
             let Extent { next, end, tally, largest_bytes, sealed } = segment.extent();
