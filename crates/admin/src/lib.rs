@@ -36,6 +36,7 @@ pub use self::connection::Visitor;
 pub use self::download::Download;
 pub use self::error::{ApiError, Code};
 pub use self::metrics::{Exposition, labels};
+pub use self::metrics::Gauge;
 pub use self::routes::{Nothing, Routes};
 
 /// Looks at the broker that may run at once, each on a thread. Others wait their turn.
@@ -63,6 +64,8 @@ pub struct Parts {
     pub sites: RwLock<Sites>,
     /// Adds the routes that need more of the server than these parts. A standby's must not ask for the broker.
     pub more_routes: Vec<AddRoutes>,
+    /// Metrics that do not come from the broker.
+    pub gauges: Box<dyn Fn() -> Vec<Gauge> + Send + Sync>,
 }
 
 pub struct Sites {

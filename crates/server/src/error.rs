@@ -30,6 +30,8 @@ pub enum ServerError {
     Exposed { address: std::net::SocketAddr, data: PathBuf },
     #[error(transparent)]
     Bridge(#[from] trunkline_bridge::BridgeError),
+    #[error("cannot run in the cluster: {problem}")]
+    Cluster { problem: String, hint: &'static str },
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("the broker stopped because its storage failed: {0}")]
@@ -58,6 +60,7 @@ impl ServerError {
             }
             Self::Exposed { .. } => "on a network that you trust, --allow-anonymous admits everybody",
             Self::Tls { source, .. } => source.hint,
+            Self::Cluster { hint, .. } => hint,
             Self::Listen { .. } => "--bind and --listen take an address of this machine, or 0.0.0.0 for all of them",
             Self::Stopped(_) => "check the disk and start again; everything that was confirmed has been synced",
             _ => return None,

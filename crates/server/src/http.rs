@@ -21,10 +21,11 @@ pub(crate) fn admin(
     reloader: &Arc<Reloader>,
     mut more_routes: Vec<AddRoutes>,
 ) -> Arc<Admin> {
-    let (reloader, mode) = (Arc::downgrade(reloader), mode.clone());
+    let (reloader, measured, mode) = (Arc::downgrade(reloader), mode.clone(), mode.clone());
+    let gauges = Box::new(move || measured.gauges());
     more_routes.push(Box::new(move |routes| add_reload_route(routes, reloader.clone())));
     more_routes.push(Box::new(move |routes| mode.clone().add_routes(routes)));
-    Admin::new(Parts { duty, access: security.access().clone(), sites: sites(config).into(), more_routes })
+    Admin::new(Parts { duty, access: security.access().clone(), sites: sites(config).into(), more_routes, gauges })
 }
 
 pub(crate) fn sites(config: &Config) -> Sites {

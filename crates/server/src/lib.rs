@@ -3,6 +3,7 @@
 
 mod active;
 mod clock;
+mod cluster_api;
 mod config;
 mod connection;
 pub mod data;
@@ -24,7 +25,9 @@ mod services;
 mod transport;
 
 pub use active::Active;
-pub use config::{Config, ConfigError, DdsFlags, HttpConfig, Listener, SecurityConfig, TlsFiles, check_name};
+pub use config::{
+    ClusterConfig, Config, ConfigError, DdsFlags, HttpConfig, Listener, SecurityConfig, TlsFiles, check_name,
+};
 pub use embedded::Embedded;
 pub use error::ServerError;
 pub use ports::Endpoint;
@@ -33,4 +36,5 @@ pub use security::{Security, UsersFile};
 pub use server::Server;
 pub use transport::tls::TlsError;
 pub use transport::websocket::Origin;
+pub use trunkline_cluster::NodeAddress;
 pub use trunkline_network::Connector;

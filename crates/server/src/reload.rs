@@ -35,6 +35,7 @@ const NEEDS_RESTART: &[Setting] = &[
     ("store", |old, new| old.store != new.store),
     ("separate_store", |old, new| old.separate_stores != new.separate_stores),
     ("bind", |old, new| old.bind != new.bind),
+    ("cluster", |old, new| old.cluster != new.cluster),
     ("listeners", |old, new| old.listeners != new.listeners),
     ("destinations", |old, new| old.destinations != new.destinations),
     ("network", |old, new| old.networks != new.networks),
@@ -163,6 +164,7 @@ impl Config {
         self.dds.check()?;
         crate::network::check(self)?;
         self.check_stores().map_err(ServerError::Stores)?;
+        crate::mode::check_cluster(self)?;
         let admits_everybody = Security::check(self)?;
         for (at, listener) in listeners.iter().enumerate() {
             let address = listener.address();

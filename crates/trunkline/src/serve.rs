@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
-use trunkline_server::{Config, Connector, DdsFlags, HttpConfig, Listener, Origin, Server, ServerError};
+use trunkline_server::{Config, Connector, DdsFlags, HttpConfig, Listener, NodeAddress, Origin, Server, ServerError};
 
 use crate::failure::Failure;
 use crate::logging::Logging;
@@ -52,6 +52,24 @@ pub struct Args {
     /// A further name under which the console and the API are reached, such as mq.example.com; may be repeated
     #[arg(long, env = "TRUNKLINE_ALLOW_HOST", value_name = "NAME", value_delimiter = ' ', value_parser = HttpConfig::parse_host)]
     allow_host: Vec<String>,
+    /// Replicate the data among these nodes, each HOST or HOST:PORT, with commas between them
+    #[arg(long, env = "TRUNKLINE_CLUSTER", value_name = "NODES")]
+    cluster: Vec<String>,
+    /// Which of the cluster's nodes this is [default: the one that --bind names]
+    #[arg(long, env = "TRUNKLINE_CLUSTER_ADDRESS", value_name = "NODE")]
+    cluster_address: Option<NodeAddress>,
+    /// The certificate that this node shows the others, which is required off loopback
+    #[arg(long, env = "TRUNKLINE_CLUSTER_CERTIFICATE", value_name = "FILE")]
+    cluster_certificate: Option<PathBuf>,
+    /// Its private key, unless that is in the same file
+    #[arg(long, env = "TRUNKLINE_CLUSTER_KEY", value_name = "FILE")]
+    cluster_key: Option<PathBuf>,
+    /// The password of the cluster's PKCS#12 files; other users can see a flag, so prefer the variable
+    #[arg(long, env = "TRUNKLINE_CLUSTER_PASSWORD", value_name = "PASSWORD", hide_env_values = true)]
+    cluster_password: Option<String>,
+    /// The authority that the other nodes' certificates are checked against
+    #[arg(long, env = "TRUNKLINE_CLUSTER_CA", value_name = "FILE")]
+    cluster_ca: Option<PathBuf>,
     /// Join this DDS domain, whose topics then are the topics dds.NAME
     #[arg(long, env = "TRUNKLINE_DDS_DOMAIN", value_name = "N", value_parser = clap::value_parser!(u32).range(..=232))]
     dds_domain: Option<u32>,
@@ -96,6 +114,15 @@ pub fn load(args: Args) -> Result<Config, Failure> {
     config.tls.key = args.tls_key.or(config.tls.key);
     config.tls.password = args.tls_password.or(config.tls.password);
     config.tls.client_ca = args.tls_client_ca.or(config.tls.client_ca);
+    if !args.cluster.is_empty() {
+        let nodes = NodeAddress::parse_list(args.cluster.iter().map(String::as_str));
+        config.cluster.nodes = nodes.map_err(|problem| Failure::new(format!("--cluster: {problem}")))?;
+    }
+    config.cluster.address = args.cluster_address.or(config.cluster.address);
+    config.cluster.tls.certificate = args.cluster_certificate.or(config.cluster.tls.certificate);
+    config.cluster.tls.key = args.cluster_key.or(config.cluster.tls.key);
+    config.cluster.tls.password = args.cluster_password.or(config.cluster.tls.password);
+    config.cluster.tls.client_ca = args.cluster_ca.or(config.cluster.tls.client_ca);
     config.security.settings.allow_anonymous |= args.allow_anonymous;
     config.dds.domain = args.dds_domain.or(config.dds.domain);
     config.dds.idl_directories = if args.dds_idl.is_empty() { config.dds.idl_directories } else { args.dds_idl };

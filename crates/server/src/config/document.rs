@@ -313,6 +313,10 @@ impl<'a> Value<'a> {
             .collect()
     }
 
+    pub fn is_table(&self) -> bool {
+        self.value.get_ref().is_table()
+    }
+
     /// One value of a table, to point a mistake at.
     pub fn entry(&self, name: &'static str) -> Option<Self> {
         let (_, value) = self.value.get_ref().as_table()?.iter().find(|(key, _)| is_same_name(key.get_ref(), name))?;

@@ -1,6 +1,7 @@
 //! The server's settings and their TOML file. `docs/configuration.md` is the reference.
 
 mod activemq;
+mod cluster;
 mod dds;
 mod document;
 mod http;
@@ -20,6 +21,7 @@ use trunkline_broker::{PolicyRule, RouteRule, VirtualTopic};
 use trunkline_message::Address;
 use trunkline_sessions::Limits;
 
+pub use self::cluster::ClusterConfig;
 pub use self::dds::DdsFlags;
 pub use self::document::ConfigError;
 pub(crate) use self::document::decode_text;
@@ -47,6 +49,7 @@ pub struct Config {
     pub bind: Option<String>,
     pub listeners: Vec<Listener>,
     pub tls: TlsFiles,
+    pub cluster: ClusterConfig,
     /// The web pages, besides those of the broker's own host, that may open a WebSocket.
     pub allowed_origins: Vec<Origin>,
     pub http: HttpConfig,
@@ -77,6 +80,7 @@ impl Default for Config {
             bind: None,
             listeners: Listener::defaults(),
             tls: TlsFiles::default(),
+            cluster: ClusterConfig::default(),
             allowed_origins: Vec::new(),
             http: HttpConfig::default(),
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
@@ -129,6 +133,7 @@ impl Config {
         root.set("memory_limit", &mut config.memory_limit_bytes, |value| value.quantity(Self::parse_memory_limit))?;
         stores::read(root, &mut config)?;
         transport::read(root, &mut config)?;
+        cluster::read(root, &mut config.cluster)?;
         http::read(root, &mut config.http)?;
         security::read(root, &mut config.security)?;
         dds::read(root, &mut config.dds, flags)?;

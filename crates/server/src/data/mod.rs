@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use trunkline_broker::{BrokerError, Salvaged};
 use trunkline_store::{
-    ArchiveReader, Fault, Journal, JournalOptions, LocalDisk, LogError, Piece, Reporter, Retained, Snapshot, Spill,
+    ArchiveReader, Fault, Index, Journal, JournalOptions, LocalDisk, Log, LogError, Piece, Reporter, Retained, Snapshot, Spill,
     Survey, is_journal_file,
 };
 
@@ -122,6 +122,31 @@ fn open_to_read(config: &Config) -> Result<LocalDisk, LogError> {
     }
     check_complete(&config.data)?;
     LocalDisk::open_to_read(&config.data)
+}
+
+/// By itself, a cluster's node would deliver what the others have seen consumed, and take what they never get.
+pub(crate) fn check_alone(journal: &Journal) -> Result<(), LogError> {
+    if !trunkline_cluster::is_member(journal)? {
+        return Ok(());
+    }
+    let cause =
+        "it belongs to a cluster; start it with --cluster, or take it out for good with `trunkline cluster detach`";
+    Err(LogError::Io { action: "serve it alone".into(), source: io::Error::other(cause) })
+}
+
+/// Makes a stopped cluster node's data a single node's. Gives its last record.
+pub fn detach(data: &Path) -> Result<Index, LogError> {
+    let refusal = |cause: &str| cannot("detach", data)(io::Error::other(cause));
+    if !has_journal(data) {
+        return Err(refusal("it is not a data directory"));
+    }
+    check_complete(data)?;
+    let journal = Journal::open(Arc::new(LocalDisk::open(data)?), JournalOptions::default())?;
+    if !trunkline_cluster::is_member(&journal)? {
+        return Err(refusal("it belongs to no cluster"));
+    }
+    trunkline_cluster::detach(&journal)?;
+    journal.close().map(|()| journal.progress().synced)
 }
 
 /// Makes a data directory from an archive, wholly or not at all. Gives the fault that its journal had, if any.

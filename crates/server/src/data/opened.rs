@@ -9,7 +9,7 @@ use trunkline_broker::Placement;
 use trunkline_store::{FencedDisk, Journal, JournalOptions, Log, LogError, Part, Snapshot, SplitLog};
 
 use super::listing::{self, Listed};
-use super::{cannot, check_complete, has_journal, with_stores};
+use super::{cannot, check_alone, check_complete, has_journal, with_stores};
 use crate::config::SeparateStore;
 
 pub(crate) struct Opened {
@@ -25,6 +25,7 @@ impl Opened {
         check_complete(data)?;
         let before = listing::read(data)?;
         let journal = Journal::open(disk.clone(), JournalOptions::default())?;
+        check_alone(&journal)?;
         let mut opened = Self { journal, disks: vec![disk], split: None };
         let (mut listed, mut parts) = (Vec::new(), Vec::new());
         for SeparateStore { name, directory, .. } in wanted {

@@ -2,16 +2,19 @@
 
 mod database;
 mod directory;
+mod replicated;
 
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use trunkline_admin::{Routes, SyncTimes};
+use trunkline_admin::{Gauge, Routes, SyncTimes};
 use trunkline_store::{Disk, Log, LogError, Snapshot};
 
 use self::database::Database;
 use self::directory::Directory;
+use self::replicated::Replicated;
+pub(crate) use self::replicated::check as check_cluster;
 use crate::{Config, ServerError};
 
 /// How often a standby asks, unless its mode can tell it when.
@@ -44,6 +47,11 @@ pub(crate) trait Mode: Send + Sync {
 
     /// Routes that a standby answers too, so they must not ask their call for the broker.
     fn add_routes(self: Arc<Self>, _routes: &mut Routes) {}
+
+    /// Metrics that a standby has too.
+    fn gauges(&self) -> Vec<Gauge> {
+        Vec::new()
+    }
 }
 
 pub(crate) enum Standing {
@@ -66,6 +74,10 @@ pub(crate) async fn start(config: &Config) -> Result<Arc<dyn Mode>, ServerError>
     config.check_stores().map_err(ServerError::Stores)?;
     if let Some(address) = &config.store {
         return Ok(Arc::new(Database::new(config, address)?));
+    }
+    if config.cluster != Default::default() {
+        let config = config.clone();
+        return Ok(Arc::new(blocking(move || Replicated::start(&config)).await?));
     }
     Ok(Arc::new(Directory::new(config)))
 }

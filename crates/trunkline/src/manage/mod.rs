@@ -1,6 +1,7 @@
 //! The commands that are clients of the management API. `docs/cli.md` describes them.
 
 mod api;
+mod cluster;
 mod columns;
 mod destinations;
 mod jobs;
@@ -54,6 +55,8 @@ pub enum Command {
     /// Show the brokers that this one is linked with, or forget one that has gone
     #[command(alias = "networks")]
     Network(network::Args),
+    /// Show the nodes of a replicated broker, add and remove them, and change the leader
+    Cluster(Group<cluster::Action>),
     /// Have the broker read its configuration again
     Reload(Common),
 }
@@ -111,6 +114,7 @@ pub fn run(command: Command) -> Result<(), Failure> {
         Command::Xa(group) => group.run(objects::xa),
         Command::Job(group) => group.run(objects::job),
         Command::Network(args) => network::run(args),
+        Command::Cluster(group) => group.run(cluster::run),
         Command::Reload(common) => status::reload(&common.session(false)?),
     }
 }

@@ -14,6 +14,7 @@ pub fn for_missing(api: &Api, path: &str) -> Option<String> {
     let (collection, name) = (parts.next()?, percent_decode_str(parts.next()?).decode_utf8_lossy());
     let command = match collection {
         "subscriptions" if path.contains("/messages/") => return None,
+        "cluster" => return None,
         "transactions" => "xa",
         other => other.trim_end_matches('s'),
     };

@@ -1,5 +1,6 @@
 //! TLS for listeners. A change to the files takes effect for new connections, and only if all of it is usable.
 
+mod cluster;
 mod dialling;
 mod files;
 mod options;
@@ -15,6 +16,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::server::TlsStream;
 
+pub(crate) use self::cluster::for_cluster;
 pub(crate) use self::dialling::{client_config, dialler};
 use self::files::Contents;
 pub(crate) use self::options::{ClientAuth, TlsOptions};
