@@ -172,23 +172,31 @@ impl Store {
     }
 
     /// Puts a checkpoint in force, and keeps the records that Raft has not purged.
-    fn finish_checkpoint(&self, writer: Box<dyn CheckpointWriter>, shipment: &Shipment) -> Result<(), LogError> {
-        let mut retained = shipment.retained.clone();
-        retained.insert_range(self.state.lock().outline.purged_record() + 1..shipment.replay_from);
+    fn finish_checkpoint(&self, writer: Box<dyn CheckpointWriter>, shipment: Shipment) -> Result<(), LogError> {
+        let (replay_from, mut retained) = (shipment.replay_from, shipment.retained.clone());
+        let mut state = self.state.lock();
+        let unpurged = state.outline.purged_record() + 1..replay_from;
+        // Before it is in force, so that whoever reads the journal's checkpoint knows what that may reflect.
+        let previous = state.shipment.replace(Arc::new(shipment));
+        drop(state);
+        retained.insert_range(unpurged);
         // After a restart Raft must not look for what is swept now, nor doubt what the checkpoint reflects.
-        self.save()?;
-        writer.finish(shipment.replay_from, &retained)
+        let outcome = self.save().and_then(|()| writer.finish(replay_from, &retained));
+        if self.journal.replay_from() != replay_from {
+            self.state.lock().shipment = previous;
+        }
+        outcome
     }
 
     /// Puts another node's checkpoint in force. A broker that started meanwhile would replay what this sweeps.
-    pub fn adopt_checkpoint(&self, writer: Box<dyn CheckpointWriter>, shipment: Arc<Shipment>) -> Result<(), LogError> {
+    pub fn adopt_checkpoint(&self, writer: Box<dyn CheckpointWriter>, shipment: Shipment) -> Result<(), LogError> {
         let mut state = self.state.lock();
         if state.reign.is_some() {
             return Err(LogError::Stopped("this node has become the leader".into()));
         }
-        (state.adopting, state.shipment) = (shipment.replay_from, Some(shipment.clone()));
+        state.adopting = shipment.replay_from;
         drop(state);
-        let outcome = self.finish_checkpoint(writer, &shipment);
+        let outcome = self.finish_checkpoint(writer, shipment);
         self.state.lock().adopting = 0;
         outcome
     }

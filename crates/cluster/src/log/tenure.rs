@@ -241,9 +241,6 @@ impl CheckpointWriter for Draft {
         if replay_from > reflects + 1 {
             return Err(LogError::Missing(replay_from));
         }
-        let shipment = Arc::new(Shipment { replay_from, reflects, retained: retained.clone() });
-        // Before it is in force, so that whoever reads the journal's checkpoint knows what that may reflect.
-        store.state.lock().shipment = Some(shipment.clone());
-        store.finish_checkpoint(self.writer, &shipment)
+        store.finish_checkpoint(self.writer, Shipment { replay_from, reflects, retained: retained.clone() })
     }
 }

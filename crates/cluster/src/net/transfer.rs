@@ -172,7 +172,7 @@ pub async fn receive_checkpoint(node: &Node, raft: &Raft, link: &mut Link, head:
             Piece::Records(_) => Err(io::ErrorKind::InvalidData.into()),
         })
         .await?;
-    let shipment = Arc::new(Shipment { replay_from, reflects, retained: Retained::deserialize_from(&retained[..])? });
+    let shipment = Shipment { replay_from, reflects, retained: Retained::deserialize_from(&retained[..])? };
     node.purge(raft, purged).await;
     let adopting = store.clone();
     store.offload(move || adopting.adopt_checkpoint(writer, shipment)).await.map_err(io::Error::other)

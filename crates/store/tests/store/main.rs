@@ -1,6 +1,7 @@
 //! The store's tests, as one program so that they link once.
 
 mod conformance;
+mod contract;
 mod crash;
 mod damage;
 mod full_disk;
