@@ -36,7 +36,6 @@ pub use self::connection::Visitor;
 pub use self::download::Download;
 pub use self::error::{ApiError, Code};
 pub use self::metrics::{Exposition, labels};
-pub use self::metrics::Gauge;
 pub use self::routes::{Nothing, Routes};
 
 /// Looks at the broker that may run at once, each on a thread. Others wait their turn.
@@ -64,8 +63,8 @@ pub struct Parts {
     pub sites: RwLock<Sites>,
     /// Adds the routes that need more of the server than these parts. A standby's must not ask for the broker.
     pub more_routes: Vec<AddRoutes>,
-    /// Metrics that do not come from the broker.
-    pub gauges: Box<dyn Fn() -> Vec<Gauge> + Send + Sync>,
+    /// Metrics that a standby has too.
+    pub node_metrics: AddMetrics,
 }
 
 pub struct Sites {

@@ -41,14 +41,6 @@ const STATES: [Series<DestinationReport>; 3] = [
     ("blocked_producers", "Connections that wait for room", |report| report.blocked_producers),
 ];
 
-pub struct Gauge {
-    /// Without `trunkline_`.
-    pub name: &'static str,
-    pub help: &'static str,
-    /// Each value, with the name and text of its label if it has one.
-    pub samples: Vec<(Option<(&'static str, String)>, u64)>,
-}
-
 pub(crate) async fn serve(call: Call) -> Result<Response, ApiError> {
     call.require_role(Role::Viewer)?;
     let text = call.look(|call| Ok(render(call))).await?;
@@ -58,13 +50,7 @@ pub(crate) async fn serve(call: Call) -> Result<Response, ApiError> {
 fn render(call: &Call) -> String {
     let (is_active, mut out) = (matches!(call.admin.parts.duty, Duty::Active { .. }), Exposition::default());
     out.family("active", "1 on the node that accepts clients, and 0 on a standby", [("", u8::from(is_active))]);
-    for Gauge { name, help, samples } in (call.admin.parts.gauges)() {
-        let labelled = |(label, value): (Option<(&str, String)>, u64)| {
-            (label.map(|(name, text)| labels(&[(name, &text)])).unwrap_or_default(), value)
-        };
-        let samples: Vec<_> = samples.into_iter().map(labelled).collect();
-        out.family(name, help, samples.iter().map(|(labels, value)| (&**labels, value)));
-    }
+    (call.admin.parts.node_metrics)(&mut out);
     if !is_active {
         return out.0;
     }

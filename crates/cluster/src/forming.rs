@@ -1,15 +1,17 @@
 //! How a node comes to be in a cluster.
 //!
-//! A cluster is founded only once every listed node has answered that it is in none. A majority would not do: two
-//! empty nodes cannot know whether the third has data, or whether they are themselves all that is left of a cluster.
+//! A cluster is founded once every listed node has answered that it is in none. Two empty nodes cannot know whether the
+//! third has data, so a majority does only after it has waited. An absent node then gets a vote under an id that nobody
+//! has, so that two clusters of one list cannot both have a majority, and it is taken in later as if it had been wiped.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use tokio::time::Instant;
 
 use crate::address::listed;
-use crate::limits::PROBE_PERIOD;
+use crate::limits::{FORMING_PATIENCE, PROBE_PERIOD};
 use crate::log::Outline;
 use crate::net::Description;
 use crate::types::{Members, SnapshotMeta, StoredMembers, log_id, spelled};
@@ -23,6 +25,7 @@ impl Node {
         if self.describe().cluster.is_some() {
             return self.check_neighbours().await.map(|()| false);
         }
+        let mut majority_since = None;
         loop {
             let mut answers = self.ask(self.settings.nodes.iter().filter(|it| **it != self.settings.address)).await;
             let own = self.describe();
@@ -30,7 +33,10 @@ impl Node {
                 return Ok(false);
             }
             answers.insert(self.settings.address.clone(), Ok(own));
-            match decide(&self.settings.address, &self.settings.nodes, &answers) {
+            let has_majority = 2 * answers.values().flatten().count() > answers.len();
+            majority_since = has_majority.then(|| majority_since.unwrap_or_else(Instant::now));
+            let has_waited = majority_since.is_some_and(|since| since.elapsed() >= FORMING_PATIENCE);
+            match decide(&self.settings.address, &self.settings.nodes, &answers, has_waited) {
                 Ok(()) => return self.found(&answers).map(|()| true),
                 Err(awaited) => *self.awaited.lock() = awaited,
             }
@@ -71,8 +77,13 @@ impl Node {
 
     /// The log starts as if after a snapshot, which holds whatever the journal has. The others get it from there.
     fn found(&self, answers: &Answers) -> Result<(), ClusterError> {
-        let nodes = answers.iter().filter_map(|(address, answer)| Some((answer.as_ref().ok()?.node, address.clone())));
-        let nodes: BTreeMap<_, _> = nodes.collect();
+        let mut nodes = BTreeMap::new();
+        for (nobodys_id, (address, answer)) in (1..).zip(answers) {
+            if answer.is_err() {
+                tracing::warn!(node = %address, "the cluster is founded without a node, which can join only if empty");
+            }
+            nodes.insert(answer.as_ref().map_or(nobodys_id, |it| it.node), address.clone());
+        }
         let members = Members::new(vec![nodes.keys().copied().collect()], nodes);
         let members = members.map_err(|error| ClusterError::Failed(error.to_string()))?;
         let (last_log_id, records) = (Some(log_id(0, 0)), self.describe().synced);
@@ -87,7 +98,7 @@ impl Node {
 }
 
 /// Succeeds if this node is to found the cluster now, and otherwise says what it waits for.
-fn decide(own: &NodeAddress, nodes: &[NodeAddress], answers: &Answers) -> Result<(), String> {
+fn decide(own: &NodeAddress, nodes: &[NodeAddress], answers: &Answers, has_waited: bool) -> Result<(), String> {
     let described = || answers.iter().filter_map(|(address, answer)| Some((address, answer.as_ref().ok()?)));
     let with_data: Vec<_> = described().filter(|(_, it)| it.synced > 0).map(|(address, _)| address).collect();
     if let Some((member, _)) = described().find(|(_, it)| it.cluster.is_some()) {
@@ -102,8 +113,8 @@ fn decide(own: &NodeAddress, nodes: &[NodeAddress], answers: &Answers) -> Result
             )
         });
     }
-    if let Some((address, Err(problem))) = answers.iter().find(|(_, answer)| answer.is_err()) {
-        return Err(format!("a new cluster needs all its nodes, and {address} does not answer: {problem}"));
+    if let Some((address, Err(problem))) = answers.iter().find(|(_, answer)| answer.is_err() && !has_waited) {
+        return Err(format!("a new cluster is forming, and {address} does not answer: {problem}"));
     }
     if !nodes.contains(own) {
         return Err(format!("waiting for {} to form a cluster that this node can be added to", listed(nodes)));
@@ -123,7 +134,7 @@ fn decide(own: &NodeAddress, nodes: &[NodeAddress], answers: &Answers) -> Result
         let nodes = listed(with_data);
         return Err(format!("refused: {nodes} each have data; only one may, so start the others on empty directories"));
     }
-    match with_data.first().copied().or(nodes.first()) {
+    match with_data.first().copied().or(described().map(|(address, _)| address).next()) {
         Some(founder) if founder != own => Err(format!("waiting for {founder} to found the cluster")),
         _ => Ok(()),
     }

@@ -16,6 +16,8 @@ pub const QUORUM_SILENCE_MAX: Duration = Duration::from_secs(2);
 pub const TICK: Duration = Duration::from_millis(50);
 /// How often nodes are asked who they are: by the leader, and by each other while a cluster forms.
 pub const PROBE_PERIOD: Duration = Duration::from_millis(200);
+/// How long a majority waits for the other nodes, one of which may have data, before it founds a cluster without them.
+pub const FORMING_PATIENCE: Duration = Duration::from_secs(10);
 
 /// For a connection with its handshake, and for a small request. Then the connection is dropped.
 pub const CALL_TIMEOUT: Duration = Duration::from_secs(1);

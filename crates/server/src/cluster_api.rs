@@ -5,8 +5,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use trunkline_access::Role;
-use trunkline_admin::{ApiError, Call, Code, Gauge, Method, Nothing, Routes};
-use trunkline_cluster::{Change, ChangeError, Node, NodeStatus, Status};
+use trunkline_admin::{ApiError, Call, Code, Exposition, Method, Nothing, Routes, labels};
+use trunkline_cluster::{Change, ChangeError, Node, Status};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -88,31 +88,24 @@ fn refusal(error: ChangeError) -> ApiError {
     ApiError::new(code, error).hint("`trunkline cluster status` shows each node")
 }
 
-pub(crate) fn gauges(status: &Status) -> Vec<Gauge> {
+pub(crate) fn add_metrics(out: &mut Exposition, status: &Status) {
     let is_leader = status.leader.as_ref() == Some(&status.node);
-    let own = |name, help, value| Gauge { name, help, samples: vec![(None, value)] };
-    let mut gauges = vec![
-        own(
-            "cluster_has_leader",
-            "1 while this node knows of a leader with a majority",
-            status.leader.is_some().into(),
-        ),
-        own("cluster_is_leader", "1 on the leader", is_leader.into()),
-        own("cluster_term", "The term, which rises with each election", status.term),
-        own("cluster_committed_records", "The last record that this node knows to be on a majority", status.committed),
-        own("cluster_nodes", "The nodes of the cluster", status.nodes.len() as u64),
-    ];
+    for (name, help, value) in [
+        ("cluster_has_leader", "1 while this node knows of a leader with a majority", status.leader.is_some().into()),
+        ("cluster_is_leader", "1 on the leader", is_leader.into()),
+        ("cluster_term", "The term, which rises with each election", status.term),
+        ("cluster_committed_records", "The last record that this node knows to be on a majority", status.committed),
+        ("cluster_nodes", "The nodes of the cluster", status.nodes.len() as u64),
+    ] {
+        out.family(name, help, [("", value)]);
+    }
     // The id that a wiped node had is listed beside its new one for a while, and a series must not repeat.
     let mut nodes: Vec<_> = status.nodes.iter().filter(|_| is_leader).collect();
     nodes.sort_by_key(|node| (&node.address, !node.reachable));
     nodes.dedup_by_key(|node| &node.address);
-    let each = |name, help, value: fn(&NodeStatus) -> Option<u64>| {
-        let sample = |node: &&NodeStatus| Some((Some(("node", node.address.clone())), value(node)?));
-        Gauge { name, help, samples: nodes.iter().filter_map(sample).collect() }
-    };
-    gauges
-        .push(each("cluster_node_reachable", "On the leader: 1 if a node answers", |node| Some(node.reachable.into())));
-    gauges
-        .push(each("cluster_node_lag_records", "On the leader: committed records that a node lacks", |node| node.lag));
-    gauges
+    let nodes: Vec<_> = nodes.into_iter().map(|node| (labels(&[("node", &node.address)]), node)).collect();
+    let reachable = nodes.iter().map(|(labels, node)| (&**labels, u8::from(node.reachable)));
+    out.family("cluster_node_reachable", "On the leader: 1 if a node answers", reachable);
+    let lags = nodes.iter().filter_map(|(labels, node)| Some((&**labels, node.lag?)));
+    out.family("cluster_node_lag_records", "On the leader: committed records that a node lacks", lags);
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::{Arc, Weak};
 
 use trunkline_access::Role;
-use trunkline_admin::{AddRoutes, Admin, ApiError, Call, Duty, Method, Nothing, Parts, Routes, Sites};
+use trunkline_admin::{AddMetrics, AddRoutes, Admin, ApiError, Call, Duty, Method, Nothing, Parts, Routes, Sites};
 use trunkline_broker::BrokerError;
 use trunkline_broker::manage::{DiskUsage, Host};
 use trunkline_store::{LogError, Snapshot};
@@ -22,10 +22,11 @@ pub(crate) fn admin(
     mut more_routes: Vec<AddRoutes>,
 ) -> Arc<Admin> {
     let (reloader, measured, mode) = (Arc::downgrade(reloader), mode.clone(), mode.clone());
-    let gauges = Box::new(move || measured.gauges());
+    let node_metrics: AddMetrics = Box::new(move |out| measured.add_metrics(out));
     more_routes.push(Box::new(move |routes| add_reload_route(routes, reloader.clone())));
     more_routes.push(Box::new(move |routes| mode.clone().add_routes(routes)));
-    Admin::new(Parts { duty, access: security.access().clone(), sites: sites(config).into(), more_routes, gauges })
+    let (access, sites) = (security.access().clone(), sites(config).into());
+    Admin::new(Parts { duty, access, sites, more_routes, node_metrics })
 }
 
 pub(crate) fn sites(config: &Config) -> Sites {

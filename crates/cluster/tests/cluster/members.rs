@@ -98,6 +98,21 @@ fn a_single_node_becomes_a_cluster_with_its_data_even_if_it_starts_last() {
 }
 
 #[test]
+fn a_majority_founds_the_cluster_after_a_wait_and_the_last_node_joins_it() {
+    let mut world = World::new(15, Some(Work::SendAndMove));
+    world.start(2);
+    world.pass(4 * A_WHILE);
+    assert_eq!(world.hosts[2].node().status().cluster, None);
+    world.start(1);
+    assert!(world.confirm(20) > Duration::from_secs(10));
+    world.start(0);
+    world.until("all three vote", |world| world.is_whole());
+    world.crash(1);
+    world.confirm(5);
+    world.assert_nothing_is_lost();
+}
+
+#[test]
 fn two_nodes_with_data_form_no_cluster() {
     let mut world = World::new(5, Some(Work::Send));
     [0, 2].into_iter().for_each(|host| serve_alone(&mut world, host));

@@ -8,7 +8,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use trunkline_admin::{Gauge, Routes, SyncTimes};
+use trunkline_admin::{Exposition, Routes, SyncTimes};
 use trunkline_store::{Disk, Log, LogError, Snapshot};
 
 use self::database::Database;
@@ -49,9 +49,7 @@ pub(crate) trait Mode: Send + Sync {
     fn add_routes(self: Arc<Self>, _routes: &mut Routes) {}
 
     /// Metrics that a standby has too.
-    fn gauges(&self) -> Vec<Gauge> {
-        Vec::new()
-    }
+    fn add_metrics(&self, _out: &mut Exposition) {}
 }
 
 pub(crate) enum Standing {

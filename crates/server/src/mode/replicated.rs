@@ -3,7 +3,7 @@
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::sync::Arc;
 
-use trunkline_admin::{Gauge, Routes};
+use trunkline_admin::{Exposition, Routes};
 use trunkline_cluster::{Cluster, ClusterError, NodeAddress, Settings, TlsSource};
 use trunkline_store::{Journal, JournalOptions, LocalDisk, LogError};
 
@@ -165,7 +165,7 @@ impl Mode for Replicated {
         cluster_api::add_routes(routes, &self.cluster.node);
     }
 
-    fn gauges(&self) -> Vec<Gauge> {
-        cluster_api::gauges(&self.cluster.node.status())
+    fn add_metrics(&self, out: &mut Exposition) {
+        cluster_api::add_metrics(out, &self.cluster.node.status());
     }
 }

@@ -16,7 +16,7 @@ use crate::{Disk, Index, LogError, Vote};
 pub const NAMES: [&str; 2] = ["manifest-a", "manifest-b"];
 /// The preamble, then the body's length and checksum.
 const BODY_OFFSET: usize = PREAMBLE_BYTES + 8;
-const HEAD_WORDS: usize = 8;
+const HEAD_WORDS: usize = 7;
 const ENTRY_WORDS: usize = 10;
 
 #[derive(Clone, Copy)]
@@ -150,11 +150,11 @@ impl Manifest {
 
     fn encode(&self, segments: &[Arc<Segment>]) -> Vec<u64> {
         let Vote { term, voted_for } = self.vote;
-        let mut words = vec![self.next_generation, term, voted_for.is_some().into(), voted_for.unwrap_or(0)];
+        let annex_and_flag = (self.annex.len() as u64) << 32 | u64::from(voted_for.is_some());
+        let mut words = vec![self.next_generation, term, annex_and_flag, voted_for.unwrap_or(0)];
         words.extend(self.checkpoint.map_or([0; 3], |entry| [entry.generation, entry.replay_from, entry.file_bytes]));
-        words.push(self.annex.len() as u64);
-        words
-            .extend(self.annex.chunks(8).map(|bytes| bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte))));
+        let as_word = |bytes: &[u8]| bytes.iter().rfold(0, |word, byte| word << 8 | u64::from(*byte));
+        words.extend(self.annex.chunks(8).map(as_word));
         for segment in segments {
             let Identity { file, generation, first, alignment, packed } = segment.identity;
             let Extent { next, end, tally, largest_bytes, sealed } = segment.extent();
@@ -177,7 +177,8 @@ impl Manifest {
 
     fn decode(&mut self, words: &[u64]) -> Vec<Arc<Segment>> {
         let (head, rest) = words.split_first_chunk::<HEAD_WORDS>().expect("read_copy checked the length");
-        let [next_generation, term, has_voted, voted_for, generation, replay_from, file_bytes, annex_bytes] = *head;
+        let [next_generation, term, annex_and_flag, voted_for, generation, replay_from, file_bytes] = *head;
+        let (annex_bytes, has_voted) = (annex_and_flag >> 32, annex_and_flag & 1);
         let (annex, entries) = rest.split_at((annex_bytes.div_ceil(8) as usize).min(rest.len()));
         self.annex = annex.iter().flat_map(|word| word.to_le_bytes()).take(annex_bytes as usize).collect();
         self.next_generation = next_generation;
