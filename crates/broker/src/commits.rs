@@ -38,7 +38,8 @@ impl Commits {
     /// From here on nothing is confirmed, appended or checkpointed: memory may be ahead of the log for good.
     pub fn stop(&self, reason: String) {
         if self.stopped.set(reason).is_ok() {
-            tracing::error!(reason = self.stopped(), "the broker has stopped");
+            // It is routine on a node that is deposed. Where storage has failed, the server ends with an error.
+            tracing::warn!(reason = self.stopped(), "the broker has stopped");
         }
     }
 

@@ -13,7 +13,7 @@ use trunkline_store::{Log, Urgency};
 
 use crate::address::listed;
 use crate::leading::{has_quorum, is_present, matched};
-use crate::limits::{CALL_TIMEOUT, CHANGE_TIMEOUT, NODES_MAX, PROBE_PERIOD};
+use crate::limits::{CALL_TIMEOUT, CHANGE_TIMEOUT, NODES_MAX, PROBE_PERIOD, TICK};
 use crate::net::{Request, within};
 use crate::node::metrics;
 use crate::types::{Metrics, NodeId, Raft, spelled};
@@ -109,17 +109,31 @@ impl Node {
     /// The outer error says why this node cannot act as the leader.
     async fn manage_here(self: &Arc<Self>, change: Option<Change>) -> Result<Result<Status, ChangeError>, String> {
         let raft = self.raft().filter(|raft| has_quorum(&metrics(raft))).ok_or_else(|| self.state())?;
-        let outcome = match change {
+        let outcome = match &change {
             None => Ok(()),
-            Some(Change::Add(address)) => self.add(&raft, address).await,
-            Some(Change::Remove(name)) => self.remove(&raft, &name).await,
+            Some(Change::Add(address)) => self.add(&raft, address.clone()).await,
+            Some(Change::Remove(name)) => self.remove(&raft, name).await,
             Some(Change::Transfer(name)) => self.transfer(&raft, name.as_deref(), CHANGE_TIMEOUT).await,
         };
         Ok(match outcome {
-            Ok(()) if raft.is_leader() => Ok(self.status()),
-            Ok(()) => Ok(self.surveyed_status().await),
             Err(error) => Err(error),
+            Ok(()) if raft.is_leader() => Ok(self.status()),
+            // The successor says how things stand. A removal is its to make, unless that is done already.
+            Ok(()) => {
+                let is_left =
+                    |change: &Change| matches!(change, Change::Remove(name) if find(&metrics(&raft), name).is_ok());
+                self.await_successor().await;
+                self.clone().manage(change.filter(is_left)).await
+            }
         })
+    }
+
+    /// A node that has won an election answers as the leader only once a majority has acknowledged it.
+    async fn await_successor(self: &Arc<Self>) {
+        let deadline = Instant::now() + CALL_TIMEOUT;
+        while self.clone().manage(None).await.is_ok_and(|it| it.leader.is_none()) && Instant::now() < deadline {
+            sleep(TICK).await;
+        }
     }
 
     /// Returns once the node votes, or after a while if it is still catching up.
@@ -150,6 +164,7 @@ impl Node {
         Ok(())
     }
 
+    /// A leader that is to go only hands over, which spares the others an election.
     async fn remove(&self, raft: &Raft, name: &str) -> Result<(), ChangeError> {
         let _changing = self.changing.lock().await;
         let before = metrics(raft);
@@ -161,16 +176,14 @@ impl Node {
             return Err(Refused(format!("{address} is the last node that votes")));
         } else if 2 * present <= staying.len() {
             return Err(Refused(format!("without {address}, only {present} of {} voters would answer", staying.len())));
+        } else if ids.contains(&before.id) {
+            return self.transfer(raft, None, CHANGE_TIMEOUT).await;
         }
         if !learners.is_empty() {
             change_members(raft, ChangeMembers::RemoveNodes(learners)).await?;
         }
         if staying != voters {
             change_members(raft, ChangeMembers::ReplaceAllVoters(staying)).await?;
-        }
-        if ids.contains(&before.id) {
-            let _ =
-                raft.wait(Some(CHANGE_TIMEOUT)).metrics(|metrics| !metrics.state.is_leader(), "stepping down").await;
         }
         Ok(())
     }

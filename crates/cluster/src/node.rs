@@ -16,7 +16,7 @@ use crate::limits::{CALL_TIMEOUT, ELECTION_TIMEOUT_MAX, ELECTION_TIMEOUT_MIN, HE
 use crate::limits::{HELD_FOR_ABSENT_BYTES_MAX, RECORDS_PER_REQUEST_MAX, TICK};
 use crate::log::{Machine, Storage, Store};
 use crate::net::Peers;
-use crate::types::{Metrics, Raft};
+use crate::types::{Metrics, NodeId, Raft};
 use crate::{Network, NodeAddress, Tenure};
 
 #[derive(Debug, Clone)]
@@ -65,8 +65,8 @@ pub struct Node {
     pub(crate) changing: tokio::sync::Mutex<()>,
     /// What a node that is in no cluster waits for.
     pub(crate) awaited: Mutex<String>,
-    /// Why each node could not be used when that was last tried.
-    pub(crate) problems: Mutex<BTreeMap<NodeAddress, String>>,
+    /// Why each node could not be used when that was last tried. A wiped node's two ids have one address.
+    pub(crate) problems: Mutex<BTreeMap<NodeId, String>>,
     /// When a leader's request was last accepted.
     pub(crate) leader_heard: Mutex<Option<tokio::time::Instant>>,
     /// The latest, so that a caller who tries again and again is logged once.
@@ -207,14 +207,14 @@ impl Node {
         }
     }
 
-    pub(crate) fn note_problem(&self, address: &NodeAddress, problem: Option<String>) {
+    pub(crate) fn note_problem(&self, id: NodeId, address: &NodeAddress, problem: Option<String>) {
         let mut problems = self.problems.lock();
         match problem {
-            Some(problem) if problems.get(address) != Some(&problem) => {
+            Some(problem) if problems.get(&id) != Some(&problem) => {
                 tracing::warn!(node = %address, problem, "cannot use a node of the cluster");
-                problems.insert(address.clone(), problem);
+                problems.insert(id, problem);
             }
-            None if problems.remove(address).is_some() => tracing::info!(node = %address, "a node is in touch again"),
+            None if problems.remove(&id).is_some() => tracing::info!(node = %address, "a node is in touch again"),
             _ => {}
         }
     }

@@ -75,8 +75,9 @@ impl Node {
             _ if members.nodes().next().is_none() => "waiting for the leader's snapshot".into(),
             _ if members.get_node(&metrics.id).is_none() => "this node is not a member of the cluster".into(),
             Some(leader) => format!("{leader} is the leader"),
-            None => problems.iter().fold("no leader has a majority".into(), |state, (address, problem)| {
-                format!("{state}; {address}: {problem}")
+            None => members.nodes().fold("no leader has a majority".into(), |state, (id, address)| {
+                let problem = problems.get(id).map(|problem| format!("; {address}: {problem}"));
+                state + &problem.unwrap_or_default()
             }),
         }
     }
@@ -92,6 +93,7 @@ impl Node {
             let synced = if is_own { Some(own.synced) } else { matched };
             let reachable = is_own || member.is_some_and(|(id, metrics)| is_present(metrics, id));
             let silence = member.filter(|_| !is_own).and_then(|(id, metrics)| silence(metrics, id));
+            let problem = member.and_then(|(id, _)| problems.get(&id));
             NodeStatus {
                 address: address.to_string(),
                 id: member.map(|(id, _)| spelled(id)),
@@ -107,7 +109,7 @@ impl Node {
                 synced,
                 lag: synced.map(|synced| committed.saturating_sub(synced)),
                 last_contact_ms: silence.map(|silence| silence.as_millis() as u64),
-                problem: problems.get(address).filter(|_| !reachable || synced < Some(committed)).cloned(),
+                problem: problem.filter(|_| !reachable || synced < Some(committed)).cloned(),
             }
         };
         let mut nodes = Vec::new();

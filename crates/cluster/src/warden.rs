@@ -40,7 +40,7 @@ impl Node {
             let mut others: BTreeSet<_> = members.nodes().map(|(_, address)| address.clone()).collect();
             others.remove(&self.settings.address);
             contacts.retain(|address, _| others.contains(address));
-            self.problems.lock().retain(|address, _| others.contains(address));
+            self.problems.lock().retain(|id, _| members.get_node(id).is_some());
             for address in others {
                 contacts.entry(address).or_default();
             }

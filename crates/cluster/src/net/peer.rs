@@ -64,7 +64,7 @@ impl Peer {
         async move {
             let node = node?;
             let link = node.dial(&address, Some(id)).await;
-            node.note_problem(&address, link.as_ref().err().map(ToString::to_string));
+            node.note_problem(id, &address, link.as_ref().err().map(ToString::to_string));
             link
         }
     }
@@ -144,18 +144,19 @@ impl NetStreamAppend<Types> for Peer {
         S: Stream<Item = AppendEntriesRequest<Types>> + Send + Unpin + 'static,
     {
         Box::pin(async move {
-            let dial = self.dial_for_appends();
+            let (dial, mut input) = (self.dial_for_appends(), input);
+            // openraft backs off while it makes a request, so dialling first would spin on a node that is down.
+            let Some(first) = input.next().await else { return Ok(stream::empty().boxed()) };
             if let Some(pulse) = &mut self.pulse {
-                let mut input = input;
-                let Some(request) = input.next().await else { return Ok(stream::empty().boxed()) };
-                let answer = pulse.beat(dial, &request).await.map_err(unreachable)?;
+                let answer = pulse.beat(dial, &first).await.map_err(unreachable)?;
                 return Ok(stream::iter([Ok(answer)]).boxed());
             }
             let link = match self.idle.take() {
                 Some(link) => link,
                 None => dial.await.map_err(unreachable)?,
             };
-            let (link, requests, deadline, patience) = (Some(link), Some(input), Instant::now(), CALL_TIMEOUT);
+            let (link, requests) = (Some(link), Some(stream::iter([first]).chain(input)));
+            let (deadline, patience) = (Instant::now(), CALL_TIMEOUT);
             let pipeline = Pipeline { peer: self, link, requests, has_sent: false, unanswered: 0, deadline, patience };
             let answers = stream::unfold(pipeline, |mut pipeline| async move {
                 let answer = pipeline.next_answer().await.transpose()?;
@@ -209,7 +210,8 @@ impl NetSnapshot<Types> for Peer {
             let Parcel::Through(through) = snapshot.snapshot else { return Err(io::ErrorKind::InvalidInput.into()) };
             let (node, mut link) = (self.node()?, self.dial().await?);
             let sent = transfer::send_snapshot(&node.store, &mut link, vote, snapshot.meta, through).await;
-            node.note_problem(&self.address, sent.as_ref().err().map(|error| format!("a snapshot failed: {error}")));
+            let problem = sent.as_ref().err().map(|error| format!("a snapshot failed: {error}"));
+            node.note_problem(self.id, &self.address, problem);
             sent
         };
         tokio::select! {

@@ -39,6 +39,10 @@ fn name_of(address: &NodeAddress) -> io::Result<ServerName<'static>> {
     ServerName::try_from(address.host().to_owned()).map_err(io::Error::other)
 }
 
+fn in_handshake(error: io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("the TLS handshake failed: {error}"))
+}
+
 impl Sockets {
     async fn open(&self, target: SocketAddr) -> io::Result<TcpStream> {
         let socket = if target.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -60,7 +64,10 @@ impl Network for Sockets {
             let target = targets.min_by_key(SocketAddr::is_ipv6).ok_or(io::ErrorKind::AddrNotAvailable)?;
             let stream = self.open(target).await?;
             Ok(match &self.tls {
-                Some(tls) => Box::new(TlsConnector::from(tls().1).connect(name_of(address)?, stream).await?),
+                Some(tls) => {
+                    let handshake = TlsConnector::from(tls().1).connect(name_of(address)?, stream);
+                    Box::new(handshake.await.map_err(in_handshake)?)
+                }
                 None => Box::new(stream) as Box<dyn Stream>,
             })
         })
@@ -141,7 +148,7 @@ async fn accept(node: Arc<Node>, listener: TcpListener, tls: Option<TlsSource>) 
 async fn serve(node: Arc<Node>, stream: TcpStream, tls: Option<TlsSource>) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let Some(tls) = tls else { return node.serve(Box::new(stream), Box::new(|_| true)).await };
-    let stream = within(CALL_TIMEOUT, TlsAcceptor::from(tls().0).accept(stream)).await?;
+    let stream = within(CALL_TIMEOUT, TlsAcceptor::from(tls().0).accept(stream)).await.map_err(in_handshake)?;
     let certificate = stream.get_ref().1.peer_certificates().and_then(|chain| chain.first()).cloned();
     let may_be = move |address: &NodeAddress| {
         let parsed = certificate.as_ref().and_then(|certificate| ParsedCertificate::try_from(certificate).ok());

@@ -22,8 +22,8 @@ fn serve_alone(world: &mut World, host: usize) {
     let (disk, history) = (&world.hosts[host].disk, &mut world.history);
     let journal = open_journal(disk);
     let mut application = Application::start(journal.clone(), disk, 0, 1).unwrap();
-    for _ in 0..100 {
-        application.step(Work::SendAndMove, true, 1, history).unwrap();
+    for step in 1..=100 {
+        application.step(Work::SendAndMove, true, step * 150, history).unwrap();
         journal.flush(Urgency::Now);
         while journal.step() {}
     }
