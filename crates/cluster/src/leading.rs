@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
-use std::sync::atomic::Ordering::Relaxed;
 
 use openraft::Instant;
 use openraft::async_runtime::WatchReceiver;
@@ -52,7 +51,7 @@ impl Node {
         loop {
             let _ = timeout(TICK, self.store.marked.notified()).await;
             self.store.until(|_| true).await?;
-            if !may_lead() || self.is_handing_over.load(Relaxed) {
+            if !may_lead() || self.handing_over.try_lock().is_err() {
                 continue;
             }
             let Some((tenure, vote)) = self.begin_tenure(raft).await? else { continue };

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::future::BoxFuture;
 use openraft::ChangeMembers;
@@ -109,6 +108,14 @@ impl Node {
     /// The outer error says why this node cannot act as the leader.
     async fn manage_here(self: &Arc<Self>, change: Option<Change>) -> Result<Result<Status, ChangeError>, String> {
         let raft = self.raft().filter(|raft| has_quorum(&metrics(raft))).ok_or_else(|| self.state())?;
+        if matches!(change, Some(Change::Remove(_) | Change::Transfer(_))) {
+            // A new leader has yet to hear from some nodes, and one that has just joined is about to vote.
+            let all_vote = |metrics: &Metrics| {
+                let members = metrics.membership_config.membership();
+                members.learner_ids().next().is_none() && members.voter_ids().all(|id| is_present(metrics, id))
+            };
+            let _ = raft.wait(Some(CALL_TIMEOUT)).metrics(all_vote, "every node").await;
+        }
         let outcome = match &change {
             None => Ok(()),
             Some(Change::Add(address)) => self.add(&raft, address.clone()).await,
@@ -194,6 +201,7 @@ impl Node {
         name: Option<&str>,
         patience: std::time::Duration,
     ) -> Result<(), ChangeError> {
+        let _handing_over = self.handing_over.lock().await;
         let before = metrics(raft);
         let named = name.map(|name| find(&before, name)).transpose()?;
         if named.as_ref().is_some_and(|(_, ids)| ids.contains(&before.id)) {
@@ -207,7 +215,6 @@ impl Node {
                 None => "no other node that votes answers".into(),
             }));
         };
-        self.is_handing_over.store(true, Relaxed);
         self.settle().await;
         self.store.end_reign("the leadership is being transferred");
         // A successor that lacks entries refuses, and the cluster would then wait for an election.
@@ -216,7 +223,6 @@ impl Node {
         let _ = raft.trigger().transfer_leader(successor).await;
         let leads = |metrics: &Metrics| metrics.current_leader == Some(successor);
         let outcome = raft.wait(Some(patience)).metrics(leads, "a new leader").await;
-        self.is_handing_over.store(false, Relaxed);
         outcome.map(drop).map_err(|_| Unavailable("the other node has not taken over".into()))
     }
 

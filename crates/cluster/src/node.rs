@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use futures_util::future::BoxFuture;
 use openraft::async_runtime::WatchReceiver;
@@ -59,8 +58,8 @@ pub struct Node {
     raft: watch::Sender<Option<Raft>>,
     pub(crate) joined: Notify,
     pub(crate) tenure: watch::Sender<Option<Tenure>>,
-    /// While it is set, no tenure begins.
-    pub(crate) is_handing_over: AtomicBool,
+    /// While it is held, no tenure begins. It is a lock, so that a request which is abandoned lets go of it.
+    pub(crate) handing_over: tokio::sync::Mutex<()>,
     /// Held while the members change.
     pub(crate) changing: tokio::sync::Mutex<()>,
     /// What a node that is in no cluster waits for.
@@ -97,7 +96,7 @@ impl Node {
             raft: watch::Sender::new(None),
             joined: Notify::new(),
             tenure: watch::Sender::new(None),
-            is_handing_over: AtomicBool::new(false),
+            handing_over: tokio::sync::Mutex::default(),
             changing: tokio::sync::Mutex::default(),
             awaited: Mutex::new("looking for the other nodes".into()),
             problems: Mutex::default(),

@@ -207,6 +207,23 @@ fn a_change_that_would_stop_the_cluster_is_refused() {
 }
 
 #[test]
+fn a_transfer_that_is_abandoned_halfway_leaves_a_node_active() {
+    let mut world = World::formed(16, Some(Work::Send));
+    let leader = world.leader();
+    // The transfer then waits for the last records to be committed.
+    others(leader).into_iter().for_each(|host| world.hosts[host].is_stalled = true);
+    world.pass(Duration::from_millis(200));
+    let process = world.hosts[leader].process.as_ref().unwrap();
+    let request = process.runtime.spawn(process.node.clone().manage(Some(Change::Transfer(None))));
+    world.pass(Duration::from_millis(50));
+    request.abort();
+    others(leader).into_iter().for_each(|host| world.hosts[host].is_stalled = false);
+    world.hosts[leader].node().resign("its broker has stopped");
+    world.confirm(5);
+    world.assert_nothing_is_lost();
+}
+
+#[test]
 fn every_disk_stays_bounded_also_while_a_node_is_away() {
     let mut world = World::formed(13, Some(Work::Churn));
     let away = others(world.leader())[0];
