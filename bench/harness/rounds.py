@@ -1,12 +1,10 @@
 """Runs the peers in turn. Machines drift, so only figures from alternating rounds can be compared."""
 
-import contextlib
 import statistics
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
 
-from harness import database
 from harness.broker import running
 from harness.peers import Peer
 from harness.scenario import Scenario, Settings
@@ -34,7 +32,7 @@ def run_rounds(peers: Sequence[Peer], scenarios: Sequence[Scenario], settings: S
                 _run_on_one_broker(peer, (), shared, settings, results)
             for scenario in suited:
                 if (options := scenario.own_broker_options(peer)) is not None:
-                    with database.running() if scenario.in_database else contextlib.nullcontext():
+                    with scenario.companions(peer):
                         _run_on_one_broker(peer, options, [scenario], settings, results)
     return results
 

@@ -1,9 +1,10 @@
 """What a scenario is."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
-from harness import database
+from harness import cluster, database
 from harness.broker import Broker
 from harness.generators import Figures
 from harness.peers import Peer
@@ -35,19 +36,31 @@ class Scenario:
     is_bridge: bool = False
     # And a broker that keeps its messages in PostgreSQL, which is started before it.
     in_database: bool = False
+    # And the leader of a cluster, whose followers are started before it.
+    is_replicated: bool = False
 
     def own_broker_options(self, peer: Peer) -> tuple[str, ...] | None:
         if self.in_database:
             return database.OPTIONS.get(peer.name)
         if self.is_bridge:
             return peer.bridge_options
+        if self.is_replicated:
+            return cluster.OPTIONS.get(peer.name)
         return peer.backlog_options if self.is_backlog else self.promise
+
+    def companions(self, peer: Peer) -> AbstractContextManager[None]:
+        """Runs what a broker of its own needs beside it."""
+        if self.is_replicated:
+            return cluster.followers(peer)
+        return database.running() if self.in_database else nullcontext()
 
     def suits(self, peer: Peer, settings: Settings) -> bool:
         if self.in_database:
             return peer.name in database.OPTIONS
         if self.is_bridge:
             return peer.bridge_options is not None
+        if self.is_replicated:
+            return peer.name in cluster.OPTIONS
         if self.promise is not None:
             return peer.product == "trunkline"
         if self.is_backlog and settings.scaled(settings.backlog_messages) > peer.backlog_messages_max:

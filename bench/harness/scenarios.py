@@ -54,6 +54,12 @@ SCENARIOS = [
     *(_timed(protocol, load) for protocol in ("stomp", "jms") for load in _LOADS),
     *(_timed("amqp", load) for load in ("stream", "durable16")),
     *(_timed(protocol, load) for protocol in ("mqtt", "nats") for load in ("stream", "fanout", "rtt")),
+    replace(
+        _timed("jms", "durable16"),
+        name="replicated",
+        description="sixteen JMS producers that wait for each confirmation, on three nodes; ActiveMQ on one",
+        is_replicated=True,
+    ),
     Scenario("backlog", "fill a queue, SIGKILL, restart, drain in order", "stomp", _backlog, is_backlog=True),
     *CLIENT_SCENARIOS,
     replace(

@@ -49,6 +49,7 @@ TARGETS = [
     Target("jms:stream", "cpu_us", "<=", 0.2, "activemq"),
     Target("jms:durable16", "per_s", ">=", 3, "activemq"),
     Target("postgresql", "per_s", ">=", 3, "activemq"),
+    Target("replicated", "per_s", ">", 1, "activemq"),
     Target("amqp:stream", "cpu_us", "<=", 1 / 3, "artemis"),
     Target("amqp:durable16", "cpu_us", "<=", 1 / 3, "artemis"),
     Target("mqtt:stream", "per_s", ">=", 6, "mosquitto"),
