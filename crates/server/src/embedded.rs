@@ -82,6 +82,7 @@ fn open(config: &Config, is_in_memory: bool) -> Result<(Arc<Journal>, Arc<Broker
         (disk, JournalOptions::default())
     };
     let journal = Journal::open(disk.clone(), options)?;
+    crate::data::check_alone(&journal)?;
     let broker =
         Broker::open(journal.clone(), Spill::open(disk)?.with_thread(), broker_settings(config), clock::wall_ms())?;
     let mut operator = broker.operator(clock::wall_ms());
