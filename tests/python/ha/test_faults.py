@@ -3,13 +3,14 @@
 import pytest
 
 from faults.history import Operation, violations
-from faults.injection import crash_database, kill, pause, possible, remove_lock
+from faults.injection import crash_database, isolate, kill, pause, possible, remove_lock
 from faults.load import compile_clients
 from faults.trial import Trial
 
 pytestmark = pytest.mark.trunkline_only("it starts groups of Trunklines")
 
 PLANS = {
+    "replicated": [kill, isolate],
     "directory": [kill, remove_lock],
     "database": [pause, crash_database],
 }

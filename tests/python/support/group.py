@@ -9,7 +9,7 @@ from support.client import unique_name
 from support.waiting import wait_until
 from support.wall_clock import WallClock
 
-MODES = ("directory", "database")
+MODES = ("replicated", "directory", "database")
 # A node that is stopped by a signal takes the connection and never answers.
 PROBE_SECONDS = 0.5
 

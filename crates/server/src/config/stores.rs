@@ -71,6 +71,10 @@ impl Config {
 
     /// What flags and the file can only get wrong together.
     pub(crate) fn check_stores(&self) -> Result<(), ConfigError> {
+        if self.cluster != Default::default() && (self.store.is_some() || !self.separate_stores.is_empty()) {
+            let other = if self.store.is_some() { "a database" } else { "[[separate_store]]" };
+            return Err(ConfigError::new(format!("a cluster cannot be used with {other}; remove one")));
+        }
         if let Some(database) = &self.store {
             if !self.separate_stores.is_empty() {
                 return Err(ConfigError::new("[[separate_store]] cannot be used with a database; remove one".into()));

@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use trunkline_broker::{BrokerError, Salvaged};
 use trunkline_store::{
-    ArchiveReader, Fault, Index, Journal, JournalOptions, LocalDisk, Log, LogError, Piece, Reporter, Retained, Snapshot, Spill,
-    Survey, is_journal_file,
+    ArchiveReader, Fault, Index, Journal, JournalOptions, LocalDisk, Log, LogError, Piece, Reporter, Retained,
+    Snapshot, Spill, Survey, is_journal_file,
 };
 
 pub(crate) use self::listing::inner_directory;

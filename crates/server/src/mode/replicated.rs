@@ -32,9 +32,8 @@ impl Replicated {
         let in_data = |error: LogError| ServerError::Data { path: config.data.clone(), source: error.into() };
         let disk = Arc::new(LocalDisk::open(&config.data).map_err(in_data)?);
         let listener = listen(&address, config.bind.as_deref().filter(|_| tls.is_some()))?;
-        let opened =
-            data::check_complete(&config.data).and_then(|()| Journal::open(disk.clone(), JournalOptions::default()));
-        let journal = opened.map_err(in_data)?;
+        data::check_complete(&config.data).and_then(|()| data::check_undivided(&config.data)).map_err(in_data)?;
+        let journal = Journal::open(disk.clone(), JournalOptions::default()).map_err(in_data)?;
         tracing::info!(%address, tls = tls.is_some(), "listening for the other nodes of the cluster");
         let settings = Settings::new(address, config.cluster.nodes.clone());
         let cluster = Cluster::start(journal.clone(), settings, listener, tls).map_err(|error| match error {

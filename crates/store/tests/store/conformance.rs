@@ -7,8 +7,8 @@ use trunkline_postgres::{Attempt, Database};
 use trunkline_store::sim::{LateLog, SimDisk};
 use trunkline_store::*;
 
-use crate::split::{self, Disks};
 use crate::contract::Subject;
+use crate::split::{self, Disks};
 use crate::support::*;
 
 impl Subject {
