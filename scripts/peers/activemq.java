@@ -1,10 +1,14 @@
+import java.net.URI;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Properties;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.apache.activemq.RedeliveryPolicy;
 import org.apache.activemq.broker.BrokerPlugin;
 import org.apache.activemq.broker.BrokerService;
+import org.apache.activemq.broker.TransportConnector;
 import org.apache.activemq.broker.region.DestinationInterceptor;
 import org.apache.activemq.broker.region.policy.DeadLetterStrategy;
 import org.apache.activemq.broker.region.policy.DiscardingDeadLetterStrategy;
@@ -28,8 +32,12 @@ import org.apache.activemq.broker.util.RedeliveryPlugin;
 import org.apache.activemq.command.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTopic;
+import org.apache.activemq.network.NetworkConnector;
 import org.apache.activemq.plugin.StatisticsBrokerPlugin;
+import org.apache.activemq.security.AuthenticationUser;
+import org.apache.activemq.security.SimpleAuthenticationPlugin;
 import org.apache.activemq.store.jdbc.JDBCPersistenceAdapter;
+import org.apache.activemq.util.IntrospectionSupport;
 
 /** ActiveMQ with its defaults (KahaDB, synced), plus what Trunkline has on by default: priority and the scheduler. */
 final class ActiveMqPeer {
@@ -58,12 +66,22 @@ final class ActiveMqPeer {
         if (System.getProperty("jdbc") != null) {
             service.setPersistenceAdapter(jdbcStore(System.getProperty("jdbc")));
         }
+        service.setBrokerName(System.getenv().getOrDefault("ACTIVEMQ_NAME", BrokerService.DEFAULT_BROKER_NAME));
+        addLogin(service, System.getenv("ACTIVEMQ_LOGIN"));
         service.start();
 
         // A connector binds its port when it is added. Adding them to a running broker makes an open port mean
         // "recovered and serving", and callers wait for 61616, so that one goes last.
         for (String uri : new String[] {"stomp://" + host + ":61613", "tcp://" + host + ":61616"}) {
-            service.startTransportConnector(service.addConnector(uri + STOCK_FRAME_LIMIT));
+            TransportConnector connector = service.addConnector(uri + STOCK_FRAME_LIMIT);
+            String discovery = System.getenv("ACTIVEMQ_DISCOVERY");
+            if (discovery != null && uri.startsWith("tcp")) {
+                connector.setDiscoveryUri(new URI(discovery));
+            }
+            service.startTransportConnector(connector);
+        }
+        for (String line : System.getenv().getOrDefault("ACTIVEMQ_NETWORK", "").lines().toList()) {
+            startNetworkConnector(service, List.of(line.split(" ")));
         }
         service.waitUntilStopped();
     }
@@ -79,6 +97,30 @@ final class ActiveMqPeer {
         store.setDataSource((DataSource) Class.forName("org.apache.commons.dbcp2.BasicDataSourceFactory")
                 .getMethod("createDataSource", Properties.class).invoke(null, pool));
         return store;
+    }
+
+    private static void addLogin(BrokerService service, String login) {
+        if (login != null) {
+            String[] parts = login.split(":", 2);
+            SimpleAuthenticationPlugin plugin =
+                    new SimpleAuthenticationPlugin(List.of(new AuthenticationUser(parts[0], parts[1], "users")));
+            plugin.setAnonymousAccessAllowed(true);
+            service.setPlugins(new BrokerPlugin[] {plugin});
+        }
+    }
+
+    private static void startNetworkConnector(BrokerService service, List<String> words) throws Exception {
+        NetworkConnector connector = service.addNetworkConnector(words.get(0));
+        Map<String, Object> attributes = new HashMap<>();
+        words.stream().skip(1).map(word -> word.split("=", 2)).forEach(pair -> attributes.put(pair[0], pair[1]));
+        IntrospectionSupport.setProperties(connector, attributes);
+        if (!attributes.isEmpty()) {
+            throw new IllegalArgumentException("a network connector has no " + attributes.keySet());
+        }
+        connector.setBrokerName(service.getBrokerName());
+        connector.setBrokerURL(service.getTransportConnectorByScheme("tcp").getPublishableConnectString());
+        connector.setDurableDestinations(service.getBroker().getDurableDestinations());
+        connector.start();
     }
 
     private static PolicyMap priorityEverywhere() {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use trunkline_message::{Address, AddressKind};
 
 use crate::limits::{PREFETCH_DEFAULT, PREFETCH_MAX};
-use crate::{Target, Terms, uri};
+use crate::{Group, Target, Terms, uri};
 
 /// They tune ActiveMQ, or ask for what links here always do.
 const IGNORED: &[&str] = &[
@@ -155,6 +155,9 @@ impl FromStr for Connector {
             ignored_options: Vec::new(),
         };
         uri::options(query)?.iter().try_for_each(|(name, value)| connector.apply(name, value))?;
+        if let Peers::Multicast(group) = &connector.peers {
+            group.parse::<Group>()?;
+        }
         Ok(connector)
     }
 }

@@ -2,18 +2,23 @@
 //!
 //! Each broker tells all others of its links and of what its clients want, so each knows the whole network and picks
 //! shortest paths. `mesh` is that knowledge, and `link` is one connection; both take input and the time, and give bytes.
-//! `shell` has the sockets and the clocks.
+//! `shell` has the sockets and the clocks. `activemq` and `queues` are links to other products, which `pump` drives.
 
+pub mod activemq;
 mod advert;
 mod connector;
-mod foreign;
+mod discovery;
 mod frame;
 mod graph;
+mod intake;
 mod limits;
 mod link;
 mod mesh;
 mod meter;
+mod openwire;
 mod parcel;
+mod pump;
+pub mod queues;
 mod rights;
 mod shell;
 #[cfg(test)]
@@ -26,6 +31,7 @@ mod uri;
 
 pub use advert::NodeId;
 pub use connector::{Backoff, Connector, Peers};
+pub use discovery::Group;
 pub use mesh::Wanted;
 pub use meter::Meter;
 pub use shell::{Greeted, Network, Parts, Securing, Stream, Tls};

@@ -7,8 +7,8 @@ use crate::primitives::amend_properties;
 use crate::stored::{connection_id, load, store};
 use crate::structure::Object;
 use crate::{
-    ConnectionId, ConsumerId, DataStructure, EncodeError, Encoder, LocalTransactionId, MessageDispatch, MessageId,
-    ProducerId, TransactionId, Utf, WireMessage, encode_body, encode_properties,
+    BrokerId, ConnectionId, ConsumerId, DataStructure, EncodeError, Encoder, LocalTransactionId, MessageDispatch,
+    MessageId, ProducerId, TransactionId, Utf, WireMessage, encode_body, encode_properties,
 };
 
 /// How many senders' connection ids an encoder keeps. Past that, a dispatch may allocate one.
@@ -83,11 +83,7 @@ impl Encoder {
         delivery: &Delivery<'_>,
         out: &mut Vec<u8>,
     ) -> Result<MessageId, EncodeError> {
-        let stored = match (message.format(), message.amendments()) {
-            (FormatId::OPENWIRE, None) => message.bytes(),
-            (FormatId::OPENWIRE, Some(changes)) => message.converted(FormatId::OPENWIRE, || amend(message, changes))?,
-            _ => message.converted(FormatId::OPENWIRE, || convert(message))?,
-        };
+        let stored = stored_form(message)?;
         let marked_properties;
         let redelivery_counter = i32::try_from(delivery.redelivery_counter).unwrap_or(i32::MAX);
         let mut dispatch = MessageDispatch {
@@ -110,26 +106,71 @@ impl Encoder {
     }
 }
 
-/// Fills in what the stored form leaves to the envelope and to the delivery.
+impl<'a> WireMessage<'a> {
+    /// Any of the broker's messages, as one broker sends it on to another. It names no producer yet.
+    pub fn forwarding(message: &'a Message, destination: &Address) -> Result<Self, EncodeError> {
+        let mut wire = load(stored_form(message)?, connection_id)?;
+        apply_envelope(&mut wire, message, destination);
+        Ok(wire)
+    }
+
+    /// The brokers of an ActiveMQ network that a message has been through.
+    pub fn broker_path_of(message: &Message) -> Vec<BrokerId> {
+        let stored =
+            (message.format() == FormatId::OPENWIRE).then(|| load(message.bytes(), |_| ConnectionId::default()));
+        stored.and_then(|wire| wire.ok()?.broker_path).unwrap_or_default()
+    }
+
+    /// Gives it an id of its sender's, under which no broker takes it for a repeat. Consumers still see the old one.
+    pub fn renumber(&mut self, producer: ProducerId, sequence: i64) {
+        let text_view = Some(self.message_id.text_view.take().unwrap_or_else(|| self.message_id.to_string().into()));
+        self.message_id = MessageId { text_view, ..MessageId::new(producer, sequence) };
+    }
+}
+
 #[inline]
-fn address_to<'a>(wire: &mut WireMessage<'a>, message: &Message, delivery: &Delivery<'a>) {
+fn stored_form(message: &Message) -> Result<&[u8], EncodeError> {
+    match (message.format(), message.amendments()) {
+        (FormatId::OPENWIRE, None) => Ok(message.bytes()),
+        (FormatId::OPENWIRE, Some(changes)) => message.converted(FormatId::OPENWIRE, || amend(message, changes)),
+        _ => message.converted(FormatId::OPENWIRE, || convert(message)),
+    }
+}
+
+#[inline]
+fn signed(time_ms: u64) -> i64 {
+    i64::try_from(time_ms).unwrap_or(i64::MAX)
+}
+
+/// Fills in what the stored form leaves to the envelope and the amendments.
+#[inline]
+fn apply_envelope(wire: &mut WireMessage<'_>, message: &Message, destination: &Address) {
     let envelope = &message.envelope;
-    let signed = |time_ms: u64| i64::try_from(time_ms).unwrap_or(i64::MAX);
-    wire.producer_id = Some(wire.message_id.producer.clone());
-    wire.destination = Some(delivery.destination.clone());
-    wire.message_id.broker_sequence = delivery.broker_sequence;
+    wire.destination = Some(destination.clone());
     wire.persistent = envelope.persistent;
     wire.priority = envelope.priority.cast_signed();
     wire.timestamp_ms = signed(envelope.timestamp_ms);
     wire.expiration_ms = signed(envelope.expires_ms);
+    if let Some(amendments) = message.amendments() {
+        wire.original_transaction_id = stamped_transaction(amendments);
+        if let Some(original) = &amendments.original_destination {
+            wire.original_destination = Some(original.clone());
+        }
+    }
+}
+
+/// Fills in all that the stored form leaves out, for one delivery.
+#[inline]
+fn address_to<'a>(wire: &mut WireMessage<'a>, message: &Message, delivery: &Delivery<'a>) {
+    apply_envelope(wire, message, delivery.destination);
+    wire.producer_id = Some(wire.message_id.producer.clone());
+    wire.message_id.broker_sequence = delivery.broker_sequence;
     wire.broker_in_ms = signed(delivery.broker_in_ms);
     wire.broker_out_ms = signed(delivery.broker_out_ms);
     wire.group_first_for_consumer = delivery.group_first_for_consumer;
-    let amended = || message.amendments()?.original_destination.as_ref();
-    if let Some(original) = delivery.original_destination.or_else(amended) {
+    if let Some(original) = delivery.original_destination {
         wire.original_destination = Some(original.clone());
     }
-    wire.original_transaction_id = message.amendments().and_then(stamped_transaction);
     if let Some(structure) = delivery.data_structure {
         wire.data_structure = Some(structure.clone());
     }
@@ -146,6 +187,7 @@ fn stamped_transaction(amendments: &Amendments) -> Option<TransactionId> {
 /// The stored form of an OpenWire message with its amendments worked in.
 fn amend(message: &Message, amendments: &Amendments) -> Result<Vec<u8>, EncodeError> {
     let mut wire = load(message.bytes(), connection_id)?;
+    wire.received_by_bridge = wire.broker_path.is_some();
     let properties = amend_properties(wire.properties.unwrap_or_default(), &amendments.properties)?;
     wire.properties = Some(&properties);
     lift_headers(&mut wire, &amendments.properties);

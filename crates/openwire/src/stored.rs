@@ -1,7 +1,7 @@
 //! The form in which the broker keeps an OpenWire message. It is on disk for good: extend it, never change it.
 //!
 //! It depends on no connection's version, encoding or cache. What the envelope holds (destination, persistence,
-//! priority and times) is left out, and so is what belongs to one transfer (transaction, broker path, redelivery).
+//! priority and times) is left out, and so is what belongs to one transfer (transaction, redelivery).
 //!
 //! | field | encoding | present |
 //! |---|---|---|
@@ -14,6 +14,7 @@
 //! | reply-to, original destination | [`Address::encode`] | bits 7, 8 |
 //! | group sequence | signed varint | bit 9 |
 //! | the message id's text view | sized UTF-8 | bit 10 |
+//! | the broker path of a message that a network bridge brought | a count, then sized UTF-8 | bit 13 |
 //! | data structure | nested structure: version 12, loose, no cache, no stack traces | bit 11 |
 //! | a blob's URL, MIME type and deletion flag | fields, encoded likewise | bit 12 |
 //! | marshalled properties, as sent | sized | bit 2 |
@@ -33,7 +34,9 @@ use crate::cache::ReadCache;
 use crate::input::{Input, missing};
 use crate::primitives::scan_properties;
 use crate::structure::unknown_code;
-use crate::{BodyKind, ConnectionId, EncodeError, Encoder, MessageId, ProducerId, Settings, Utf, WireMessage};
+use crate::{
+    BodyKind, BrokerId, ConnectionId, EncodeError, Encoder, MessageId, ProducerId, Settings, Utf, WireMessage,
+};
 
 const LAYOUT_VERSION: u8 = 1;
 const EMBEDDED_VERSION: u8 = 12;
@@ -51,6 +54,7 @@ const GROUP_SEQUENCE: u32 = 9;
 const TEXT_VIEW: u32 = 10;
 const DATA_STRUCTURE: u32 = 11;
 const BLOB: u32 = 12;
+const BROKER_PATH: u32 = 13;
 
 /// How much of a thread's scratch space is kept between messages. Ordinary headers take under 200 bytes.
 const SCRATCH_BYTES_KEPT: usize = 4096;
@@ -130,6 +134,7 @@ pub(crate) fn store(message: &WireMessage<'_>) -> Result<Vec<u8>, EncodeError> {
 
 fn write_headers(message: &WireMessage<'_>, out: &mut Vec<u8>) -> Result<(), EncodeError> {
     let id = &message.message_id;
+    let broker_path = message.broker_path.as_ref().filter(|_| message.received_by_bridge);
     let bit = |position: u32, set: bool| u64::from(set) << position;
     out.extend_from_slice(&[LAYOUT_VERSION, message.kind as u8]);
     out.put_varint(
@@ -145,7 +150,8 @@ fn write_headers(message: &WireMessage<'_>, out: &mut Vec<u8>) -> Result<(), Enc
             | bit(GROUP_SEQUENCE, message.group_sequence != 0)
             | bit(TEXT_VIEW, id.text_view.is_some())
             | bit(DATA_STRUCTURE, message.data_structure.is_some())
-            | bit(BLOB, message.blob.is_some()),
+            | bit(BLOB, message.blob.is_some())
+            | bit(BROKER_PATH, broker_path.is_some()),
     );
     out.put_text(&id.producer.connection.value);
     for number in [id.producer.session, id.producer.value, id.sequence] {
@@ -159,6 +165,9 @@ fn write_headers(message: &WireMessage<'_>, out: &mut Vec<u8>) -> Result<(), Enc
     }
     if let Some(text) = &id.text_view {
         out.put_text(text);
+    }
+    if let Some(path) = broker_path {
+        out.put_list(path, |out, broker| out.put_text(&broker.value));
     }
     if message.data_structure.is_some() || message.blob.is_some() {
         let mut encoder = Encoder::new(embedded_settings());
@@ -187,7 +196,7 @@ pub(crate) fn load<'a>(
     }
     let kind = BodyKind::from_code(code, field)?;
     let flags = reader.varint(field)?;
-    if flags >> BLOB > 1 {
+    if flags >> BROKER_PATH > 1 {
         return Err(DecodeError::UnknownCode { field: "flags of a stored OpenWire message", code: flags });
     }
     let has = |position: u32| flags >> position & 1 == 1;
@@ -204,6 +213,7 @@ pub(crate) fn load<'a>(
     let (reply_to, original_destination) = (address(REPLY_TO)?, address(ORIGINAL_DESTINATION)?);
     let group_sequence = if has(GROUP_SEQUENCE) { reader.signed_varint(field)? as i32 } else { 0 };
     let text_view = if has(TEXT_VIEW) { Some(reader.text(field)?.into()) } else { None };
+    let broker_path = if has(BROKER_PATH) { Some(read_path(&mut reader, field)?) } else { None };
     let (mut data_structure, mut blob) = (None, None);
     if has(DATA_STRUCTURE) || has(BLOB) {
         let (settings, mut cache) = (embedded_settings(), ReadCache::default());
@@ -237,7 +247,7 @@ pub(crate) fn load<'a>(
         timestamp_ms: 0,
         target_consumer_id: None,
         redelivery_counter: 0,
-        broker_path: None,
+        broker_path,
         arrival_ms: 0,
         received_by_bridge: false,
         droppable: false,
@@ -246,6 +256,11 @@ pub(crate) fn load<'a>(
         broker_out_ms: 0,
         group_first_for_consumer: false,
     })
+}
+
+#[cold]
+fn read_path(reader: &mut Reader<'_>, field: &'static str) -> Result<Vec<BrokerId>, DecodeError> {
+    reader.list(field, |reader| Ok(BrokerId { value: reader.text(field)?.into() }))
 }
 
 pub(crate) fn connection_id(bytes: &[u8]) -> ConnectionId {

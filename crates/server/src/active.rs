@@ -17,6 +17,7 @@ pub struct Active {
     pub access: Arc<Access>,
     pub limits: Limits,
     pub(crate) network: Arc<trunkline_network::Network>,
+    pub(crate) signposts: crate::signposts::Signposts,
     /// Its sender is dropped when the tenure ends.
     pub(crate) tenure: watch::Receiver<()>,
 }
@@ -30,7 +31,7 @@ impl Active {
     /// Serves a client in this process, until its stream or the tenure ends.
     pub async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin, wire: Wire) {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        let entrance = Entrance { access: self.access.clone(), address, certificate: None };
+        let entrance = Entrance { access: self.access.clone(), address, certificate: None, signpost: None };
         tokio::select! {
             _ = connection::serve(stream, entrance, wire, self.broker.clone(), self.limits) => {}
             () = self.ended() => {}

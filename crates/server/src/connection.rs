@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::time::{Instant, Sleep};
 use trunkline_broker::Broker;
-use trunkline_sessions::{CloseReason, Entrance, Limits, Session, Wire};
+use trunkline_sessions::{CloseReason, Entrance, Handover, Limits, Session, Wire};
 
 use crate::{clock, pacing};
 
@@ -39,14 +39,14 @@ struct Connection<S> {
     cannot_write: bool,
 }
 
-/// Gives the stream back if its peer turns out to be another Trunkline.
+/// Gives the stream back if its peer turns out to be another broker.
 pub(crate) async fn serve<S>(
     stream: S,
     entrance: Entrance,
     wire: Wire,
     broker: Arc<Broker>,
     limits: Limits,
-) -> Option<S>
+) -> Option<(S, Handover)>
 where
     S: AsyncRead + AsyncWrite + Unpin,
 {
@@ -65,9 +65,8 @@ where
         tracing::warn!(%peer, protocol = wire.name(), reason = reason.to_string(), "connection closed");
     }
     let Connection { mut stream, session, .. } = connection;
-    drop(session);
-    if reason == CloseReason::Linked {
-        return Some(stream);
+    if let Some(handover) = session.end() {
+        return Some((stream, handover));
     }
     let linger = async {
         stream.shutdown().await?;

@@ -2,6 +2,7 @@
 //! stability is promised.
 
 mod active;
+mod bridge_queues;
 mod clock;
 mod cluster_api;
 mod config;
@@ -22,6 +23,7 @@ mod reload;
 mod security;
 mod server;
 mod services;
+mod signposts;
 mod transport;
 
 pub use active::Active;

@@ -1,14 +1,16 @@
 //! Starts the broker's links, and shows them in the management API and in the metrics.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use trunkline_access::Role;
 use trunkline_admin::{AddMetrics, AddRoutes, ApiError, Call, Code, Exposition, Method, Nothing, labels};
-use trunkline_network::{BrokerReport, LinkReport, Network, Parts, Peers};
+use trunkline_network::{BrokerReport, LinkReport, Network, Parts, Peers, Stream, activemq};
+use trunkline_sessions::{Caller, Handover};
 
 use crate::services::Context;
 use crate::transport::tls;
-use crate::{Config, ServerError};
+use crate::{Config, Endpoint, ServerError};
 
 /// A name's ending, its help, and its value.
 type Series<T> = (&'static str, &'static str, fn(&T) -> u64);
@@ -35,20 +37,35 @@ pub(crate) fn start(context: &Context<'_>) -> Result<Arc<Network>, ServerError> 
         broker: broker.clone(),
         access: access.clone(),
         connectors: config.networks.clone(),
-        urls: endpoints.iter().map(|it| format!("{}://{}", it.scheme, it.address)).collect(),
+        urls: endpoints.iter().map(Endpoint::url).collect(),
         tls: tls::dialler(config.tls.clone()),
     };
     Network::start(parts).map_err(|source| ServerError::Data { path: config.data.clone(), source })
 }
 
+/// Runs the link of a connection that has turned out to be another broker's.
+pub(crate) async fn accept(
+    network: Arc<Network>,
+    (stream, handover): (Box<dyn Stream>, Handover),
+    address: SocketAddr,
+    certificate: Option<String>,
+) {
+    let Handover::ActiveMq(caller) = handover else { return network.accept(stream, address, certificate).await };
+    let Caller { client, info, decoder, encoder, unread } = *caller;
+    activemq::answer(network, stream, address, activemq::Caller { client, info, decoder, encoder, unread }).await;
+}
+
 /// Reads the files that links over TLS need.
 pub(crate) fn check(config: &Config) -> Result<(), ServerError> {
+    let mut dialled: Vec<_> = config.bridge_queues.iter().map(|bridge| (&bridge.target, &bridge.ca)).collect();
     for connector in &config.networks {
-        let Peers::Static(links) = &connector.peers else { continue };
-        for target in links.iter().flatten().filter(|target| target.is_secure) {
-            let checked = tls::client_config(&config.tls, connector.ca.as_deref(), target.verifies_host_name);
-            checked.map_err(|source| ServerError::Tls { address: target.to_string(), source })?;
+        if let Peers::Static(links) = &connector.peers {
+            dialled.extend(links.iter().flatten().map(|target| (target, &connector.ca)));
         }
+    }
+    for (target, ca) in dialled.into_iter().filter(|(target, _)| target.is_secure) {
+        let checked = tls::client_config(&config.tls, ca.as_deref(), target.verifies_host_name);
+        checked.map_err(|source| ServerError::Tls { address: target.to_string(), source })?;
     }
     Ok(())
 }

@@ -25,6 +25,18 @@ pub struct Endpoint {
     /// Such as `stomp+ssl`.
     pub scheme: String,
     pub address: SocketAddr,
+    pub(crate) listener: Listener,
+}
+
+impl Endpoint {
+    /// As other machines would write it.
+    pub(crate) fn url(&self) -> String {
+        let own_name = || Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().to_owned());
+        let host =
+            self.listener.publicity.host.clone().or_else(|| self.address.ip().is_unspecified().then(own_name)?);
+        let listener = Listener { host: host.unwrap_or_else(|| self.listener.host.clone()), ..self.listener.clone() };
+        format!("{}://{}", self.scheme, listener.address())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,7 +119,12 @@ impl Ports {
     /// Those that are bound.
     pub fn endpoints(&self) -> Vec<Endpoint> {
         let endpoint = |Port { listener, address, .. }: &Port| {
-            address.map(|address| Endpoint { protocol: listener.describe(), scheme: listener.scheme(), address })
+            address.map(|address| Endpoint {
+                protocol: listener.describe(),
+                scheme: listener.scheme(),
+                address,
+                listener: listener.clone(),
+            })
         };
         self.all.iter().filter_map(endpoint).collect()
     }

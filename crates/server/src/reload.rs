@@ -39,6 +39,7 @@ const NEEDS_RESTART: &[Setting] = &[
     ("listeners", |old, new| old.listeners != new.listeners),
     ("destinations", |old, new| old.destinations != new.destinations),
     ("network", |old, new| old.networks != new.networks),
+    ("bridge_queue", |old, new| old.bridge_queues != new.bridge_queues),
     ("dds", |old, new| old.dds != new.dds),
 ];
 

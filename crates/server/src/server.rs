@@ -189,7 +189,7 @@ impl Server {
 
         let mut routes = services.add_routes();
         routes.push(http::backup_route(snapshot, &self.security));
-        let (network, more_metrics) = (services.network.clone(), vec![crate::network::metrics(&services.network)]);
+        let (network, more_metrics) = (services.network.clone(), services.add_metrics());
         let (duty, tenure) =
             (Duty::Active { broker: broker.clone(), sync_times, more_metrics }, watch::Sender::new(()));
         self.reloader.with_config(|latest| {
@@ -198,7 +198,8 @@ impl Server {
             }
             self.admin.send_replace(http::admin(latest, duty, &self.mode, &self.security, &self.reloader, routes));
             let (broker, limits, tenure) = (broker.clone(), latest.limits, tenure.subscribe());
-            self.active.send_replace(Some(Active { broker, access, limits, network, tenure }));
+            let signposts = services.signposts.clone();
+            self.active.send_replace(Some(Active { broker, access, limits, network, signposts, tenure }));
         });
         if self.ports.serves_http() {
             let admin = self.admin.borrow().clone();

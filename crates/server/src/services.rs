@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 use trunkline_access::Access;
-use trunkline_admin::AddRoutes;
+use trunkline_admin::{AddMetrics, AddRoutes};
 use trunkline_bridge::Bridge;
 use trunkline_broker::Broker;
 use trunkline_network::Network;
 
+use crate::bridge_queues::BridgeQueues;
+use crate::signposts::Signposts;
 use crate::{Config, Endpoint, ServerError, dds_map, network};
 
 /// What a service may start from. The ports are bound, and no client has been accepted yet.
@@ -22,6 +24,8 @@ pub(crate) struct Context<'a> {
 pub(crate) struct Services {
     bridge: Option<Bridge>,
     pub network: Arc<Network>,
+    pub signposts: Signposts,
+    bridge_queues: BridgeQueues,
     tasks: JoinSet<()>,
 }
 
@@ -32,7 +36,9 @@ impl Services {
         let bridge = Bridge::start(&config.dds, &config.name, broker, access)?;
         let mut tasks = JoinSet::new();
         tasks.spawn(network.clone().run());
-        Ok(Self { bridge, network, tasks })
+        let signposts = Signposts::start(context, &network, &mut tasks);
+        let bridge_queues = BridgeQueues::start(config, &network, &mut tasks);
+        Ok(Self { bridge, network, signposts, bridge_queues, tasks })
     }
 
     /// Runs a task until the tenure ends.
@@ -43,7 +49,15 @@ impl Services {
     pub fn add_routes(&self) -> Vec<AddRoutes> {
         let dds = self.bridge.as_ref().map(|bridge| Arc::downgrade(bridge.host())).unwrap_or_default();
         let joined = move || dds.upgrade().iter().flat_map(|host| host.participants.values().cloned()).collect();
-        vec![Box::new(move |routes| dds_map::add_route(routes, joined.clone())), network::routes(&self.network)]
+        vec![
+            Box::new(move |routes| dds_map::add_route(routes, joined.clone())),
+            network::routes(&self.network),
+            self.bridge_queues.routes(),
+        ]
+    }
+
+    pub fn add_metrics(&self) -> Vec<AddMetrics> {
+        vec![network::metrics(&self.network), self.bridge_queues.metrics()]
     }
 
     pub async fn stop(mut self) {

@@ -8,7 +8,7 @@ use trunkline_broker::{Barrier, BrokerError, Client, Event, Identity};
 
 use crate::liveness::Liveness;
 use crate::replies::Replies;
-use crate::{Entrance, Limits, Wire};
+use crate::{Entrance, Handover, Limits, Wire};
 
 /// How long a closing connection may take to accept its last replies.
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -33,7 +33,7 @@ pub enum CloseReason {
     Evicted,
     #[error("an operator closed the connection")]
     Dismissed,
-    #[error("the connection has become a link to another Trunkline")]
+    #[error("the connection has become a link to another broker")]
     Linked,
     #[error("the client keeps acknowledging a message from before its failover, and must connect again to forget it")]
     Stale,
@@ -50,7 +50,7 @@ pub enum CloseReason {
 impl CloseReason {
     /// Whether connections end this way in the normal course of things.
     pub fn is_routine(&self) -> bool {
-        matches!(self, Self::Disconnected | Self::HungUp | Self::Linked | Self::Stopping)
+        matches!(self, Self::Disconnected | Self::HungUp | Self::Stopping | Self::Linked)
     }
 }
 
@@ -69,6 +69,11 @@ pub(crate) trait Protocol: Send {
 
     /// The connection is about to close for a reason that is not the protocol's own.
     fn closing(&mut self, _reason: &CloseReason, _context: &mut Context) {}
+
+    /// What a link needs, after [`Context::hand_over`].
+    fn hand_over(self: Box<Self>, _client: Client, _unread: Vec<u8>) -> Option<Handover> {
+        None
+    }
 
     fn keep_alive(&mut self, out: &mut Vec<u8>);
 
@@ -125,6 +130,11 @@ impl Context {
     /// Queues a reply that confirms nothing. It still follows the earlier ones.
     pub fn reply(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         self.replies.push(Barrier::default(), write);
+    }
+
+    /// Ends the session once its replies have left, and keeps its client for the link that follows.
+    pub fn hand_over(&mut self) {
+        self.phase = Phase::Closing { reason: CloseReason::Linked, deadline: self.now + CLOSING_TIMEOUT };
     }
 
     /// Gives up what the connection holds at once. It ends when its replies have left.

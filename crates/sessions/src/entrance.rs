@@ -6,6 +6,7 @@ use std::task::{self, Poll, ready};
 
 use trunkline_access::{Access, Credentials, Login, Peer, Refusal};
 
+use crate::Signpost;
 use crate::context::{CLIENT_ID_PATIENCE, Context};
 
 /// Who is at the other end, and who decides whether they come in.
@@ -14,6 +15,7 @@ pub struct Entrance {
     pub address: std::net::SocketAddr,
     /// The subject of the client's verified TLS certificate, as RFC 4514 writes it.
     pub certificate: Option<String>,
+    pub signpost: Option<Arc<Signpost>>,
 }
 
 impl Context {
@@ -22,7 +24,7 @@ impl Context {
         if self.client.principal().is_some() {
             return Poll::Ready(Ok(()));
         }
-        let Entrance { access, address, certificate } = &self.entrance;
+        let Entrance { access, address, certificate, .. } = &self.entrance;
         let (peer, waker) = (Peer { address: Some(*address), protocol: self.wire.name() }, self.client.waker());
         let credentials = Credentials { user, password, token: None, certificate: certificate.as_deref() };
         let login: &mut Login =

@@ -21,6 +21,7 @@ use trunkline_message::Formats;
 
 pub use context::CloseReason;
 pub use entrance::Entrance;
+pub use openwire::{Caller, Handover, Signpost};
 pub use session::{Now, Session};
 
 /// The formats in which sessions store messages.

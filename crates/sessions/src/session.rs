@@ -11,7 +11,7 @@ use crate::mqtt::Mqtt;
 use crate::openwire::OpenWire;
 use crate::replies::Replies;
 use crate::stomp::Stomp;
-use crate::{CloseReason, Entrance, Limits, Wire};
+use crate::{CloseReason, Entrance, Handover, Limits, Wire};
 
 /// No more deliveries are encoded while this much waits to be written.
 const OUTPUT_BYTES_MAX: usize = 128 << 10;
@@ -172,6 +172,12 @@ impl Session {
         let is_said = self.context.replies.is_empty() && !has_output;
         let is_gone = matches!(reason, CloseReason::Silent | CloseReason::Evicted | CloseReason::Dismissed);
         (is_said || (is_gone && has_output) || self.context.now >= *deadline).then_some(reason)
+    }
+
+    /// Ends a session that has finished. If its peer is another broker, the connection goes on as a link.
+    pub fn end(self) -> Option<Handover> {
+        let is_link = matches!(self.context.phase, Phase::Closing { reason: CloseReason::Linked, .. });
+        is_link.then(|| self.protocol.hand_over(self.context.client, self.partial)).flatten()
     }
 
     /// When to wake the connection if nothing else does.

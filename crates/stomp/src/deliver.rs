@@ -89,11 +89,8 @@ pub fn write_next_message(
     run: &mut Run,
 ) -> Result<(), DecodeError> {
     let (envelope, amendments) = (&message.envelope, message.amendments());
-    let is_ready =
-        message.format() == FormatId::STOMP && amendments.is_none_or(|changes| changes.properties.is_empty());
     let bytes = match delivery.transformation {
-        None if is_ready => message.bytes(),
-        None => message.converted(FormatId::STOMP, || render(message, None))?,
+        None => stored_form(message)?,
         transformation => &render(message, transformation)?,
     };
     let stored = Stored::read(bytes)?;
@@ -140,6 +137,13 @@ pub fn write_next_message(
     }
     out.extend_from_slice(FRAME_END);
     Ok(())
+}
+
+#[inline]
+pub(crate) fn stored_form(message: &Message) -> Result<&[u8], DecodeError> {
+    let is_ready =
+        message.format() == FormatId::STOMP && message.amendments().is_none_or(|changes| changes.properties.is_empty());
+    if is_ready { Ok(message.bytes()) } else { message.converted(FormatId::STOMP, || render(message, None)) }
 }
 
 /// Appends the empty MESSAGE that tells a browser that it has seen everything.

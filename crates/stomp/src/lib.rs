@@ -8,6 +8,7 @@ mod decoder;
 mod deliver;
 mod destination;
 mod escape;
+mod forward;
 mod frame;
 mod render;
 mod send;
@@ -21,6 +22,7 @@ pub use destination::{
     DestinationError, NoTemporaries, TemporaryNames, has_destination_prefix, parse_destination, spell_destination,
 };
 pub use escape::{Version, escaped};
+pub use forward::write_send;
 pub use frame::{Command, Frame};
 pub use send::HeaderError;
 pub use stored::FORMAT;

@@ -125,6 +125,10 @@ impl Client {
         self.broker.id()
     }
 
+    pub fn broker_name(&self) -> &str {
+        self.broker.name()
+    }
+
     /// The broker's id for the next message that this connection sends.
     pub fn next_serial(&mut self) -> Serial {
         self.last_sequence += 1;

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 
 use super::handshake::{self, Answer, ITSELF};
 use super::{Network, driver};
-use crate::{Connector, Meter, Peers, Target, foreign};
+use crate::{Connector, Group, Meter, Peers, Target, activemq};
 
 /// A link that has lasted this long is tried again at once, and a shorter one counts as a failure.
 const STEADY_AFTER: Duration = Duration::from_secs(2);
@@ -24,7 +24,14 @@ pub(super) fn start(network: &Arc<Network>, at: usize, tasks: &mut JoinSet<()>) 
         Peers::Static(links) => {
             links.iter().for_each(|targets| drop(tasks.spawn(keep_linked(network.clone(), at, targets.clone()))));
         }
-        Peers::Multicast(_) => drop(tasks.spawn(follow(network.clone(), at, watch::channel(BTreeSet::new()).1))),
+        Peers::Multicast(group) => {
+            let (alive, addresses) = watch::channel(BTreeSet::new());
+            // The connector's URI has been checked.
+            if let Ok(group) = group.parse::<Group>() {
+                tasks.spawn(group.listen(alive, network.is_on_loopback()));
+            }
+            tasks.spawn(follow(network.clone(), at, addresses));
+        }
     }
 }
 
@@ -97,7 +104,7 @@ async fn link(network: &Arc<Network>, connector: &Connector, (target, lane): (&T
     meter.update(|report| report.address = target.to_string());
     match handshake::in_time(handshake::call(network, stream, connector, lane)).await.flatten() {
         Ok(Answer::Trunkline(met)) => driver::run(network, *met, target.to_string(), meter).await,
-        Ok(Answer::Other(greeted)) => foreign::run(network, connector, greeted, meter).await,
+        Ok(Answer::Other(greeted)) => activemq::call(network, connector, greeted, meter).await,
         Err(reason) => reason,
     }
 }

@@ -52,6 +52,7 @@ pub struct Network {
     changes: watch::Sender<()>,
     meters: Meters,
     started: Instant,
+    pub foreign: crate::activemq::Shared,
 }
 
 #[derive(Default)]
@@ -79,6 +80,7 @@ impl Network {
             alarm,
             changes: watch::Sender::new(()),
             meters: Meters::default(),
+            foreign: Default::default(),
             started,
         }))
     }
@@ -117,6 +119,20 @@ impl Network {
 
     pub fn urls(&self) -> &[String] {
         &self.parts.urls
+    }
+
+    /// ActiveMQ takes two connectors of one name for the same, so all but the first get a number.
+    pub(crate) fn distinct_name(&self, connector: &Connector) -> String {
+        let namesakes = self.parts.connectors.iter().filter(|other| other.name == connector.name);
+        match namesakes.take_while(|other| !std::ptr::eq(*other, connector)).count() {
+            0 => connector.name.clone(),
+            earlier_count => format!("{}-{}", connector.name, earlier_count + 1),
+        }
+    }
+
+    /// Whether only this machine can reach the broker.
+    pub fn is_on_loopback(&self) -> bool {
+        self.urls().iter().all(|url| url.contains("://127.") || url.contains("://localhost:"))
     }
 
     /// Connects, with TLS if the target asks for it.

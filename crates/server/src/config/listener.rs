@@ -33,8 +33,22 @@ pub struct Listener {
     /// These two replace the server's limits.
     pub(crate) connections_max: Option<usize>,
     pub(crate) message_bytes_max: Option<usize>,
+    pub(crate) publicity: Publicity,
     /// Options that tune ActiveMQ and mean nothing here.
     pub(crate) ignored_options: Vec<&'static str>,
+}
+
+/// How a listener makes itself known, and the other brokers to its failover clients.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Publicity {
+    /// The name by which others reach it.
+    pub host: Option<String>,
+    pub discovery: Option<trunkline_network::Group>,
+    pub updates_clients: bool,
+    pub rebalances: bool,
+    pub updates_on_remove: bool,
+    /// A regular expression for the names of the brokers that clients are told of.
+    pub filter: Option<String>,
 }
 
 impl Listener {
@@ -54,6 +68,7 @@ impl Listener {
             expects_proxy_header: false,
             connections_max: None,
             message_bytes_max: None,
+            publicity: Publicity::default(),
             ignored_options: Vec::new(),
         }
     }

@@ -1,7 +1,9 @@
 //! The options after the `?` of a listener's URI.
 
+use trunkline_sessions::Wire;
+
 use super::document::suggest;
-use super::listener::{Framing, Listener};
+use super::listener::{Framing, Listener, Publicity};
 use super::{MESSAGE_BYTES_MAX, units};
 use crate::transport::tls::{ClientAuth, TlsOptions};
 
@@ -27,6 +29,25 @@ const HONOURED: &[(&str, Setter)] = &[
     ("enabledCipherSuites", |listener, value| tls_of(listener)?.restrict_cipher_suites(&list(value))),
     ("auto.protocols", restrict_protocols),
     ("proxyProtocol", |listener, value| flag(value).map(|is_on| listener.expects_proxy_header = is_on)),
+    ("publishedHost", |listener, value| {
+        let is_host = !value.is_empty() && value.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:".contains(it));
+        listener.publicity.host = Some(value.into());
+        is_host.then_some(()).ok_or(format!("{value:?} is no host; write a name or an address, with no port"))
+    }),
+    ("discoveryUri", |listener, value| unescaped(value).parse().map(|it| listener.publicity.discovery = Some(it))),
+    ("updateClusterClients", |listener, value| {
+        publicity_of(listener)?.updates_clients = flag(value)?;
+        Ok(())
+    }),
+    ("rebalanceClusterClients", |listener, value| {
+        publicity_of(listener)?.rebalances = flag(value)?;
+        Ok(())
+    }),
+    ("updateClusterClientsOnRemove", |listener, value| {
+        publicity_of(listener)?.updates_on_remove = flag(value)?;
+        Ok(())
+    }),
+    ("updateClusterFilter", filter_brokers),
     ("verifyHostName", |_, value| refuse_if(flag(value)?, "client certificates are not matched to host names")),
     ("allowNonSaslConnections", |_, value| refuse_if(!flag(value)?, "AMQP clients may always leave out SASL")),
     ("transformer", |_, value| {
@@ -53,10 +74,10 @@ pub(super) fn apply(query: &str, listener: &mut Listener) -> Result<(), String> 
     for option in query.split('&').map(str::trim).filter(|option| !option.is_empty()) {
         let (written, value) = option.split_once('=').unwrap_or((option, ""));
         let (written, value) = (written.trim(), value.trim());
-        if value.contains('=') {
+        let name = bare_name(written);
+        if value.contains('=') && name != "discoveryuri" {
             return Err(format!("{option:?} is more than one option; put & between options"));
         }
-        let name = bare_name(written);
         if let Some((name, set)) = HONOURED.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)) {
             if seen.iter().any(|(earlier, its_value)| earlier == name && *its_value != value) {
                 return Err(format!("the option {name} is given two values; remove one"));
@@ -103,6 +124,26 @@ fn refuse_if(is_unsupported: bool, reason: &str) -> Result<(), String> {
 
 fn tls_of(listener: &mut Listener) -> Result<&mut TlsOptions, String> {
     listener.tls.as_mut().ok_or("this listener has no TLS; use a scheme such as ssl, stomp+ssl or wss".into())
+}
+
+fn unescaped(value: &str) -> String {
+    value.replace("%26", "&").replace("%3D", "=").replace("%3d", "=").replace("%25", "%")
+}
+
+fn publicity_of(listener: &mut Listener) -> Result<&mut Publicity, String> {
+    match listener.protocols.iter().any(|protocol| protocol.wire == Wire::OpenWire) {
+        true => Ok(&mut listener.publicity),
+        false => Err("this listener serves no OpenWire; use the scheme tcp, ssl or auto".into()),
+    }
+}
+
+/// As in ActiveMQ, each of the patterns must match a whole name.
+fn filter_brokers(listener: &mut Listener, value: &str) -> Result<(), String> {
+    let filter = format!("^(?:{})$", unescaped(value).replace(',', "|"));
+    fancy_regex::Regex::new(&filter)
+        .map_err(|_| format!("{value:?} is not a regular expression; write patterns such as east-.*,hub"))?;
+    publicity_of(listener)?.filter = (!value.is_empty()).then_some(filter);
+    Ok(())
 }
 
 fn ask_for_certificates(listener: &mut Listener, value: &str, client_auth: ClientAuth) -> Result<(), String> {

@@ -1,6 +1,7 @@
 //! The server's settings and their TOML file. `docs/configuration.md` is the reference.
 
 mod activemq;
+mod bridge_queues;
 mod cluster;
 mod dds;
 mod document;
@@ -27,8 +28,8 @@ pub use self::document::ConfigError;
 pub(crate) use self::document::decode_text;
 use self::document::{Document, Mistake, Table};
 pub use self::http::HttpConfig;
-pub(crate) use self::listener::Framing;
 pub use self::listener::Listener;
+pub(crate) use self::listener::{Framing, Publicity};
 pub(crate) use self::security::{KeyForm, USERS_FILE_VERSION, read_users_file};
 pub use self::security::{SecurityConfig, check_name};
 pub(crate) use self::stores::{SeparateStore, is_store_name};
@@ -64,6 +65,7 @@ pub struct Config {
     pub(crate) departures: Vec<trunkline_import::Setting>,
     /// Created at start.
     pub(crate) destinations: Vec<Address>,
+    pub(crate) bridge_queues: Vec<trunkline_network::queues::BridgeQueue>,
     pub(crate) limits: Limits,
     pub(crate) policies: Vec<PolicyRule>,
     pub(crate) routes: Vec<RouteRule>,
@@ -91,6 +93,7 @@ impl Default for Config {
             separate_stores: Vec::new(),
             departures: Vec::new(),
             destinations: Vec::new(),
+            bridge_queues: Vec::new(),
             limits: Limits::default(),
             policies: Vec::new(),
             routes: Vec::new(),
@@ -139,6 +142,7 @@ impl Config {
         dds::read(root, &mut config.dds, flags)?;
         root.set("destinations", &mut config.destinations, |value| value.each(routes::target))?;
         config.networks = network::read(root)?;
+        config.bridge_queues = bridge_queues::read(root)?;
         config.policies = policy::read(root)?;
         config.routes = routes::read_routes(root)?;
         config.virtual_topics = routes::read_virtual_topics(root)?.unwrap_or(config.virtual_topics);

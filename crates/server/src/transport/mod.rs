@@ -19,7 +19,7 @@ use tokio::time::Instant;
 use trunkline_access::Access;
 use trunkline_admin::{Admin, Visitor};
 pub(crate) use trunkline_network::Stream;
-use trunkline_sessions::{Entrance, Limits, Wire};
+use trunkline_sessions::{Entrance, Handover, Limits, Wire};
 
 use self::flushed::Flushed;
 use self::replay::Replay;
@@ -27,8 +27,8 @@ use self::websocket::Origin;
 use crate::config::{Config, Framing, Listener};
 use crate::{Active, connection};
 
-fn boxed(stream: impl Stream + 'static) -> Box<dyn Stream> {
-    Box::new(stream)
+fn boxed((stream, handover): (impl Stream + 'static, Handover)) -> (Box<dyn Stream>, Handover) {
+    (Box::new(stream), handover)
 }
 
 /// Plain TCP stays unboxed, so that it pays nothing for the other transports.
@@ -66,7 +66,7 @@ impl Transport {
     }
 
     pub async fn serve(self: Arc<Self>, socket: TcpStream, address: SocketAddr) {
-        let mut peer = Entrance { access: self.access.clone(), address, certificate: None };
+        let mut peer = Entrance { access: self.access.clone(), address, certificate: None, signpost: None };
         let deadline = Instant::now() + self.limits.handshake_timeout;
         // Boxed, or every idle connection would keep room for a TLS handshake.
         let opened = Box::pin(tokio::time::timeout_at(deadline, self.open(socket, &mut peer))).await;
@@ -78,14 +78,15 @@ impl Transport {
         let Some(wire) = wire else { return Box::pin(self.serve_http(stream, peer)).await };
         let limits = Limits { handshake_timeout: deadline.duration_since(Instant::now()), ..self.limits };
         let Some(broker) = self.active.borrow().as_ref().map(|active| active.broker.clone()) else { return };
+        peer.signpost = self.active.borrow().as_ref().and_then(|active| active.signposts.of(&self.listener));
         let (address, certificate) = (peer.address, peer.certificate.clone());
         let linked = match stream {
             Opened::Plain(stream) => connection::serve(stream, peer, wire, broker, limits).await.map(boxed),
             Opened::Layered(stream) => connection::serve(stream, peer, wire, broker, limits).await,
         };
         let network = self.active.borrow().as_ref().map(|active| active.network.clone());
-        if let Some((stream, network)) = linked.zip(network) {
-            Box::pin(network.accept(stream, address, certificate)).await;
+        if let Some((linked, network)) = linked.zip(network) {
+            Box::pin(crate::network::accept(network, linked, address, certificate)).await;
         }
     }
 

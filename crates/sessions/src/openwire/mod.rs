@@ -3,25 +3,31 @@
 mod acks;
 mod consumers;
 mod exceptions;
+mod handover;
 mod notices;
+mod opening;
 mod producers;
 mod replays;
+mod signpost;
 mod transactions;
 
 use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
-use trunkline_broker::{Barrier, BrokerError, Event, Identity, Ticket};
+use trunkline_broker::{Barrier, BrokerError, Client, Event, Ticket};
 use trunkline_openwire::{
-    self as wire, BrokerId, BrokerInfo, Command, ConnectionError, ConnectionInfo, DataArrayResponse, DataStructure,
-    Decoded, Decoder, DestinationOperation, Encoder, ExceptionResponse, Frame, IntegerResponse, KeepAliveInfo,
-    ProducerAck, RemoveInfo, Response, WireFormatInfo,
+    self as wire, BrokerInfo, Command, ConnectionError, DataArrayResponse, DataStructure, Decoded, Decoder,
+    DestinationOperation, Encoder, ExceptionResponse, Frame, IntegerResponse, KeepAliveInfo, ProducerAck, RemoveInfo,
+    Response,
 };
 
 use self::consumers::Consumers;
 use self::exceptions::Exception;
+pub use self::handover::{Caller, Handover};
 use self::producers::Producers;
 use self::replays::Replays;
+use self::signpost::Follower;
+pub use self::signpost::Signpost;
 use self::transactions::Transaction;
 use crate::CloseReason;
 use crate::context::{Context, Phase, Protocol};
@@ -43,6 +49,9 @@ pub(crate) struct OpenWire {
     branch_count: usize,
     /// Requests that wait for room, each with the id of the command to answer, if it wants an answer.
     parked: HashMap<Ticket, (Option<i32>, Parked)>,
+    /// Set if the peer is an ActiveMQ's network connector.
+    caller: Option<Box<BrokerInfo>>,
+    follower: Option<Follower>,
 }
 
 /// What a request that succeeded is answered with.
@@ -73,8 +82,10 @@ impl OpenWire {
             replays: Replays::default(),
             branch_count: 0,
             parked: HashMap::new(),
+            caller: None,
+            follower: None,
         };
-        session.reply(Barrier::default(), offer(context), context);
+        session.reply(Barrier::default(), opening::offer(context), context);
         session
     }
 
@@ -87,30 +98,6 @@ impl OpenWire {
         if let Err(error) = result {
             context.close(CloseReason::Violation(format!("its frame size is too small for a reply: {error}")));
         }
-    }
-
-    fn negotiate(&mut self, command: &Command<'_>, context: &mut Context) -> Result<(), String> {
-        let Command::WireFormatInfo(theirs) = command else {
-            return Err("the first frame must be WireFormatInfo".into());
-        };
-        if theirs.provider_name.as_deref() == Some(wire::LINK_PROVIDER) {
-            context.close(CloseReason::Linked);
-            return Ok(());
-        }
-        let settings = offer(context).negotiate(theirs).map_err(|error| error.to_string())?;
-        (self.decoder, self.encoder) = (Decoder::new(settings), Encoder::new(settings));
-        // A Java client looks at its own silence every third of the period, and may just have missed one look.
-        context
-            .liveness
-            .agree(settings.max_inactivity.map(|period| period + period / 2), settings.keep_alive_interval());
-        context.phase = Phase::Open;
-        let info = BrokerInfo {
-            broker_id: Some(BrokerId { value: context.client.broker_id().into() }),
-            broker_name: Some("localhost".into()),
-            ..BrokerInfo::default()
-        };
-        self.reply(Barrier::default(), info, context);
-        Ok(())
     }
 
     fn handle(&mut self, frame: &Frame<'_>, context: &mut Context) {
@@ -175,14 +162,17 @@ impl OpenWire {
 
     fn execute(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<Answer, Exception> {
         match &frame.command {
-            Command::ConnectionInfo(info) => open_connection(info, context)?,
+            Command::ConnectionInfo(info) => self.open(info, context)?,
             Command::ShutdownInfo(_) => context.close(CloseReason::Disconnected),
             Command::RemoveInfo(removal) => self.remove(removal, context),
             Command::ControlCommand(_)
             | Command::FlushCommand(_)
             | Command::ConnectionControl(_)
             | Command::ConnectionError(_) => {}
-            Command::BrokerInfo(_) => self.violated("networks of brokers are not supported".into(), context),
+            Command::BrokerInfo(info) if info.network_connection && context.client.client_id().is_none() => {
+                self.caller = Some(Box::new(info.clone()));
+            }
+            Command::BrokerInfo(_) => self.violated("its BrokerInfo does not open a network link".into(), context),
             _ if context.client.client_id().is_none() => {
                 return Err(Exception::illegal_state("the connection has not been opened"));
             }
@@ -267,6 +257,16 @@ impl Protocol for OpenWire {
 
     fn idle(&mut self, context: &mut Context, out: &mut Vec<u8>) {
         self.end_due_pulls(context, out);
+        if let Some(control) = self.follower.as_mut().and_then(Follower::news) {
+            // A list that is too long for the client's frames is left out.
+            let _ = self.encoder.encode(&Frame::oneway(control), out);
+        }
+    }
+
+    fn hand_over(self: Box<Self>, client: Client, unread: Vec<u8>) -> Option<Handover> {
+        let Self { caller, decoder, encoder, .. } = *self;
+        let caller = caller.map(|info| Box::new(Caller { client, info: *info, decoder, encoder, unread }));
+        Some(caller.map_or(Handover::Trunkline, Handover::ActiveMq))
     }
 
     fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
@@ -283,36 +283,4 @@ impl Protocol for OpenWire {
     fn deadline(&self) -> Option<Instant> {
         self.pulls.first().map(|(deadline, _)| *deadline)
     }
-}
-
-fn offer(context: &Context) -> WireFormatInfo {
-    let max_frame_bytes = (context.limits.message_bytes_max + 2 * HEADER_BYTES_MAX) as i64;
-    WireFormatInfo { max_frame_bytes, ..WireFormatInfo::default() }
-}
-
-fn open_connection(info: &ConnectionInfo, context: &mut Context) -> Result<(), Exception> {
-    let login = context.log_in(info.user_name.as_deref(), info.password.as_deref().map(str::as_bytes));
-    context.is_stalled = login.is_pending();
-    match login {
-        std::task::Poll::Pending => return Ok(()),
-        std::task::Poll::Ready(Ok(())) => {}
-        std::task::Poll::Ready(Err(refusal)) => {
-            context.close(CloseReason::Refused(refusal.to_string()));
-            return Err(match refusal.is_temporary() {
-                true => Exception::new("javax.jms.ResourceAllocationException", &refusal),
-                false => Exception::security(&refusal),
-            });
-        }
-    }
-    let connection_id = &*info.connection_id.value;
-    let client_id = info.client_id.as_deref().unwrap_or(connection_id);
-    let identity =
-        Identity { client_id, user: info.user_name.as_deref(), connection_id: Some(connection_id), takes_over: false };
-    let identified = context.identify(&identity);
-    if let (std::task::Poll::Ready(Err(error)), true) = (&identified, info.failover_reconnect) {
-        // A reconnecting client does not wait for an answer. Only a closed socket makes it try again.
-        context.close(CloseReason::Refused(error.to_string()));
-    }
-    context.is_stalled = identified?.is_pending();
-    Ok(())
 }

@@ -89,7 +89,7 @@ fn destination_attributes(call: &Call, report: &DestinationReport) -> Vec<(&'sta
         ("MemoryLimit", json!(limit_bytes)),
         ("MemoryPercentUsage", json!(percent(report.memory_bytes, limit_bytes))),
         ("DLQ", json!(report.dead_letter_queue)),
-        // There are no networks of brokers to forward to.
+        // Links count what they forward; destinations do not.
         ("ForwardCount", json!(0)),
     ];
     attributes.extend((!report.address.kind.is_topic()).then(|| ("Paused", json!(report.paused))));

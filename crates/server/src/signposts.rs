@@ -1,0 +1,91 @@
+//! Makes listeners known: to other brokers by multicast, and the network's brokers to failover clients.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use fancy_regex::Regex;
+use tokio::task::JoinSet;
+use trunkline_network::{Group, Network, Peers, Target};
+use trunkline_sessions::Signpost;
+
+use crate::config::Publicity;
+use crate::services::Context;
+use crate::{Endpoint, Listener};
+
+/// Brokers that come and go within this time make one update.
+const UPDATE_PAUSE: Duration = Duration::from_millis(100);
+/// The most brokers that a client is told of. Past that, those that have gone are forgotten, and then the rest cut.
+const BROKERS_MAX: usize = 256;
+
+/// By the address of each listener.
+#[derive(Clone)]
+pub(crate) struct Signposts(Arc<[(String, Arc<Signpost>)]>);
+
+impl Signposts {
+    pub fn start(context: &Context<'_>, network: &Arc<Network>, tasks: &mut JoinSet<()>) -> Self {
+        for (group, endpoint) in announcements(context) {
+            tasks.spawn(group.announce(endpoint.url(), network.is_on_loopback()));
+        }
+        let start = |endpoint: &Endpoint| {
+            let publicity = &endpoint.listener.publicity;
+            let signpost = Arc::new(Signpost::new(network.id().to_string(), endpoint.url(), publicity.rebalances));
+            if publicity.updates_clients {
+                signpost.show([]);
+                tasks.spawn(keep_up_to_date(signpost.clone(), endpoint.clone(), network.clone()));
+            }
+            (endpoint.listener.address(), signpost)
+        };
+        Self(context.endpoints.iter().map(start).collect())
+    }
+
+    pub fn of(&self, listener: &Listener) -> Option<Arc<Signpost>> {
+        let address = listener.address();
+        self.0.iter().find(|(own, _)| *own == address).map(|(_, signpost)| signpost.clone())
+    }
+}
+
+/// If no listener asks for any, the first that takes links is announced wherever a connector listens.
+fn announcements<'a>(Context { config, endpoints, .. }: &Context<'a>) -> Vec<(Group, &'a Endpoint)> {
+    let asked: Vec<_> =
+        endpoints.iter().filter_map(|it| Some((it.listener.publicity.discovery.clone()?, it))).collect();
+    let first = endpoints.iter().find(|endpoint| endpoint.url().parse::<Target>().is_ok());
+    let Some(endpoint) = first.filter(|_| asked.is_empty()) else { return asked };
+    let groups = config.networks.iter().filter_map(|connector| match &connector.peers {
+        Peers::Multicast(uri) => uri.parse::<Group>().ok(),
+        Peers::Static(_) => None,
+    });
+    groups.filter(|group| group.announces).map(|group| (group, endpoint)).collect()
+}
+
+async fn keep_up_to_date(signpost: Arc<Signpost>, endpoint: Endpoint, network: Arc<Network>) {
+    let Publicity { filter, updates_on_remove, .. } = &endpoint.listener.publicity;
+    let filter = filter.as_deref().and_then(|filter| Regex::new(filter).ok());
+    // A client that came over TLS must not be sent to a port without it.
+    let (prefix, own_url) = (format!("{}://", endpoint.scheme), endpoint.url());
+    let (mut changes, mut neighbours, mut shown) = (network.changes(), network.foreign.changes(), BTreeSet::new());
+    loop {
+        let trunklines = network.topology().brokers.into_iter().skip(1).filter(|broker| broker.reachable);
+        let others = network.foreign.neighbours().into_iter().map(|(name, url)| (name, vec![url]));
+        let mut urls: BTreeSet<_> = (trunklines.map(|broker| (broker.name, broker.urls)).chain(others))
+            .filter(|(name, _)| filter.as_ref().is_none_or(|filter| filter.is_match(name).unwrap_or(false)))
+            .filter_map(|(_, urls)| urls.into_iter().find(|url| url.starts_with(&prefix)))
+            // Options in a URL would be obeyed by the client.
+            .filter_map(|url| Some(url.split(['?', ',']).next()?.to_owned()).filter(|url| *url != own_url))
+            .take(BROKERS_MAX)
+            .collect();
+        if !updates_on_remove && urls.union(&shown).count() <= BROKERS_MAX {
+            urls.extend(shown.iter().cloned());
+        }
+        if urls != shown {
+            signpost.show(urls.iter().cloned());
+            shown = urls;
+        }
+        tokio::time::sleep(UPDATE_PAUSE).await;
+        // Neither ends while the network is held.
+        let _ = tokio::select! {
+            changed = changes.changed() => changed,
+            changed = neighbours.changed() => changed,
+        };
+    }
+}
