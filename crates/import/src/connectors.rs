@@ -7,7 +7,12 @@ use crate::{Check, ImportError};
 
 const MANAGEMENT_PORT: u16 = 8161;
 /// Options that take effect. The loader accepts many more, and ignores them.
-const EFFECTIVE: [&str; 9] = [
+const EFFECTIVE: [&str; 14] = [
+    "updateclusterclients",
+    "rebalanceclusterclients",
+    "updateclusterclientsonremove",
+    "updateclusterfilter",
+    "discoveryuri",
     "maximumconnections",
     "maxframesize",
     "needclientauth",
@@ -17,6 +22,14 @@ const EFFECTIVE: [&str; 9] = [
     "protocols",
     "proxyprotocol",
     "transformer",
+];
+/// Attributes that are options of a listener's URI here.
+const AS_OPTIONS: [&str; 5] = [
+    "updateClusterClients",
+    "rebalanceClusterClients",
+    "updateClusterClientsOnRemove",
+    "updateClusterFilter",
+    "discoveryUri",
 ];
 /// Without an option that has one of these in its name, more clients would be let in.
 const GUARDS: [&str; 4] = ["clientauth", "verifyhost", "nonsasl", "auto.protocols"];
@@ -83,7 +96,10 @@ fn listen(connector: &Node, uri: Option<&Attribute>, draft: &mut Draft<'_>) -> R
     if port_of(&listener) != Some(0) && draft.listeners.iter().any(|it| it.split('?').next() == Some(&listener)) {
         return Ok((Status::Unsupported, format!("an earlier connector has {listener}")));
     }
-    for option in query.split('&').map(str::trim).filter(|option| !option.is_empty()) {
+    let escaped = |text: &str| text.replace('%', "%25").replace('&', "%26").replace('=', "%3D");
+    let attributes: Vec<_> =
+        AS_OPTIONS.iter().filter_map(|name| Some(format!("{name}={}", escaped(connector.get(name)?.text())))).collect();
+    for option in query.split('&').chain(attributes.iter().map(|it| &**it)).map(str::trim).filter(|it| !it.is_empty()) {
         let name = option.split('=').next().unwrap_or_default().trim();
         let (lower, option) = (name.to_lowercase(), option.replace("%2C", ",").replace("%2c", ","));
         let longer = format!("{listener}{}{option}", if listener.contains('?') { '&' } else { '?' });
@@ -105,6 +121,8 @@ fn listen(connector: &Node, uri: Option<&Attribute>, draft: &mut Draft<'_>) -> R
     for name in names.chain(connector.children.iter().map(|child| &child.name)) {
         if name.eq_ignore_ascii_case("messageAuthorizationPolicy") {
             return Err(connector.unsafe_to_drop(connector, "its messageAuthorizationPolicy is Java code"));
+        } else if AS_OPTIONS.iter().any(|known| name.eq_ignore_ascii_case(known)) {
+            departures.extend(connector.raw(name).and_then(|it| it.unresolved.as_deref()).map(no_value));
         } else if !["name", "uri", "value"].iter().any(|known| name.eq_ignore_ascii_case(known)) {
             departures.push(format!("{name} is not supported"));
         }

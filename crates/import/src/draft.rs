@@ -108,7 +108,7 @@ pub struct Draft<'a> {
     pub security: Table,
     /// Each with its pattern.
     pub policies: Vec<(String, Table)>,
-    /// Routes, virtual topics, users and rules.
+    /// Routes, virtual topics, links, users and rules.
     pub tables: Vec<Table>,
     /// Entries of the report that belong to no element.
     pub remarks: Vec<Setting>,

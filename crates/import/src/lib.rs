@@ -6,12 +6,14 @@
 
 mod authentication;
 mod authorization;
+mod bridges;
 mod broker;
 mod connectors;
 mod destinations;
 mod draft;
 mod files;
 mod jaas;
+mod networks;
 mod node;
 mod placeholders;
 mod plugins;
@@ -85,6 +87,8 @@ pub fn import(file: &Path, variables: &Variables, check: Check<'_>) -> Result<Im
     tls::translate(broker, &mut draft)?;
     stores::translate(broker, &mut draft);
     destinations::translate(broker, &mut draft);
+    networks::translate(broker, &mut draft)?;
+    bridges::translate(broker, &mut draft)?;
     policies::translate(broker, &mut draft);
     broker::translate_overrides(broker, &mut draft);
     plugins::translate(broker, &mut draft)?;

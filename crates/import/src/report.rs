@@ -20,10 +20,14 @@ const NOTES: &[(&str, Status, &str)] = &[
         "there is no JMX; the management port serves Jolokia's reads, an API and metrics",
     ),
     (
-        "networkConnectors networkConnectorURIs networkBridgeFilterFactory proxyConnectors jmsBridgeConnectors \
-         masterConnector masterConnectorURI",
+        "proxyConnectors masterConnector masterConnectorURI ldapNetworkConnector multicastNetworkConnector",
         Status::Unsupported,
-        "Trunkline forms no network of brokers and runs no JMS bridge",
+        "Trunkline has no such connector; it links to other brokers with [[network]] and [[bridge_queue]]",
+    ),
+    (
+        "networkBridgeFilterFactory",
+        Status::Approximated,
+        "a queue's messages always follow their consumers back, at once",
     ),
     (
         "pendingMessageLimitStrategy messageEvictionStrategy slowConsumerStrategy",

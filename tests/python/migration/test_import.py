@@ -15,7 +15,7 @@ CONNECTORS = """<transportConnectors>
   <transportConnector name="openwire"
     uri="tcp://0.0.0.0:61616?maximumConnections=10&amp;wireFormat.maxFrameSize=1048576"/>
   <transportConnector name="stomp" uri="stomp://0.0.0.0:${stomp.port:61613}?transport.soTimeout=1"
-    rebalanceClusterClients="true"/>
+    enableStatusMonitor="true"/>
   <transportConnector name="vm" uri="vm://localhost"/>
 </transportConnectors>"""
 SECURED = f"""<beans xmlns="http://www.springframework.org/schema/beans" xmlns:amq="http://activemq.apache.org/schema/core">
@@ -97,7 +97,7 @@ def test_each_setting_is_reported_and_no_password_is(xml):
     connectors = [setting for path, setting in report.items() if "transportConnector" in path]
     assert [setting["status"] for setting in connectors] == ["honoured", "approximated", "unsupported"]
     assert "soTimeout" in connectors[1]["note"]
-    assert "rebalanceClusterClients" in connectors[1]["note"]
+    assert "enableStatusMonitor" in connectors[1]["note"]
     assert report["broker/@colour"]["status"] == report["import[absent.xml]"]["status"] == "unsupported"
     assert "s3cret" not in json.dumps(report)
 
