@@ -1,6 +1,7 @@
 // The web console in headless Chromium. The tests share one browser, and most share one broker.
 
 import { after, before } from "node:test";
+import { brokers } from "./console/brokers.js";
 import { content } from "./console/content.js";
 import { dds } from "./console/dds.js";
 import { operations } from "./console/operations.js";
@@ -14,4 +15,4 @@ before(async () => {
 });
 after(() => Promise.all([shared.browser?.close(), shared.site?.stop()]));
 
-for (const addTests of [operations, content, use, dds]) addTests(shared);
+for (const addTests of [operations, content, use, dds, brokers]) addTests(shared);

@@ -138,3 +138,25 @@ type DdsDomain = Record<"domain" | "total_participants" | "total_topics", number
   topics: DdsTopic[];
 };
 type DdsMap = { enabled: boolean; domains: DdsDomain[] };
+
+type ClusterNode = Record<"synced" | "lag" | "last_contact_ms", number | null> &
+  Record<"id" | "problem", string | null> & { address: string; role: string; reachable: boolean };
+type Cluster = Record<"cluster" | "leader", string | null> &
+  Record<"term" | "committed", number> & { node: string; state: string; nodes: ClusterNode[] };
+
+type NetworkBroker = Record<"subscriptions" | "waiting_messages" | "unsettled_messages", number> & {
+  id: string;
+  name: string;
+  urls: string[];
+  reachable: boolean;
+  hops: number | null;
+  links: { to: string; up: boolean; forwards: boolean }[];
+};
+type NetworkLink = Record<"connector" | "product" | "address", string> &
+  Record<"peer" | "error", string | null> &
+  Record<"dialled" | "duplex" | "up", boolean> &
+  Record<"messages_sent" | "messages_received", number>;
+type Topology = { name: string; id: string; brokers: NetworkBroker[]; links: NetworkLink[] };
+type BridgeFlow = { up: boolean; error: string | null; messages: number };
+type BridgeQueue = Record<"queue" | "uri" | "remote", string> &
+  Record<"sending" | "receiving", BridgeFlow | null> & { depth: number };

@@ -48,9 +48,11 @@ async function stomp(port, clientId) {
   return { closed, frames, frame: (...frame) => frames([frame]), close: () => socket.destroy() };
 }
 
-export async function startSite(browser, { prepare, httpPort = 0, login } = {}) {
-  const broker = await startBroker([`http://127.0.0.1:${httpPort}`, "auto://127.0.0.1:0"], prepare);
-  const port = Number(new URL(broker.urls[1]).port);
+/** One that may start as a standby has no port for clients, since that would not open. */
+export async function startSite(browser, { prepare, httpPort = 0, login, hasClients = true } = {}) {
+  const listeners = [`http://127.0.0.1:${httpPort}`, ...(hasClients ? ["auto://127.0.0.1:0"] : [])];
+  const broker = await startBroker(listeners, prepare);
+  const port = Number(new URL(broker.urls.at(-1)).port);
   const headers = login ? { authorization: `Basic ${btoa(login)}` } : {};
   const call = async (method, path, body) => {
     const response = await fetch(`${broker.url}/api/v1${path}`, { method, headers, body: JSON.stringify(body) });

@@ -1,13 +1,13 @@
 // Who is looking, and the broker's state and clock as last heard.
 
-import { api } from "./api.js";
+import { api, hasCode } from "./api.js";
 
 const PATIENCE_MS = 10_000;
 
 export const session = {
   /** @type {Caller} */
   me: { user: null, role: "client" },
-  /** None for a caller who may not see it. @type {Status | null} */
+  /** None on a standby, and for a caller who may not see it. @type {Status | null} */
   status: null,
   clockOffsetMs: 0,
 };
@@ -21,6 +21,7 @@ export const now = () => Date.now() + session.clockOffsetMs;
 export async function updateSession() {
   const signal = AbortSignal.timeout(PATIENCE_MS);
   session.me = await api("me").get({}, signal);
-  session.status = isViewer() ? await api("status").get({}, signal) : null;
+  const onStandby = (/** @type {unknown} */ error) => (hasCode(error, "unavailable") ? null : Promise.reject(error));
+  session.status = isViewer() ? await api("status").get({}, signal).catch(onStandby) : null;
   if (session.status) session.clockOffsetMs = session.status.now_ms - Date.now();
 }

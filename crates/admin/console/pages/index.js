@@ -2,12 +2,14 @@
 
 import { ApiError } from "../core/api.js";
 import { isViewer } from "../core/session.js";
+import { clusterPage } from "./cluster.js";
 import { connectionPage, connectionsPage } from "./connections.js";
 import { ddsPage, ddsTopicPage } from "./dds.js";
 import { queuePage, topicPage } from "./destination.js";
 import { queuesPage, topicsPage } from "./destinations.js";
 import { jobsPage } from "./jobs.js";
 import { messagePage, scheduledPage } from "./message.js";
+import { networkPage } from "./network.js";
 import { overviewPage } from "./overview.js";
 import { schedulesPage } from "./schedules.js";
 import { subscriptionPage, subscriptionsPage } from "./subscriptions.js";
@@ -32,6 +34,8 @@ const PAGES = [
   ["connections/*", connectionPage],
   ["transactions", transactionsPage],
   ["jobs", jobsPage],
+  ["cluster", clusterPage],
+  ["network", networkPage],
   ["dds", ddsPage],
   ["dds/*", ddsTopicPage],
 ];

@@ -25,24 +25,25 @@ export function introduce(domain, guid) {
 export const isMismatched = (topic, { guid }) =>
   topic.mismatches.some((it) => it.writer === guid || it.reader === guid);
 
-/** @param {string} text */
-function clipped(text) {
+/** @param {string} text @param {number} lettersMax */
+function clipped(text, lettersMax) {
   const letters = [...text];
-  return letters.length > NODE.lettersMax ? `${letters.slice(0, NODE.lettersMax - 1).join("")}…` : text;
+  return letters.length > lettersMax ? `${letters.slice(0, lettersMax - 1).join("")}…` : text;
 }
 
 /**
  * The inner drawing cuts off what is still too long.
  * @param {number} x @param {number} y @param {string} name @param {string} detail
+ * @param {{width: number, height: number, lettersMax: number}} size
  */
-const box = (x, y, name, detail) => [
+export const box = (x, y, name, detail, size = NODE) => [
   svg("title", {}, `${name}: ${detail}`),
-  svg("rect", { x, y: y - NODE.height / 2, width: NODE.width, height: NODE.height, rx: 9 }),
+  svg("rect", { x, y: y - size.height / 2, width: size.width, height: size.height, rx: 9 }),
   svg(
     "svg",
-    { x: x + 12, y: y - NODE.height / 2, width: NODE.width - 20, height: NODE.height },
-    svg("text", { y: 20 }, clipped(name)),
-    svg("text", { y: 36, class: "detail" }, clipped(detail)),
+    { x: x + 12, y: y - size.height / 2, width: size.width - 20, height: size.height },
+    svg("text", { y: 20 }, clipped(name, size.lettersMax)),
+    svg("text", { y: 36, class: "detail" }, clipped(detail, size.lettersMax)),
   ),
 ];
 

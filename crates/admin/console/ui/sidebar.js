@@ -20,6 +20,8 @@ const SECTIONS = [
   { at: "schedules", label: "Schedules", icon: "schedule", total: "scheduled", isForAll: true },
   { at: "connections", label: "Connections", icon: "connection", total: "connections" },
   { at: "transactions", label: "Transactions", icon: "transaction", total: "prepared_branches" },
+  { at: "cluster", label: "Cluster", icon: "cluster" },
+  { at: "network", label: "Network", icon: "network" },
   { at: "dds", label: "DDS", icon: "dds" },
   { at: "jobs", label: "Jobs", icon: "job", isForAll: true },
 ];
