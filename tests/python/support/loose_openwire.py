@@ -1,6 +1,5 @@
 """Just enough of loose OpenWire 12 to leave a transaction as a client does when it crashes or fails over."""
 
-import contextlib
 import socket
 import struct
 
@@ -9,6 +8,7 @@ from support.waiting import PATIENCE_SECONDS
 
 NULL = b"\0"
 BEGIN, PREPARE, COMMIT, END = 0, 1, 2, 7
+DISPATCH = 21
 RESPONSES = {30: True, 34: True, 31: False}
 
 
@@ -24,20 +24,51 @@ def nested(kind, *fields):
     return bytes([1, kind]) + b"".join(fields)
 
 
-@contextlib.contextmanager
-def connected(broker):
-    """Gives a function that sends a command, and tells whether it succeeded."""
-    with socket.create_connection((broker.host, OPENWIRE_PORT), PATIENCE_SECONDS) as peer, peer.makefile("rb") as read:
+def producer_id(name):
+    return nested(123, text(name), struct.pack(">qq", 1, 1))
 
-        def send(frame):
-            peer.sendall(struct.pack(">I", len(frame)) + frame)
 
-        def succeeds(kind, *fields, number=1):
-            send(struct.pack(">Bi?", kind, number, True) + b"".join(fields))
-            while answer := read.read(int.from_bytes(read.read(4))):
-                if answer[0] in RESPONSES:
-                    return RESPONSES[answer[0]]
+def message_id(name, number):
+    return nested(110, NULL, producer_id(name), struct.pack(">qq", number, 0))
+
+
+class Peer:
+    def __init__(self, broker):
+        self._socket = socket.create_connection((broker.host, OPENWIRE_PORT), PATIENCE_SECONDS)
+        self._input, self._dispatches = self._socket.makefile("rb"), 0
+        self._send(b"\1ActiveMQ" + struct.pack(">i", 12) + blob(bytes(4)))
+
+    def _send(self, frame):
+        self._socket.sendall(struct.pack(">I", len(frame)) + frame)
+
+    def _next_kind(self):
+        if not (frame := self._input.read(int.from_bytes(self._input.read(4)))):
             raise ConnectionResetError
+        self._dispatches += frame[0] == DISPATCH
+        return frame[0]
 
-        send(b"\1ActiveMQ" + struct.pack(">i", 12) + blob(bytes(4)))
-        yield succeeds
+    def succeeds(self, kind, *fields, number=1):
+        self._send(struct.pack(">Bi?", kind, number, True) + b"".join(fields))
+        while (answer := self._next_kind()) not in RESPONSES:
+            pass
+        return RESPONSES[answer]
+
+    def open(self, name, is_reconnection=False):
+        """A connection with one session and one producer."""
+        assert self.succeeds(3, nested(120, text(name)), text(name), bytes(7), bytes([is_reconnection]), NULL)
+        assert self.succeeds(4, nested(121, text(name), struct.pack(">q", 1)))
+        assert self.succeeds(6, producer_id(name), NULL, bytes(6))
+
+    def produce(self, name, queue, bodies, transaction=NULL):
+        persistent = bytes(7) + struct.pack(">?qB", True, 0, 4) + bytes(10)
+        for number, body in enumerate(bodies, 1):
+            header = (producer_id(name), nested(100, text(queue)), transaction, NULL, message_id(name, number))
+            assert self.succeeds(24, *header, persistent, blob(body.encode()), bytes(38))
+
+    def await_dispatches(self, count):
+        while self._dispatches < count:
+            self._next_kind()
+
+    def close(self):
+        self._input.close()
+        self._socket.close()

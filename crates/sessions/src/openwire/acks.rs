@@ -19,7 +19,10 @@ impl OpenWire {
         let transaction = transaction_id.map(|id| self.transaction(id, client).map(|open| open.id)).transpose()?;
         let found =
             self.consumers.get_mut(&ack.consumer_id).and_then(|consumer| Some((find(consumer, ack)?, consumer)));
-        let Some((range, consumer)) = found else {
+        // After a failover the client may take old copies first. Its range then misses a message that it has counted.
+        let must_be_whole = self.replays.is_reconnection && transaction.is_some() && ack.ack_type == AckType::Standard;
+        let count = usize::try_from(ack.message_count).unwrap_or(0);
+        let Some((range, consumer)) = found.filter(|(range, _)| !must_be_whole || range.len() >= count) else {
             // It is left over from before a failover. Its messages will come again, so work that a transaction
             // based on them must not count.
             transaction.inspect(|id| client.doom(*id, &"it acknowledges messages that this connection was not sent"));
