@@ -63,6 +63,9 @@ impl Watcher for Commits {
     }
 
     fn failed(&self, error: &LogError) {
-        self.stop(error.to_string());
+        self.stop(match error {
+            LogError::Stopped(reason) => reason.clone(),
+            error => error.to_string(),
+        });
     }
 }

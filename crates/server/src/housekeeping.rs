@@ -28,9 +28,11 @@ impl Housekeeping {
             }
             Duration::from_millis(ticking.tick(clock::wall_ms()))
         })?;
-        let mut checkpointer = Checkpointer::new(broker.clone(), clock::wall_ms());
+        let (mut checkpointer, broker) = (Checkpointer::new(broker.clone(), clock::wall_ms()), broker.clone());
         threads.spawn("checkpoints", move || {
-            if let Err(error) = checkpointer.poll(clock::wall_ms()) {
+            if let Err(error) = checkpointer.poll(clock::wall_ms())
+                && broker.stopped().is_none()
+            {
                 tracing::warn!(%error, "a checkpoint failed, and will be tried again");
             }
             CHECKPOINT_POLL_PERIOD

@@ -220,8 +220,11 @@ impl Held {
 
     /// Keeps a damaged message, and its record, out of the way of the others. It is tried again at the next start.
     pub(super) fn set_aside(&mut self, cell: &QueueCell, entry: Entry, error: &BrokerError) {
-        let destination = cell.definition.address().to_string();
-        tracing::error!(?destination, record = entry.record, %error, "a message cannot be read and is set aside");
+        // A node that is stepping down has no damage to report.
+        if !matches!(error, BrokerError::Log(trunkline_store::LogError::Stopped(_))) {
+            let destination = cell.definition.address().to_string();
+            tracing::error!(?destination, record = entry.record, %error, "a message cannot be read and is set aside");
+        }
         self.insert(entry, Holder::Broker);
     }
 }
