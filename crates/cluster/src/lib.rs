@@ -11,6 +11,7 @@ mod log;
 mod members;
 mod net;
 mod node;
+mod standing;
 mod status;
 mod types;
 mod warden;

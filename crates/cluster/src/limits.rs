@@ -12,6 +12,8 @@ pub const ELECTION_TIMEOUT_MIN: Duration = Duration::from_millis(300);
 pub const ELECTION_TIMEOUT_MAX: Duration = Duration::from_millis(500);
 /// A leader that no majority has answered for this long drops its clients. It could confirm nothing meanwhile.
 pub const QUORUM_SILENCE_MAX: Duration = Duration::from_secs(2);
+/// So does one that has committed nothing for this long, before the size of what waits is allowed for.
+pub const COMMIT_STALL_MAX: Duration = Duration::from_secs(10);
 /// How often a leader looks at its standing, and at what it may purge.
 pub const TICK: Duration = Duration::from_millis(50);
 /// How often nodes are asked who they are: by the leader, and by each other while a cluster forms.
@@ -40,8 +42,6 @@ pub const REQUEST_BYTES: usize = 1 << 20;
 pub const RECORDS_PER_REQUEST_MAX: u64 = 8192;
 /// Unanswered requests to one follower. Their size bounds its memory.
 pub const REQUESTS_IN_FLIGHT_MAX: usize = 16;
-/// Unanswered heartbeats, which wait for the follower's sync.
-pub const HEARTBEATS_IN_FLIGHT_MAX: usize = 64;
 /// A frame before the handshake is over, and after. A larger one closes the connection.
 pub const GREETING_BYTES_MAX: usize = 4 << 10;
 pub const FRAME_BYTES_MAX: usize = trunkline_store::RECORD_BYTES_MAX as usize + 4 * REQUEST_BYTES;

@@ -195,7 +195,7 @@ impl Node {
         Ok(())
     }
 
-    async fn transfer(
+    pub(crate) async fn transfer(
         &self,
         raft: &Raft,
         name: Option<&str>,

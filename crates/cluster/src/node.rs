@@ -64,8 +64,8 @@ pub struct Node {
     pub(crate) changing: tokio::sync::Mutex<()>,
     /// What a node that is in no cluster waits for.
     pub(crate) awaited: Mutex<String>,
-    /// Why each node could not be used when that was last tried. A wiped node's two ids have one address.
-    pub(crate) problems: Mutex<BTreeMap<NodeId, String>>,
+    /// Why each node could not be used when that was last tried, and when. A wiped node's two ids have one address.
+    pub(crate) problems: Mutex<BTreeMap<NodeId, (String, tokio::time::Instant)>>,
     /// When a leader's request was last accepted.
     pub(crate) leader_heard: Mutex<Option<tokio::time::Instant>>,
     /// The latest, so that a caller who tries again and again is logged once.
@@ -142,6 +142,7 @@ impl Node {
             outcome = self.lead(&raft) => Ok(outcome?),
             never = self.watch_members(&raft) => Ok(never),
             never = self.keep_log_short(&raft) => Ok(never),
+            never = self.mind_standing(&raft) => Ok(never),
             outcome = fatal => outcome,
         }
     }
@@ -208,13 +209,13 @@ impl Node {
 
     pub(crate) fn note_problem(&self, id: NodeId, address: &NodeAddress, problem: Option<String>) {
         let mut problems = self.problems.lock();
-        match problem {
-            Some(problem) if problems.get(&id) != Some(&problem) => {
+        if let Some(problem) = problem {
+            let known = problems.insert(id, (problem.clone(), tokio::time::Instant::now()));
+            if known.is_none_or(|(known, _)| known != problem) {
                 tracing::warn!(node = %address, problem, "cannot use a node of the cluster");
-                problems.insert(id, problem);
             }
-            None if problems.remove(&id).is_some() => tracing::info!(node = %address, "a node is in touch again"),
-            _ => {}
+        } else if problems.remove(&id).is_some() {
+            tracing::info!(node = %address, "a node is in touch again");
         }
     }
 
@@ -239,8 +240,6 @@ fn config() -> openraft::Config {
         election_timeout_max: ELECTION_TIMEOUT_MAX.as_millis() as u64,
         // A node that was cut off or removed must not depose a leader when it comes back.
         enable_pre_vote: Some(true),
-        // A leader that reaches no majority goes quiet at times, so that the followers it does reach may vote.
-        quorum_loss_probe_interval: Some(3 * ELECTION_TIMEOUT_MAX.as_millis() as u64),
         removed_leader_step_down: StepDownPolicy::After(HEARTBEAT.as_millis() as u64),
         max_payload_entries: RECORDS_PER_REQUEST_MAX,
         // What is purged is decided by bytes and by the followers' needs, in `keep_log_short`.

@@ -76,7 +76,7 @@ impl Node {
             _ if members.get_node(&metrics.id).is_none() => "this node is not a member of the cluster".into(),
             Some(leader) => format!("{leader} is the leader"),
             None => members.nodes().fold("no leader has a majority".into(), |state, (id, address)| {
-                let problem = problems.get(id).map(|problem| format!("; {address}: {problem}"));
+                let problem = problems.get(id).map(|(problem, _)| format!("; {address}: {problem}"));
                 state + &problem.unwrap_or_default()
             }),
         }
@@ -91,9 +91,12 @@ impl Node {
             let is_own = *address == self.settings.address && member.is_none_or(|(id, _)| id == own.node);
             let matched = member.and_then(|(id, metrics)| matched(metrics, id)).map(|index| outline.record_at(index));
             let synced = if is_own { Some(own.synced) } else { matched };
-            let reachable = is_own || member.is_some_and(|(id, metrics)| is_present(metrics, id));
             let silence = member.filter(|_| !is_own).and_then(|(id, metrics)| silence(metrics, id));
-            let problem = member.and_then(|(id, _)| problems.get(&id));
+            let (problem, noted) = member.and_then(|(id, _)| problems.get(&id)).cloned().unzip();
+            // Otherwise a node that has just died, or been wiped, would be shown as well for two seconds more.
+            let has_failed_since = noted.is_some_and(|noted| Some(noted.elapsed()) < silence);
+            let reachable =
+                is_own || (member.is_some_and(|(id, metrics)| is_present(metrics, id)) && !has_failed_since);
             NodeStatus {
                 address: address.to_string(),
                 id: member.map(|(id, _)| spelled(id)),
@@ -109,7 +112,7 @@ impl Node {
                 synced,
                 lag: synced.map(|synced| committed.saturating_sub(synced)),
                 last_contact_ms: silence.map(|silence| silence.as_millis() as u64),
-                problem: problem.filter(|_| !reachable || synced < Some(committed)).cloned(),
+                problem: problem.filter(|_| !reachable || synced < Some(committed)),
             }
         };
         let mut nodes = Vec::new();

@@ -1,7 +1,7 @@
 //! Heartbeats to one follower.
 //!
-//! openraft abandons each after one period, and a follower answers only once its disk has caught up. So the connection,
-//! and the making of it, outlast a heartbeat, and a late answer counts for the one that is then under way.
+//! openraft abandons each after one period, which a distant or busy follower may need more than. So the connection, and
+//! the making of it, outlast a heartbeat, and a late answer counts for the one that is then under way.
 
 use std::io;
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
-use openraft::raft::AppendEntriesRequest;
+use openraft::raft::{AppendEntriesRequest, StreamAppendResult};
 use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout};
 use trunkline_store::Log;
 
 use super::{Description, Greeting, Link, MAGIC, PROTOCOL_VERSION, Request, Stream, transfer, within};
-use crate::limits::{CALL_TIMEOUT, HEARTBEATS_IN_FLIGHT_MAX, IDLE_TIMEOUT};
+use crate::limits::{APPEND_TIMEOUT, CALL_TIMEOUT, HEARTBEAT, IDLE_TIMEOUT, REQUESTS_IN_FLIGHT_MAX};
 use crate::types::{Raft, Types, spelled};
 use crate::wire::{Wire, take};
 use crate::{Node, NodeAddress};
@@ -108,6 +109,7 @@ impl Node {
                     link.reply(outcome).await?;
                 }
                 Request::Appends(()) => return follow(self, &raft, link).await,
+                Request::Heartbeats(()) => return answer_heartbeats(self, &raft, link).await,
                 Request::Snapshot(head) => {
                     let outcome = transfer::receive_snapshot(&self.store, &raft, &mut link, head).await;
                     link.reply(outcome).await?;
@@ -124,6 +126,8 @@ impl Node {
 
 /// Takes appends as they come, while earlier ones are being synced, and answers them in order.
 async fn follow(node: &Node, raft: &Raft, mut link: Link) -> io::Result<()> {
+    // While Raft waits for room on the disk, each new connection of the leader's would queue its records again.
+    within(APPEND_TIMEOUT, async { raft.with_raft_state(|_| ()).await.map_err(io::Error::other) }).await?;
     let (requests, mut queue) = mpsc::unbounded_channel::<AppendEntriesRequest<Types>>();
     let mut answers = raft.stream_append(stream::poll_fn(move |context| queue.poll_recv(context))).boxed();
     let mut unanswered = 0;
@@ -132,19 +136,43 @@ async fn follow(node: &Node, raft: &Raft, mut link: Link) -> io::Result<()> {
             biased;
             answer = answers.next() => {
                 let Some(answer) = answer else { return Ok(()) };
-                let answer = answer.map_err(io::Error::other)?;
-                if answer.is_ok() {
-                    *node.leader_heard.lock() = Some(tokio::time::Instant::now());
-                }
-                link.send(&answer).await?;
+                pass_on(node, &mut link, answer.map_err(io::Error::other)?).await?;
                 unanswered -= 1;
             }
-            request = within(IDLE_TIMEOUT, link.receive()), if unanswered < HEARTBEATS_IN_FLIGHT_MAX => {
+            request = within(IDLE_TIMEOUT, link.receive()), if unanswered < REQUESTS_IN_FLIGHT_MAX => {
                 requests.send(checked(request?)?).map_err(|_| io::ErrorKind::BrokenPipe)?;
                 unanswered += 1;
             }
         }
     }
+}
+
+/// Raft accepts a heartbeat only once the disk has caught up, so a slow sync would depose the leader. An acceptance
+/// commits nothing and says only whom this node follows, which its saved vote can say as well.
+async fn answer_heartbeats(node: &Node, raft: &Raft, mut link: Link) -> io::Result<()> {
+    loop {
+        let request = checked(within(IDLE_TIMEOUT, link.receive()).await?)?;
+        let (vote, previous) = (request.vote, request.prev_log_id);
+        let mut answers = raft.stream_append(stream::iter([request])).boxed();
+        let prompt = timeout(HEARTBEAT / 3, answers.next()).await;
+        let follows_it = node.store.state.lock().vote == Some(vote);
+        let answer = match prompt {
+            Ok(answer) => answer,
+            Err(_) if follows_it => Some(Ok(Ok(previous))),
+            Err(_) => timeout(APPEND_TIMEOUT, answers.next()).await?,
+        };
+        let Some(answer) = answer else { return Ok(()) };
+        pass_on(node, &mut link, answer.map_err(io::Error::other)?).await?;
+    }
+}
+
+/// A rejection ends the connection.
+async fn pass_on(node: &Node, link: &mut Link, answer: StreamAppendResult<Types>) -> io::Result<()> {
+    if answer.is_ok() {
+        *node.leader_heard.lock() = Some(Instant::now());
+    }
+    link.send(&answer).await?;
+    answer.map(drop).map_err(|_| io::Error::other("this node has rejected a request"))
 }
 
 /// openraft asserts these, and a node that is out of order must not stop this one.

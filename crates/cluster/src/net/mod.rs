@@ -52,6 +52,8 @@ pub enum Request {
     TransferLeader(TransferLeaderRequest<Types>),
     /// From here on the connection carries only appends.
     Appends(()),
+    /// Or only heartbeats.
+    Heartbeats(()),
     Snapshot(SnapshotHead),
     Checkpoint(CheckpointHead),
     /// An operator's change as JSON, or none for the status alone.
@@ -60,7 +62,7 @@ pub enum Request {
 
 wire_enum!(Request {
     1 => Describe, 2 => PreVote, 3 => Vote, 4 => TransferLeader, 5 => Appends, 6 => Snapshot, 7 => Checkpoint,
-    8 => Manage
+    8 => Manage, 9 => Heartbeats
 });
 
 /// What a node says of itself to any other.

@@ -70,10 +70,10 @@ impl Peer {
     }
 
     fn dial_for_appends(&self) -> impl Future<Output = io::Result<Link>> + Send + use<> {
-        let dial = self.dial();
+        let (dial, kind) = (self.dial(), if self.pulse.is_some() { Request::Heartbeats } else { Request::Appends });
         async move {
             let mut link = dial.await?;
-            link.send(&Request::Appends(())).await.map(|_| link)
+            link.send(&kind(())).await.map(|_| link)
         }
     }
 

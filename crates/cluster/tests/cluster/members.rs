@@ -61,6 +61,49 @@ fn a_leader_without_a_majority_confirms_nothing_and_steps_down() {
 }
 
 #[test]
+fn slow_disks_or_a_short_silence_depose_nobody() {
+    let mut world = World::formed(17, Some(Work::Send));
+    let leader = world.leader();
+    let tenure = world.hosts[leader].node().tenure().unwrap();
+    others(leader).into_iter().for_each(|host| world.hosts[host].is_stalled = true);
+    world.pass(2 * A_WHILE);
+    others(leader).into_iter().for_each(|host| world.hosts[host].is_stalled = false);
+    world.confirm(20);
+    world.wires.lock().cuts.extend(others(leader).map(|other| (other, leader)));
+    world.pass(Duration::from_secs(1));
+    world.wires.lock().cuts.clear();
+    world.confirm(20);
+    assert_eq!(tenure.ended(), None);
+    world.assert_nothing_is_lost();
+}
+
+#[test]
+fn a_leader_whose_own_disk_hangs_is_replaced() {
+    let mut world = World::formed(18, Some(Work::Send));
+    let leader = world.leader();
+    world.hosts[leader].is_stalled = true;
+    world.confirm(20);
+    assert_ne!(world.active(), Some(leader));
+    world.hosts[leader].is_stalled = false;
+    world.until("it follows", |world| world.is_whole());
+    world.assert_nothing_is_lost();
+}
+
+#[test]
+fn a_leader_that_reaches_one_of_five_nodes_lets_it_vote_for_another() {
+    let mut world = World::new(19, Some(Work::Send));
+    world.hosts = (0..5).map(|host| Host::new(host, (0..5).collect())).collect();
+    world.start_all();
+    world.until("the cluster forms", |world| world.is_whole());
+    let leader = world.leader();
+    let [down, far, farther] = [1, 2, 3].map(|step| (leader + step) % 5);
+    world.crash(down);
+    world.wires.lock().cuts.extend([far, farther].into_iter().flat_map(|other| [(leader, other), (other, leader)]));
+    world.confirm(20);
+    world.assert_nothing_is_lost();
+}
+
+#[test]
 fn a_wiped_node_does_not_vote_a_confirmed_message_away() {
     let mut world = World::formed(3, Some(Work::Send));
     let leader = world.leader();
