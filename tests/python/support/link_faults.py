@@ -1,5 +1,6 @@
 """Forwards bursts of persistent messages from one broker to another, with a fault in the middle of each."""
 
+import itertools
 import os
 
 from support.api import Api
@@ -35,7 +36,9 @@ def check_forwarding(first, last, connect_to, faults):
     for destination, headers in (("/queue/work", None), ("/topic/news", DURABLE)):
         sender.send(destination, "end", persistent="true")
         owner.subscribe(destination, headers)
-        assert list(iter(lambda: texts(owner.take(1))[0], "end")) == sent
+        received = list(iter(lambda: texts(owner.take(1))[0], "end"))
+        jumps = [pair for pair in itertools.pairwise(map(int, received)) if pair[1] != pair[0] + 1]
+        assert received == sent, f"{destination} has {len(received)} of {len(sent)}, and jumps at {jumps}"
 
 
 def send_burst(sender, last, sent):

@@ -38,6 +38,8 @@ enum Offer {
 #[derive(Default)]
 struct Round {
     served: Vec<ConsumerId>,
+    /// Each delivery to a remote consumer, with what tells its link from others.
+    forwarded: Vec<(usize, ConsumerId)>,
     to_resume: Vec<ConsumerId>,
     counts: Vec<(Position, u16)>,
     /// Under at-most-once delivery, the entries whose removal is logged instead.
@@ -180,6 +182,9 @@ impl Locked<'_> {
         if attachment.batch.is_empty() {
             round.served.push(id);
         }
+        if attachment.consumer.request.is_remote {
+            round.forwarded.push((Arc::as_ptr(&attachment.consumer.outbox).addr(), id));
+        }
         attachment.batch_bytes += entry.message_weight_bytes();
         let retained = entry.marks & RETAINED != 0;
         let receipt = cell.receipt(position, queue.held.insert(entry, Holder::Consumer(id)));
@@ -211,8 +216,11 @@ impl Locked<'_> {
             }
         }
         let (cell, after) = (self.cell, self.visible_after);
+        if round.served.len() > 1 && !round.forwarded.is_empty() {
+            self.release_forwarded(round.forwarded, turn);
+        }
         for id in round.served {
-            if let Some(attachment) = self.rotation.attachments.get_mut(&id) {
+            if let Some(attachment) = self.rotation.attachments.get_mut(&id).filter(|it| !it.batch.is_empty()) {
                 attachment.release_batch(cell, after, turn);
             }
         }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use trunkline_message::Message;
 
 use super::entry::Entry;
@@ -16,6 +17,18 @@ impl Locked<'_> {
         let later = self.rotation.hold_back(|consumer| !is_first(consumer.request.is_remote.then_some(consumer.id)));
         self.dispatch(turn);
         later.into_iter().rev().for_each(|(priority, id)| self.rotation.put_back(priority, id));
+    }
+
+    /// Gives each link its consumers' deliveries in the queue's order, since they meet again in the next broker's queue.
+    pub(super) fn release_forwarded(&mut self, mut deliveries: Vec<(usize, ConsumerId)>, turn: &mut Turn) {
+        let (cell, after, mut staged) = (self.cell, self.visible_after, FxHashMap::default());
+        deliveries.sort_by_key(|(link, _)| *link);
+        for run in deliveries.chunk_by(|left, right| left == right) {
+            let Some(attachment) = self.rotation.attachments.get_mut(&run[0].1) else { continue };
+            let rest = staged.entry(run[0].1).or_insert_with(|| std::mem::take(&mut attachment.batch).into_iter());
+            attachment.batch.extend(rest.take(run.len()));
+            attachment.release_batch(cell, after, turn);
+        }
     }
 
     /// Gives the group of a forwarded message to a client, or with `onward` to one of those remote consumers, unless a

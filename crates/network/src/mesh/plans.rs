@@ -81,6 +81,11 @@ impl Mesh {
 
     fn plan_want(&self, edge: u64, node: NodeId, want: &Arc<Want>) -> Option<Plan> {
         let queue = Some(&want.destination).filter(|queue| !is_wildcard(&queue.name));
+        let (link, graph) = (self.own_node().edges.get(&edge)?, &self.graph);
+        // The link takes all of such a queue anyway, and brings it to the other broker's routes.
+        if queue.is_some_and(|queue| link.is_static(queue) && !graph.returns_statically(link.to, queue)) {
+            return None;
+        }
         Some(Plan { want: Some(want.clone()), ..self.plan(edge, node, queue)? })
     }
 

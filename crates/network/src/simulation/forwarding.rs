@@ -66,6 +66,22 @@ fn consumers_share_a_queue_unless_remote_ones_have_a_lower_priority() {
 }
 
 #[test]
+fn consumers_behind_one_link_each_get_their_share_in_order() {
+    for (options, queue) in [("", "work"), ("static=work", "work"), ("static=work", "*")] {
+        let mut world = World::new(1, &[(0, 1, options), (1, 2, ""), (1, 3, "")]);
+        let mut readers = [2, 3].map(|site| world.read(site, queue));
+        // They come back together, so that one dispatch serves all of the link's consumers.
+        let mut holder = world.subscribe(0, &Subscribe { exclusive: true, ..request("work", 1000, None) });
+        world.send(0, "work", 0..100);
+        assert_eq!(holder.take().len(), 100);
+        drop(holder);
+        let shares = readers.each_mut().map(|reader| world.drain(reader));
+        assert!(shares.iter().all(|ids| ids.is_sorted() && !ids.is_empty()), "{options} {queue}: {shares:?}");
+        assert_eq!(sorted(shares.concat()), all(100));
+    }
+}
+
+#[test]
 fn groups_and_exclusive_consumers_hold_across_links() {
     let mut world = World::duplex(1, &complete(3));
     let mut readers = [0, 1, 2].map(|site| world.read(site, "work"));
