@@ -1,12 +1,29 @@
-//! What the broker's bridge and durability service need beyond DCPS. Internal to Trunkline: no stability is promised.
+//! What the bridge, the durability service and JMS peers need beyond DCPS. Internal to Trunkline: no stability is promised.
 
 use std::time::Instant;
 
-pub use trunkline_rtps::Audience;
+pub use trunkline_rtps::{Audience, PayloadFilter};
 
 use crate::api::Sealed;
+use crate::core::Filter;
+pub use crate::core::FilterClass;
 pub use crate::matching::policies_match;
-use crate::{Data, DataReader, DataWriter, Guid, Participant, SampleIdentity};
+use crate::{ContentFilteredTopic, Data, DataReader, DataWriter, Error, Guid, Participant, Result, SampleIdentity, Topic};
+
+/// Lets the participant's writers apply filters of this class for the readers that they match from now on.
+pub fn add_filter_class(participant: &Participant, class: FilterClass) {
+    participant.handle.with(|core, _| {
+        core.filter_classes.retain(|known| known.name != class.name);
+        core.filter_classes.push(class);
+    });
+}
+
+/// A view of a topic through a filter of this class.
+pub fn filtered<T: Data>(topic: &Topic<T>, class: FilterClass, expression: &str) -> Result<ContentFilteredTopic<T>> {
+    let invalid = || Error::BadParameter(format!("the {} filter is invalid", class.name));
+    let compile = |_: &[String]| (class.compile)(topic.name(), expression).ok_or_else(invalid);
+    topic.with_filter(class.name, Filter::of_class(class.name, class.name, expression, Vec::new(), compile)?)
+}
 
 /// Limits a writer to these readers. Do so first before it is enabled; later calls change who they are.
 pub fn set_audience<T: Data>(writer: &DataWriter<T>, audience: Audience) {

@@ -49,7 +49,7 @@ impl Value {
         *self == Self::Bool(true) || self.as_str().is_some_and(|text| text.eq_ignore_ascii_case("true"))
     }
 
-    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+    pub fn encode(&self, out: &mut Vec<u8>) {
         let mut tagged = |tag: u8, bytes: &[u8]| {
             out.push(tag);
             out.extend_from_slice(bytes);
@@ -85,7 +85,7 @@ impl Value {
         out.put_text(text);
     }
 
-    pub(crate) fn decode(reader: &mut Reader<'_>, depth: usize) -> Result<Self, DecodeError> {
+    pub fn decode(reader: &mut Reader<'_>, depth: usize) -> Result<Self, DecodeError> {
         let field = "value";
         if depth > NESTING_MAX {
             return Err(DecodeError::OverLimit { field: "nesting", size: depth as u64, max: NESTING_MAX as u64 });

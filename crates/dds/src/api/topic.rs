@@ -60,7 +60,10 @@ impl<T: Data> Topic<T> {
 
     /// A view for readers that want only the samples for which `expression` holds, such as `speed > %0`.
     pub fn filtered(&self, name: &str, expression: &str, parameters: &[&str]) -> Result<ContentFilteredTopic<T>> {
-        let filter = Filter::new(&self.codec, name, expression, owned(parameters))?;
+        self.with_filter(name, Filter::new(&self.codec, name, expression, owned(parameters))?)
+    }
+
+    pub(crate) fn with_filter(&self, name: &str, filter: Filter) -> Result<ContentFilteredTopic<T>> {
         let handle = self.handle.create(None, |core| core.create_filtered_topic(self.handle.id, filter))?;
         Ok(ContentFilteredTopic { handle, name: name.into(), related: self.clone() })
     }

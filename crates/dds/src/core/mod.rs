@@ -38,7 +38,7 @@ use trunkline_rtps::{self as rtps, Counters, EntityId, Guid, GuidPrefix, Network
 pub use self::builtin::Builtin;
 pub use self::entities::Entities;
 pub use self::reader::Lent;
-pub use self::tree::{Filter, Group, Topic};
+pub use self::tree::{Filter, FilterClass, Group, Topic};
 pub use self::type_lookup::TypeState;
 pub use self::writer::Outgoing;
 use self::{
@@ -75,6 +75,7 @@ pub struct Core {
     pub groups: FxHashMap<EntityId, Group>,
     pub topics: FxHashMap<EntityId, Topic>,
     pub directory: Directory,
+    pub filter_classes: Vec<FilterClass>,
     rtps: rtps::Participant,
     network: Box<dyn Network + Send>,
     is_running: bool,
@@ -98,6 +99,7 @@ impl Core {
             groups: FxHashMap::default(),
             topics: FxHashMap::default(),
             directory: Directory::default(),
+            filter_classes: Vec::new(),
             rtps: rtps::Participant::new(config, now.instant),
             network,
             is_running: false,

@@ -140,7 +140,11 @@ impl Core {
         if let Some(writer) = self.writers.get_mut(&local) {
             // A coherent reader tells a whole set by its unbroken numbers, so it filters for itself.
             let filter = peer.content_filter.as_ref().filter(|_| !peer.qos.presentation.coherent_access);
-            let filter = filter.filter(|filter| filter.class_name == SQL_FILTER_CLASS).and_then(|filter| {
+            let filter = filter.and_then(|filter| {
+                if filter.class_name != SQL_FILTER_CLASS {
+                    let class = self.filter_classes.iter().find(|class| class.name == filter.class_name)?;
+                    return (class.compile)(&peer.topic_name, &filter.expression);
+                }
                 let compiled = ContentFilter::compile(&writer.codec, &filter.expression, &filter.parameters).ok()?;
                 Some(Arc::new(compiled) as Arc<dyn PayloadFilter>)
             });

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use trunkline_rtps::{ContentFilterProperty, EntityId, Guid};
+use trunkline_rtps::{ContentFilterProperty, EntityId, Guid, PayloadFilter};
 use trunkline_types::Codec;
 use trunkline_types::objects::TypeInformation;
 
@@ -32,19 +32,39 @@ pub struct Topic {
 #[derive(Clone)]
 pub struct Filter {
     pub property: ContentFilterProperty,
-    pub compiled: Arc<ContentFilter>,
+    pub compiled: Arc<dyn PayloadFilter>,
+}
+
+/// A language of filters besides DDS SQL.
+#[derive(Clone, Copy)]
+pub struct FilterClass {
+    /// What readers announce.
+    pub name: &'static str,
+    /// Takes a topic's name and an expression.
+    pub compile: fn(&str, &str) -> Option<Arc<dyn PayloadFilter>>,
 }
 
 impl Filter {
     pub fn new(codec: &Codec, name: &str, expression: &str, parameters: Vec<String>) -> Result<Self> {
+        let compile = |parameters: &[String]| Ok(Arc::new(ContentFilter::compile(codec, expression, parameters)?) as _);
+        Self::of_class(SQL_FILTER_CLASS, name, expression, parameters, compile)
+    }
+
+    pub fn of_class(
+        class_name: &str,
+        name: &str,
+        expression: &str,
+        parameters: Vec<String>,
+        compile: impl FnOnce(&[String]) -> Result<Arc<dyn PayloadFilter>>,
+    ) -> Result<Self> {
         let bytes = expression.len() + parameters.iter().map(|parameter| parameter.len() + 8).sum::<usize>();
         if bytes > USER_DATA_BYTES_MAX {
             let cause =
                 format!("the filter and its parameters have {bytes} bytes, above the limit of {USER_DATA_BYTES_MAX}");
             return Err(Error::BadParameter(cause));
         }
-        let compiled = Arc::new(ContentFilter::compile(codec, expression, &parameters)?);
-        let (filtered_topic_name, class_name) = (name.into(), SQL_FILTER_CLASS.into());
+        let compiled = compile(&parameters)?;
+        let (filtered_topic_name, class_name) = (name.into(), class_name.into());
         let property =
             ContentFilterProperty { filtered_topic_name, class_name, expression: expression.into(), parameters };
         Ok(Self { property, compiled })

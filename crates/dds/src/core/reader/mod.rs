@@ -25,7 +25,6 @@ use self::source::Source;
 use self::staging::Unit;
 use super::alarms::Alarm;
 use super::{Entities, Now};
-use crate::content_filter::ContentFilter;
 use crate::qos::{AccessScope, Presentation, ReaderQos, Reliability};
 use crate::sample::Extras;
 use crate::status::{Rejection, StatusKind};
@@ -89,7 +88,7 @@ pub struct Reader {
     pub group: EntityId,
     pub topic: EntityId,
     pub filtered_topic: Option<EntityId>,
-    pub filter: Option<Arc<ContentFilter>>,
+    pub filter: Option<Arc<dyn trunkline_rtps::PayloadFilter>>,
     pub presentation: Presentation,
     pub is_enabled: bool,
     pub holds_acknowledgements: bool,
