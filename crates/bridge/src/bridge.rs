@@ -69,6 +69,7 @@ impl Bridge {
         Ros::start(&mut bridge);
         if let Some(domain) = bridge.host.settings.domain {
             bridge.spawn(crate::durability::run(bridge.host.clone(), domain));
+            bridge.tasks.spawn(crate::jms::run(bridge.host.clone(), domain, bridge.stop.subscribe()));
         }
         Ok(Some(bridge))
     }

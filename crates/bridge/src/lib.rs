@@ -10,6 +10,7 @@ mod durability;
 mod fields;
 mod host;
 mod inbound;
+mod jms;
 pub mod limits;
 mod link;
 mod names;

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use trunkline_dds::limits::NAME_BYTES_MAX;
 use trunkline_message::{Address, AddressKind};
+use trunkline_peer::names::is_reserved;
 
 /// Stands for the DDS topic's name in a route's destination.
 pub const TOPIC_PLACEHOLDER: &str = "{topic}";
@@ -28,17 +29,18 @@ pub trait Names: Debug + Send + Sync {
     }
 }
 
-/// Every DDS topic, as a topic of the broker behind a prefix.
+/// Every DDS topic but those of `dds://` peers, as a topic of the broker behind a prefix.
 #[derive(Debug)]
 pub struct Prefixed(pub &'static str);
 
 impl Names for Prefixed {
     fn address_of(&self, dds_topic: &str) -> Option<Address> {
-        Some(Address::topic(format!("{}{}", self.0, escape(dds_topic))))
+        (!is_reserved(dds_topic)).then(|| Address::topic(format!("{}{}", self.0, escape(dds_topic))))
     }
 
     fn topic_of(&self, address: &Address) -> Option<String> {
         unescape(address.name.strip_prefix(self.0).filter(|_| address.kind == AddressKind::Topic)?)
+            .filter(|topic| !is_reserved(topic))
     }
 }
 
@@ -52,7 +54,8 @@ pub struct Template {
 impl Names for Template {
     fn address_of(&self, dds_topic: &str) -> Option<Address> {
         let name = || self.destination.name.replacen(TOPIC_PLACEHOLDER, &escape(dds_topic), 1);
-        fits(&self.topics, dds_topic).then(|| Address::new(self.destination.kind, name()))
+        let is_meant = self.only_topic().is_some() || !is_reserved(dds_topic);
+        (is_meant && fits(&self.topics, dds_topic)).then(|| Address::new(self.destination.kind, name()))
     }
 
     fn topic_of(&self, address: &Address) -> Option<String> {

@@ -17,7 +17,6 @@ mod consignment;
 mod consumer;
 mod errand;
 mod error;
-mod fields;
 mod gateway;
 mod kept;
 mod lease;

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use trunkline_filter::Selector;
+use trunkline_filter::{MessageFields, Selector};
 use trunkline_message::Message;
 
-use crate::fields::MessageFields;
 use crate::notes::Note;
 use crate::queue::QueueId;
 

@@ -8,7 +8,9 @@ use crate::api::Sealed;
 use crate::core::Filter;
 pub use crate::core::FilterClass;
 pub use crate::matching::policies_match;
-use crate::{ContentFilteredTopic, Data, DataReader, DataWriter, Error, Guid, Participant, Result, SampleIdentity, Topic};
+use crate::{
+    ContentFilteredTopic, Data, DataReader, DataWriter, Error, Guid, Participant, Result, SampleIdentity, Topic,
+};
 
 /// Lets the participant's writers apply filters of this class for the readers that they match from now on.
 pub fn add_filter_class(participant: &Participant, class: FilterClass) {

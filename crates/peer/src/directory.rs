@@ -30,6 +30,8 @@ pub struct Factory {
     /// The listener's, such as `tcp` or `amqp+ssl`.
     pub scheme: String,
     pub host: String,
+    /// `port` is a keyword of IDL.
+    #[dds(name = "port_number")]
     pub port: u16,
 }
 
@@ -40,7 +42,7 @@ impl Factory {
     }
 
     /// Anybody can announce, and the result goes into URIs and files, so nothing but an address gets through.
-    fn as_seen_from_here(self, announcer: &[IpAddr]) -> Option<Self> {
+    fn seen_from_here(self, announcer: &[IpAddr]) -> Option<Self> {
         let host = match self.host.parse::<IpAddr>().ok()? {
             any if any.is_unspecified() => nearest(announcer)?,
             own if own.is_loopback() && !announcer.iter().all(|&address| is_local(address)) => return None,
@@ -124,7 +126,7 @@ impl Directory {
                 } else if info.valid_data() {
                     let addresses = self.addresses_of(info.writer);
                     let factories = announcement.factories.into_iter();
-                    announcement.factories = factories.filter_map(|one| one.as_seen_from_here(&addresses)).collect();
+                    announcement.factories = factories.filter_map(|one| one.seen_from_here(&addresses)).collect();
                     let old = self.brokers.insert(announcement.run.clone(), announcement.clone());
                     has_changed |= old != Some(announcement);
                 }
@@ -160,7 +162,7 @@ mod tests {
 
     fn seen(scheme: &str, host: &str, announcer: &[&str]) -> Option<String> {
         let announcer: Vec<IpAddr> = announcer.iter().map(|address| address.parse().unwrap()).collect();
-        Factory { scheme: scheme.into(), host: host.into(), port: 1 }.as_seen_from_here(&announcer).map(|one| one.uri())
+        Factory { scheme: scheme.into(), host: host.into(), port: 1 }.seen_from_here(&announcer).map(|one| one.uri())
     }
 
     #[test]

@@ -31,13 +31,8 @@ pub enum Fault {
     /// The peer that was asked fell silent, so nobody knows whether it acted.
     #[dds(name = "FAULT_UNANSWERED")]
     Unanswered,
-    /// Messages reached no consumer, and are lost.
-    #[dds(name = "FAULT_UNDELIVERED")]
-    Undelivered,
     #[dds(name = "FAULT_NETWORK")]
     Network,
-    #[dds(name = "FAULT_CLOSED")]
-    Closed,
 }
 
 #[derive(DdsType, Debug, Clone, PartialEq, Eq)]

@@ -91,8 +91,6 @@ pub enum Role {
     #[default]
     #[dds(name = "ROLE_CONSUMER")]
     Consumer,
-    #[dds(name = "ROLE_EXCLUSIVE")]
-    Exclusive,
     #[dds(name = "ROLE_BROWSER")]
     Browser,
     /// A broker's queue, which gets everything.
@@ -108,13 +106,11 @@ pub struct Want {
     pub destination: String,
     pub selector: Option<String>,
     pub role: Role,
+    /// Of several stores, the highest gets the messages.
     pub priority: i32,
-    /// Of exclusive consumers, the oldest is served.
-    pub opened_ms: u64,
     pub subscription: Option<SubscriptionName>,
     pub durable: bool,
     pub shared: bool,
-    pub retroactive: bool,
 }
 
 #[derive(DdsType, Debug, Clone, Default, PartialEq, Eq)]

@@ -15,7 +15,8 @@ pub(crate) const FILTER_CLASS: FilterClass = FilterClass { name: "JMS", compile 
 /// `None` for one that passes everything.
 pub(crate) fn parse(text: Option<&str>) -> Result<Option<Selector>> {
     let Some(text) = text.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
-    let invalid = |cause: &dyn std::fmt::Display| Fault::Selector.because(format_args!("the selector is invalid: {cause}"));
+    let invalid =
+        |cause: &dyn std::fmt::Display| Fault::Selector.because(format_args!("the selector is invalid: {cause}"));
     match Selector::parse(text).map_err(|error| invalid(&error))? {
         _ if text.contains('\0') => Err(invalid(&"over DDS it cannot hold NUL")),
         selector if selector.watches().is_empty() => Ok(Some(selector)),

@@ -29,7 +29,14 @@ pub(super) struct Announcing {
 impl Announcing {
     pub fn new(domain: Domain) -> trunkline_peer::Result<Self> {
         let (announcer, now) = (Announcer::new(&domain.participant)?, Instant::now());
-        Ok(Self { domain, announcer, announced: Announcement::default(), look_at: now, repeat_at: now, has_warned: false })
+        Ok(Self {
+            domain,
+            announcer,
+            announced: Announcement::default(),
+            look_at: now,
+            repeat_at: now,
+            has_warned: false,
+        })
     }
 
     fn names(&mut self, kind: AddressKind) -> Vec<String> {

@@ -67,7 +67,9 @@ impl Guest {
                         exchange.send(self.peer, Command::Refuse(answer(want.consumer, Some(exclusion.clone()))));
                     }
                     Command::Unsubscribe(_) => self.failure = Some(exclusion.clone()),
-                    Command::Ask(ticket) => exchange.send(self.peer, Command::Answer(answer(ticket, self.failure.take()))),
+                    Command::Ask(ticket) => {
+                        exchange.send(self.peer, Command::Answer(answer(ticket, self.failure.take())))
+                    }
                     _ => {}
                 };
             }
@@ -97,7 +99,10 @@ impl Guest {
             }
             Command::Own(text) => {
                 let address = parse(&text);
-                if address.kind.is_temporary() && self.temporaries.len() < CONSUMERS_MAX && mirrors.insert(address.clone()) {
+                if address.kind.is_temporary()
+                    && self.temporaries.len() < CONSUMERS_MAX
+                    && mirrors.insert(address.clone())
+                {
                     // A network of brokers may have brought it here already.
                     let is_topic = client.create_destination(&address).is_ok() && address.kind.is_topic();
                     let outlet = is_topic.then(|| Outlet::open(&self.domain, &address, Some(client)).ok());
@@ -157,7 +162,8 @@ impl Guest {
         if !confirmations.is_empty() {
             // A barrier that fails reports an earlier acknowledgement, and the next one holds.
             let barrier = client.barrier().or_else(|_| client.barrier());
-            self.replies.extend(barrier.into_iter().flat_map(|at| confirmations.iter().map(move |one| (at, one.clone()))));
+            self.replies
+                .extend(barrier.into_iter().flat_map(|at| confirmations.iter().map(move |one| (at, one.clone()))));
         }
         client.flush();
         while let Some((_, reply)) = self.replies.pop_front_if(|(barrier, _)| client.has_passed(*barrier)) {

@@ -45,7 +45,10 @@ impl Intake {
             }
             Err(BrokerError::NoSuchDestination(_)) if self.address.kind.is_temporary() => Outcome::Expired,
             Err(error) => {
-                tracing::warn!("DDS: a peer's message goes to its dead-letter queue: {}", error.to_string().escape_debug());
+                tracing::warn!(
+                    "DDS: a peer's message goes to its dead-letter queue: {}",
+                    error.to_string().escape_debug()
+                );
                 Outcome::Rejected
             }
         };

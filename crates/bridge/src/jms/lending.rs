@@ -42,10 +42,7 @@ impl Lendings {
         let id = client.subscribe(&Subscribe {
             selector: want.selector.clone(),
             subscription,
-            retroactive: want.retroactive,
             browser: is_browser,
-            exclusive: want.role == Role::Exclusive,
-            priority: want.priority,
             ..Subscribe::new(Address::parse(&want.destination, AddressKind::Queue), 0)
         })?;
         let (window, receipts) = Default::default();
@@ -82,7 +79,8 @@ impl Lendings {
             lending.granted = lending.granted.saturating_sub(1);
             match envelope_of(&delivery) {
                 Ok(envelope) => {
-                    let envelope = Envelope { destination: Some(delivery.destinations(queue).0.to_string()), ..envelope };
+                    let envelope =
+                        Envelope { destination: Some(delivery.destinations(queue).0.to_string()), ..envelope };
                     self.last_loan += 1;
                     lending.window.spend(envelope.size_bytes());
                     lending.receipts.extend((!lending.is_browser).then_some((self.last_loan, delivery.receipt)));

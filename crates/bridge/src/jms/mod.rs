@@ -46,7 +46,9 @@ impl Domain {
 
     fn connect(&self, label: String, waker: &Waker) -> Result<Client, Error> {
         if !self.admits_peers() {
-            return Err(Fault::Denied.because("the broker has users, and dds:// peers have no rights until it sets `dds.user`"));
+            return Err(
+                Fault::Denied.because("the broker has users, and dds:// peers have no rights until it sets `dds.user`")
+            );
         }
         let mut client = self.host.connect(label, waker).map_err(|cause| Fault::Denied.because(cause))?;
         client.send_as(CLIENT_ID.into());

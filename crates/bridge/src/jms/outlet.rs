@@ -28,7 +28,9 @@ impl Outlet {
             let name = SubscriptionName::of_outlet(format!("DDS peers {} {}", client.connection_id(), address.name));
             let subscription = Some(Subscription { name, durable: false, shared: false });
             let request = Subscribe { subscription, no_local: true, ..Subscribe::new(address.clone(), OUTLET_CREDIT) };
-            let warn = |error: &_| tracing::warn!("DDS: peers get nothing from the broker: {}", format!("{error}").escape_debug());
+            let warn = |error: &_| {
+                tracing::warn!("DDS: peers get nothing from the broker: {}", format!("{error}").escape_debug())
+            };
             client.subscribe(&request).inspect_err(warn).ok()
         });
         publisher.open(INFINITE)?;

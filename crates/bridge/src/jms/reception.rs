@@ -40,7 +40,9 @@ impl Reception {
         while let Some(event) = self.exchange.poll_event() {
             match event {
                 Event::Joined(_) => {}
-                Event::Left(peer) => self.guests.remove(&peer).into_iter().for_each(|guest| guest.leave(&mut self.mirrors)),
+                Event::Left(peer) => {
+                    self.guests.remove(&peer).into_iter().for_each(|guest| guest.leave(&mut self.mirrors))
+                }
                 Event::Command(peer, _) if self.exchange.is_broker(peer) => {}
                 Event::Command(peer, command) => self.handle_command(peer, command, turn),
             }

@@ -54,7 +54,8 @@ impl Topic {
         let participant = &self.domain.participant;
         self.brokers = names::discovered_brokers(participant);
         let mut endpoints = participant.endpoints(&self.name);
-        endpoints.retain(|one| one.participant() != participant.guid() && !self.brokers.contains(&names::peer_of(one.guid)));
+        endpoints
+            .retain(|one| one.participant() != participant.guid() && !self.brokers.contains(&names::peer_of(one.guid)));
         let has = |role| endpoints.iter().any(|one| one.role == role);
         (has(Role::Writer), has(Role::Reader) && self.address.kind == AddressKind::Topic)
     }
@@ -120,8 +121,8 @@ impl Machine for Topic {
             self.inlet.take_if(|inlet| is_idle && !has_more && inlet.waiting.is_empty() && !inlet.is_parked);
         }
         self.client.iter_mut().for_each(Client::flush);
-        match (&self.inlet, &self.outlet) {
-            (None, None) if self.survey() == (false, false) => Next::End,
+        match self.inlet.is_none() && self.outlet.is_none() {
+            true if self.survey() == (false, false) => Next::End,
             _ if has_more => Next::Again,
             _ => Next::Wait,
         }
@@ -140,7 +141,7 @@ impl Inlet {
         let mut has_more = false;
         if self.send(client.as_deref_mut(), address) {
             let progress = service::unacknowledged(self.subscriber.reader());
-            has_more = self.subscriber.take(turn.waker, is_heard, |envelope| self.waiting.push_back(envelope));
+            has_more = self.subscriber.take(Some(turn.waker), is_heard, |envelope| self.waiting.push_back(envelope));
             self.send(client.as_deref_mut(), address);
             // Writers stop at their windows, so the reader does run empty.
             let is_new = !progress.is_empty() && self.syncing.back().is_none_or(|(_, last)| *last != progress);

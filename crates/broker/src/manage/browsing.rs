@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use trunkline_filter::Selector;
+use trunkline_filter::{MessageFields, Selector};
 use trunkline_message::{Address, Message};
 use trunkline_store::LogError;
 
 use super::Source;
-use crate::fields::MessageFields;
 use crate::queue::{Entry, Holder, Position};
 use crate::{Broker, BrokerError};
 

@@ -88,6 +88,11 @@ impl Broker {
         listed.into_iter().map(|listed| self.describe_destination(listed, &producers)).collect()
     }
 
+    /// Just their names, which takes no queue's lock.
+    pub fn destination_names(&self, kind: AddressKind) -> Vec<std::sync::Arc<str>> {
+        self.registry.read().listed_matching(kind, ">").into_iter().map(|listed| listed.address.name).collect()
+    }
+
     /// The name is taken as it is, and not as a pattern.
     pub fn destination(&self, address: &Address) -> Result<DestinationReport, BrokerError> {
         let listed = self.registry.read().listed(address);

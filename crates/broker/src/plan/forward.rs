@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use trunkline_filter::MessageFields;
 use trunkline_message::{Group, Headers, Message, Value, convert_body};
 
 use super::Planner;
-use crate::fields::MessageFields;
 use crate::limits::{ROUTE_COPIES_MAX, ROUTE_HOPS_MAX};
 use crate::registry::Leg;
 use crate::{BrokerError, RouteRule};

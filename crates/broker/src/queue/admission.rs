@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use rustc_hash::FxHashMap;
-use trunkline_filter::{Fields, Header, Operand};
+use trunkline_filter::{Fields, Header, MessageFields, Operand};
 use trunkline_message::Message;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
@@ -18,7 +18,6 @@ use super::{Depth, Locked};
 use crate::BrokerError;
 use crate::advisory::Alert;
 use crate::change::Arrival;
-use crate::fields::MessageFields;
 use crate::limits::KEYS_ALWAYS_ALLOWED;
 use crate::outbox::Outbox;
 use crate::plan::Cause;

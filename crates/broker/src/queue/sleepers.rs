@@ -3,11 +3,10 @@
 //! the backlog adds to the cost of a message.
 
 use rustc_hash::FxHashSet;
-use trunkline_filter::{Selector, SelectorIndex};
+use trunkline_filter::{MessageFields, Selector, SelectorIndex};
 use trunkline_message::Message;
 
 use crate::ConsumerId;
-use crate::fields::MessageFields;
 
 /// Up to this many consumers simply take turns, which is cheaper than an index.
 pub(super) const CROWD_MIN: usize = 16;

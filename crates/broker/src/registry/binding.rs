@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
-use trunkline_filter::{Selector, SelectorIndex};
+use trunkline_filter::{MessageFields, Selector, SelectorIndex};
 use trunkline_message::Message;
 
-use crate::fields::MessageFields;
 use crate::queue::{QueueCell, QueueId};
 use crate::watches::Watches;
 

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Release;
 
-use trunkline_filter::Selector;
+use trunkline_filter::{MessageFields, Selector};
 use trunkline_message::{Address, AddressKind, Message};
 
 use super::Registry;
 use super::destinations::journalled;
 use crate::consumer::Consumer;
-use crate::fields::MessageFields;
 use crate::outbox::{Event, Item};
 use crate::queue::{Definition, Interest, QueueCell, Role};
 use crate::turn::Turn;

@@ -13,7 +13,12 @@ use crate::{Envelope, Error, Fault, Result, selector};
 /// What the application is to hear.
 #[derive(Debug)]
 pub enum Notice {
-    Arrival { consumer: u64, tag: Tag, redeliveries: u32, envelope: Box<Envelope> },
+    Arrival {
+        consumer: u64,
+        tag: Tag,
+        redeliveries: u32,
+        envelope: Box<Envelope>,
+    },
     /// The browser has been shown everything.
     Browsed(u64),
     /// The broker does not keep the consumer's subscription.
@@ -68,11 +73,18 @@ impl Node {
     /// A queue's consumer has other senders, and goes on.
     pub(super) fn handle_refusal(&mut self, peer: PeerId, Answer { subject, refusal }: Answer) {
         self.handle_browsed(peer, subject);
-        match self.inboxes.get(&subject).zip(refusal) {
-            Some((inbox, refusal)) if inbox.needs_broker => self.notices.push_back(Notice::Refused(subject, refusal)),
+        match self.inboxes.get_mut(&subject).zip(refusal) {
+            Some((inbox, refusal)) if inbox.needs_broker => {
+                inbox.refusal = Some(refusal.clone());
+                self.notices.push_back(Notice::Refused(subject, refusal));
+            }
             Some((_, refusal)) => tracing::warn!("a peer lends a consumer nothing: {}", refusal.cause.escape_debug()),
             None => {}
         }
+    }
+
+    pub fn refusal_of(&self, consumer: u64) -> Option<Error> {
+        self.inboxes.get(&consumer)?.refusal.clone()
     }
 
     /// Asks each sender for one message, for a consumer with no prefetch.
@@ -111,14 +123,13 @@ impl Node {
         }
     }
 
-    /// Acknowledges deliveries by one command.
-    pub fn claim(&mut self, deliveries: Vec<(u64, Vec<Tag>)>) -> Result<Claim> {
-        let lender = self.check_claim(&deliveries)?;
+    /// Acknowledges deliveries by one command. `lender` is what [`Self::check_claim`] has just returned.
+    pub fn claim(&mut self, lender: Option<PeerId>, deliveries: Vec<(u64, Vec<Tag>)>) -> Claim {
         for (consumer, tags) in &deliveries {
             let accept = |inbox: &mut Inbox| inbox.tell(tags, Some(Outcome::Accepted), &mut self.exchange);
             self.inboxes.entry(*consumer).and_modify(accept);
         }
-        Ok(Claim { ticket: self.ask(lender), deliveries })
+        Claim { ticket: self.ask(lender), deliveries }
     }
 
     /// `None` until the sender has answered or left. After a failure the deliveries' leases are void.

@@ -208,6 +208,10 @@ impl Exchange {
         self.channels.values().map(|channel| channel.heard_ms + channel.lease_ms).fold(self.beat_at_ms, u64::min)
     }
 
+    pub fn has_event(&self) -> bool {
+        !self.events.is_empty() || self.own.front().is_some_and(|(after, _)| *after <= self.committed)
+    }
+
     pub fn poll_event(&mut self) -> Option<Event> {
         self.events.pop_front().or_else(|| {
             let (_, command) = self.own.pop_front_if(|(after, _)| *after <= self.committed)?;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::Exchange;
+use crate::Error;
 use crate::frame::{Command, Credit, Lease, Loan, Outcome, PeerId, Role, Settle, Want};
 
 /// Names a delivery. A consumer's tags count from 1 in the order of arrival.
@@ -21,6 +22,7 @@ pub(super) struct Inbox {
     want: Want,
     /// A topic's subscription has one sender: the broker that keeps it.
     pub needs_broker: bool,
+    pub refusal: Option<Error>,
     prefetch: u32,
     /// For each sender: the credit that it has, and its messages that the application has yet to take.
     granted: BTreeMap<PeerId, u32>,
@@ -40,8 +42,19 @@ impl Inbox {
     pub fn new(want: Want, needs_broker: bool, prefetch: u32, exchange: &mut Exchange) -> Self {
         let (granted, lenders, unsettled, unbrowsed, browsed) = Default::default();
         let (last_tag, is_pulling) = (0, false);
-        let mut inbox =
-            Self { want, needs_broker, prefetch, granted, lenders, unsettled, last_tag, is_pulling, unbrowsed, browsed };
+        let mut inbox = Self {
+            want,
+            needs_broker,
+            refusal: None,
+            prefetch,
+            granted,
+            lenders,
+            unsettled,
+            last_tag,
+            is_pulling,
+            unbrowsed,
+            browsed,
+        };
         let senders = if needs_broker { exchange.brokers().into_iter().take(1).collect() } else { exchange.peers() };
         senders.into_iter().for_each(|sender| inbox.add_sender(sender, exchange));
         inbox

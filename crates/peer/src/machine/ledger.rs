@@ -74,10 +74,8 @@ impl Ledger {
     /// Also returns what the log holds, oldest first.
     pub fn recover(log: Arc<dyn Log>) -> Result<(Self, Vec<Held>)> {
         let (mut live, mut first) = (BTreeMap::new(), 1);
-        let damaged = |place: String, reason: &dyn std::fmt::Display| LogError::Damaged {
-            place,
-            reason: reason.to_string(),
-        };
+        let damaged =
+            |place: String, reason: &dyn std::fmt::Display| LogError::Damaged { place, reason: reason.to_string() };
         if let Some(mut checkpoint) = log.checkpoint()? {
             let (mut state, place) = (Vec::new(), || "the checkpoint".to_owned());
             checkpoint.state.read_to_end(&mut state).map_err(|error| damaged(place(), &error))?;
@@ -140,8 +138,11 @@ impl Ledger {
     /// `None` unless a checkpoint is worth taking.
     pub fn snapshot(&self) -> Option<Snapshot> {
         let log = self.log.clone().filter(|_| self.lent.is_empty() && self.gone.is_empty())?;
-        (log.progress().bytes_since_checkpoint > CHECKPOINT_BYTES.max(2 * self.live_bytes))
-            .then(|| Snapshot { log, live: self.live.values().cloned().collect(), last: self.appended })
+        (log.progress().bytes_since_checkpoint > CHECKPOINT_BYTES.max(2 * self.live_bytes)).then(|| Snapshot {
+            log,
+            live: self.live.values().cloned().collect(),
+            last: self.appended,
+        })
     }
 }
 

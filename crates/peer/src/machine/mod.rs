@@ -72,6 +72,16 @@ impl Node {
         self.outbox.tally
     }
 
+    /// How many messages have expired unconsumed since the last call.
+    pub fn take_expired(&mut self) -> u64 {
+        std::mem::take(&mut self.outbox.tally.expired)
+    }
+
+    /// Whether [`Self::advance`] has something to do at once.
+    pub fn has_work(&self) -> bool {
+        self.outbox.has_changed() || self.exchange.has_event()
+    }
+
     pub fn is_being_consumed(&self) -> bool {
         self.outbox.is_being_consumed()
     }
@@ -87,7 +97,8 @@ impl Node {
         self.handle_events();
         loop {
             self.outbox.handle_timeout(now.wall_ms);
-            self.outbox.dispatch(&mut self.exchange)?;
+            let is_gone = |address: &Address| address.kind.is_temporary() && !self.owners.contains_key(address);
+            self.outbox.dispatch(&mut self.exchange, is_gone)?;
             for (peer, subject) in self.unanswered.drain(..) {
                 self.exchange.send(peer, Command::Answer(Answer { subject, refusal: None }));
             }

@@ -208,10 +208,13 @@ impl Outbox {
         self.takers_of(peer).collect::<Vec<_>>().into_iter().for_each(|id| self.remove_taker(id, true));
     }
 
-    /// For a temporary queue that is gone.
-    pub fn discard(&mut self, address: &Address) {
-        let waiting = std::mem::take(&mut self.queue(address.clone()).waiting);
-        waiting.values().for_each(|held| self.finish(held));
+    /// Has the next dispatch look at a queue.
+    pub fn touch(&mut self, address: &Address) {
+        self.changed.insert(address.clone());
+    }
+
+    pub fn has_changed(&self) -> bool {
+        !self.changed.is_empty()
     }
 
     pub fn handle_timeout(&mut self, wall_ms: u64) {
@@ -235,12 +238,16 @@ impl Outbox {
         due.into_iter().chain(self.expiries.keys().next().map(|key| key.0)).min()
     }
 
-    /// Lends what it can, once the log says that it may have been lent.
-    pub fn dispatch(&mut self, exchange: &mut Exchange) -> Result<()> {
+    /// Lends what it can, once the log says that it may have been lent. What waits for a queue that `is_gone`
+    /// goes too.
+    pub fn dispatch(&mut self, exchange: &mut Exchange, is_gone: impl Fn(&Address) -> bool) -> Result<()> {
         let mut commands = Vec::new();
         for address in std::mem::take(&mut self.changed) {
+            if let Some(queue) = self.queues.get_mut(&address).filter(|_| is_gone(&address)) {
+                std::mem::take(&mut queue.waiting).values().for_each(|held| self.finish(held));
+            }
             let Some(queue) = self.queues.get_mut(&address) else { continue };
-            if !queue.waiting.is_empty() && self.offered.insert(address.clone()) {
+            if !queue.waiting.is_empty() && !address.kind.is_temporary() && self.offered.insert(address.clone()) {
                 let offer = |broker| (broker, Command::Offer(address.to_string()));
                 commands.extend(exchange.brokers().into_iter().map(offer));
             }

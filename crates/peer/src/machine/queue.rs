@@ -17,6 +17,7 @@ pub(super) type TakerId = (PeerId, u64);
 pub(super) type Place = (Reverse<u8>, u64);
 
 const START: Place = (Reverse(u8::MAX), 0);
+const END: Place = (Reverse(0), u64::MAX);
 
 #[derive(Debug, Clone)]
 pub struct Held {
@@ -137,11 +138,10 @@ impl Queue {
         self.takers.values_mut().for_each(|taker| taker.cursor = START);
     }
 
-    /// The one that gets everything: a broker, so that the domain has one queue, or else an exclusive consumer.
-    fn sole_taker(&self) -> Option<TakerId> {
-        let sole = self.takers.iter().filter(|(_, taker)| matches!(taker.want.role, Role::Store | Role::Exclusive));
-        let rank = |want: &Want| (want.role != Role::Store, Reverse(want.priority), want.opened_ms);
-        sole.min_by_key(|(_, taker)| rank(&taker.want)).map(|(&id, _)| id)
+    /// A broker gets everything, so that the domain has one queue.
+    fn store(&self) -> Option<TakerId> {
+        let stores = self.takers.iter().filter(|(_, taker)| taker.want.role == Role::Store);
+        stores.max_by_key(|(_, taker)| taker.want.priority).map(|(&id, _)| id)
     }
 
     /// Lends what it can. Each command comes with the message that it lends, if any.
@@ -156,38 +156,41 @@ impl Queue {
                 send(peer, Command::Browsed(consumer), None);
             }
         }
-        let sole = self.sole_taker();
-        while let Some((id, place)) = self.next_loan(sole) {
+        let store = self.store();
+        while let Some((id, place)) = self.next_loan(store) {
             let (Some(held), Some(taker)) = (self.waiting.remove(&place), self.takers.get_mut(&id)) else { return };
             taker.window.spend(held.size_bytes);
             send(id.0, held.lease(id.1), Some(&held));
             taker.lent.insert(held.number, held.clone());
             self.last_served = id;
-            self.note_group(&held.envelope, id);
+            if store.is_none() {
+                self.note_group(&held.envelope, id);
+            }
         }
     }
 
-    /// The consumer of the highest priority that has credit and a message, by turns among equals.
-    fn next_loan(&mut self, sole: Option<TakerId>) -> Option<(TakerId, Place)> {
+    /// The next consumer in turn that has credit and a message.
+    fn next_loan(&mut self, store: Option<TakerId>) -> Option<(TakerId, Place)> {
         let Self { address, waiting, takers, groups, last_served } = self;
-        let mut best: Option<(i32, TakerId, Place)> = None;
         for turn in [(Excluded(*last_served), Unbounded), (Unbounded, Included(*last_served))] {
             for (&id, taker) in takers.range_mut(turn) {
-                let may_take = taker.want.role != Role::Browser && sole.is_none_or(|sole| sole == id);
-                if !may_take || !taker.window.is_open() || best.is_some_and(|best| best.0 >= taker.want.priority) {
+                if taker.want.role == Role::Browser || store.is_some_and(|store| store != id) || !taker.window.is_open()
+                {
                     continue;
                 }
                 let is_for_it = |held: &Held| {
                     let owner = held.envelope.group().and_then(|(group, _)| groups.get(group));
-                    (sole.is_some() || owner.is_none_or(|owner| *owner == id))
-                        && selects(taker.selector.as_ref(), held, address)
+                    store.is_some()
+                        || owner.is_none_or(|owner| *owner == id) && selects(taker.selector.as_ref(), held, address)
                 };
                 let found = waiting.range(taker.cursor..).find(|(_, held)| is_for_it(held)).map(|(&place, _)| place);
-                taker.cursor = found.unwrap_or((Reverse(0), u64::MAX));
-                best = found.map(|place| (taker.want.priority, id, place)).or(best);
+                taker.cursor = found.unwrap_or(END);
+                if let Some(place) = found {
+                    return Some((id, place));
+                }
             }
         }
-        best.map(|(_, id, place)| (id, place))
+        None
     }
 
     fn note_group(&mut self, envelope: &Envelope, owner: TakerId) {

@@ -51,6 +51,6 @@ impl Node {
 
     pub(super) fn forget_temporary(&mut self, address: &Address) {
         self.owners.remove(address);
-        self.outbox.discard(address);
+        self.outbox.touch(address);
     }
 }

@@ -34,9 +34,8 @@ impl Subscriber {
             .ignore_local(no_local);
         let reader = match &selector {
             None => participant.create_reader_with(&topic, qos)?,
-            Some(selector) => {
-                participant.create_reader_with(&service::filtered(&topic, selector::FILTER_CLASS, selector.text())?, qos)?
-            }
+            Some(selector) => participant
+                .create_reader_with(&service::filtered(&topic, selector::FILTER_CLASS, selector.text())?, qos)?,
         };
         Ok(Self { reader, address: address.clone(), selector, sets: FxHashMap::default() })
     }
@@ -45,12 +44,21 @@ impl Subscriber {
         &self.reader
     }
 
-    /// Passes on a batch, and returns whether there was one. If not, `waker` is woken when there is.
+    /// Passes on a batch, and returns whether there may be more. If not, a `waker` is woken when there is.
     /// What comes from a peer that is not `is_heard` is dropped without a look.
     #[inline]
-    pub fn take(&mut self, waker: &Waker, is_heard: impl Fn(PeerId) -> bool, mut sink: impl FnMut(Envelope)) -> bool {
+    pub fn take(
+        &mut self,
+        waker: Option<&Waker>,
+        is_heard: impl Fn(PeerId) -> bool,
+        mut sink: impl FnMut(Envelope),
+    ) -> bool {
         let batch = Selection::all().max_samples(BATCH_MAX);
-        let Some(Ok(loan)) = poll_once(waker, self.reader.recv_loaned_async(&batch)) else { return false };
+        let taken = match waker {
+            Some(waker) => poll_once(waker, self.reader.recv_loaned_async(&batch)),
+            None => Some(self.reader.take_loaned(&batch)),
+        };
+        let Some(Ok(loan)) = taken else { return false };
         for sample in loan.iter().filter(|one| one.info().valid_data() && is_heard(names::peer_of(one.info().writer))) {
             let (Ok(mut envelope), info) = (sample.decode(), sample.info()) else { continue };
             if envelope.source == 0 {
@@ -82,9 +90,10 @@ impl Subscriber {
         if !self.sets.is_empty() && loan.len() < BATCH_MAX {
             // What a dead writer left here is all taken by now, unless it has only just come.
             let writers = self.reader.matched_writers();
-            let is_drained = || self.reader.read_loaned(&Selection::all().max_samples(1)).is_ok_and(|rest| rest.is_empty());
+            let is_drained =
+                || self.reader.read_loaned(&Selection::all().max_samples(1)).is_ok_and(|rest| rest.is_empty());
             self.sets.retain(|writer, _| writers.contains(writer) || !is_drained());
         }
-        true
+        waker.is_some() || loan.len() == BATCH_MAX
     }
 }

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
-use trunkline_filter::{Document, Fields, Header, MapBody, Operand};
 use trunkline_message::{Address, Body, Headers, Message, Properties, Value};
 
-pub(crate) struct MessageFields<'a> {
+use crate::{Document, Fields, Header, MapBody, Operand};
+
+pub struct MessageFields<'a> {
     message: &'a Message,
     redeliveries: u32,
     body: OnceCell<Content>,
