@@ -59,7 +59,8 @@ impl std::error::Error for Error {}
 
 impl From<LogError> for Error {
     fn from(error: LogError) -> Self {
-        Fault::Storage.because(format_args!("the sender's log: {error}"))
+        let fault = if matches!(error, LogError::Full) { Fault::Limit } else { Fault::Storage };
+        fault.because(format_args!("the sender's log: {error}"))
     }
 }
 

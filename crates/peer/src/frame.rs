@@ -35,6 +35,7 @@ pub struct Beat {
     pub lease_ms: u32,
     /// A broker's name.
     pub broker: Option<String>,
+    pub client_id: Option<String>,
     pub channels: Vec<Position>,
 }
 
@@ -65,7 +66,7 @@ pub enum Command {
     /// The browser has been shown everything.
     #[dds(case = 6, name = "browsed")]
     Browsed(u64),
-    /// The sender has messages for this destination. A broker answers with a want, and an owner with an own.
+    /// The sender has messages for this destination. A broker that takes them answers with a want.
     #[dds(case = 7, name = "offer")]
     Offer(String),
     /// The sender has made this temporary destination.
@@ -83,6 +84,9 @@ pub enum Command {
     /// The consumer will get nothing from this sender.
     #[dds(case = 13, name = "refuse")]
     Refuse(Answer),
+    /// A broker has said all that it will to the offer of this destination.
+    #[dds(case = 14, name = "considered")]
+    Considered(String),
 }
 
 #[derive(DdsType, Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -165,6 +169,8 @@ pub enum Outcome {
 pub struct Settle {
     pub outcome: Outcome,
     pub loans: Vec<Loan>,
+    /// Why they are rejected.
+    pub reason: Option<String>,
 }
 
 #[derive(DdsType, Debug, Clone, PartialEq, Eq)]

@@ -11,10 +11,12 @@ pub mod frame;
 pub mod limits;
 pub mod machine;
 pub mod names;
+mod patience;
 mod port;
 mod selector;
 pub mod topics;
 
 pub use envelope::{BodyKind, Entry, Envelope, ValueKind, id_prefix, is_directive};
 pub use error::{Error, Fault, Result};
+pub use patience::Patience;
 pub use port::Port;

@@ -9,8 +9,12 @@ pub const LEASE: Duration = Duration::from_secs(6);
 pub const LEASES: std::ops::RangeInclusive<Duration> = Duration::from_millis(500)..=Duration::from_secs(600);
 /// How long a process's first peer listens for others. Nothing tells how many there are.
 pub const DISCOVERY_WAIT: Duration = Duration::from_millis(300);
-/// How long a step waits for a peer that is known, and may have been killed.
-pub const ANSWER_WAIT: Duration = Duration::from_secs(1);
+/// How long a step waits for a participant that is silent, and may have been killed.
+pub const SILENCE_WAIT: Duration = Duration::from_secs(2);
+/// How long a step waits for a participant that is heard, yet does not answer.
+pub const ANSWER_WAIT: Duration = Duration::from_secs(10);
+/// How long closing may take in all.
+pub const CLOSING_WAIT: Duration = Duration::from_secs(10);
 /// How long closing waits for consumers that make no progress with what the peer still holds.
 pub const LINGER: Duration = Duration::from_secs(2);
 /// One message. A larger one is refused.
@@ -25,6 +29,12 @@ pub const PEERS_MAX: usize = 1024;
 pub const CONSUMERS_MAX: usize = 16_384;
 /// The temporary destinations of others that a peer knows. Sends to further ones are refused.
 pub const TEMPORARIES_KNOWN_MAX: usize = 262_144;
+/// The topics that one peer has published to within the last minute. A send to one more is refused.
+pub const TOPICS_MAX: usize = 16_384;
+/// The name of a queue, a subscription or a client. A longer one is refused.
+pub const TEXT_BYTES_MAX: usize = 4096;
+/// Why a message was rejected. A longer reason is cut.
+pub const REASON_CHARS_MAX: usize = 4096;
 /// The groups of one queue whose consumers a sender remembers. Past it, all are assigned anew.
 pub const GROUPS_MAX: usize = 65_536;
 /// Messages that wait in one subscriber. Past it, publishers wait.

@@ -5,6 +5,7 @@ use trunkline_dds::{Entity, Guid, Participant, Role};
 use trunkline_message::{Address, AddressKind};
 
 use crate::frame::PeerId;
+use crate::limits::TEXT_BYTES_MAX;
 use crate::{Fault, Result};
 
 pub const EXCHANGE: &str = "jms/exchange";
@@ -20,6 +21,21 @@ pub fn topic_of(address: &Address) -> Result<String> {
         return Err(Fault::Destination.because(format_args!("over DDS, a topic's name has {room} bytes at most")));
     }
     Ok([prefix, &address.name].concat())
+}
+
+/// Refuses a name that cannot go into a frame.
+pub fn check_text(name: &str) -> Result<()> {
+    if name.contains('\0') || name.len() > TEXT_BYTES_MAX {
+        let cause = format!("over DDS, a name has {TEXT_BYTES_MAX} bytes at most, and no NUL");
+        return Err(Fault::Destination.because(cause));
+    }
+    Ok(())
+}
+
+/// Refuses a destination that DDS cannot carry.
+pub fn check(address: &Address) -> Result<()> {
+    check_text(&address.name)?;
+    if address.kind.is_topic() { topic_of(address).map(drop) } else { Ok(()) }
 }
 
 pub fn address_of(topic: &str) -> Option<Address> {

@@ -66,6 +66,7 @@ impl Guest {
                     Command::Want(want) => {
                         exchange.send(self.peer, Command::Refuse(answer(want.consumer, Some(exclusion.clone()))));
                     }
+                    Command::Offer(text) => exchange.send(self.peer, Command::Considered(text)),
                     Command::Unsubscribe(_) => self.failure = Some(exclusion.clone()),
                     Command::Ask(ticket) => {
                         exchange.send(self.peer, Command::Answer(answer(ticket, self.failure.take())))
@@ -92,10 +93,11 @@ impl Guest {
                     if mirrors.contains(&address) || !broker.has_destination(&address) {
                         return;
                     }
-                    exchange.send(peer, Command::Own(text));
+                    exchange.send(peer, Command::Own(text.clone()));
                     self.claimed.insert(address.clone());
                 }
                 self.intakes.open(address, client, broker).into_iter().for_each(|command| exchange.send(peer, command));
+                exchange.send(peer, Command::Considered(text));
             }
             Command::Own(text) => {
                 let address = parse(&text);
@@ -125,7 +127,7 @@ impl Guest {
                 let refusal = self.failure.take().or(barrier.clone().err());
                 self.replies.push_back((barrier.unwrap_or_default(), Command::Answer(Answer { subject, refusal })));
             }
-            Command::Browsed(_) | Command::Answer(_) | Command::Refuse(_) => {}
+            Command::Browsed(_) | Command::Answer(_) | Command::Refuse(_) | Command::Considered(_) => {}
         }
         self.failure = self.failure.take().or(outcome.err().as_ref().map(refusal));
     }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use trunkline_broker::{Broker, BrokerError, Client, Origin, Outgoing, Sent, Ticket};
 use trunkline_message::Address;
-use trunkline_peer::frame::{Command, Credit, Lease, Loan, Outcome, Role, Settle, Want};
+use trunkline_peer::frame::{Command, Credit, Lease, Outcome, Role, Settle, Want};
 use trunkline_peer::limits::CONSUMERS_MAX;
 
-use super::is_passing;
+use super::{is_passing, refusal};
 
 /// Messages of one queue that a peer may have on their way here.
 const CREDIT: u32 = 2048;
@@ -16,7 +16,7 @@ const CREDIT: u32 = 2048;
 pub(super) struct Intakes {
     by_number: BTreeMap<u64, Intake>,
     last_number: u64,
-    settled: Vec<(Outcome, Loan)>,
+    settled: Vec<Settle>,
 }
 
 struct Intake {
@@ -36,23 +36,23 @@ impl Intake {
         Command::Want(Want { consumer, destination, role: Role::Store, priority, ..Want::default() })
     }
 
-    fn finish_first(&mut self, result: Result<(), BrokerError>) -> Option<(Outcome, Loan)> {
-        let outcome = match result {
-            Ok(()) => Outcome::Accepted,
+    fn finish_first(&mut self, result: Result<(), BrokerError>) -> Option<Settle> {
+        let (outcome, reason) = match result {
+            Ok(()) => (Outcome::Accepted, None),
             Err(error) if is_passing(&error) => {
                 self.is_resting = true;
                 return None;
             }
-            Err(BrokerError::NoSuchDestination(_)) if self.address.kind.is_temporary() => Outcome::Expired,
+            Err(BrokerError::NoSuchDestination(_)) if self.address.kind.is_temporary() => (Outcome::Expired, None),
             Err(error) => {
                 tracing::warn!(
                     "DDS: a peer's message goes to its dead-letter queue: {}",
                     error.to_string().escape_debug()
                 );
-                Outcome::Rejected
+                (Outcome::Rejected, Some(refusal(&error).cause))
             }
         };
-        Some((outcome, self.waiting.pop_front()?.loan))
+        Some(Settle { outcome, loans: vec![self.waiting.pop_front()?.loan], reason })
     }
 }
 
@@ -127,13 +127,13 @@ impl Intakes {
                 }
             }
         }
-        let mut commands = Vec::new();
-        for run in self.settled.chunk_by(|one, next| (one.0, one.1.consumer) == (next.0, next.1.consumer)) {
-            let (outcome, Loan { consumer, .. }) = run[0];
-            commands.push(Command::Settle(Settle { outcome, loans: run.iter().map(|(_, loan)| *loan).collect() }));
-            commands.push(Command::Credit(Credit { consumer, count: run.len() as u32 }));
-        }
-        self.settled.clear();
-        commands
+        let mut counts = BTreeMap::<u64, u32>::new();
+        self.settled
+            .iter()
+            .flat_map(|settle| &settle.loans)
+            .for_each(|loan| *counts.entry(loan.consumer).or_default() += 1);
+        let credits = counts.into_iter().map(|(consumer, count)| Command::Credit(Credit { consumer, count }));
+        // The exchange joins settlements that are alike.
+        self.settled.drain(..).map(Command::Settle).chain(credits).collect()
     }
 }

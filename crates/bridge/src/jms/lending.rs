@@ -112,7 +112,9 @@ impl Lendings {
             Outcome::Accepted => broker::Outcome::Accepted,
             Outcome::Returned => broker::Outcome::Released { seen: true },
             Outcome::Expired => broker::Outcome::Expired,
-            Outcome::Rejected => broker::Outcome::Rejected("a dds:// consumer rejected it".into()),
+            Outcome::Rejected => {
+                broker::Outcome::Rejected(settle.reason.as_deref().unwrap_or("a dds:// consumer rejected it").into())
+            }
         };
         client.settle(&receipts, &outcome);
         Ok(())

@@ -3,11 +3,10 @@
 
 use std::sync::Arc;
 
-use trunkline_filter::Selector;
+use trunkline_filter::{MessageFields, Selector};
 use trunkline_message::{Address, Message};
 
 use super::Registry;
-use crate::fields::MessageFields;
 use crate::queue::{QueueCell, Role};
 use crate::turn::Turn;
 use crate::{Broker, BrokerError, stays_local};

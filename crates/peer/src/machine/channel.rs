@@ -19,6 +19,7 @@ pub(super) struct Channel {
     /// Whether the other side is known to be in this epoch too.
     pub is_open: bool,
     pub broker: Option<String>,
+    pub client_id: Option<String>,
     pub lease_ms: u64,
     pub heard_ms: u64,
     /// Each waits for a record of the log.

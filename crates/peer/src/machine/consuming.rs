@@ -7,7 +7,7 @@ use trunkline_message::{Address, AddressKind};
 use super::inbox::{Inbox, Tag};
 use super::{Node, Ticket};
 use crate::frame::{Answer, Lease, Outcome, PeerId, Want};
-use crate::limits::CONSUMERS_MAX;
+use crate::limits::{CONSUMERS_MAX, REASON_CHARS_MAX};
 use crate::{Envelope, Error, Fault, Result, selector};
 
 /// What the application is to hear.
@@ -97,15 +97,29 @@ impl Node {
         self.inboxes.entry(consumer).and_modify(|inbox| inbox.settle(tags, outcome, &mut self.exchange));
     }
 
+    /// Makes dead letters of them.
+    pub fn reject(&mut self, consumer: u64, tags: &[Tag], reason: &str) {
+        let Some(inbox) = self.inboxes.get_mut(&consumer) else { return };
+        let reason: String = reason.chars().filter(|&letter| letter != '\0').take(REASON_CHARS_MAX).collect();
+        inbox.tell(tags, Some(Outcome::Rejected), Some(&reason), &mut self.exchange);
+        inbox.forget(tags, &mut self.exchange);
+    }
+
+    /// The senders that have lent a consumer anything.
+    pub fn lenders_to(&self, consumer: u64) -> Vec<PeerId> {
+        self.inboxes.get(&consumer).iter().flat_map(|inbox| &inbox.lenders).copied().collect()
+    }
+
     /// The unsettled deliveries whose leases have ended.
     pub fn void_tags(&self, consumer: u64) -> Vec<Tag> {
         self.inboxes.get(&consumer).map(|inbox| inbox.void_tags(&self.exchange)).unwrap_or_default()
     }
 
-    /// The answer says that its settlements are safe.
+    /// The answer says that its settlements are safe, and that nothing more is lent to it.
     pub fn close_consumer(&mut self, consumer: u64, last_seen: Tag) -> Ticket {
-        let lenders = self.inboxes.remove(&consumer).map(|inbox| inbox.close(last_seen, &mut self.exchange));
-        self.ask(lenders.unwrap_or_default())
+        let senders = self.senders_of(consumer);
+        self.inboxes.remove(&consumer).into_iter().for_each(|inbox| inbox.close(last_seen, &mut self.exchange));
+        self.ask(senders)
     }
 
     /// The one sender of these deliveries, if they have any. Nobody could acknowledge those of two as one.
@@ -126,7 +140,7 @@ impl Node {
     /// Acknowledges deliveries by one command. `lender` is what [`Self::check_claim`] has just returned.
     pub fn claim(&mut self, lender: Option<PeerId>, deliveries: Vec<(u64, Vec<Tag>)>) -> Claim {
         for (consumer, tags) in &deliveries {
-            let accept = |inbox: &mut Inbox| inbox.tell(tags, Some(Outcome::Accepted), &mut self.exchange);
+            let accept = |inbox: &mut Inbox| inbox.tell(tags, Some(Outcome::Accepted), None, &mut self.exchange);
             self.inboxes.entry(*consumer).and_modify(accept);
         }
         Claim { ticket: self.ask(lender), deliveries }

@@ -27,6 +27,7 @@ pub enum Event {
 pub struct Exchange {
     id: PeerId,
     broker: Option<String>,
+    pub client_id: Option<String>,
     lease_ms: u64,
     channels: BTreeMap<PeerId, Channel>,
     /// Above every epoch that has ended here, so that nothing need be remembered of a peer that is gone.
@@ -51,6 +52,7 @@ impl Exchange {
         Self {
             id,
             broker,
+            client_id: None,
             lease_ms: lease_ms(lease),
             channels: BTreeMap::new(),
             next_epoch: 1,
@@ -88,6 +90,15 @@ impl Exchange {
         self.channels.get(&peer).is_some_and(|channel| channel.broker.is_some())
     }
 
+    pub fn has_broker(&self) -> bool {
+        self.open().any(|(_, channel)| channel.broker.is_some())
+    }
+
+    /// Whether a peer that has joined has the same client id.
+    pub fn has_namesake(&self) -> bool {
+        self.client_id.is_some() && self.open().any(|(_, channel)| channel.client_id == self.client_id)
+    }
+
     /// `None` unless the peer has joined.
     pub fn epoch(&self, peer: PeerId) -> Option<u64> {
         let other = || self.channels.get(&peer).filter(|channel| channel.is_open).map(|channel| channel.epoch);
@@ -102,7 +113,7 @@ impl Exchange {
             _ => return,
         };
         if let (Command::Settle(more), Some((after, Command::Settle(last)))) = (&command, unsent.back_mut())
-            && last.outcome == more.outcome
+            && (last.outcome, &last.reason) == (more.outcome, &more.reason)
         {
             *after = self.awaited;
             return last.loans.extend_from_slice(&more.loans);
@@ -165,6 +176,7 @@ impl Exchange {
             Entry::Vacant(_) => return,
         };
         (channel.broker, channel.lease_ms) = (beat.broker, lease_ms(Duration::from_millis(beat.lease_ms.into())));
+        channel.client_id = beat.client_id;
         if let Some(position) = beat.channels.iter().find(|position| position.peer == self.id)
             && let Some(channel) = self.meet(peer, position.epoch, now_ms)
         {
@@ -177,7 +189,7 @@ impl Exchange {
         let channel = self.channels.get_mut(&peer).filter(|channel| channel.epoch <= epoch)?;
         if channel.epoch < epoch {
             let old = std::mem::replace(channel, Channel::new(epoch, now_ms));
-            (channel.broker, channel.lease_ms) = (old.broker, old.lease_ms);
+            (channel.broker, channel.client_id, channel.lease_ms) = (old.broker, old.client_id, old.lease_ms);
             self.events.extend(old.is_open.then_some(Event::Left(peer)));
         }
         if !std::mem::replace(&mut channel.is_open, true) {
@@ -223,7 +235,8 @@ impl Exchange {
     pub fn poll_frame(&mut self) -> Option<Arc<Frame>> {
         if std::mem::take(&mut self.owes_beat) {
             let channels = self.channels.iter().map(|(&peer, channel)| channel.position(peer)).collect();
-            let beat = Beat { lease_ms: self.lease_ms as u32, broker: self.broker.clone(), channels };
+            let (broker, client_id) = (self.broker.clone(), self.client_id.clone());
+            let beat = Beat { lease_ms: self.lease_ms as u32, broker, client_id, channels };
             return Some(Arc::new(Frame { sender: self.id, beat: Some(beat), ..Frame::default() }));
         }
         let (id, committed, last) = (self.id, self.committed, self.last_served);

@@ -123,7 +123,7 @@ impl Inbox {
     }
 
     /// Tells the senders. Without an outcome, the messages have only been taken.
-    pub fn tell(&mut self, tags: &[Tag], outcome: Option<Outcome>, exchange: &mut Exchange) {
+    pub fn tell(&mut self, tags: &[Tag], outcome: Option<Outcome>, reason: Option<&str>, exchange: &mut Exchange) {
         let (consumer, is_browser) = (self.want.consumer, self.is_browser());
         for tag in tags {
             let Some(borrowed) = self.unsettled.get_mut(tag) else { continue };
@@ -133,7 +133,8 @@ impl Inbox {
                     self.granted.entry(sender).and_modify(|granted| *granted = granted.saturating_sub(1));
                 }
                 if let Some(outcome) = outcome.filter(|_| !is_browser) {
-                    exchange.send(sender, Command::Settle(Settle { outcome, loans: vec![Loan { consumer, number }] }));
+                    let (loans, reason) = (vec![Loan { consumer, number }], reason.map(Into::into));
+                    exchange.send(sender, Command::Settle(Settle { outcome, loans, reason }));
                 }
             }
         }
@@ -145,7 +146,7 @@ impl Inbox {
     }
 
     pub fn settle(&mut self, tags: &[Tag], outcome: Option<Outcome>, exchange: &mut Exchange) {
-        self.tell(tags, outcome, exchange);
+        self.tell(tags, outcome, None, exchange);
         self.forget(if outcome.is_some() || self.is_browser() { tags } else { &[] }, exchange);
     }
 
@@ -164,11 +165,10 @@ impl Inbox {
         void.map(|(&tag, _)| tag).collect()
     }
 
-    /// Returns its lenders. What came after `last_seen` goes back as never delivered.
-    pub fn close(mut self, last_seen: Tag, exchange: &mut Exchange) -> BTreeSet<PeerId> {
+    /// What came after `last_seen` goes back as never delivered.
+    pub fn close(mut self, last_seen: Tag, exchange: &mut Exchange) {
         let seen: Vec<Tag> = self.unsettled.range(..=last_seen).map(|(&tag, _)| tag).collect();
-        self.tell(&seen, Some(Outcome::Returned), exchange);
+        self.tell(&seen, Some(Outcome::Returned), None, exchange);
         self.granted.keys().for_each(|&sender| exchange.send(sender, Command::Leave(self.want.consumer)));
-        self.lenders
     }
 }

@@ -23,7 +23,7 @@ pub use self::inbox::Tag;
 pub use self::ledger::Snapshot;
 use self::outbox::Outbox;
 pub use self::outbox::{Batch, Tally};
-pub use self::queue::{Held, Window};
+pub use self::queue::{Held, Place, Window};
 use crate::frame::{Answer, Command, Frame, PeerId};
 use crate::{Envelope, Error, Fault, Result};
 
@@ -62,6 +62,10 @@ impl Node {
         let (inboxes, notices, questions, unanswered, owners) = Default::default();
         let exchange = Exchange::new(id, None, lease);
         Ok(Self { exchange, outbox, inboxes, notices, questions, unanswered, owners, last_number: 0 })
+    }
+
+    pub fn id(&self) -> PeerId {
+        self.exchange.id()
     }
 
     pub fn exchange(&mut self) -> &mut Exchange {
@@ -159,12 +163,13 @@ impl Node {
             Command::Refuse(answer) => self.handle_refusal(peer, answer),
             Command::Own(destination) => self.handle_own(peer, &destination),
             Command::Disown(destination) => self.handle_disown(peer, &destination),
+            Command::Considered(destination) => self.outbox.handle_considered(peer, &destination),
             Command::Ask(ticket) => self.unanswered.push((peer, ticket)),
             Command::Answer(Answer { subject, refusal }) => {
                 if let Some(question) = self.questions.get_mut(&subject)
                     && question.awaited.remove(&peer)
                 {
-                    question.refusal = question.refusal.take().or(refusal);
+                    question.refusal = refusal.or(question.refusal.take());
                 }
             }
             // These are for brokers.
@@ -183,6 +188,17 @@ impl Node {
     /// Lets consumers have them, all at once.
     pub fn release(&mut self, batch: Batch, now: Now) {
         self.outbox.release(batch, now.wall_ms);
+    }
+
+    /// The last record that is on disk.
+    pub fn committed(&self) -> Index {
+        self.outbox.ledger.committed()
+    }
+
+    /// Whether a broker is to have a message that was released before the last [`Self::advance`], and has yet to
+    /// sync it.
+    pub fn awaits_broker(&self, address: &Address, place: Place) -> bool {
+        self.outbox.awaits_broker(address, place)
     }
 
     pub fn abandon(&mut self, batch: Batch) {
@@ -215,6 +231,11 @@ impl Node {
     pub fn answer(&self, ticket: Ticket) -> Option<Result<()>> {
         let question = self.questions.get(&ticket.0).filter(|question| question.awaited.is_empty())?;
         Some(question.refusal.clone().map_or(Ok(()), Err))
+    }
+
+    /// Those that have yet to answer.
+    pub fn awaited(&self, ticket: Ticket) -> Vec<PeerId> {
+        self.questions.get(&ticket.0).iter().flat_map(|question| &question.awaited).copied().collect()
     }
 
     pub fn forget(&mut self, ticket: Ticket) {

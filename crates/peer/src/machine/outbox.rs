@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use trunkline_message::{Address, AddressKind};
+use trunkline_message::{Address, AddressKind, Value};
 use trunkline_store::Log;
 
 use super::Exchange;
@@ -11,14 +11,22 @@ use super::ledger::Ledger;
 use super::queue::{Held, Place, Queue, TakerId};
 use crate::frame::{Answer, Command, Outcome, PeerId, Settle, Want};
 use crate::limits::CONSUMERS_MAX;
-use crate::{Envelope, Fault, Result, selector};
+use crate::{Entry, Envelope, Fault, Result, selector};
 
 const DEAD_LETTER_QUEUE: &str = "ActiveMQ.DLQ";
+const FAILURE_CAUSE: &str = "dlqDeliveryFailureCause";
 
 /// Messages that are logged, and that no consumer can get yet.
 #[derive(Debug, Default)]
 #[must_use]
 pub struct Batch(Vec<Held>);
+
+impl Batch {
+    /// Each message's place in its queue.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        self.0.iter().map(Held::place)
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Outbox {
@@ -27,8 +35,8 @@ pub(super) struct Outbox {
     takers: BTreeMap<TakerId, Address>,
     /// The queues that may have something to lend.
     changed: BTreeSet<Address>,
-    /// Those that brokers have been told of.
-    offered: BTreeSet<Address>,
+    /// Those that brokers have been told of, with the brokers that have yet to answer.
+    offered: BTreeMap<Address, BTreeSet<PeerId>>,
     delayed: BTreeMap<(u64, u64), Held>,
     expiries: BTreeMap<(u64, Place), Address>,
     /// Messages for topics that were delayed or in a transaction, which the shell publishes.
@@ -63,10 +71,13 @@ impl Outbox {
 
     /// Each envelope names its destination.
     pub fn prepare(&mut self, envelopes: impl IntoIterator<Item = Envelope>) -> Result<Batch> {
-        let has_log = self.ledger.has_log();
+        let (has_log, envelopes) = (self.ledger.has_log(), Vec::from_iter(envelopes));
+        // Subscribers would drop a set of which a restart had left only the persistent part.
+        let keeps_sets = envelopes.iter().any(|envelope| envelope.persistent && envelope.set_size > 0);
         let hold = |envelope: Envelope| {
             self.last_number += 1;
-            let is_logged = has_log && envelope.persistent && !address_of(&envelope).kind.is_temporary();
+            let is_kept = envelope.persistent || keeps_sets && envelope.set_size > 0;
+            let is_logged = has_log && is_kept && !address_of(&envelope).kind.is_temporary();
             Held::new(self.last_number, envelope, is_logged)
         };
         let batch: Vec<Held> = envelopes.into_iter().map(hold).collect();
@@ -118,7 +129,21 @@ impl Outbox {
 
     /// Whether it holds anything that a consumer which it knows could take, or has taken.
     pub fn is_being_consumed(&self) -> bool {
-        !self.publications.is_empty() || self.queues.values().any(Queue::is_being_consumed)
+        !self.publications.is_empty()
+            || self.queues.values().any(Queue::is_being_consumed)
+            || self.offered.values().any(|brokers| !brokers.is_empty())
+    }
+
+    pub fn awaits_broker(&self, address: &Address, place: Place) -> bool {
+        let is_on_offer = self.offered.get(address).is_some_and(|brokers| !brokers.is_empty());
+        self.queues.get(address).is_some_and(|queue| queue.awaits_store(place, is_on_offer))
+    }
+
+    pub fn handle_considered(&mut self, broker: PeerId, destination: &str) {
+        let address = Address::parse(destination, AddressKind::Queue);
+        if self.offered.get_mut(&address).is_some_and(|brokers| brokers.remove(&broker)) {
+            self.changed.insert(address);
+        }
     }
 
     pub fn handle_want(&mut self, peer: PeerId, want: Want, exchange: &mut Exchange) {
@@ -171,7 +196,7 @@ impl Outbox {
             match settle.outcome {
                 Outcome::Accepted | Outcome::Expired => self.finish(&held),
                 Outcome::Returned => self.take_back(held, true),
-                Outcome::Rejected => self.dead_letter(held),
+                Outcome::Rejected => self.dead_letter(held, settle.reason.as_deref()),
             }
         }
     }
@@ -181,9 +206,12 @@ impl Outbox {
     }
 
     /// One that cannot be moved stays where it was.
-    fn dead_letter(&mut self, held: Held) {
+    fn dead_letter(&mut self, held: Held, reason: Option<&str>) {
         let destination = Some(Address::queue(DEAD_LETTER_QUEUE).to_string());
-        match self.prepare([Envelope { destination, expires_ms: 0, ..(*held.envelope).clone() }]) {
+        let mut letter = Envelope { destination, expires_ms: 0, ..(*held.envelope).clone() };
+        letter.properties.retain(|entry| entry.name != FAILURE_CAUSE);
+        letter.properties.extend(reason.map(|reason| Entry::new(FAILURE_CAUSE, Value::String(reason.into()))));
+        match self.prepare([letter]) {
             Ok(batch) => {
                 self.finish(&held);
                 self.release(batch, u64::MAX);
@@ -200,12 +228,18 @@ impl Outbox {
 
     pub fn handle_joined(&mut self, peer: PeerId, exchange: &mut Exchange) {
         if exchange.is_broker(peer) {
-            self.offered.iter().for_each(|address| exchange.send(peer, Command::Offer(address.to_string())));
+            for (address, brokers) in &mut self.offered {
+                brokers.insert(peer);
+                exchange.send(peer, Command::Offer(address.to_string()));
+            }
         }
     }
 
     pub fn handle_left(&mut self, peer: PeerId) {
         self.takers_of(peer).collect::<Vec<_>>().into_iter().for_each(|id| self.remove_taker(id, true));
+        for (address, brokers) in &mut self.offered {
+            self.changed.extend(brokers.remove(&peer).then(|| address.clone()));
+        }
     }
 
     /// Has the next dispatch look at a queue.
@@ -247,11 +281,13 @@ impl Outbox {
                 std::mem::take(&mut queue.waiting).values().for_each(|held| self.finish(held));
             }
             let Some(queue) = self.queues.get_mut(&address) else { continue };
-            if !queue.waiting.is_empty() && !address.kind.is_temporary() && self.offered.insert(address.clone()) {
-                let offer = |broker| (broker, Command::Offer(address.to_string()));
-                commands.extend(exchange.brokers().into_iter().map(offer));
+            if !queue.waiting.is_empty() && !address.kind.is_temporary() && !self.offered.contains_key(&address) {
+                let brokers = BTreeSet::from_iter(exchange.brokers());
+                commands.extend(brokers.iter().map(|&broker| (broker, Command::Offer(address.to_string()))));
+                self.offered.insert(address.clone(), brokers);
             }
-            queue.dispatch(&mut |peer, command, lent| {
+            let is_on_offer = self.offered.get(&address).is_some_and(|brokers| !brokers.is_empty());
+            queue.dispatch(is_on_offer, &mut |peer, command, lent| {
                 lent.into_iter().for_each(|held| self.ledger.note_lent(held.number));
                 commands.push((peer, command));
             });

@@ -14,7 +14,7 @@ use crate::{Envelope, selector};
 
 pub(super) type TakerId = (PeerId, u64);
 /// The order of delivery: by priority, then by age.
-pub(super) type Place = (Reverse<u8>, u64);
+pub type Place = (Reverse<u8>, u64);
 
 const START: Place = (Reverse(u8::MAX), 0);
 const END: Place = (Reverse(0), u64::MAX);
@@ -144,8 +144,16 @@ impl Queue {
         stores.max_by_key(|(_, taker)| taker.want.priority).map(|(&id, _)| id)
     }
 
-    /// Lends what it can. Each command comes with the message that it lends, if any.
-    pub fn dispatch(&mut self, send: &mut impl FnMut(PeerId, Command, Option<&Held>)) {
+    /// Whether a broker is to have this message, and has yet to say that it has.
+    pub fn awaits_store(&self, place: Place, is_on_offer: bool) -> bool {
+        let mut stores = self.takers.values().filter(|taker| taker.want.role == Role::Store).peekable();
+        (is_on_offer || stores.peek().is_some()) && self.waiting.contains_key(&place)
+            || stores.any(|store| store.lent.contains_key(&place.1))
+    }
+
+    /// Lends what it can, unless brokers have yet to answer its offer. Each command comes with the message that it
+    /// lends, if any.
+    pub fn dispatch(&mut self, is_on_offer: bool, send: &mut impl FnMut(PeerId, Command, Option<&Held>)) {
         for (&(peer, consumer), taker) in &mut self.takers {
             let Some(unshown) = &mut taker.unshown else { continue };
             while let Some(held) = unshown.pop_front_if(|_| taker.window.is_open()) {
@@ -155,6 +163,9 @@ impl Queue {
             if taker.unshown.take_if(|unshown| unshown.is_empty()).is_some() {
                 send(peer, Command::Browsed(consumer), None);
             }
+        }
+        if is_on_offer {
+            return;
         }
         let store = self.store();
         while let Some((id, place)) = self.next_loan(store) {

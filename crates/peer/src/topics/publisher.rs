@@ -3,24 +3,23 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use trunkline_dds::qos::{History, WriterQos};
 use trunkline_dds::{DataWriter, Error, INFINITE, Participant, SequenceNumber, Topic, WriteOptions, service};
 use trunkline_message::Address;
 
 use crate::frame::PeerId;
-use crate::limits::ANSWER_WAIT;
 use crate::port::poll_once;
-use crate::{Envelope, Result, names, selector};
+use crate::{Envelope, Patience, Result, names, selector};
 
 pub struct Publisher {
     participant: Participant,
     topic: Topic<Envelope>,
     outlet: Option<Arc<Outlet>>,
     lifespan: Duration,
-    /// The brokers that have yet to make a reader for a new writer, and how long they have.
-    awaited: Option<(Vec<PeerId>, Instant)>,
+    /// The brokers that have yet to make a reader for a new writer.
+    awaited: Option<(Vec<PeerId>, Patience)>,
     last: SequenceNumber,
 }
 
@@ -71,7 +70,7 @@ impl Publisher {
         self.last().is_none_or(|(outlet, number)| outlet.has_delivered(number, waker))
     }
 
-    /// Returns false if it has to be offered again: when `waker` is woken, and at least every [`ANSWER_WAIT`].
+    /// Returns false if it has to be offered again: when `waker` is woken, and now and then in any case.
     #[inline]
     pub fn offer(&mut self, envelope: &Envelope, waker: &Waker) -> Result<bool> {
         let lifespan = match envelope.expires_ms.checked_sub(envelope.timestamp_ms) {
@@ -82,11 +81,12 @@ impl Publisher {
             return Ok(false);
         }
         let Some(Outlet { writer, .. }) = self.outlet.as_deref() else { return Ok(false) };
-        if let Some((brokers, until)) = &self.awaited {
+        if let Some((brokers, patience)) = &mut self.awaited {
             // This wait never ends, and has `waker` woken by each match.
             poll_once(waker, writer.wait_for_readers_async(usize::MAX));
             let matched: Vec<_> = writer.matched_readers().into_iter().map(names::peer_of).collect();
-            if !brokers.iter().all(|broker| matched.contains(broker)) && Instant::now() < *until {
+            brokers.retain(|broker| !matched.contains(broker));
+            if patience.lasts_for_peers(&self.participant, brokers) {
                 return Ok(false);
             }
             self.awaited = None;
@@ -108,7 +108,7 @@ impl Publisher {
             return Ok(false);
         }
         self.open(if self.outlet.is_some() { INFINITE } else { lifespan })?;
-        self.awaited = Some((names::discovered_brokers(&self.participant), Instant::now() + ANSWER_WAIT));
+        self.awaited = Some((names::discovered_brokers(&self.participant), Patience::from_now()));
         Ok(true)
     }
 }

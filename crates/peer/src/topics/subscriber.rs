@@ -9,7 +9,7 @@ use trunkline_filter::Selector;
 use trunkline_message::Address;
 
 use crate::frame::PeerId;
-use crate::limits::SUBSCRIBER_MESSAGES_MAX;
+use crate::limits::{HELD_BYTES_MAX, SUBSCRIBER_MESSAGES_MAX};
 use crate::port::poll_once;
 use crate::{Envelope, Result, names, selector};
 
@@ -20,8 +20,8 @@ pub struct Subscriber {
     reader: DataReader<Envelope>,
     address: Address,
     selector: Option<Selector>,
-    /// Each writer's transaction so far.
-    sets: FxHashMap<Guid, Vec<Envelope>>,
+    /// Each writer's transaction so far, with its size.
+    sets: FxHashMap<Guid, (Vec<Envelope>, usize)>,
 }
 
 impl Subscriber {
@@ -71,15 +71,16 @@ impl Subscriber {
                 sink(envelope);
                 continue;
             }
-            let (mut set, size) = (self.sets.remove(&info.writer).unwrap_or_default(), envelope.set_size as usize);
-            set.truncate(if envelope.set_index == 0 { 0 } else { usize::MAX });
+            let begun = self.sets.remove(&info.writer).filter(|_| envelope.set_index > 0);
+            let ((mut set, mut size_bytes), size) = (begun.unwrap_or_default(), envelope.set_size as usize);
+            size_bytes += envelope.size_bytes();
             // One whose start was missed, as by a subscriber that came in the middle, is dropped whole.
-            if set.len() != envelope.set_index as usize {
+            if set.len() != envelope.set_index as usize || size_bytes > HELD_BYTES_MAX {
                 continue;
             }
             set.push(envelope);
             if set.len() < size {
-                self.sets.insert(info.writer, set);
+                self.sets.insert(info.writer, (set, size_bytes));
                 continue;
             }
             let selects = |one: &Envelope| {
