@@ -48,6 +48,8 @@ pub enum ErrorKind {
     Refused,
     /// A message could not be decoded, and was rejected as a dead letter. The consumer still works.
     UnreadableMessage,
+    /// Over `dds://`, messages that only their sender held have expired, or have gone with its connection.
+    Undelivered,
 }
 
 /// A failure, with its [kind](Error::kind) and a text that names its cause.

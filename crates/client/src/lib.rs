@@ -40,8 +40,12 @@ pub mod blocking;
 mod body;
 mod connection;
 mod consumer;
+#[cfg(feature = "dds")]
+mod dds;
 mod delivery;
 mod destination;
+#[cfg(feature = "dds")]
+pub mod discovery;
 mod error;
 mod message;
 mod openwire;

@@ -38,10 +38,15 @@ impl Wake for Unpark {
     }
 }
 
+/// Unparks the calling thread.
+pub(crate) fn thread_waker() -> Waker {
+    Arc::new(Unpark(thread::current())).into()
+}
+
 /// Waits for a future that needs no runtime of the caller's. Gives `None` at the deadline.
 pub(crate) fn block_until<F: Future>(future: F, deadline: Option<Instant>) -> Option<F::Output> {
     thread_local! {
-        static WAKER: Waker = Arc::new(Unpark(thread::current())).into();
+        static WAKER: Waker = thread_waker();
     }
     // On a runtime's own thread, a spent budget would otherwise never be renewed.
     let mut future = pin!(tokio::task::unconstrained(future));

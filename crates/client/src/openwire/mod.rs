@@ -26,7 +26,7 @@ use trunkline_openwire::{DestinationOperation, ProducerInfo, RemoveSubscriptionI
 
 use self::requests::Work;
 use self::state::State;
-#[allow(unused_imports, reason = "only discovery through DDS has such a list")]
+#[cfg(feature = "dds")]
 pub(crate) use self::supervisor::connect_discovered;
 pub(crate) use self::supervisor::{connect, connect_failover};
 use crate::Result;

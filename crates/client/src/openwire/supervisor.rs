@@ -33,7 +33,7 @@ pub(crate) async fn connect_failover(text: &str, setup: Setup) -> Result<Arc<dyn
 }
 
 /// Fails over among the brokers that `urls` lists at the time.
-#[allow(dead_code, reason = "only discovery through DDS has such a list")]
+#[cfg_attr(not(feature = "dds"), allow(dead_code))]
 pub(crate) async fn connect_discovered(
     urls: watch::Receiver<Vec<String>>,
     options: Options,

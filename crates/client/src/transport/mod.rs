@@ -15,7 +15,7 @@ use tokio::sync::SetOnce;
 use trunkline_message::Address;
 
 pub(crate) use self::inbox::{Arrival, Inbox, Received, Tag, Taken};
-#[cfg(feature = "embedded")]
+#[cfg(any(feature = "dds", feature = "embedded"))]
 pub(crate) use self::reply::Tickets;
 pub(crate) use self::reply::{Answer, Reply};
 use crate::url::{self, Url};
@@ -180,6 +180,12 @@ pub(crate) async fn connect(url: &str, setup: Setup) -> Result<Arc<dyn Transport
         "vm" => crate::vm::connect(Url::parse(url)?, setup).await,
         #[cfg(not(feature = "embedded"))]
         "vm" => Err(url::needs_feature("vm://", "embedded")),
+        #[cfg(feature = "dds")]
+        "dds" => crate::dds::connect(Url::parse(url)?, setup).await,
+        #[cfg(feature = "dds")]
+        "discovery" => crate::discovery::connect(url, setup).await,
+        #[cfg(not(feature = "dds"))]
+        "dds" | "discovery" => Err(url::needs_feature("dds://", "dds")),
         _ => Err(url::unknown_scheme()),
     }
 }

@@ -13,7 +13,7 @@ pub(crate) enum Reply {
     Now(Result<()>),
     Later(oneshot::Receiver<Result<()>>),
     /// One of many numbered outcomes, which takes no allocation of its own.
-    #[cfg_attr(not(feature = "embedded"), allow(dead_code))]
+    #[cfg_attr(not(any(feature = "dds", feature = "embedded")), allow(dead_code))]
     Ticket(Arc<dyn Tickets>, u64),
 }
 

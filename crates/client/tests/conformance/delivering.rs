@@ -5,7 +5,7 @@ use std::time::{Duration, Instant, SystemTime};
 use futures_util::StreamExt;
 use trunkline_client::{ErrorKind, Message, Mode, Result, Source, blocking};
 
-use crate::support::{PATIENCE, Scene, cases, fails, word, words};
+use crate::support::{PATIENCE, Scene, cases, close_with_leftovers, fails, word, words};
 
 cases![
     pipelined_sends_are_confirmed_and_keep_their_order,
@@ -141,7 +141,7 @@ async fn closing_ends_streams_and_refuses_sends(scene: Scene) -> Result<()> {
     assert!(closed.is_ok() && end.is_none());
     fails(producer.send(&Message::new("b")).await, ErrorKind::Closed)?;
     let mut consumer = connection.session(Mode::Auto).consumer(&scene.topic).await?;
-    let (end, closed) = tokio::join!(consumer.receive(), connection.close());
+    let (end, closed) = tokio::join!(consumer.receive(), close_with_leftovers(&connection));
     closed.and(unawaited.await).and(fails(end, ErrorKind::Closed))?;
     assert_eq!(connection.ended().await.kind(), ErrorKind::Closed);
     Ok(())

@@ -18,7 +18,14 @@ pub struct Server {
 
 impl Server {
     pub async fn start() -> Self {
+        Self::start_in(None).await
+    }
+
+    /// It joins the DDS domain on loopback alone.
+    pub async fn start_in(domain: Option<u32>) -> Self {
         let (data, mut config) = (tempfile::tempdir().unwrap(), Config::default());
+        (config.dds.domain, config.dds.interfaces, config.dds.uses_multicast) =
+            (domain, vec!["127.0.0.1".into()], false);
         config.data = data.path().into();
         config.listeners = ["tcp://127.0.0.1:0", "ssl://127.0.0.1:0"].map(|url| url.parse().unwrap()).into();
         config.tls.certificate = Some(CERTIFICATE.into());

@@ -1,9 +1,11 @@
 //! Runs cases against a URL, and the steps that they share.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::net::TcpSocket;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use trunkline_client::{Connection, Consumer, Delivery, Destination, ErrorKind, Message, Mode, Result, Session};
 
@@ -23,11 +25,17 @@ pub(crate) use cases;
 pub struct Target {
     url: String,
     refused: Vec<&'static str>,
+    side_by_side: usize,
 }
 
 impl Target {
     pub fn new(url: &str) -> Self {
-        Self { url: url.to_owned(), refused: Vec::new() }
+        Self { url: url.to_owned(), refused: Vec::new(), side_by_side: usize::MAX }
+    }
+
+    /// Limits how many cases run at a time.
+    pub fn side_by_side(self, side_by_side: usize) -> Self {
+        Self { side_by_side, ..self }
     }
 
     /// Names the cases that it cannot pass. Each must then be refused as unsupported.
@@ -36,7 +44,7 @@ impl Target {
     }
 
     pub async fn run(&self, cases: Vec<Case>) {
-        let run = fastrand::u32(..);
+        let (run, places) = (fastrand::u32(..), Arc::new(Semaphore::new(self.side_by_side.min(cases.len()))));
         let start = |(name, case): Case| {
             let (url, place) = (self.url.clone(), format!("{name}.{run}"));
             let scene = async move {
@@ -44,9 +52,14 @@ impl Target {
                 let (queue, topic) = (Destination::queue(&place), Destination::topic(&place));
                 let session = connection.session(Mode::Auto);
                 case(Scene { url, name: place, queue, topic, connection: connection.clone(), session }).await?;
-                connection.close().await
+                close_with_leftovers(&connection).await
             };
-            (name, tokio::spawn(timeout(PATIENCE, scene)))
+            let places = places.clone();
+            let in_turn = async move {
+                let _place = places.acquire().await;
+                timeout(PATIENCE, scene).await
+            };
+            (name, tokio::spawn(in_turn))
         };
         let mut failures = Vec::new();
         for (name, task) in Vec::from_iter(cases.into_iter().map(start)) {
@@ -102,6 +115,11 @@ impl Scene {
         let words = self.rest(&mut consumer).await?;
         consumer.close().await.map(|()| words)
     }
+}
+
+/// Closes a connection whose messages need not all have been consumed. With no broker, they go with it.
+pub async fn close_with_leftovers(connection: &Connection) -> Result<()> {
+    connection.close().await.or_else(|error| fails::<()>(Err(error), ErrorKind::Undelivered))
 }
 
 pub async fn send(session: &Session, destination: &Destination, words: &str) -> Result<()> {
