@@ -53,6 +53,9 @@ impl From<trunkline_client::Error> for Failure {
             ErrorKind::InvalidInput => "correct or shorten the value, and try again",
             ErrorKind::ResourceLimit => "consume some messages, or give the broker more memory or disk",
             ErrorKind::UnreadableMessage => "if it was persistent, it is now in the queue ActiveMQ.DLQ",
+            ErrorKind::Undelivered => {
+                "start a consumer or a broker first, or keep the messages with dds://DOMAIN?data=DIR"
+            }
             _ => "the broker's log may say more",
         })
     }

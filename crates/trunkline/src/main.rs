@@ -8,6 +8,7 @@ mod drain;
 mod failure;
 mod idl;
 mod import;
+mod jndi;
 mod logging;
 mod manage;
 mod options;
@@ -61,6 +62,8 @@ enum Command {
     User(user::Args),
     /// List, read and write the topics of a DDS domain
     Dds(dds::Args),
+    /// Print a jndi.properties for the stock Java client, from what brokers announce in a DDS domain
+    Jndi(jndi::Args),
     /// Check OMG IDL files, and generate Rust from them
     Idl(idl::Args),
     /// Turn another broker's configuration into Trunkline's, and report on each setting
@@ -87,6 +90,7 @@ fn main() -> ExitCode {
         }
         Command::User(args) => user::run(args),
         Command::Dds(args) => dds::run(args),
+        Command::Jndi(args) => jndi::run(&args),
         Command::Idl(args) => idl::run(args),
         Command::Import(args) => import::run(args),
         Command::Drain(args) => drain::run(args),

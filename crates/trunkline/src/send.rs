@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::time::Duration;
 
-use trunkline_client::{Body, Destination, Message, Mode, Producer, Value};
+use trunkline_client::{Body, Connection, Destination, Message, Mode, Producer, Value};
 
 use crate::failure::Failure;
 use crate::options::{self, Broker};
@@ -15,6 +15,9 @@ const WINDOW: usize = 1024;
 
 /// No OpenWire frame is larger, so reading stops here and the message is refused.
 const INPUT_BYTES_MAX: u64 = i32::MAX as u64;
+
+/// A longer wait for a consumer is explained.
+const QUIET_WAIT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -63,11 +66,28 @@ pub fn run(args: Args) -> Result<(), Failure> {
         if let Err(error) = send(&producer, &message, args.count, &mut confirmed).await {
             return Err(Failure::from(error).context(format!("{confirmed} of {} messages confirmed", args.count)));
         }
-        connection.drain().await?;
+        drain(&connection).await?;
         // Every message is confirmed. To fail now would only make a script send them again.
         drop(connection.close().await);
         Ok(())
     })
+}
+
+/// Over dds:// this process may hold the only copy, until a consumer or a broker has it.
+async fn drain(connection: &Connection) -> Result<(), Failure> {
+    let interrupted = async {
+        let explained = async {
+            tokio::time::sleep(QUIET_WAIT).await;
+            drop(writeln!(std::io::stderr(), "waiting for a consumer, since only this process holds what it sent"));
+            std::future::pending().await
+        };
+        tokio::select! { () = options::interruption() => {}, () = explained => {} }
+    };
+    tokio::select! {
+        biased;
+        drained = connection.drain() => Ok(drained?),
+        () = interrupted => connection.close().await.map_err(|error| Failure::from(error).context("interrupted")),
+    }
 }
 
 async fn send(producer: &Producer, message: &Message, count: u64, confirmed: &mut u64) -> trunkline_client::Result<()> {
