@@ -74,6 +74,13 @@ impl Bridge {
         Ok(Some(bridge))
     }
 
+    /// Has `sink` called with the OpenWire URLs of each other broker in the domain, whenever their announcements change.
+    pub fn follow_brokers(&mut self, sink: impl Fn(&[Vec<String>]) + Send + 'static) {
+        if let Some(domain) = self.host.settings.domain {
+            self.spawn(crate::jms::follow_brokers(self.host.participants[&domain].clone(), sink));
+        }
+    }
+
     pub fn host(&self) -> &Arc<Host> {
         &self.host
     }

@@ -61,6 +61,8 @@ pub enum Peers {
     Static(Vec<Vec<Target>>),
     /// The URI, without the connector's options.
     Multicast(String),
+    /// The brokers that announce themselves in this DDS domain.
+    Announced(u32),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -119,7 +121,9 @@ impl Connector {
                 Peers::Multicast(group) => {
                     *group += &format!("{}{name}={value}", if group.contains('?') { '&' } else { '?' })
                 }
-                Peers::Static(_) => return Err(format!("unknown option {name:?}; {OPTIONS_HINT}")),
+                Peers::Static(_) | Peers::Announced(_) => {
+                    return Err(format!("unknown option {name:?}; {OPTIONS_HINT}"));
+                }
             },
         }
         Ok(())
@@ -139,6 +143,7 @@ impl FromStr for Connector {
                 (Peers::Static(members.into_iter().map(alternatives).collect::<Result<_, _>>()?), query)
             }
             "masterslave" | "failover" => (Peers::Static(vec![alternatives(text)?]), uri::composite(rest)?.1),
+            "dds" | "discovery" => (Peers::Announced(domain(plain)?), plain_query),
             "multicast" => (Peers::Multicast(plain.into()), plain_query),
             _ if rest.starts_with("//") => (Peers::Static(vec![vec![plain.parse()?]]), plain_query),
             _ => return Err(format!("{scheme:?} is no kind of connector; write static:(tcp://host:61616)")),
@@ -168,6 +173,13 @@ impl fmt::Debug for Connector {
         let mut out = out.debug_struct("Connector");
         out.field("name", name).field("peers", peers).field("user", user).field("terms", terms).finish_non_exhaustive()
     }
+}
+
+/// Reads `dds://DOMAIN`, perhaps after `discovery:`.
+fn domain(text: &str) -> Result<u32, String> {
+    let text = text.to_lowercase();
+    let number = text.trim_start_matches("discovery:").trim_matches(['(', ')', '/']).strip_prefix("dds://");
+    number.and_then(|number| number.trim().parse().ok()).ok_or_else(|| "it names no DDS domain; write dds://0".into())
 }
 
 /// One address, or the members of a group of which one is active.
@@ -227,6 +239,7 @@ mod tests {
     fn mistakes_name_their_cause() {
         for (text, cause) in [
             ("", "no kind of connector"),
+            ("dds://zero", "no DDS domain"),
             ("static:()", "names no broker"),
             ("static:(tcp://a:1", "not closed"),
             ("static:(tcp://a)", "port"),

@@ -32,6 +32,8 @@ pub enum ServerError {
     Bridge(#[from] trunkline_bridge::BridgeError),
     #[error("cannot run in the cluster: {problem}")]
     Cluster { problem: String, hint: &'static str },
+    #[error("a connector looks for brokers in DDS domain {0}, which this broker has not joined; add --dds-domain {0}")]
+    NotInDomain(u32),
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("the broker stopped because its storage failed: {0}")]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use trunkline_access::Role;
 use trunkline_admin::{AddMetrics, AddRoutes, ApiError, Call, Code, Exposition, Method, Nothing, labels};
+use trunkline_bridge::Bridge;
 use trunkline_network::{BrokerReport, LinkReport, Network, Parts, Peers, Stream, activemq};
 use trunkline_sessions::{Caller, Handover};
 
@@ -55,10 +56,23 @@ pub(crate) async fn accept(
     activemq::answer(network, stream, address, activemq::Caller { client, info, decoder, encoder, unread }).await;
 }
 
+/// Tells the connectors that find brokers through DDS who is there.
+pub(crate) fn follow_announcements(config: &Config, network: &Arc<Network>, bridge: &mut Bridge) {
+    if config.networks.iter().any(|connector| matches!(connector.peers, Peers::Announced(_))) {
+        let network = network.clone();
+        bridge.follow_brokers(move |brokers| network.set_announced(brokers));
+    }
+}
+
 /// Reads the files that links over TLS need.
 pub(crate) fn check(config: &Config) -> Result<(), ServerError> {
     let mut dialled: Vec<_> = config.bridge_queues.iter().map(|bridge| (&bridge.target, &bridge.ca)).collect();
     for connector in &config.networks {
+        if let Peers::Announced(domain) = connector.peers
+            && config.dds.domain != Some(domain)
+        {
+            return Err(ServerError::NotInDomain(domain));
+        }
         if let Peers::Static(links) = &connector.peers {
             dialled.extend(links.iter().flatten().map(|target| (target, &connector.ca)));
         }

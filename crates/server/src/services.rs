@@ -33,7 +33,8 @@ impl Services {
     pub fn start(context: &Context<'_>) -> Result<Self, ServerError> {
         let Context { config, broker, access, .. } = context;
         let network = network::start(context)?;
-        let bridge = Bridge::start(&config.dds, &config.name, broker, access)?;
+        let mut bridge = Bridge::start(&config.dds, &config.name, broker, access)?;
+        bridge.iter_mut().for_each(|bridge| network::follow_announcements(config, &network, bridge));
         let mut tasks = JoinSet::new();
         tasks.spawn(network.clone().run());
         let signposts = Signposts::start(context, &network, &mut tasks);

@@ -1,10 +1,13 @@
-//! Keeps the broker's announcement up to date.
+//! Keeps the broker's announcement up to date, and reads those of others.
 
+use std::future::poll_fn;
 use std::net::SocketAddr;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use trunkline_dds::Participant;
 use trunkline_message::AddressKind;
-use trunkline_peer::directory::{Announcement, Announcer, Factory};
+use trunkline_peer::directory::{Announcement, Announcer, Directory, Factory};
 use trunkline_peer::limits::ANNOUNCED_NAMES_MAX;
 
 use super::Domain;
@@ -48,6 +51,21 @@ impl Announcing {
         }
         names.iter().take(ANNOUNCED_NAMES_MAX).map(ToString::to_string).collect()
     }
+}
+
+/// Never ends, unless it cannot start.
+pub(crate) async fn follow_brokers(participant: Participant, sink: impl Fn(&[Vec<String>])) {
+    let mut directory = match Directory::new(&participant) {
+        Ok(directory) => directory,
+        Err(error) => return tracing::error!("DDS: the announcements of other brokers cannot be read: {error}"),
+    };
+    poll_fn(move |context| {
+        if directory.refresh(context.waker()) {
+            sink(&Vec::from_iter(directory.brokers().into_iter().map(Announcement::openwire_uris)));
+        }
+        Poll::Pending
+    })
+    .await
 }
 
 fn factory((scheme, uri): &(String, String)) -> Option<Factory> {

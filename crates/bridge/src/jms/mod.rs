@@ -25,6 +25,7 @@ use trunkline_dds::{DataReader, EndpointData, Participant, Selection};
 use trunkline_peer::{Error, Fault, names};
 
 use self::announcing::Announcing;
+pub(crate) use self::announcing::follow_brokers;
 use self::reception::Reception;
 use self::topic::Topic;
 use crate::Host;

@@ -32,6 +32,10 @@ pub(super) fn start(network: &Arc<Network>, at: usize, tasks: &mut JoinSet<()>) 
             }
             tasks.spawn(follow(network.clone(), at, addresses));
         }
+        Peers::Announced(_) => {
+            let announced = if connector.ca.is_some() { &network.announced_secure } else { &network.announced };
+            tasks.spawn(follow(network.clone(), at, announced.subscribe()));
+        }
     }
 }
 
@@ -39,7 +43,7 @@ pub(super) fn start(network: &Arc<Network>, at: usize, tasks: &mut JoinSet<()>) 
 pub(super) fn lanes((at, connector): (usize, &Connector)) -> Vec<String> {
     match &connector.peers {
         Peers::Static(links) => links.iter().filter_map(|it| it.first()).map(|first| lane(at, first)).collect(),
-        Peers::Multicast(_) => vec![lane(at, "")],
+        Peers::Multicast(_) | Peers::Announced(_) => vec![lane(at, "")],
     }
 }
 

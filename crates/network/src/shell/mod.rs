@@ -4,6 +4,7 @@ mod dialling;
 mod driver;
 mod handshake;
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::RandomState;
 use std::hash::BuildHasher;
 use std::io;
@@ -49,6 +50,9 @@ pub struct Network {
     mesh: Arc<Mutex<Mesh>>,
     id: NodeId,
     alarm: Arc<Alarm>,
+    /// An address of each broker in the DDS domain, and one with TLS of each that has any.
+    announced: watch::Sender<BTreeSet<String>>,
+    announced_secure: watch::Sender<BTreeSet<String>>,
     changes: watch::Sender<()>,
     meters: Meters,
     started: Instant,
@@ -78,6 +82,8 @@ impl Network {
             mesh,
             id,
             alarm,
+            announced: Default::default(),
+            announced_secure: Default::default(),
             changes: watch::Sender::new(()),
             meters: Meters::default(),
             foreign: Default::default(),
@@ -103,6 +109,15 @@ impl Network {
                 None => self.alarm.0.notified().await,
             }
         }
+    }
+
+    /// Takes the OpenWire URLs of each broker that announces itself in the DDS domain, the preferred one first.
+    pub fn set_announced(&self, brokers: &[Vec<String>]) {
+        let choose = |start: &str| {
+            brokers.iter().filter_map(|urls| urls.iter().find(|url| url.starts_with(start))).cloned().collect()
+        };
+        self.announced.send_replace(choose(""));
+        self.announced_secure.send_replace(choose("ssl:"));
     }
 
     pub fn id(&self) -> NodeId {
