@@ -25,7 +25,7 @@ pub struct Announcement {
 
 /// A way to connect. An unspecified host, such as 0.0.0.0, stands for any address of the announcing participant.
 #[derive(DdsType, Debug, Clone, Default, PartialEq, Eq)]
-#[dds(name = "trunkline::Factory", nested)]
+#[dds(name = "trunkline::Factory", appendable, nested)]
 pub struct Factory {
     /// The listener's, such as `tcp` or `amqp+ssl`.
     pub scheme: String,

@@ -66,9 +66,10 @@ pub enum ValueKind {
     Encoded,
 }
 
-/// A property, or an item of a map or a stream. It is no union, since every language binding handles a struct.
+/// A property, or an item of a map or a stream. It is no union, since every language binding handles a struct. It is
+/// appendable, since Cyclone DDS takes a final one only if its hash is the same on both sides.
 #[derive(DdsType, Debug, Clone, Default, PartialEq)]
-#[dds(name = "trunkline::Entry", nested)]
+#[dds(name = "trunkline::Entry", appendable, nested)]
 pub struct Entry {
     pub name: String,
     pub kind: ValueKind,

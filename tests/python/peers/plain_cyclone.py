@@ -47,7 +47,7 @@ class ValueKind(IdlEnum, typename="trunkline::ValueKind"):
 
 
 @dataclass
-@annotate.final
+@annotate.appendable
 class Entry(IdlStruct, typename="trunkline::Entry"):
     name: str
     kind: ValueKind
@@ -81,7 +81,7 @@ class Envelope(IdlStruct, typename="trunkline::Envelope"):
 
 
 @dataclass
-@annotate.final
+@annotate.appendable
 class Factory(IdlStruct, typename="trunkline::Factory"):
     scheme: str
     host: str

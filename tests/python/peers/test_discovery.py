@@ -46,6 +46,12 @@ def test_a_client_follows_a_failover_and_a_dead_broker_is_not_announced(new_brok
     assert "no broker announces itself" in refused.stderr
 
 
+def test_a_connector_needs_its_broker_to_be_in_the_domain(private_network, tmp_path):
+    refused = trunkline("serve", "--data", tmp_path, "--network", "dds://7")
+    assert refused.returncode == 1
+    assert "--dds-domain 7" in refused.stderr
+
+
 def test_networked_brokers_find_each_other(new_broker, connect_to, domain):
     options = ("--dds-domain", str(domain), "--network", f"dds://{domain}")
     one, other = (new_broker(*options, "--name", name) for name in ("one", "other"))

@@ -2,16 +2,19 @@
 
 import json
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
-from support.broker import TRUNKLINE
+from support.broker import ROOT, TRUNKLINE
 from support.client import texts
 from support.secured import rule, users
 from support.waiting import wait_until
 
 CYCLONE = (sys.executable, Path(__file__).with_name("plain_cyclone.py"))
 WAITING = "waiting for a consumer"
+# For a peer that has to find the others at once, even on a busy machine.
+PATIENT = "?discoveryWait=1500"
 
 
 def is_waiting(sender):
@@ -64,12 +67,42 @@ def test_a_plain_cyclone_application_subscribes_and_publishes(peer, start, domai
     reader = start(*CYCLONE, domain, "read", "news")
     assert reader.values(1) == ["ready"]
     options = ("--property", "size:int=7", "--correlation-id", "c", "--ttl", "1m")
-    peer("send", "topic://news", "héllo", *options, options="?discoveryWait=1000").output()
+    peer("send", "topic://news", "héllo", *options, options=PATIENT).output()
     assert reader.values(2)[1] == ["héllo", {"size": 7}, "c", 60_000]
 
     receiver = peer("receive", "topic://colours", "--selector", "colour = 'blue'", "--count", 1)
     start(*CYCLONE, domain, "write", "colours")
     assert receiver.output() == "a blue one\n"
+
+
+def test_a_c_application_on_the_published_idl_takes_part(peer, new_bridge, connect_to, start, domain, tmp_path):
+    subprocess.check_call(["idlc", ROOT / "idl/trunkline.idl"], cwd=tmp_path)
+    source = Path(__file__).with_name("plain_cyclone.c")
+    subprocess.check_call(["cc", "-Wall", "-Werror", "-I.", "trunkline.c", source, "-o", "app", "-lddsc"], cwd=tmp_path)
+    client = connect_to(new_bridge("", "--name", "north"))
+    client.subscribe("/topic/answers", selector="size = 7")
+    application = start(tmp_path / "app", domain)
+    application.wait_until(lambda: "north\n" in application.lines, "the broker's announcement")
+    peer("send", "topic://questions", "hello", "--property", "size:int=7", options=PATIENT).output()
+    assert texts(client.take(1)) == ["HELLO"]
+
+
+def test_a_durable_subscription_outlasts_its_subscriber_and_a_crash_of_the_broker(peer, bridge):
+    def receive(*options):
+        return peer("receive", "topic://news", "--durable", "d", "--client-id", "c", *options, options=PATIENT)
+
+    assert "no message came" in receive("--timeout", "1ms").refusal()
+    peer("send", "topic://news", "kept", options=PATIENT).output()
+    bridge.restart()
+    assert receive("--count", 1).output() == "kept\n"
+    bridge.stop()
+    assert "none is there" in receive().refusal()
+
+
+def test_bench_finds_nothing_lost_repeated_or_out_of_order(peer):
+    for destination in ("queue://bench", "topic://bench"):
+        report = json.loads(peer("bench", "--json", "--destination", destination, "-n", 3000, "--persistent").output())
+        assert report["received"]["messages"] == 3000
 
 
 def test_a_broker_takes_and_serves_a_queue_and_keeps_it_across_a_crash(peer, bridge, connect_to):
@@ -88,7 +121,7 @@ def test_two_brokers_give_a_peers_publication_to_each_subscriber_once(peer, new_
         client.subscribe("/topic/news")
     reader = start(*CYCLONE, domain, "read", "news")
     reader.values(1)
-    peer("send", "topic://news", "from a peer", options="?discoveryWait=1000").output()
+    peer("send", "topic://news", "from a peer", options=PATIENT).output()
     for client in clients:
         assert texts(client.until_marker("/topic/news")) == ["from a peer"]
     bodies = [body for body, *_ in reader.values(4)[1:]]
