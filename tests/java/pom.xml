@@ -13,6 +13,9 @@
     <module>javax</module>
     <module>enterprise</module>
     <module>matrix</module>
+    <module>../../java</module>
+    <module>provider</module>
+    <module>provider-javax</module>
   </modules>
 
   <properties>
