@@ -53,7 +53,7 @@ fn announcements<'a>(Context { config, endpoints, .. }: &Context<'a>) -> Vec<(Gr
     let Some(endpoint) = first.filter(|_| asked.is_empty()) else { return asked };
     let groups = config.networks.iter().filter_map(|connector| match &connector.peers {
         Peers::Multicast(uri) => uri.parse::<Group>().ok(),
-        Peers::Static(_) => None,
+        Peers::Static(_) | Peers::Announced(_) => None,
     });
     groups.filter(|group| group.announces).map(|group| (group, endpoint)).collect()
 }
