@@ -13,6 +13,7 @@ from support.waiting import PATIENCE_SECONDS, wait_until
 
 HTTP_PORT = 8161
 PREFIX = "/api/v1"
+_ROUTES = {}
 
 
 @dataclass
@@ -47,8 +48,6 @@ def basic(user, password):
 
 
 class Api:
-    _description = None
-
     def __init__(self, broker, headers=None, port=HTTP_PORT, tls=None):
         self.broker, self.headers, self.port, self.tls = broker, headers or {}, port, tls
 
@@ -67,18 +66,28 @@ class Api:
             connection.close()
 
     def description(self):
-        Api._description = Api._description or self.request("GET", f"{PREFIX}/openapi.json").json()
-        return Api._description
+        return self.request("GET", f"{PREFIX}/openapi.json").json()
+
+    def _describe(self, path):
+        """Brokers differ in their routes, as a cluster's nodes do, so one that no earlier broker had is asked for."""
+
+        def find():
+            return next((it for pattern, it in _ROUTES.items() if re.fullmatch(pattern, PREFIX + path)), None)
+
+        if not find():
+            description = self.description()
+            for route, methods in description["paths"].items():
+                _ROUTES[re.sub(r"\{\w+\}", "[^/]+", route)] = methods, description["components"]
+        return find()
 
     def call(self, method, path, query=None, body=None):
         target = PREFIX + path + (f"?{urlencode(query)}" if query else "")
         answer = self.request(method, target, None if body is None else json.dumps(body))
         if answer.status != 200:
             raise Failed(answer)
-        description = self.description()
-        (route,) = (it for it in description["paths"] if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", it), PREFIX + path))
-        content = description["paths"][route][method.lower()]["responses"]["200"]["content"]
-        schema = content["application/json"]["schema"] | {"components": description["components"]}
+        methods, components = self._describe(path)
+        content = methods[method.lower()]["responses"]["200"]["content"]
+        schema = content["application/json"]["schema"] | {"components": components}
         jsonschema.Draft202012Validator(schema).validate(answer.json())
         return answer.json()
 
