@@ -142,10 +142,15 @@ async fn keep(shared: Arc<Shared>, mut session: Session, mut renewed: Instant) {
     let renewing = async {
         let mut last_cause = None::<String>;
         loop {
-            let asked = Instant::now();
-            match timeout_at(end(renewed), session.run(statements::RENEW_LEASE, &[&shared.epoch], lease / 2)).await {
-                Ok(Ok(rows)) if rows.is_empty() => return TAKEN_OVER.to_owned(),
-                Ok(Ok(_)) => {
+            let renewal = async {
+                // The lease counts from the statement, or a slow login would use it up before it began.
+                session.open().await?;
+                let asked = Instant::now();
+                session.run(statements::RENEW_LEASE, &[&shared.epoch], lease / 2).await.map(|rows| (rows, asked))
+            };
+            match timeout_at(end(renewed), renewal).await {
+                Ok(Ok((rows, _))) if rows.is_empty() => return TAKEN_OVER.to_owned(),
+                Ok(Ok((_, asked))) => {
                     renewed = asked;
                     link.is_restarting.store(false, Relaxed);
                     last_cause.take().inspect(|_| tracing::info!("the database answers again"));

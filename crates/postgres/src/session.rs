@@ -103,7 +103,14 @@ impl Link {
         LogError::Io { action: format!("use the database {}", self.address), source: io::Error::other(cause.into()) }
     }
 
-    async fn connect(&self) -> Result<Connection, Trouble> {
+    /// On a thread of its own: a login hashes the password thousands of times, and the lease's renewals cannot wait.
+    async fn connect(self: Arc<Self>) -> Result<Connection, Trouble> {
+        let handle = self.engine.handle.clone();
+        let login = move || self.engine.wait(async { timeout(CONNECT_PATIENCE, self.log_in()).await });
+        handle.spawn_blocking(login).await.ok().and_then(Result::ok).ok_or_else(silence)?
+    }
+
+    async fn log_in(&self) -> Result<Connection, Trouble> {
         let DatabaseAddress { config, tls, schema, .. } = &self.address;
         let tls = tls.connector(config).map_err(|cause| Trouble { cause, outlook: Outlook::Lasting })?;
         let (client, mut stream) = config.connect(tls).await.map_err(|error| self.trouble(&error))?;
@@ -131,6 +138,11 @@ impl Link {
 impl Session {
     pub fn new(link: &Arc<Link>) -> Self {
         Self { link: link.clone(), connection: None }
+    }
+
+    /// Connects now, so that the next statement need not.
+    pub async fn open(&mut self) -> Result<(), Trouble> {
+        self.take_connection().await.map(|connection| self.connection = Some(connection))
     }
 
     /// After an error it is unknown whether the statement took effect.
@@ -164,7 +176,7 @@ impl Session {
     async fn take_connection(&mut self) -> Result<Connection, Trouble> {
         match self.connection.take() {
             Some(connection) => Ok(connection),
-            None => timeout(CONNECT_PATIENCE, self.link.connect()).await.map_err(|_| silence())?,
+            None => self.link.clone().connect().await,
         }
     }
 }

@@ -34,6 +34,18 @@ def test_a_restart_of_the_database_drops_no_client_and_no_message(new_group, pos
     assert not any(PASSWORD in node.output() for node in group.nodes)
 
 
+def test_a_login_that_takes_longer_than_the_lease_drops_no_client(new_group, postgres, connect_to, cleanup):
+    group = new_group("database", size=1, lease="2s")
+    client = connect_to(node := group.active())
+    postgres.stop()
+    cleanup.callback(postgres.start)
+    cleanup.callback(postgres.stop)
+    postgres.start("-c", "pre_auth_delay=2")
+    node.wait_for_output("the database answers again")
+    client.send("/queue/q", "after", persistent="true")
+    assert "the broker has stopped" not in node.output()
+
+
 def test_a_write_in_an_epoch_that_is_over_is_refused(new_group, postgres, connect_to):
     group = new_group("database", size=1, lease="3600s")
     client = connect_to(node := group.active())

@@ -25,9 +25,9 @@ class Postgres:
         query = "&".join(f"{name}={value}" for name, value in options.items())
         return f"postgres://trunkline:{password}@{host or self.hosts[0]}/postgres" + f"?{query}" * bool(query)
 
-    def start(self):
+    def start(self, *options):
         with self._log.open("wb") as log:
-            command = [*self._command, *self.options]
+            command = [*self._command, *self.options, *options]
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         wait_until(self._is_ready, "PostgreSQL to start")
 
