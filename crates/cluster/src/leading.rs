@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::time::Duration;
 
 use openraft::Instant;
 use openraft::async_runtime::WatchReceiver;
@@ -30,7 +31,7 @@ pub(crate) fn matched(metrics: &Metrics, id: NodeId) -> Option<u64> {
     metrics.replication.as_ref()?.get(&id)?.map(|matched| matched.index)
 }
 
-pub(crate) fn silence(metrics: &Metrics, id: NodeId) -> Option<std::time::Duration> {
+pub(crate) fn silence(metrics: &Metrics, id: NodeId) -> Option<Duration> {
     metrics.heartbeat.as_ref()?.get(&id)?.map(|heard| heard.elapsed())
 }
 
@@ -46,6 +47,12 @@ async fn barrier(raft: &Raft) -> Result<(Vote, u64), LogError> {
 }
 
 impl Node {
+    /// Whether the leader has heard from a node within `span`, and has not failed to reach it since.
+    pub(crate) fn answers(&self, metrics: &Metrics, id: NodeId, span: Duration) -> bool {
+        let failed = self.problems.lock().get(&id).map(|(_, noted)| noted.elapsed());
+        id == metrics.id || silence(metrics, id).is_some_and(|silence| silence < span.min(failed.unwrap_or(span)))
+    }
+
     pub(crate) async fn lead(&self, raft: &Raft) -> Result<Infallible, LogError> {
         let may_lead = || has_quorum(&raft.metrics().borrow_watched());
         loop {

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, timeout};
 use trunkline_store::{Log, Urgency};
 
 use crate::address::listed;
-use crate::leading::{has_quorum, is_present, matched};
+use crate::leading::{has_quorum, matched};
 use crate::limits::{CALL_TIMEOUT, CHANGE_TIMEOUT, NODES_MAX, PROBE_PERIOD, TICK};
 use crate::net::{Request, within};
 use crate::node::metrics;
@@ -109,10 +109,12 @@ impl Node {
     async fn manage_here(self: &Arc<Self>, change: Option<Change>) -> Result<Result<Status, ChangeError>, String> {
         let raft = self.raft().filter(|raft| has_quorum(&metrics(raft))).ok_or_else(|| self.state())?;
         if matches!(change, Some(Change::Remove(_) | Change::Transfer(_))) {
-            // A new leader has yet to hear from some nodes, and one that has just joined is about to vote.
+            // A node may have died a moment ago, and one that has just joined is about to vote.
+            let asked = Instant::now();
             let all_vote = |metrics: &Metrics| {
                 let members = metrics.membership_config.membership();
-                members.learner_ids().next().is_none() && members.voter_ids().all(|id| is_present(metrics, id))
+                members.learner_ids().next().is_none()
+                    && members.voter_ids().all(|id| self.answers(metrics, id, asked.elapsed()))
             };
             let _ = raft.wait(Some(CALL_TIMEOUT)).metrics(all_vote, "every node").await;
         }
@@ -135,10 +137,12 @@ impl Node {
         })
     }
 
-    /// A node that has won an election answers as the leader only once a majority has acknowledged it.
+    /// A node that has won an election answers as the leader only once a majority has acknowledged it, and knows what
+    /// is committed a moment later.
     async fn await_successor(self: &Arc<Self>) {
-        let deadline = Instant::now() + CALL_TIMEOUT;
-        while self.clone().manage(None).await.is_ok_and(|it| it.leader.is_none()) && Instant::now() < deadline {
+        let (deadline, committed) = (Instant::now() + CALL_TIMEOUT, self.store.state.lock().outline.committed());
+        let is_early = |it: Status| it.leader.is_none() || it.committed < committed;
+        while self.clone().manage(None).await.is_ok_and(is_early) && Instant::now() < deadline {
             sleep(TICK).await;
         }
     }
@@ -178,7 +182,7 @@ impl Node {
         let (address, ids) = find(&before, name)?;
         let voters: BTreeSet<_> = before.membership_config.voter_ids().collect();
         let (staying, learners) = (&voters - &ids, &ids - &voters);
-        let present = staying.iter().filter(|id| is_present(&before, **id)).count();
+        let present = staying.iter().filter(|id| self.answers(&before, **id, CALL_TIMEOUT)).count();
         if staying.is_empty() {
             return Err(Refused(format!("{address} is the last node that votes")));
         } else if 2 * present <= staying.len() {
@@ -207,7 +211,10 @@ impl Node {
         if named.as_ref().is_some_and(|(_, ids)| ids.contains(&before.id)) {
             return Ok(());
         }
-        let candidates = before.membership_config.voter_ids().filter(|id| *id != before.id && is_present(&before, *id));
+        let candidates = before
+            .membership_config
+            .voter_ids()
+            .filter(|id| *id != before.id && self.answers(&before, *id, CALL_TIMEOUT));
         let candidates = candidates.filter(|id| named.as_ref().is_none_or(|(_, ids)| ids.contains(id)));
         let Some(successor) = candidates.max_by_key(|id| matched(&before, *id)) else {
             return Err(Refused(match named {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use futures_util::future::BoxFuture;
 use openraft::async_runtime::WatchReceiver;
@@ -68,6 +69,8 @@ pub struct Node {
     pub(crate) problems: Mutex<BTreeMap<NodeId, (String, tokio::time::Instant)>>,
     /// When a leader's request was last accepted.
     pub(crate) leader_heard: Mutex<Option<tokio::time::Instant>>,
+    /// Since then a leader has said that this node is no member. Raft itself may never tell one that is removed.
+    pub(crate) is_disowned: AtomicBool,
     /// The latest, so that a caller who tries again and again is logged once.
     refusals: Mutex<VecDeque<String>>,
     misplaced: Mutex<Option<String>>,
@@ -101,6 +104,7 @@ impl Node {
             awaited: Mutex::new("looking for the other nodes".into()),
             problems: Mutex::default(),
             leader_heard: Mutex::default(),
+            is_disowned: AtomicBool::default(),
             refusals: Mutex::default(),
             misplaced: Mutex::default(),
         }))

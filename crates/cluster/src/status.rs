@@ -1,13 +1,15 @@
 //! The cluster as the API and the metrics show it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::future::join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::leading::{has_quorum, is_present, matched, silence};
+use crate::leading::{has_quorum, matched, silence};
 use crate::limits::QUORUM_SILENCE_MAX;
+use crate::net::NO_MEMBER;
 use crate::node::metrics;
 use crate::types::{Metrics, NodeId, spelled};
 use crate::{Node, NodeAddress};
@@ -73,7 +75,7 @@ impl Node {
         let (members, problems) = (&metrics.membership_config, self.problems.lock());
         match self.leader_of(&metrics) {
             _ if members.nodes().next().is_none() => "waiting for the leader's snapshot".into(),
-            _ if members.get_node(&metrics.id).is_none() => "this node is not a member of the cluster".into(),
+            _ if members.get_node(&metrics.id).is_none() || self.is_disowned.load(Relaxed) => NO_MEMBER.into(),
             Some(leader) => format!("{leader} is the leader"),
             None => members.nodes().fold("no leader has a majority".into(), |state, (id, address)| {
                 let problem = problems.get(id).map(|(problem, _)| format!("; {address}: {problem}"));
@@ -92,11 +94,8 @@ impl Node {
             let matched = member.and_then(|(id, metrics)| matched(metrics, id)).map(|index| outline.record_at(index));
             let synced = if is_own { Some(own.synced) } else { matched };
             let silence = member.filter(|_| !is_own).and_then(|(id, metrics)| silence(metrics, id));
-            let (problem, noted) = member.and_then(|(id, _)| problems.get(&id)).cloned().unzip();
-            // Otherwise a node that has just died, or been wiped, would be shown as well for two seconds more.
-            let has_failed_since = noted.is_some_and(|noted| Some(noted.elapsed()) < silence);
-            let reachable =
-                is_own || (member.is_some_and(|(id, metrics)| is_present(metrics, id)) && !has_failed_since);
+            let problem = member.and_then(|(id, _)| problems.get(&id)).map(|(problem, _)| problem.clone());
+            let reachable = is_own || member.is_some_and(|(id, metrics)| self.answers(metrics, id, QUORUM_SILENCE_MAX));
             NodeStatus {
                 address: address.to_string(),
                 id: member.map(|(id, _)| spelled(id)),

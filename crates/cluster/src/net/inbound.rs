@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, stream};
@@ -10,9 +11,11 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
 use trunkline_store::Log;
 
-use super::{Description, Greeting, Link, MAGIC, PROTOCOL_VERSION, Request, Stream, transfer, within};
+use super::{Description, Greeting, Link, MAGIC, NO_MEMBER, PROTOCOL_VERSION, Request, Stream, transfer, within};
+use crate::leading::has_quorum;
 use crate::limits::{APPEND_TIMEOUT, CALL_TIMEOUT, HEARTBEAT, IDLE_TIMEOUT, REQUESTS_IN_FLIGHT_MAX};
-use crate::types::{Raft, Types, spelled};
+use crate::node::metrics;
+use crate::types::{NodeId, Raft, Types, spelled};
 use crate::wire::{Wire, take};
 use crate::{Node, NodeAddress};
 
@@ -102,6 +105,9 @@ impl Node {
             let raft = self.raft_once_started().await;
             match request {
                 Request::Describe(()) => {}
+                Request::PreVote(request) if is_known_stranger(&raft, request.vote.leader_id.voted_for) => {
+                    link.reply(Err::<(), _>(NO_MEMBER)).await?;
+                }
                 Request::PreVote(request) => link.reply(raft.pre_vote(request).await).await?,
                 Request::Vote(request) => link.reply(raft.vote(request).await).await?,
                 Request::TransferLeader(request) => {
@@ -122,6 +128,13 @@ impl Node {
             }
         }
     }
+}
+
+/// Only a leader knows: a follower may lack the entry that added the node.
+fn is_known_stranger(raft: &Raft, id: NodeId) -> bool {
+    let metrics = metrics(raft);
+    let lists = [&metrics.membership_config, &metrics.committed_membership_config];
+    has_quorum(&metrics) && lists.iter().all(|members| members.get_node(&id).is_none())
 }
 
 /// Takes appends as they come, while earlier ones are being synced, and answers them in order.
@@ -170,6 +183,7 @@ async fn answer_heartbeats(node: &Node, raft: &Raft, mut link: Link) -> io::Resu
 async fn pass_on(node: &Node, link: &mut Link, answer: StreamAppendResult<Types>) -> io::Result<()> {
     if answer.is_ok() {
         *node.leader_heard.lock() = Some(Instant::now());
+        node.is_disowned.store(false, Relaxed);
     }
     link.send(&answer).await?;
     answer.map(drop).map_err(|_| io::Error::other("this node has rejected a request"))

@@ -34,6 +34,8 @@ pub trait Network: Send + Sync {
 
 const MAGIC: u64 = u64::from_be_bytes(*b"TRNKRAFT");
 const PROTOCOL_VERSION: u64 = 1;
+/// How a leader refuses a node that has been removed, and what that then says of itself.
+pub const NO_MEMBER: &str = "this node is not a member of the cluster";
 
 /// The first frame, after the magic and the version.
 struct Greeting {

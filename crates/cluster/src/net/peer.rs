@@ -1,6 +1,7 @@
 //! openraft's calls to another node.
 
 use std::io;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -18,7 +19,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::heartbeat::Pulse;
 use super::link::patience_for;
-use super::{Link, Request, transfer, within};
+use super::{Link, NO_MEMBER, Request, transfer, within};
 use crate::limits::{CALL_TIMEOUT, PROBE_PERIOD, REQUESTS_IN_FLIGHT_MAX};
 use crate::log::Parcel;
 use crate::types::{NodeId, Types, Vote};
@@ -79,7 +80,11 @@ impl Peer {
 
     async fn call<T: Wire>(&self, request: Request) -> Result<T, RPCError<Types>> {
         let call = async { within(CALL_TIMEOUT, self.dial().await?.call(&request)).await };
-        call.await.map_err(|error| unreachable(error).into())
+        let answer = call.await;
+        if answer.as_ref().is_err_and(|error| error.to_string() == NO_MEMBER) {
+            self.node.upgrade().inspect(|node| node.is_disowned.store(true, Relaxed));
+        }
+        answer.map_err(|error| unreachable(error).into())
     }
 }
 

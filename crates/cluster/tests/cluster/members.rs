@@ -215,7 +215,9 @@ fn every_node_is_replaced_while_clients_work() {
         assert_eq!(status.nodes.iter().filter(|node| node.role != Role::Learner).count(), 4, "{status:?}");
         // The first and the last are removed as followers, and the second as the leader.
         let successor = if old == 1 { old } else { new };
+        let committed = status.committed;
         let status = world.manage(old, Some(Change::Transfer(Some(format!("host{successor}"))))).unwrap();
+        assert!(status.committed >= committed, "{status:?}");
         assert_eq!(status.leader, Some(address(successor).to_string()));
         world.confirm(5);
         assert_eq!(world.manage(old + 1, Some(Change::Remove(format!("host{old}")))).unwrap().nodes.len(), 3);
@@ -224,6 +226,42 @@ fn every_node_is_replaced_while_clients_work() {
     }
     (0..3).for_each(|host| world.wipe(host));
     world.assert_nothing_is_lost();
+}
+
+#[test]
+fn a_node_that_was_removed_while_it_was_down_says_so_until_it_is_added_again() {
+    let mut world = World::formed(20, Some(Work::Send));
+    let leader = world.leader();
+    let [removed, _] = others(leader);
+    world.crash(removed);
+    world.manage(leader, Some(Change::Remove(format!("host{removed}")))).unwrap();
+    world.start(removed);
+    world.until("it knows", |world| world.hosts[removed].node().state().contains("not a member"));
+    world.manage(leader, Some(Change::Add(address(removed)))).unwrap();
+    world.until("it follows", |world| world.is_whole() && world.hosts[removed].node().state().ends_with("the leader"));
+    world.assert_nothing_is_lost();
+}
+
+#[test]
+fn a_change_does_not_count_on_a_node_that_has_only_just_failed() {
+    for (is_crash, is_removal) in [(true, true), (true, false), (false, true), (false, false)] {
+        let mut world = World::formed(21, Some(Work::Send));
+        let leader = world.leader();
+        let [down, up] = others(leader);
+        if is_crash {
+            world.crash(down);
+        } else {
+            world.hosts[down].is_paused = true;
+        }
+        let change = if is_removal {
+            Change::Remove(format!("host{up}"))
+        } else {
+            Change::Transfer(Some(format!("host{down}")))
+        };
+        let outcome = world.manage(leader, Some(change));
+        assert!(matches!(outcome, Err(ChangeError::Refused(_))), "{outcome:?}");
+        world.confirm(5);
+    }
 }
 
 #[test]
