@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.broker import OPENWIRE_PORT, require_free_ports, trunkline, unused_host
+from support.certificates import Identity, make_identity, openssl
 from support.client import texts
 from support.versions import latest
 from support.waiting import wait_until
@@ -73,6 +74,23 @@ def test_a_durable_subscription_collects_between_runs(broker, cli, name):
     cli("receive", *subscription, "--count", 0)
     assert trunkline("send", f"topic://{name}", "news", "--url", f"failover:({broker.url})").returncode == 0
     assert cli("receive", *subscription, "--count", 1) == "news\n"
+
+
+@pytest.mark.trunkline_only("about Trunkline's own settings")
+def test_a_self_signed_certificate_is_good_if_it_is_trusted_current_and_for_the_host(listening, tmp_path):
+    own, other = (make_identity(tmp_path, name, "-addext", "subjectAltName=DNS:broker") for name in ("own", "other"))
+    expired = Identity(tmp_path / "expired.crt", own.key)
+    openssl("x509", "-in", own.certificate, "-key", own.key, "-days", -1, "-out", expired.certificate)
+    brokers = [listening("ssl:7001", options=shown.flags) for shown in (own, expired)]
+
+    def send(broker, trusted, name="broker"):
+        url = f"ssl://{broker.host}:7001?ca={trusted.certificate}&serverName={name}"
+        return trunkline("send", "orders", "body", "--url", url)
+
+    assert send(brokers[0], own).returncode == 0
+    assert "UnknownIssuer" in send(brokers[0], other).stderr
+    assert "not valid for name" in send(brokers[0], own, "elsewhere").stderr
+    assert "expired" in send(brokers[1], expired).stderr.lower()
 
 
 def test_an_embedded_broker_keeps_messages_in_its_directory(tmp_path):

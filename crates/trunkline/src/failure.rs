@@ -47,7 +47,7 @@ impl From<trunkline_client::Error> for Failure {
             ErrorKind::InvalidClientId => "give a --client-id that no other connection has",
             ErrorKind::Unreachable => "start a broker with `trunkline serve`, or give its OpenWire address with --url",
             ErrorKind::Protocol => "check that --url names the broker's OpenWire port, usually 61616",
-            ErrorKind::Security => "check --user and --password, and that user's permissions",
+            ErrorKind::Security => "check --user and --password, that user's permissions, and any certificates",
             ErrorKind::InvalidDestination => "a destination is queue://NAME, topic://NAME or a plain queue name",
             ErrorKind::InvalidSelector => "a selector is a condition such as \"region = 'EU' AND total > 100\"",
             ErrorKind::InvalidInput => "correct or shorten the value, and try again",

@@ -15,6 +15,8 @@ mod state;
 mod supervisor;
 #[cfg(feature = "tls")]
 mod tls;
+#[cfg(feature = "tls")]
+mod trust;
 
 use std::sync::Arc;
 use std::task::{Context, Poll};

@@ -7,9 +7,10 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
-use tokio_rustls::rustls::{self, ClientConfig, RootCertStore};
+use tokio_rustls::rustls::{self, ClientConfig};
 
 use super::endpoint::{Endpoint, Stream};
+use super::trust::Trust;
 use crate::url::{self, Options};
 use crate::{ErrorKind, Result};
 
@@ -23,12 +24,13 @@ impl Tls {
     pub fn read(options: &mut Options) -> Result<Self> {
         let [ca, certificate, key, server_name] = ["ca", "certificate", "key", "serverName"].map(|it| options.text(it));
         let trusted = ca.map(|path| read_pem::<CertificateDer<'_>>("ca", &path)).transpose()?;
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(trusted.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs));
+        let trusted = trusted.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs);
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with just a C compiler")]
-        let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
+        let provider = ring::default_provider();
+        let trust = Trust::new(trusted, provider.signature_verification_algorithms);
+        let builder = ClientConfig::builder_with_provider(provider.into());
         let builder = builder.with_safe_default_protocol_versions().expect("ring has them");
-        let builder = builder.with_root_certificates(roots);
+        let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(trust));
         let config = match (certificate, key) {
             (None, None) => builder.with_no_client_auth(),
             (None, Some(_)) => return Err(url::invalid("the option key needs the option certificate")),
