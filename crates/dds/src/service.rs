@@ -42,6 +42,11 @@ pub fn set_patience<T: Data>(writer: &DataWriter<T>, is_patient: bool) {
     writer.handle().with(|core, id| core.set_patience(id, is_patient));
 }
 
+/// Whether a reader's type is still being fetched. That reader misses what is written meanwhile.
+pub fn is_awaiting_type<T: Data>(writer: &DataWriter<T>) -> bool {
+    writer.handle().with(|core, id| core.is_awaiting_type(id))
+}
+
 /// Makes a reader acknowledge, from now on, only what [`acknowledge`] allows.
 pub fn hold_acknowledgements<T: Data>(reader: &DataReader<T>) {
     reader.handle().with(|core, id| core.hold_acknowledgements(id));

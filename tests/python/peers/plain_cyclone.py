@@ -2,16 +2,18 @@
 
 plain_cyclone.py DOMAIN read TOPIC     prints "ready", then each envelope as JSON
 plain_cyclone.py DOMAIN write TOPIC    publishes a red and a blue message once it has a reader
-plain_cyclone.py DOMAIN brokers        prints each announcement
+plain_cyclone.py DOMAIN brokers        prints each announcement, and "gone" when one goes
 """
 
+import contextlib
 import json
+import struct
 import sys
 import time
 from dataclasses import dataclass
 from typing import Optional
 
-from cyclonedds.core import Policy, Qos
+from cyclonedds.core import InstanceState, Policy, Qos, ReadCondition, SampleState, ViewState
 from cyclonedds.domain import DomainParticipant
 from cyclonedds.idl import IdlEnum, IdlStruct, types
 from cyclonedds.idl import annotations as annotate
@@ -103,12 +105,21 @@ def show(value):
     print(json.dumps(value), flush=True)
 
 
+def samples(reader):
+    """By default Cyclone's binding leaves out those whose writer has gone."""
+    condition = ReadCondition(reader, ViewState.Any | InstanceState.Any | SampleState.Any)
+    while True:
+        # The binding cannot decode the notice that the last writer of an appendable type with no key has gone.
+        with contextlib.suppress(struct.error):
+            yield from reader.take_iter(condition)
+
+
 def main(domain, action, name=None):
     participant = DomainParticipant(int(domain))
     reliable = Qos(Policy.Reliability.Reliable(duration(seconds=10)), Policy.History.KeepAll)
     if action == "brokers":
         durable = reliable + Qos(Policy.Durability.TransientLocal)
-        for sample in DataReader(participant, Topic(participant, "jms/brokers", Announcement), durable).take_iter():
+        for sample in samples(DataReader(participant, Topic(participant, "jms/brokers", Announcement), durable)):
             if isinstance(sample, Announcement):
                 show(
                     {
@@ -116,11 +127,13 @@ def main(domain, action, name=None):
                         "urls": [f"{it.scheme}://{it.host}:{it.port_number}" for it in sample.factories],
                     }
                 )
+            else:
+                show("gone")
     topic = Topic(participant, f"jms/topic/{name}", Envelope)
     if action == "read":
         reader = DataReader(participant, topic, reliable)
         show("ready")
-        for sample in reader.take_iter():
+        for sample in samples(reader):
             if isinstance(sample, Envelope):
                 properties = {entry.name: entry.text or entry.integer for entry in sample.properties}
                 show(

@@ -143,8 +143,10 @@ def test_a_broker_with_users_gives_peers_only_the_rights_of_its_dds_user(peer, n
     is_waiting(peer("send", "secret", "hello"))
 
 
-def test_a_plain_cyclone_application_reads_announcements(bridge, bridged, start, domain):
+def test_a_plain_cyclone_application_sees_an_announcement_until_its_broker_is_killed(bridge, bridged, start, domain):
     bridged.send("/queue/orders", "x")
     reader = start(*CYCLONE, domain, "brokers")
     found = reader.wait_until(lambda: [line for line in reader.lines if "orders" in line], "the queue")
     assert bridge.url in json.loads(found[0])["urls"]
+    bridge.stop(signal.SIGKILL)
+    reader.wait_until(lambda: '"gone"\n' in reader.lines, "the announcement to go")

@@ -104,7 +104,7 @@ impl Core {
         Some(mismatches(writer, reader, &self.types_of(writer.guid, reader.guid)?))
     }
 
-    pub(super) fn is_awaiting_type(&self, local: EntityId) -> bool {
+    pub fn is_awaiting_type(&self, local: EntityId) -> bool {
         let own = self.relations.range((local, Guid::default())..).take_while(|((id, _), _)| *id == local);
         own.into_iter().any(|(_, relation)| *relation == Relation::AwaitingType)
     }

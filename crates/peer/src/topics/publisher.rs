@@ -18,7 +18,7 @@ pub struct Publisher {
     topic: Topic<Envelope>,
     outlet: Option<Arc<Outlet>>,
     lifespan: Duration,
-    /// The brokers that have yet to make a reader for a new writer.
+    /// While a writer is new: the brokers that have yet to make a reader for it.
     awaited: Option<(Vec<PeerId>, Patience)>,
     last: SequenceNumber,
 }
@@ -56,6 +56,7 @@ impl Publisher {
         let writer = self.participant.create_writer_with(&self.topic, qos)?;
         (self.lifespan, self.last) = (lifespan, SequenceNumber(0));
         self.outlet = Some(Arc::new(Outlet { writer, acknowledged: AtomicI64::new(0) }));
+        self.awaited = Some((Vec::new(), Patience::from_now()));
         Ok(())
     }
 
@@ -86,7 +87,8 @@ impl Publisher {
             poll_once(waker, writer.wait_for_readers_async(usize::MAX));
             let matched: Vec<_> = writer.matched_readers().into_iter().map(names::peer_of).collect();
             brokers.retain(|broker| !matched.contains(broker));
-            if patience.lasts_for_peers(&self.participant, brokers) {
+            // Another application's envelope type is seldom the very same, and is compared before its reader counts.
+            if service::is_awaiting_type(writer) || patience.lasts_for_peers(&self.participant, brokers) {
                 return Ok(false);
             }
             self.awaited = None;
