@@ -20,3 +20,4 @@ pub use envelope::{BodyKind, Entry, Envelope, ValueKind, id_prefix, is_directive
 pub use error::{Error, Fault, Result};
 pub use patience::Patience;
 pub use port::Port;
+pub use selector::check_selector;

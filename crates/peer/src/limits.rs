@@ -9,6 +9,8 @@ pub const LEASE: Duration = Duration::from_secs(6);
 pub const LEASES: std::ops::RangeInclusive<Duration> = Duration::from_millis(500)..=Duration::from_secs(600);
 /// How long a process's first peer listens for others. Nothing tells how many there are.
 pub const DISCOVERY_WAIT: Duration = Duration::from_millis(300);
+/// How long after it has joined a peer still expects a broker, if it is asked for what needs one.
+pub const BROKER_WAIT: Duration = Duration::from_secs(2);
 /// How long a step waits for a participant that is silent, and may have been killed.
 pub const SILENCE_WAIT: Duration = Duration::from_secs(2);
 /// How long a step waits for a participant that is heard, yet does not answer.

@@ -24,6 +24,14 @@ pub(crate) fn parse(text: Option<&str>) -> Result<Option<Selector>> {
     }
 }
 
+/// Refuses one that not even a broker could run.
+pub fn check_selector(text: Option<&str>) -> Result<()> {
+    match parse(text) {
+        Err(error) if error.fault != Fault::Unsupported => Err(error),
+        _ => Ok(()),
+    }
+}
+
 pub(crate) fn matches(selector: &Selector, envelope: Envelope, address: &Address, redeliveries: u32) -> bool {
     let message = envelope.into_message(address.clone(), Serial::default(), 0);
     selector.matches(&MessageFields::new(&message, redeliveries))

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use trunkline_message::Address;
-use trunkline_peer::frame::{self, Command, Role, SubscriptionName, Want};
+use trunkline_peer::frame::{self, Command, PeerId, Role, SubscriptionName, Want};
+use trunkline_peer::limits::BROKER_WAIT;
 use trunkline_peer::machine::Notice;
 use trunkline_peer::topics::Subscriber;
-use trunkline_peer::{Patience, names};
+use trunkline_peer::{Patience, check_selector, names};
 
 use super::convert::Unpacker;
 use super::refusal;
 use super::sending::check_single;
-use super::state::{Inquiry, State};
+use super::state::{Inquiry, State, Step};
 use super::temporaries::missing;
 use crate::transport::{Arrival, ConsumerRequest, Inbox, Key, Outcome, Reply, Tag};
 use crate::{Error, ErrorKind, Result};
@@ -36,6 +37,24 @@ impl Consumer {
 fn needs_broker(what: &str) -> Error {
     let advice = "start one with `trunkline serve --dds-domain DOMAIN`";
     Error::unsupported(format!("over dds://, {what} is kept by a Trunkline in the domain, and none is there; {advice}"))
+}
+
+/// A question that only a broker's answer, or the end of its lease, settles. `begin` is given the first broker once
+/// there is one, which on a busy machine may be after the peer has joined, and says whom to ask.
+fn ask_broker(what: &'static str, begin: impl Fn(&mut State, PeerId) -> Vec<PeerId> + Send + 'static) -> Step {
+    let mut asked = None;
+    Box::new(move |state| {
+        if asked.is_none() {
+            let Some(&broker) = state.node.exchange().brokers().first() else {
+                return (state.started_at.elapsed() >= BROKER_WAIT).then(|| Err(needs_broker(what)));
+            };
+            let peers = begin(state, broker);
+            asked = Some(state.node.ask(peers));
+        }
+        let answer = state.node.answer(asked?)?;
+        state.node.forget(asked?);
+        Some(answer.map_err(refusal))
+    })
 }
 
 impl State {
@@ -83,14 +102,11 @@ impl State {
         let ConsumerRequest { destination, selector, prefetch, no_local, is_browser, subscription } = request;
         let is_kept = destination.kind.is_topic();
         if is_kept {
-            names::check_text(&destination.name).map_err(refusal)?;
+            names::check_text(&destination.name).and(check_selector(selector.as_deref())).map_err(refusal)?;
             if no_local || destination.kind.is_temporary() || destination.name.contains("queue://") {
                 let cause = "over dds://, a durable, shared or wildcard subscription cannot leave out local sends, \
                     and takes neither queues nor temporary topics";
                 return Err(Error::unsupported(cause));
-            }
-            if !self.node.exchange().has_broker() {
-                return Err(needs_broker("a durable, shared or wildcard subscription"));
             }
         } else {
             check_single(&destination)?;
@@ -106,18 +122,16 @@ impl State {
             ..Want::default()
         };
         self.node.open_consumer(want, prefetch).map_err(refusal)?;
-        let inquiry = Inquiry::new(self.node.ask(self.node.senders_of(key)));
+        let mut step: Step = if is_kept {
+            ask_broker("a durable, shared or wildcard subscription", move |state, _| state.node.senders_of(key))
+        } else {
+            let inquiry = Inquiry::new(self.node.ask(self.node.senders_of(key)));
+            Box::new(move |state| inquiry.poll(state))
+        };
         Ok(self.start(move |state| {
-            let answered = if is_kept { state.take_answer(inquiry) } else { inquiry.poll(state) }?;
+            let answered = step(state)?;
             Some(state.node.refusal_of(key).map(refusal).map_or(answered, Err))
         }))
-    }
-
-    /// For a question that only a broker's answer, or the end of its lease, settles.
-    fn take_answer(&mut self, inquiry: Inquiry) -> Option<Result<()>> {
-        let answer = self.node.answer(inquiry.ticket)?;
-        self.node.forget(inquiry.ticket);
-        Some(answer.map_err(refusal))
     }
 
     fn subscription_name(&mut self, name: &str) -> Result<SubscriptionName> {
@@ -126,11 +140,11 @@ impl State {
     }
 
     pub fn unsubscribe(&mut self, name: &str) -> Result<Reply> {
-        let (name, exchange) = (self.subscription_name(name)?, self.node.exchange());
-        let broker = *exchange.brokers().first().ok_or_else(|| needs_broker("a durable subscription"))?;
-        exchange.send(broker, Command::Unsubscribe(name));
-        let inquiry = Inquiry::new(self.node.ask([broker]));
-        Ok(self.start(move |state| state.take_answer(inquiry)))
+        let name = self.subscription_name(name)?;
+        Ok(self.start(ask_broker("a durable subscription", move |state, broker| {
+            state.node.exchange().send(broker, Command::Unsubscribe(name.clone()));
+            vec![broker]
+        })))
     }
 
     pub fn close_consumer(&mut self, key: Key, last_seen: Tag) -> Reply {

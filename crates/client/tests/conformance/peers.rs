@@ -59,6 +59,15 @@ async fn dds_with_a_broker() {
 }
 
 #[tokio::test]
+async fn a_subscription_waits_for_a_broker_that_the_peer_has_not_heard_yet() {
+    let server = start_announced(223).await;
+    let connection = Connection::connect(format!("{}&discoveryWait=0", url(223))).await.unwrap();
+    connection.session(Mode::Auto).consumer(Source::new(&Destination::topic("t")).shared("s")).await.unwrap();
+    connection.close().await.unwrap();
+    server.stop().await;
+}
+
+#[tokio::test]
 async fn discovery() {
     let server = start_announced(222).await;
     Target::new(&format!("discovery:{}", url(222))).side_by_side(SIDE_BY_SIDE).run(crate::cases()).await;

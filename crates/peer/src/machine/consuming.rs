@@ -36,10 +36,8 @@ impl Node {
     /// A consumer of a topic is a subscription that a broker keeps.
     pub fn open_consumer(&mut self, want: Want, prefetch: u32) -> Result<()> {
         let needs_broker = Address::parse(&want.destination, AddressKind::Queue).kind.is_topic();
-        match selector::parse(want.selector.as_deref()) {
-            Err(error) if needs_broker && error.fault == Fault::Unsupported => {}
-            parsed => drop(parsed?),
-        }
+        let text = want.selector.as_deref();
+        if needs_broker { selector::check_selector(text) } else { selector::parse(text).map(drop) }?;
         if self.inboxes.len() >= CONSUMERS_MAX {
             return Err(Fault::Limit.because(format_args!("a connection has {CONSUMERS_MAX} consumers at most")));
         }

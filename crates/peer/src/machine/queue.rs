@@ -102,7 +102,7 @@ impl Queue {
     }
 
     pub fn is_being_consumed(&self) -> bool {
-        let is_busy = |taker: &Taker| !taker.lent.is_empty() || !self.waiting.is_empty();
+        let is_busy = |taker: &Taker| !taker.lent.is_empty() || !self.waiting.is_empty() && taker.cursor != END;
         self.takers.values().any(|taker| taker.want.role != Role::Browser && is_busy(taker))
     }
 

@@ -57,6 +57,17 @@ fn closing_flags_only_what_was_seen() {
 }
 
 #[test]
+fn closing_has_no_reason_to_wait_for_a_consumer_that_selects_nothing() {
+    let mut world = joined(&[false; 2]);
+    world.send(0, envelope("q", 1, 1));
+    for (selector, is_awaited) in [("absent = 1", false), ("absent IS NULL", true)] {
+        world.open(1, "q", 10, Want { selector: Some(selector.into()), ..Want::default() });
+        world.run(MOMENT_MS);
+        assert_eq!(world.processes[0].node.is_being_consumed(), is_awaited);
+    }
+}
+
+#[test]
 fn a_transaction_cannot_acknowledge_two_senders() {
     let mut world = joined(&[false; 3]);
     let consumer = world.open(2, "q", 10, Want::default());
