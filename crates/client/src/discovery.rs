@@ -122,12 +122,13 @@ fn parse(url: &str) -> Result<Url> {
 
 pub(crate) async fn connect(url: &str, setup: Setup) -> Result<Arc<dyn Transport>> {
     let mut url = parse(url)?;
-    let domain = Domain::read(&mut url)?;
+    let (domain, name) = (Domain::read(&mut url)?, url.options.text("broker"));
     let joined = tokio::task::spawn_blocking(move || Directory::of(&domain)).await;
     let (mut directory, (found, urls)) = (joined.map_err(|_| Error::no_runtime())??, watch::channel(Vec::new()));
     tokio::spawn(async move {
         loop {
-            let listed = Vec::from_iter(directory.brokers().into_iter().flat_map(|broker| broker.urls));
+            let suits = |broker: &Broker| name.as_ref().is_none_or(|name| *name == broker.name);
+            let listed = Vec::from_iter(directory.brokers().into_iter().filter(suits).flat_map(|broker| broker.urls));
             found.send_if_modified(|urls| std::mem::replace(urls, listed) != *urls);
             tokio::select! {
                 () = directory.changed() => {}

@@ -46,6 +46,14 @@ def test_a_client_follows_a_failover_and_a_dead_broker_is_not_announced(new_brok
     assert "no broker announces itself" in refused.stderr
 
 
+def test_a_client_can_choose_a_broker_by_its_name(new_broker, connect_to, domain):
+    brokers = {name: new_broker("--dds-domain", str(domain), "--name", name) for name in ("north", "south")}
+    for name in [*brokers] * 3:
+        assert trunkline("send", "orders", name, "--url", f"discovery:dds://{domain}?broker={name}").returncode == 0
+    for name, broker in brokers.items():
+        assert texts(connect_to(broker).drain("/queue/orders")) == [name] * 3
+
+
 def test_a_connector_needs_its_broker_to_be_in_the_domain(private_network, tmp_path):
     refused = trunkline("serve", "--data", tmp_path, "--network", "dds://7")
     assert refused.returncode == 1

@@ -17,6 +17,9 @@ const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(5);
 /// How many of the addresses that a cluster announces are kept.
 const ANNOUNCED_MAX: usize = 256;
 
+const NONE_ANNOUNCED: &str =
+    "cannot connect: no broker that suits the URL has announced itself, as one does with --dds-domain";
+
 /// The options of a `failover:` URL, under the Java client's names.
 pub(super) struct Policy {
     pub initial_delay: Duration,
@@ -152,7 +155,7 @@ impl Brokers {
     pub fn last_failure(&self) -> Error {
         self.failure.clone().unwrap_or_else(|| match self.configured.first() {
             Some(endpoint) => endpoint.failure(ErrorKind::Unreachable, "no OpenWire broker answered"),
-            None => Error::new(ErrorKind::Unreachable, "cannot connect: no broker has announced itself"),
+            None => Error::new(ErrorKind::Unreachable, NONE_ANNOUNCED),
         })
     }
 

@@ -1,6 +1,8 @@
 package trunkline.jms;
 
 import jakarta.jms.JMSException;
+import java.net.URLEncoder;
+import java.nio.charset.StandardCharsets;
 import java.util.Hashtable;
 import java.util.Iterator;
 import java.util.List;
@@ -85,14 +87,20 @@ final class Names extends InitialContext {
         return url.matches("(?is)(dds|discovery):.*");
     }
 
+    /** It follows a failover, and keeps the provider URL's options, those of TLS among them. */
+    private String urlOf(String broker) {
+        String kept = url.replaceAll("(?i)(?<=[?&])\\s*(data|lease|broker)\\s*=[^&)]*", "");
+        String name = URLEncoder.encode(broker, StandardCharsets.UTF_8).replace("+", "%20");
+        return kept.replaceFirst("(?i)^dds:", "discovery:dds:") + (kept.contains("?") ? "&" : "?") + "broker=" + name;
+    }
+
     /** Anybody can announce, so nothing that is announced takes the place of what is configured. */
     private Map<String, Object> bindings() throws NamingException {
         Map<String, Object> all = new TreeMap<>(configured);
         try {
             for (Announcements.Broker broker : hasDomain() ? Announcements.of(url) : List.<Announcements.Broker>of()) {
                 if (!broker.urls().isEmpty()) {
-                    String urls = String.join(",", broker.urls());
-                    all.putIfAbsent("brokers/" + broker.name(), factory("failover:(" + urls + ")"));
+                    all.putIfAbsent("brokers/" + broker.name(), factory(urlOf(broker.name())));
                 }
                 broker.queues().forEach(name -> add(all, new TrunklineQueue(name), ".queue"));
                 broker.topics().forEach(name -> add(all, new TrunklineTopic(name), ".topic"));
