@@ -36,7 +36,9 @@ import javax.naming.OperationNotSupportedException;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.FieldSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.objectweb.jtests.jms.conform.session.TopicSessionTest;
 import trunkline.jms.TrunklineConnectionFactory;
 import trunkline.jms.TrunklineInitialContextFactory;
 import trunkline.jms.TrunklineTopic;
@@ -145,6 +147,24 @@ class WithBrokerTest extends ExtensionCase {
             }
             peer.unsubscribe("audit");
             assertThrows(InvalidDestinationRuntimeException.class, () -> remote.unsubscribe("audit"));
+        }
+    }
+
+    @ParameterizedTest
+    @FieldSource("trunkline.provider.JoramOverDdsTest#NEEDING_A_BROKER")
+    void joramsTestsOfDurableSubscriptionsPass(String name) throws Throwable {
+        ProviderAdmin.run(new TopicSessionTest(name), "dds://" + DOMAIN);
+    }
+
+    @Test
+    void factoryOfANamedBrokerFollowsItThroughARestart() throws Exception {
+        Context names = names("dds://" + DOMAIN + "?lease=5000&discoveryWait=100", PATIENCE_MS);
+        Queue queue = queue();
+        try (JMSContext context = ((ConnectionFactory) names.lookup("brokers/main")).createContext()) {
+            JMSConsumer consumer = context.createConsumer(queue);
+            restart(Broker.Stop.SIGTERM);
+            context.createProducer().send(queue, "after");
+            assertEquals("after", consumer.receiveBody(String.class, PATIENCE_MS));
         }
     }
 
