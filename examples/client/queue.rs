@@ -1,4 +1,4 @@
-//! Sends orders to a queue as JSON, and takes the large ones from a stream.
+//! Sends orders to a queue as JSON, and takes them from a stream, the large ones first.
 
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
@@ -22,12 +22,14 @@ async fn main() -> Result<()> {
         producer.send(&Message::new(body).with_property("count", count)).await?;
     }
 
-    let mut large = session.consumer(Source::new(&orders).selector("count > 10")).await?.take(2);
-    while let Some(delivery) = large.next().await.transpose()? {
-        let order: Order = delivery.body().deserialize()?;
-        assert!(order.count > 10);
-        println!("{} x {}", order.count, order.item);
-        delivery.acknowledge()?;
+    for (selector, expected) in [("count > 10", 2), ("count <= 10", 1)] {
+        let mut selected = session.consumer(Source::new(&orders).selector(selector)).await?.take(expected);
+        while let Some(delivery) = selected.next().await.transpose()? {
+            let order: Order = delivery.body().deserialize()?;
+            assert_eq!(order.count > 10, selector == "count > 10");
+            println!("{} x {}", order.count, order.item);
+            delivery.acknowledge()?;
+        }
     }
     connection.close().await
 }
