@@ -28,7 +28,8 @@ pub(crate) type Values<'a> = &'a [&'a (dyn ToSql + Sync)];
 pub(crate) struct Link {
     pub address: DatabaseAddress,
     pub engine: Engine,
-    /// The database has said that it is stopping or starting, and the lease has not been renewed since.
+    /// The database has said that it is stopping or starting, and since then it has neither been silent nor renewed
+    /// the lease.
     pub is_restarting: Arc<AtomicBool>,
 }
 
@@ -106,7 +107,11 @@ impl Link {
     /// On a thread of its own: a login hashes the password thousands of times, and the lease's renewals cannot wait.
     async fn connect(self: Arc<Self>) -> Result<Connection, Trouble> {
         let handle = self.engine.handle.clone();
-        let login = move || self.engine.wait(async { timeout(CONNECT_PATIENCE, self.log_in()).await });
+        let login = move || {
+            let outcome = self.engine.wait(async { timeout(CONNECT_PATIENCE, self.log_in()).await });
+            // A database that is restarting refuses at once. One that is silent may be serving another node.
+            outcome.inspect_err(|_| self.is_restarting.store(false, Relaxed))
+        };
         handle.spawn_blocking(login).await.ok().and_then(Result::ok).ok_or_else(silence)?
     }
 

@@ -1,5 +1,7 @@
 """Nodes with the same --store."""
 
+import socket
+
 import pytest
 
 from support.api import Api
@@ -8,7 +10,7 @@ from support.certificates import Authority
 from support.client import Disconnected, texts
 from support.commands import Cli
 from support.group import is_ready
-from support.postgresql import FAST, IMMEDIATE, PASSWORD
+from support.postgresql import FAST, IMMEDIATE, PASSWORD, PORT
 
 pytestmark = pytest.mark.trunkline_only("it is about Trunkline's store")
 
@@ -44,6 +46,15 @@ def test_a_login_that_takes_longer_than_the_lease_drops_no_client(new_group, pos
     node.wait_for_output("the database answers again")
     client.send("/queue/q", "after", persistent="true")
     assert "the broker has stopped" not in node.output()
+
+
+def test_a_node_that_is_cut_off_during_a_restart_does_not_wait_it_out(new_group, postgres, connect_to, cleanup):
+    client = connect_to(node := new_group("database", size=1).active())
+    postgres.stop()
+    cleanup.callback(postgres.start)
+    with socket.create_server((postgres.hosts[0], PORT)):
+        client.wait_closed()
+    node.wait_for_output("could not be renewed")
 
 
 def test_a_write_in_an_epoch_that_is_over_is_refused(new_group, postgres, connect_to):
