@@ -53,12 +53,14 @@ export function dds(shared) {
       [
         ["crowd", 101, 1, 1, []],
         ["fine", 1, 1, 0, []],
+        ["jms/brokers", 1, 0, 0, []],
+        ["jms/exchange", 1, 1, 0, []],
         ["lossy", 1, 1, 0, ["durability", "reliability"]],
         ["zoned", 1, 1, 0, ["partition"]],
       ],
     );
     assert.deepEqual(
-      (await topics("search=O&offset=1&limit=1")).map((it) => it.name),
+      (await topics("search=O&offset=2&limit=1")).map((it) => it.name),
       ["lossy"],
     );
     assert.equal((await site.call("GET", "/dds?limit=201")).code, "invalid");
