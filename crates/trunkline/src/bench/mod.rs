@@ -53,7 +53,7 @@ pub struct Args {
     /// How many messages may be sent and not yet received; 1 measures latency [default: no limit, or with vm:// 2048]
     #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
     in_flight: Option<u32>,
-    /// How many threads send and receive [default: half of the cores, or with vm:// all]
+    /// How many threads send and receive [default: half of the cores]
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
     /// Give up when the broker neither confirms nor delivers for this long
@@ -73,11 +73,11 @@ pub fn run(mut args: Args) -> Result<(), Failure> {
     if args.in_flight.is_some() && (args.producers == 0 || args.consumers == 0) {
         return Err(Failure::new("--in-flight needs both producers and consumers"));
     }
-    let is_embedded = args.broker.is_embedded();
-    args.in_flight = args.in_flight.or(is_embedded.then_some(EMBEDDED_IN_FLIGHT));
-    // A broker of its own is often on the same machine, so leave it half of the cores.
+    args.in_flight = args.in_flight.or(args.broker.is_embedded().then_some(EMBEDDED_IN_FLIGHT));
+    // A broker is often on the same machine, so leave it half of the cores. With an embedded one, a message that
+    // crosses cores costs more than a second thread gains.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = (if is_embedded { cores } else { cores / 2 }).clamp(1, (args.producers + args.consumers) as usize);
+    let threads = (cores / 2).clamp(1, (args.producers + args.consumers) as usize);
     let threads = args.threads.map_or(threads, usize::from);
     let args = Arc::new(args);
     let report = options::runtime(threads)?.block_on(measure(&args))?;
