@@ -67,7 +67,7 @@ impl Transaction {
         Ok(Applied::Done)
     }
 
-    /// Tries the commit out against the limits of its queues, and has them keep the room for it.
+    /// Tries the commit out against gates and the limits of its queues, and has those keep the room for it.
     fn reserve_room(
         &mut self,
         broker: &Broker,
@@ -75,8 +75,10 @@ impl Transaction {
         routes: &mut Routes,
         turn: &mut Turn,
     ) -> Result<Applied, BrokerError> {
-        let may_meet_a_limit = broker.storage.has_strict_queues.load(Relaxed) || broker.policies.has_limits();
-        let Some(xid) = self.xid.as_ref().filter(|_| may_meet_a_limit && !self.sends.is_empty()) else {
+        let may_be_refused = broker.storage.has_strict_queues.load(Relaxed)
+            || broker.policies.has_limits()
+            || broker.registry.read().has_gateway();
+        let Some(xid) = self.xid.as_ref().filter(|_| may_be_refused && !self.sends.is_empty()) else {
             return Ok(Applied::Done);
         };
         let (trial, mut queues) = (Trial { transaction: self.id, global_id: xid.global_id.clone() }, Vec::new());

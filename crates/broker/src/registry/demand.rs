@@ -9,6 +9,10 @@ use crate::queue::Definition;
 use crate::{Broker, Demand, Gateway, SubscriptionName, pattern};
 
 impl Registry {
+    pub fn has_gateway(&self) -> bool {
+        self.gateway.is_some()
+    }
+
     pub fn set_gateway(&mut self, gateway: Arc<dyn Gateway>) {
         self.gateway = Some(gateway);
         self.invalidate_routes();
