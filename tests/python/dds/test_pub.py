@@ -24,7 +24,7 @@ def test_it_suits_every_reader_and_each_gets_the_sample_once(dds, dds_peer, cycl
         {"strength": 0},
     ]
     readers = [cyclone.reader("T", **qos) for qos in kinds]
-    readers.append(dds_peer("cyclone").reader("T", xcdr=1))
+    readers += [dds_peer("cyclone").reader("T", xcdr=1) for _ in range(3)]
     pub = dds("pub", "T", BODY)
     assert pub.output() + pub.errors() == ""
     for reader in readers:

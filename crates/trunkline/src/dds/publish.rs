@@ -1,5 +1,6 @@
 //! `trunkline dds pub` and `dispose`.
 
+use std::cmp::Reverse;
 use std::io;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -33,6 +34,9 @@ pub fn run(domain: &Domain, types: &Types, args: &Args, action: Action) -> Resul
     let check =
         |named: &Named| body.map_or(Ok(()), |json| check(&Codec::new(named.ty.clone()).map_err(dds)?, json, action));
     let mut readers = find_readers(domain, types, &args.topic, check)?;
+    // Cyclone DDS shows a writer's samples to every reader of a process, so the most crowded get the first writer.
+    let prefixes: Vec<_> = readers.iter().map(|reader| reader.guid.prefix).collect();
+    readers.sort_by_cached_key(|reader| Reverse(prefixes.iter().filter(|it| **it == reader.guid.prefix).count()));
     // Of several versions of a type, the body tells which is meant.
     readers.sort_by_cached_key(|reader| types.of_endpoint(domain, reader).and_then(|named| check(&named)).is_err());
     let outlets = outlet::open(domain, types, readers, args.strength)?;
