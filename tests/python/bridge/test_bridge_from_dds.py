@@ -75,7 +75,7 @@ def test_the_reader_comes_and_goes_with_the_subscribers_and_each_first_one_gets_
 @pytest.mark.parametrize("pattern", ["dds.>", ">"])
 def test_a_wildcard_reaches_topics_that_are_found_later(bridged, cyclone, pattern):
     bridged.subscribe(f"/topic/{pattern}", selector="dds_instance_state = 'alive'")
-    for name in ("A", "rt/a"):
+    for name in ("A", "fleet/a"):
         cyclone.writer(name).write(reading(1), readers=1)
         assert bridged.receive().headers["destination"] == f"/topic/dds.{name}"
 

@@ -95,7 +95,13 @@ def test_what_activemq_forwards_statically_comes_to_rest(activemq, new_broker, c
     connect_to(broker).send_all(queue, ["1", "2", "3"], PERSISTENT)
     Api(broker).await_counts(at("queues", f"pushed.{name}"), depth=0, enqueued=3)
     there.send(queue, "unasked", PERSISTENT)
-    Api(broker).await_counts(at("queues", f"pushed.{name}"), depth=1, enqueued=4)
+    # It crosses once, and returns to where the consumers are.
+    Api(broker).await_counts(at("queues", f"pushed.{name}"), depth=0, enqueued=4)
+    there.drop()
+    successor = connect_to(activemq)
+    successor.subscribe(queue)
+    assert sorted(texts(successor.take(4))) == ["1", "2", "3", "unasked"]
+    assert Api(broker).get(at("queues", f"pushed.{name}"))["enqueued"] == 4
 
 
 def test_lists_of_destinations_hold_whoever_has_the_connector(activemq, new_broker, connect_to, name):

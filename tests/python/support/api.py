@@ -124,4 +124,4 @@ class Api:
         try:
             wait_until(has_them, path)
         except TimeoutError:
-            assert seen == expected
+            assert seen == expected, f"{path} has {seen}"
