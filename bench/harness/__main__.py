@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from harness import bridge, generators
+from harness import bridge, generators, scale
 from harness.peers import PEERS, Peer
 from harness.promises import PROMISES
 from harness.report import print_report
@@ -94,6 +94,8 @@ def main() -> int:
             install("jdbc")
         if bridge.BRIDGE in scenarios:
             bridge.prepare()
+        if any(scenario in scale.SCALE_SCENARIOS for scenario in scenarios):
+            scale.prepare()
         isolated = str(ROOT / "scripts/isolated")
         os.execv(isolated, [isolated, sys.executable, "-m", "harness", "--isolated", *sys.argv[1:]])
 

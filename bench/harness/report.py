@@ -33,6 +33,10 @@ _LABELS = {
     "base_cpu_us": "broker CPU µs each at a tenth",
     "cpu_us_ratio": "times the cost at a tenth",
     "each_kb": "KB each",
+    "discovery_s": "s until all are matched",
+    "all_mb": "MB in all",
+    "base_write_ns": "ns a write among a thousand",
+    "write_ns_ratio": "times that among a million",
 }
 
 

@@ -38,6 +38,8 @@ class Scenario:
     in_database: bool = False
     # And the leader of a cluster, whose followers are started before it.
     is_replicated: bool = False
+    # The names of the only peers that have a program for it.
+    only_on: tuple[str, ...] = ()
 
     def own_broker_options(self, peer: Peer) -> tuple[str, ...] | None:
         if self.in_database:
@@ -55,6 +57,8 @@ class Scenario:
         return database.running() if self.in_database else nullcontext()
 
     def suits(self, peer: Peer, settings: Settings) -> bool:
+        if self.only_on:
+            return peer.name in self.only_on
         if self.in_database:
             return peer.name in database.OPTIONS
         if self.is_bridge:

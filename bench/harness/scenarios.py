@@ -9,6 +9,7 @@ from harness.client import CLIENT_SCENARIOS
 from harness.dds import DDS_SCENARIOS
 from harness.generators import Figures, generate
 from harness.promises import PROMISES
+from harness.scale import SCALE_SCENARIOS
 from harness.scenario import Scenario, Settings
 
 # For each timed load: its description, the generator's command, and that command's last arguments.
@@ -70,5 +71,6 @@ SCENARIOS = [
     ),
     *PROMISES,
     *DDS_SCENARIOS,
+    *SCALE_SCENARIOS,
     BRIDGE,
 ]

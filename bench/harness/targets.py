@@ -66,6 +66,11 @@ TARGETS = [
         for size in ("128", "1m")
         for figure in ("p50_us", "p99_us")
     ),
+    *(
+        Target("dds:discovery", figure, "<", 1, "cyclone", subject="trunkline-dds")
+        for figure in ("discovery_s", "all_mb")
+    ),
+    Target("dds:instances", "write_ns_ratio", "<=", 2, subject="trunkline-dds"),
     Target("client:confirmed", "per_s", ">=", 200_000),
     Target("client:vm", "per_s", ">=", 3_000_000),
     Target("client:peers", "per_s", ">=", 10, "activemq", "jms:stream"),

@@ -23,6 +23,8 @@ pub(crate) struct Shared {
     pub holdings: Holdings,
     pub reader_silence_max: Duration,
     pub reader_stall_max: Duration,
+    /// The least wait before a question of discovery is repeated.
+    pub discovery_patience: Duration,
 }
 
 /// The earliest of the times that it was given.

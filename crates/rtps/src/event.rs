@@ -1,5 +1,7 @@
 //! What a participant tells the layer above.
 
+use std::sync::Arc;
+
 use crate::qos::LivelinessKind;
 use crate::{EndpointDescription, EntityId, Guid, GuidPrefix, ParticipantDescription};
 
@@ -11,7 +13,7 @@ pub enum Event {
     /// Follows an `EndpointLost` for each of its endpoints.
     ParticipantLost(GuidPrefix),
     /// A remote endpoint. Comes again when the description changes.
-    EndpointFound(Box<EndpointDescription>),
+    EndpointFound(Arc<EndpointDescription>),
     EndpointLost(Guid),
     /// A participant message.
     ParticipantAlive {

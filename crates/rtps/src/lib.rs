@@ -27,5 +27,5 @@ pub use description::*;
 pub use event::Event;
 pub use guid::*;
 pub use limits::SAMPLE_BYTES_MAX;
-pub use participant::{EntityKind, Participant};
+pub use participant::{EntityKind, Participant, holds_farewell};
 pub use time::*;

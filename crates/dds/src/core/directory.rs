@@ -27,8 +27,12 @@ pub struct Directory {
 }
 
 impl Directory {
-    pub fn insert(&mut self, description: EndpointDescription, ty: Option<DynamicType>) -> Arc<EndpointDescription> {
-        let description = Arc::new(description);
+    pub fn insert(
+        &mut self,
+        description: impl Into<Arc<EndpointDescription>>,
+        ty: Option<DynamicType>,
+    ) -> Arc<EndpointDescription> {
+        let description = description.into();
         let information = description.type_information.as_deref().and_then(|bytes| TypeInformation::parse(bytes).ok());
         let known = Known { description: description.clone(), information, ty, asked_at: None };
         if self.endpoints.insert(description.guid, known).is_none() {

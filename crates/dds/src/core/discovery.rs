@@ -1,5 +1,7 @@
 //! Acts on what RTPS reports.
 
+use std::sync::Arc;
+
 use trunkline_rtps::{EndpointDescription, EntityId, Event, Guid};
 
 use super::Core;
@@ -21,7 +23,7 @@ impl Core {
                 }
                 self.entities().wake(EntityId::PARTICIPANT);
             }
-            Event::EndpointFound(description) => self.add_remote(*description),
+            Event::EndpointFound(description) => self.add_remote(description),
             Event::EndpointLost(guid) => self.remove_remote(guid),
             Event::ParticipantAlive { prefix, kind } => self.inbox.renew_participant(prefix, kind),
             Event::WriterAlive(guid) => self.inbox.renew_writer(guid),
@@ -32,7 +34,7 @@ impl Core {
         }
     }
 
-    fn add_remote(&mut self, description: EndpointDescription) {
+    fn add_remote(&mut self, description: Arc<EndpointDescription>) {
         let (guid, directory) = (description.guid, &self.directory);
         if guid.prefix == self.prefix
             || directory.ignored_endpoints.contains(&guid)

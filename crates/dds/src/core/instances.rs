@@ -1,15 +1,18 @@
 //! The instances of a writer or a reader, by key and by handle.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
 use std::ops::{Bound, Index, IndexMut};
 use std::sync::Arc;
 
+use hashbrown::HashTable;
 use slab::Slab;
+use smallvec::SmallVec;
 
 use crate::InstanceHandle;
 
 struct Slot<T> {
-    key: Arc<[u8]>,
+    key: SmallVec<[u8; 24]>,
     handle: InstanceHandle,
     state: T,
 }
@@ -17,7 +20,9 @@ struct Slot<T> {
 /// An instance is addressed by its slot, which another may get once it is removed.
 pub struct Instances<T> {
     slots: Slab<Slot<T>>,
-    by_key: HashMap<Arc<[u8]>, usize>,
+    /// Holds only slots, and a short key lies in its slot: among a million instances, each cache miss counts.
+    by_key: HashTable<u32>,
+    hasher: RandomState,
     by_handle: BTreeMap<InstanceHandle, usize>,
     /// Runs of one instance, and topics without a key, need no hashing.
     last_found: usize,
@@ -25,7 +30,13 @@ pub struct Instances<T> {
 
 impl<T> Default for Instances<T> {
     fn default() -> Self {
-        Self { slots: Slab::new(), by_key: HashMap::new(), by_handle: BTreeMap::new(), last_found: 0 }
+        Self {
+            slots: Slab::new(),
+            by_key: HashTable::new(),
+            hasher: RandomState::new(),
+            by_handle: BTreeMap::new(),
+            last_found: 0,
+        }
     }
 }
 
@@ -37,7 +48,8 @@ impl<T> Instances<T> {
     #[inline]
     pub fn find(&mut self, key: &[u8]) -> Option<usize> {
         if self.slots.get(self.last_found).is_none_or(|slot| *slot.key != *key) {
-            self.last_found = *self.by_key.get(key)?;
+            let is_it = |&slot: &u32| *self.slots[slot as usize].key == *key;
+            self.last_found = *self.by_key.find(self.hasher.hash_one(key), is_it)? as usize;
         }
         Some(self.last_found)
     }
@@ -51,7 +63,7 @@ impl<T> Instances<T> {
     }
 
     pub fn key_of_handle(&self, handle: InstanceHandle) -> Option<Arc<[u8]>> {
-        self.find_handle(handle).map(|slot| self.key(slot).clone())
+        self.find_handle(handle).map(|slot| self.key(slot).into())
     }
 
     /// The slots in the order of their handles, from after `previous`.
@@ -65,16 +77,19 @@ impl<T> Instances<T> {
     }
 
     pub fn insert(&mut self, key: &[u8], state: T) -> usize {
-        let (key, handle) = (Arc::<[u8]>::from(key), InstanceHandle::next());
-        let slot = self.slots.insert(Slot { key: key.clone(), handle, state });
-        self.by_key.insert(key, slot);
+        let handle = InstanceHandle::next();
+        let slot = self.slots.insert(Slot { key: key.into(), handle, state });
+        let rehash = |&slot: &u32| self.hasher.hash_one(&*self.slots[slot as usize].key);
+        self.by_key.insert_unique(self.hasher.hash_one(key), slot as u32, rehash);
         self.by_handle.insert(handle, slot);
         slot
     }
 
     pub fn remove(&mut self, slot: usize) -> T {
         let Slot { key, handle, state } = self.slots.remove(slot);
-        self.by_key.remove(&key);
+        if let Ok(entry) = self.by_key.find_entry(self.hasher.hash_one(&*key), |&other| other as usize == slot) {
+            entry.remove();
+        }
         self.by_handle.remove(&handle);
         state
     }
@@ -83,7 +98,7 @@ impl<T> Instances<T> {
         self.slots.get(slot).map(|slot| &slot.state)
     }
 
-    pub fn key(&self, slot: usize) -> &Arc<[u8]> {
+    pub fn key(&self, slot: usize) -> &[u8] {
         &self.slots[slot].key
     }
 

@@ -1,6 +1,6 @@
 //! Keeps a writer's goodbye from overtaking its last samples, which come through another socket and thread.
 //!
-//! Before a discovery datagram is handled, an empty one is sent to the data socket. When the data thread gets to
+//! Before a goodbye is handled, an empty one is sent to the data socket. When the data thread gets to
 //! that, it has handled all that came earlier.
 
 use std::io;

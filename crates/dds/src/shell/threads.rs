@@ -56,8 +56,11 @@ impl Shared {
 
     /// Discovery calls no listener, so that a slow one cannot make a peer's lease run out.
     fn run_discovery(&self, socket: &UdpSocket, barrier: &Barrier) {
+        let own = self.state.lock().core.prefix;
         self.receive_from(socket, |from, datagram| {
-            barrier.wait_for_data_thread();
+            if trunkline_rtps::holds_farewell(datagram, own) {
+                barrier.wait_for_data_thread();
+            }
             self.with(|core| core.handle_datagram(from, datagram));
         });
     }

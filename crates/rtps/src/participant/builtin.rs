@@ -1,6 +1,9 @@
 //! The reliable built-in endpoints, and the two small protocols on them: participant messages and TypeLookup.
 
+use std::time::Duration;
+
 use super::Participant;
+use super::receive::ANNOUNCERS;
 use crate::context::Io;
 use crate::qos::LivelinessKind;
 use crate::reader::WriterLink;
@@ -25,6 +28,9 @@ const TOPICS: [Topic; 5] = [
 
 /// Those of `TOPICS`, and the two of SPDP.
 pub(super) const ENDPOINT_SET: u32 = 0b1111_1100_0011_1111;
+
+/// In a crowd, endpoints that are made within this time are announced together.
+const GATHERING_TIME: Duration = Duration::from_millis(20);
 
 const AUTOMATIC: u8 = 1;
 const MANUAL: u8 = 2;
@@ -118,12 +124,27 @@ impl Participant {
         replaced: i64,
     ) -> i64 {
         let (header, mut payload) = change;
+        // A farewell does not wait: the program may be about to end.
+        let may_wait = self.is_in_a_crowd() && ANNOUNCERS.contains(&writer) && header.content == Content::Data;
+        if may_wait {
+            self.gathering.set(io.now + GATHERING_TIME);
+            self.shared.alarm.include(self.gathering);
+        }
         self.with_writer(writer, |writer, shared| {
             writer.forget(replaced);
             let sequence = writer.write(io, shared, header, &mut payload);
-            writer.request_acknowledgement(io, shared);
+            if !may_wait {
+                writer.request_acknowledgement(io, shared);
+            }
             sequence
         })
+    }
+
+    pub(super) fn send_gathered_if_due(&mut self, io: &mut Io<'_>) {
+        if self.gathering.ring(io.now) {
+            ANNOUNCERS.into_iter().for_each(|announcer| self.request_acknowledgement(io, announcer));
+        }
+        self.shared.alarm.include(self.gathering);
     }
 
     pub(super) fn empty_inbox(&mut self, io: &mut Io<'_>) {

@@ -128,7 +128,7 @@ impl Participant {
 
     /// Returns whether the link is new.
     pub(super) fn add_proxy(&mut self, io: &mut Io<'_>, link: WriterLink) -> bool {
-        let proxies = self.incoming.entry(link.writer).or_default();
+        let proxies = self.incoming.entry(link.writer).or_insert_with(|| Vec::with_capacity(1));
         if let Some(proxy) = proxies.iter_mut().find(|proxy| proxy.link.reader == link.reader) {
             proxy.link.path = link.path;
             return false;

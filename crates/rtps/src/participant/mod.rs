@@ -1,6 +1,7 @@
 //! A participant: owns its writers and readers, and discovers the others.
 
 mod builtin;
+mod crowd;
 mod endpoints;
 mod peer;
 mod receive;
@@ -9,9 +10,10 @@ mod spdp;
 mod writing;
 
 use std::collections::VecDeque;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use builtin::Inbox;
+pub use crowd::holds_farewell;
 use peer::Peer;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spdp::Announcer;
@@ -62,6 +64,8 @@ pub struct Participant {
     partial_announcements: PartialAnnouncements,
     /// The change that announces each of our endpoints.
     announcements: FxHashMap<EntityId, i64>,
+    /// When to send the announcements of endpoints that have been gathered.
+    gathering: Alarm,
     /// The changes that tell of deleted writers, and of deleted readers, until everybody has them.
     farewells: [VecDeque<i64>; 2],
     /// The latest participant message of each kind.
@@ -93,6 +97,7 @@ impl Participant {
             holdings: Holdings::default(),
             reader_silence_max: config.reader_silence_max,
             reader_stall_max: config.reader_stall_max,
+            discovery_patience: Duration::ZERO,
         };
         let mut participant = Self {
             config,
@@ -109,6 +114,7 @@ impl Participant {
             announcer: Announcer::default(),
             partial_announcements: PartialAnnouncements::default(),
             announcements: FxHashMap::default(),
+            gathering: Alarm::default(),
             farewells: Default::default(),
             liveliness_messages: [0; 2],
             inbox: Inbox::default(),
@@ -149,17 +155,25 @@ impl Participant {
             return;
         }
         self.expire_leases(io);
-        self.announce_if_due(io);
-        for writer in self.writers.values_mut() {
+        self.bundling(io, |participant, io| {
+            participant.announce_if_due(io);
+            participant.send_gathered_if_due(io);
+            participant.wake_endpoints(io, true);
+        });
+        self.wake_endpoints(io, false);
+        self.early.expire(io.now);
+    }
+
+    fn wake_endpoints(&mut self, io: &mut Io<'_>, builtin: bool) {
+        for (_, writer) in self.writers.iter_mut().filter(|(id, _)| id.is_builtin() == builtin) {
             if writer.alarm.ring(io.now) {
                 writer.handle_timeout(io, &mut self.shared);
             }
             self.shared.alarm.include(writer.alarm);
         }
-        for proxy in self.incoming.values_mut().flatten() {
-            proxy.handle_timeout(io, &mut self.shared);
+        for (_, proxies) in self.incoming.iter_mut().filter(|(writer, _)| writer.entity.is_builtin() == builtin) {
+            proxies.iter_mut().for_each(|proxy| proxy.handle_timeout(io, &mut self.shared));
         }
-        self.early.expire(io.now);
     }
 
     /// Sends what is queued, as far as the windows allow, and says goodbye. From then on it is silent.

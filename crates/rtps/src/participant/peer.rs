@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::context::Alarm;
@@ -15,7 +16,7 @@ pub(super) struct Peer {
     pub sequence: i64,
     pub cost: usize,
     /// Each with the memory that is counted for it.
-    pub endpoints: BTreeMap<EntityId, (EndpointDescription, usize)>,
+    pub endpoints: BTreeMap<EntityId, (Arc<EndpointDescription>, usize)>,
     pub heard_at: Instant,
     /// Where its datagrams come from, and when the last came from that host address.
     pub source: SocketAddr,

@@ -8,7 +8,7 @@ use crate::reader::WriterProxy;
 use crate::wire::{FromReader, FromWriter, Malformed, Message, Submessage};
 use crate::{EntityId, Event, Guid, GuidPrefix};
 
-const ANNOUNCERS: [EntityId; 2] = [EntityId::PUBLICATIONS_WRITER, EntityId::SUBSCRIPTIONS_WRITER];
+pub(super) const ANNOUNCERS: [EntityId; 2] = [EntityId::PUBLICATIONS_WRITER, EntityId::SUBSCRIPTIONS_WRITER];
 
 impl Participant {
     /// A datagram is read up to its first invalid submessage, and counted if it has one.
@@ -28,7 +28,16 @@ impl Participant {
         if self.peers.get_mut(&sender).is_some_and(|peer| peer.hear(from, io.now)) {
             self.reroute(sender);
         }
-        if self.read_submessages(io, from, &mut message).is_err() {
+        // An answer to samples must not wait for the rest of the work.
+        if message.begins_with_discovery() {
+            self.bundling(io, |participant, io| participant.handle_message(io, from, &mut message));
+        } else {
+            self.handle_message(io, from, &mut message);
+        }
+    }
+
+    fn handle_message(&mut self, io: &mut Io<'_>, from: SocketAddr, message: &mut Message<'_>) {
+        if self.read_submessages(io, from, message).is_err() {
             self.shared.counters.malformed_datagrams += 1;
         }
         while let Some(writer) = self.asking_writers.pop() {

@@ -1,5 +1,7 @@
 //! Participants tell each other of their writers and readers (RTPS 8.5.4).
 
+use std::sync::Arc;
+
 use super::Participant;
 use super::builtin::Received;
 use super::peer::cost_of;
@@ -99,7 +101,7 @@ impl Participant {
         };
         let known = peer.endpoints.get(&found.guid.entity);
         found.announced_at = known.map_or(change.header.source_timestamp, |(known, _)| known.announced_at);
-        if known.is_some_and(|(known, _)| *known == found) {
+        if known.is_some_and(|(known, _)| **known == found) {
             return;
         }
         let parameters = found.content_filter.as_ref().map_or(0, |filter| filter.parameters.len());
@@ -110,8 +112,9 @@ impl Participant {
             return;
         }
         self.discovery_bytes = total;
+        let found = Arc::new(found);
         peer.endpoints.insert(found.guid.entity, (found.clone(), cost));
-        self.shared.events.push_back(Event::EndpointFound(Box::new(found)));
+        self.shared.events.push_back(Event::EndpointFound(found));
     }
 
     fn lose_endpoint(&mut self, io: &mut Io<'_>, guid: Guid) {

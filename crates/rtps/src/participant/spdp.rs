@@ -18,6 +18,8 @@ const FIRST_INTERVAL: Duration = Duration::from_millis(40);
 const ANNOUNCEMENTS_PER_LEASE: u32 = 8;
 const PERIOD_MIN: Duration = Duration::from_millis(10);
 const PERIOD_MAX: Duration = Duration::from_secs(3);
+/// In a crowd, a peer that listens to our multicast group gets a copy of its own of one announcement in so many.
+const ROUNDS_PER_COPY: u32 = 3;
 const DEPARTED_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -25,6 +27,8 @@ pub(super) struct Announcer {
     payload: Vec<u8>,
     sequence: i64,
     interval: Duration,
+    /// How often the payload has been sent.
+    rounds: u32,
     alarm: Alarm,
 }
 
@@ -53,14 +57,20 @@ impl Participant {
             payload,
             sequence: self.announcer.sequence + 1,
             interval: Duration::ZERO,
+            rounds: 0,
             alarm: Alarm(Some(now)),
         };
     }
 
     /// The targets, and every peer: one that found us by unicast may be out of the targets' reach.
     fn audience(&self) -> Vec<SocketAddr> {
-        let peers =
-            self.peers.values().map(|peer| peer.path(&self.config, EntityId::PARTICIPANTS_READER, None).address);
+        let is_thinned = self.is_in_a_crowd() && !self.announcer.rounds.is_multiple_of(ROUNDS_PER_COPY);
+        let listens = |peer: &Peer| {
+            let groups = &peer.description.discovery_locators.multicast;
+            groups.iter().any(|group| self.config.discovery_targets.contains(group))
+        };
+        let peers = self.peers.values().filter(|peer| !(is_thinned && listens(peer)));
+        let peers = peers.map(|peer| peer.path(&self.config, EntityId::PARTICIPANTS_READER, None).address);
         let mut addresses: Vec<_> = self.config.discovery_targets.iter().copied().chain(peers).collect();
         addresses.sort_unstable();
         addresses.dedup();
@@ -91,14 +101,16 @@ impl Participant {
                 addresses.push(peer.path(&self.config, EntityId::PARTICIPANTS_READER, None).address);
                 peer.introduction_interval = (2 * peer.introduction_interval).max(FIRST_INTERVAL);
                 if peer.introduction_interval < period {
-                    peer.introduction.set(io.now + peer.introduction_interval);
+                    peer.introduction.set(io.now + peer.introduction_interval.max(self.shared.discovery_patience));
                 }
             }
             self.shared.alarm.include(peer.introduction);
         }
         if self.announcer.alarm.ring(io.now) {
             addresses = self.audience();
-            self.announcer.interval = (2 * self.announcer.interval).max(FIRST_INTERVAL).min(period);
+            let interval = (2 * self.announcer.interval).max(FIRST_INTERVAL).max(self.shared.discovery_patience);
+            (self.announcer.interval, self.announcer.rounds) =
+                (interval.min(period), self.announcer.rounds.wrapping_add(1));
             self.announcer.alarm.set(io.now + self.announcer.interval);
         }
         self.shared.alarm.include(self.announcer.alarm);
@@ -194,6 +206,7 @@ impl Participant {
         self.discovery_bytes += peer.cost;
         (peer.introduction, peer.introduction_interval) = (Alarm(Some(io.now)), Duration::ZERO);
         self.peers.insert(prefix, peer);
+        self.adjust_patience();
         // It must know us before our built-in endpoints mean anything to it.
         self.announce_if_due(io);
         self.link_builtins(io, prefix);
@@ -219,6 +232,7 @@ impl Participant {
 
     fn lose_peer(&mut self, io: &mut Io<'_>, prefix: GuidPrefix) -> Option<Peer> {
         let peer = self.peers.remove(&prefix)?;
+        self.adjust_patience();
         let writers: Vec<_> = self.incoming.keys().copied().filter(|writer| writer.prefix == prefix).collect();
         for writer in writers {
             self.drop_proxies(io, writer, None, !writer.entity.is_builtin());

@@ -26,7 +26,7 @@ impl WriterProxy {
         out.send();
         shared.counters.acknacks_sent += 1;
         self.greeting_interval = (2 * self.greeting_interval).clamp(GREETING_FIRST, GREETING_MAX);
-        self.alarm.set(io.now + self.greeting_interval);
+        self.alarm.set(io.now + self.greeting_interval.max(shared.discovery_patience));
         shared.alarm.include(self.alarm);
     }
 

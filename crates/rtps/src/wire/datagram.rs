@@ -10,7 +10,7 @@ use super::{AckNack, Heartbeat, NackFrag, PROTOCOL_VERSION, flag, id, inline};
 use crate::path::Path;
 use crate::{Content, EntityId, GuidPrefix, Network, Timestamp, VendorId};
 
-const HEADER_BYTES: usize = 20;
+pub(super) const HEADER_BYTES: usize = 20;
 const INFO_DST_BYTES: usize = 16;
 pub(super) const PROLOGUE_BYTES: usize = HEADER_BYTES + INFO_DST_BYTES;
 /// Below this, copying is cheaper than another part for the system to gather.

@@ -1,6 +1,7 @@
 //! The bytes of RTPS 2.5 (chapter 9). Both byte orders are read; little-endian is written.
 
 mod announcement;
+mod bundle;
 mod cursor;
 mod datagram;
 mod form;
@@ -11,6 +12,7 @@ mod policies;
 mod submessage;
 
 pub(crate) use announcement::*;
+pub(crate) use bundle::Bundles;
 pub(crate) use cursor::Malformed;
 pub(crate) use datagram::{Datagram, Outbox};
 pub(crate) use form::Form;

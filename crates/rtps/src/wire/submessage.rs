@@ -131,6 +131,26 @@ impl<'a> Message<'a> {
         Ok(None)
     }
 
+    /// Whether its first submessage between endpoints is of a built-in one. Only the heads are looked at.
+    #[inline]
+    pub fn begins_with_discovery(&self) -> bool {
+        let mut rest = self.rest;
+        while let [kind, flags, a, b, body @ ..] = rest {
+            let writer_at = match *kind {
+                id::DATA | id::DATA_FRAG => 8,
+                id::HEARTBEAT | id::ACKNACK | id::GAP => 4,
+                _ => {
+                    let length = if flags & flag::LITTLE_ENDIAN != 0 { [*a, *b] } else { [*b, *a] };
+                    rest = body.get(u16::from_le_bytes(length).into()..).unwrap_or_default();
+                    continue;
+                }
+            };
+            let writer = body.get(writer_at..).and_then(|from| from.first_chunk());
+            return writer.is_some_and(|&writer| EntityId(writer).is_builtin());
+        }
+        false
+    }
+
     fn sender(&self, entity: EntityId) -> Guid {
         Guid { prefix: self.source, entity }
     }

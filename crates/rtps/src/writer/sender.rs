@@ -22,6 +22,7 @@ pub(super) struct Sender<'a> {
     pub history: &'a History,
     pub released: i64,
     pub now: Instant,
+    pub discovery_patience: Duration,
     pub heartbeat_count: &'a mut i32,
     pub heartbeats_sent: &'a mut u64,
     pub retransmissions: &'a mut u64,
@@ -192,18 +193,20 @@ impl Sender<'_> {
             reader.wants_probe &= !self.out.is_empty();
         }
         let (window, now) = (&reader.window, self.now);
+        let least =
+            if self.writer.is_builtin() || !reader.confirmed { self.discovery_patience } else { Duration::ZERO };
         let is_open = window.asked_at().is_some();
         let urgent = reader.wants_probe || window.is_filling() || (sent_new && window.is_wary(now));
         if reader.must_probe || (!is_open && (urgent || (sent_new && window.piggyback_is_due(now)))) {
-            let patience = self.probe(reader);
+            let patience = self.probe(reader).max(least);
             // Where nothing waits for the answer, a short timer would only wake the thread for nothing.
             let relaxed = !urgent && reader.window.retries == 0 && reader.confirmed;
             reader.alarm = Alarm(Some(now + if relaxed { patience.max(TAIL_DELAY) } else { patience }));
         } else if reader.owes_answer() {
             if is_open && urgent {
-                reader.alarm.set(now + reader.window.patience());
+                reader.alarm.set(now + reader.window.patience().max(least));
             } else if reader.alarm.0.is_none() {
-                reader.alarm.set(now + TAIL_DELAY);
+                reader.alarm.set(now + TAIL_DELAY.max(least));
             }
         }
     }

@@ -50,6 +50,7 @@ impl Writer {
                     history: &self.history,
                     released: self.released,
                     now: io.now,
+                    discovery_patience: shared.discovery_patience,
                     heartbeat_count: &mut self.heartbeat_count,
                     heartbeats_sent: &mut counters.heartbeats_sent,
                     retransmissions: &mut counters.retransmissions,

@@ -147,7 +147,7 @@ fn every_policy_arrives_and_a_late_joiner_sees_only_the_present() {
     world.run(ms(10));
     world.cut_off.clear();
     world.run(ms(100));
-    assert_eq!(world[1].events[1..], [Event::EndpointFound(Box::new(changed))]);
+    assert_eq!(world[1].events[1..], [Event::EndpointFound(changed.into())]);
 }
 
 #[test]

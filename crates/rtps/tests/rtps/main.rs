@@ -2,6 +2,7 @@
 
 mod allocation;
 mod bad_input;
+mod crowd;
 mod delivery;
 mod discovery;
 mod faults;

@@ -30,7 +30,7 @@ pub struct World {
     pub overflows: usize,
     /// If set, it collects each datagram with the index of its receiver.
     pub capture: Option<Vec<(usize, Vec<u8>)>>,
-    queued_bytes: [usize; 8],
+    queued_bytes: [usize; 32],
     in_flight: BTreeMap<(Instant, u64), (usize, usize, Vec<u8>)>,
     sent: u64,
 }
@@ -81,7 +81,7 @@ impl World {
             buffer_bytes: usize::MAX,
             overflows: 0,
             capture: None,
-            queued_bytes: [0; 8],
+            queued_bytes: [0; 32],
             in_flight: BTreeMap::new(),
             sent: 0,
         }

@@ -5,8 +5,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use trunkline_rtps::{SequenceNumber, StatusInfo};
+use trunkline_rtps::SequenceNumber;
 
+use super::kept::{Kept, KeptQueue};
 use crate::core::alarms::{Alarm, Alarms, count_periods, earliest, end_of};
 use crate::core::instances::Instances;
 use crate::limits::{INSTANCES_MAX, WRITER_BYTES_MAX};
@@ -17,25 +18,12 @@ type Forget<'a> = &'a mut dyn FnMut(SequenceNumber);
 
 pub struct Instance {
     pub key_hash: Option<[u8; 16]>,
-    kept: VecDeque<Kept>,
+    kept: KeptQueue,
     data_count: u32,
     is_registered: bool,
     /// Set while samples are expected of it.
     deadline_from: Option<Instant>,
     alarm: Alarm,
-}
-
-#[derive(Clone, Copy)]
-pub struct Kept {
-    pub sequence: SequenceNumber,
-    pub bytes: usize,
-    pub status: StatusInfo,
-}
-
-impl Kept {
-    fn is_data(&self) -> bool {
-        self.status == StatusInfo::default()
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -80,7 +68,7 @@ impl History {
             return Err(Error::OutOfResources(format!("the writer has its limit of {max} instances: unregister one")));
         }
         let slot = found.unwrap_or_else(|| {
-            let (key_hash, kept) = (key_hash(), VecDeque::new());
+            let (key_hash, kept) = (key_hash(), KeptQueue::default());
             let instance =
                 Instance { key_hash, kept, data_count: 0, is_registered: false, deadline_from: None, alarm: None };
             self.instances.insert(key, instance)
@@ -99,7 +87,7 @@ impl History {
 
     pub fn registered_keys(&self) -> Vec<Arc<[u8]>> {
         let registered = self.instances.after(None).filter(|&slot| self.instances[slot].is_registered);
-        registered.map(|slot| self.instances.key(slot).clone()).collect()
+        registered.map(|slot| self.instances.key(slot).into()).collect()
     }
 
     /// Makes room for one more sample of the instance. At a resource limit, only what is acknowledged gives way.
@@ -116,7 +104,7 @@ impl History {
         }
         let is_at = |count: u32, max: Option<u32>| max.is_some_and(|max| count >= max);
         while is_at(self.instances[slot].data_count, qos.resource_limits.max_samples_per_instance) {
-            if self.instances[slot].kept[0].sequence > acknowledged {
+            if self.instances[slot].kept.front().is_none_or(|oldest| oldest.sequence > acknowledged) {
                 return Err(Error::WouldBlock);
             }
             self.drop_oldest(slot, forget);
@@ -198,7 +186,7 @@ impl History {
             (self.kept_count, self.bytes) = (self.kept_count - 1, self.bytes - kept.bytes);
             forget(kept.sequence);
         }
-        if instance.kept.is_empty() && !instance.is_registered {
+        if instance.kept.front().is_none() && !instance.is_registered {
             self.deadlines.cancel(self.instances.remove(slot).alarm, slot);
         }
     }
@@ -273,8 +261,5 @@ impl History {
 
 #[inline]
 fn is_kept(instances: &Instances<Instance>, entry: &Entry) -> bool {
-    instances.get(entry.slot).is_some_and(|instance| {
-        instance.kept.front().is_some_and(|oldest| oldest.sequence == entry.sequence)
-            || instance.kept.binary_search_by_key(&entry.sequence, |kept| kept.sequence).is_ok()
-    })
+    instances.get(entry.slot).is_some_and(|instance| instance.kept.contains(entry.sequence))
 }

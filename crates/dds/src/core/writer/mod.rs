@@ -1,6 +1,7 @@
 //! A writer: its readers, its timers, and its end.
 
 mod history;
+mod kept;
 mod pace;
 mod sets;
 mod writing;

@@ -3,7 +3,7 @@
 use trunkline_rtps::{ChangeHeader, Content, EntityId, InlineQos, SequenceNumber, StatusInfo, Timestamp};
 
 use super::Writer;
-use super::history::Kept;
+use super::kept::Kept;
 use crate::core::Core;
 use crate::qos::History;
 use crate::{Error, InstanceHandle, Result};
