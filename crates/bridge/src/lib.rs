@@ -29,5 +29,5 @@ pub use fields::renamed;
 pub use host::Host;
 pub use names::{Names, Prefixed, TOPIC_PLACEHOLDER, Template};
 pub use ros::NodeName;
-pub use settings::{BodyForm, Direction, QosChoices, Route, Settings, Target};
+pub use settings::{BodyForm, Direction, QosChoices, Query, Route, Settings, Target};
 pub use types::TypeSource;

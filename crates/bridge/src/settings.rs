@@ -94,6 +94,27 @@ pub struct QosChoices {
     pub representation: Option<DataRepresentation>,
 }
 
+/// A multi-topic's query, whose results stand in for a topic's samples.
+#[derive(Debug, Clone)]
+pub struct Query {
+    pub(crate) expression: String,
+    pub(crate) parameters: Vec<String>,
+    pub(crate) topics: Vec<String>,
+}
+
+impl Query {
+    /// Finds the faults that need no types.
+    pub fn new(expression: &str, parameters: Vec<String>) -> trunkline_dds::Result<Self> {
+        let topics = trunkline_dds::service::Join::new(expression, parameters.clone(), None)?.topics();
+        Ok(Self { expression: expression.into(), parameters, topics })
+    }
+
+    /// The first is the one that the route goes by.
+    pub fn topics(&self) -> &[String] {
+        &self.topics
+    }
+}
+
 #[derive(Clone)]
 pub struct Route {
     pub names: Arc<dyn Names>,
@@ -113,6 +134,7 @@ pub struct Route {
     pub qos: QosChoices,
     /// DDS SQL, for samples.
     pub filter: Option<String>,
+    pub query: Option<Query>,
     /// A selector, for messages.
     pub selector: Option<String>,
     /// Members of the type, and their names in messages.
@@ -136,6 +158,7 @@ impl Route {
             type_source: None,
             qos: QosChoices::default(),
             filter: None,
+            query: None,
             selector: None,
             renames: Vec::new(),
             body: BodyForm::Json,
@@ -156,7 +179,7 @@ impl fmt::Debug for Route {
         let mapping = (names, domain, target, direction, self.is_on_demand, partitions);
         f.debug_tuple("Route")
             .field(&mapping)
-            .field(&(ty, qos, filter, selector, renames, body, self.persistent))
+            .field(&(ty, qos, filter, &self.query, selector, renames, body, self.persistent))
             .finish()
     }
 }

@@ -18,7 +18,7 @@ use crate::outbound::Outlet;
 use crate::relay::Relay;
 use crate::switchboard::Switchboard;
 use crate::turn::{self, Machine, Signal};
-use crate::{BridgeError, Direction, Host, Target};
+use crate::{BridgeError, Direction, Host, Query, Target};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Way {
@@ -100,7 +100,8 @@ impl Supervisor {
         self.host.ros.note_change(topic);
         for (at, route) in self.switchboard.clone().routes.iter().enumerate() {
             if route.domain == Some(domain) || route.target == Target::Domain(domain) {
-                self.review(&(at, topic.to_owned()));
+                let joined = route.query.as_ref().map(Query::topics).filter(|all| all.iter().any(|one| one == topic));
+                self.review(&(at, joined.map_or(topic, |all| &all[0]).to_owned()));
             }
         }
     }

@@ -9,18 +9,29 @@ use trunkline_types::{Codec, FieldPath, Kind, Primitive, Scalar, Type};
 
 /// Why a filter or a query is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct FilterError(SqlError);
+#[error("invalid {noun} at character {}: {}", error.position, error.cause)]
+pub struct FilterError {
+    noun: &'static str,
+    error: SqlError,
+}
 
 impl FilterError {
+    fn of_filter(error: SqlError) -> Self {
+        Self { noun: "filter", error }
+    }
+
+    pub(crate) fn of_query(error: SqlError) -> Self {
+        Self { noun: "query", error }
+    }
+
     /// Where in the expression the fault is. Counts characters from 1.
     pub fn position(&self) -> usize {
-        self.0.position
+        self.error.position
     }
 
     /// What is wrong, without the position.
     pub fn cause(&self) -> &str {
-        &self.0.cause
+        &self.error.cause
     }
 }
 
@@ -34,7 +45,7 @@ pub struct ContentFilter {
 impl ContentFilter {
     pub(crate) fn compile(codec: &Codec, expression: &str, parameters: &[String]) -> Result<Self, FilterError> {
         let mut fields = Fields { codec: codec.clone(), paths: Vec::new() };
-        let query = Query::compile(expression, parameters, &mut fields).map_err(FilterError)?;
+        let query = Query::compile(expression, parameters, &mut fields).map_err(FilterError::of_filter)?;
         Ok(Self { query, fields })
     }
 
@@ -56,6 +67,13 @@ impl ContentFilter {
 
 /// Checks a filter ahead of its use. Without a type it finds only a fault that no kind of field would cure.
 pub fn check_filter(codec: Option<&Codec>, expression: &str) -> Result<(), FilterError> {
+    match codec {
+        Some(codec) => ContentFilter::compile(codec, expression, &[]).map(drop),
+        None => check_syntax(expression, &[]).map_err(FilterError::of_filter),
+    }
+}
+
+pub(crate) fn check_syntax(expression: &str, parameters: &[String]) -> Result<(), SqlError> {
     /// Gives each field the kind that the next digit of a number in base 3 names.
     struct Guess(u32, u32);
     impl Schema for Guess {
@@ -66,17 +84,14 @@ pub fn check_filter(codec: Option<&Codec>, expression: &str) -> Result<(), Filte
         }
     }
     const GUESSED_FIELDS_MAX: u32 = 6;
-    if let Some(codec) = codec {
-        return ContentFilter::compile(codec, expression, &[]).map(drop);
-    }
     let mut faults = Vec::new();
     for mut guess in (0..3_u32.pow(GUESSED_FIELDS_MAX)).map(|number| Guess(number, 0)) {
-        match Query::compile(expression, &[], &mut guess) {
+        match Query::compile(expression, parameters, &mut guess) {
             Err(fault) if guess.1 <= GUESSED_FIELDS_MAX => faults.push(fault),
             _ => return Ok(()),
         }
     }
-    faults.into_iter().max_by_key(|fault| fault.position).map_or(Ok(()), |fault| Err(FilterError(fault)))
+    faults.into_iter().max_by_key(|fault| fault.position).map_or(Ok(()), Err)
 }
 
 /// The fields that an expression names.
@@ -95,18 +110,36 @@ impl Fields {
 impl Schema for Fields {
     fn field(&mut self, path: &str) -> Result<FieldKind, String> {
         let path = self.codec.field(path).map_err(|error| error.to_string())?;
-        let kind = match path.ty() {
-            Type::Primitive(Primitive::Boolean) => FieldKind::Boolean,
-            Type::Primitive(Primitive::Char8 | Primitive::Char16) => FieldKind::Char,
-            Type::Primitive(Primitive::Float32) => FieldKind::Float,
-            Type::String { .. } | Type::WString { .. } => FieldKind::Text,
-            Type::Named(id) if let Kind::Enum(enumeration) = &self.codec.ty().set().get(*id).kind => {
-                FieldKind::Enumeration(enumeration.literals.iter().map(|one| (one.name.clone(), one.value)).collect())
-            }
-            _ => FieldKind::Number,
-        };
+        let kind = kind_of(&self.codec, &path);
         self.paths.push(path);
         Ok(kind)
+    }
+}
+
+pub(crate) fn kind_of(codec: &Codec, path: &FieldPath) -> FieldKind {
+    match path.ty() {
+        Type::Primitive(Primitive::Boolean) => FieldKind::Boolean,
+        Type::Primitive(Primitive::Char8 | Primitive::Char16) => FieldKind::Char,
+        Type::Primitive(Primitive::Float32) => FieldKind::Float,
+        Type::String { .. } | Type::WString { .. } => FieldKind::Text,
+        Type::Named(id) if let Kind::Enum(enumeration) = &codec.ty().set().get(*id).kind => {
+            FieldKind::Enumeration(enumeration.literals.iter().map(|one| (one.name.clone(), one.value)).collect())
+        }
+        _ => FieldKind::Number,
+    }
+}
+
+#[inline]
+pub(crate) fn operand_of(scalar: Scalar<'_>) -> Operand<'_> {
+    match scalar {
+        Scalar::Absent => Operand::Null,
+        Scalar::Boolean(value) => Operand::Bool(value),
+        Scalar::Signed(value) => Operand::Long(value),
+        Scalar::Unsigned(value) => Operand::unsigned(value),
+        Scalar::Float(value) => Operand::Double(value),
+        Scalar::Char(value) => Operand::Long(u32::from(value).into()),
+        Scalar::Text(text) => Operand::Text(text),
+        Scalar::Enumerator { value, .. } => Operand::Long(value.into()),
     }
 }
 
@@ -119,14 +152,7 @@ struct Sample<'a> {
 impl Record for Sample<'_> {
     fn field(&self, slot: usize) -> Operand<'_> {
         match self.fields.codec.read_field(self.payload, &self.fields.paths[slot]) {
-            Ok(Scalar::Absent) => Operand::Null,
-            Ok(Scalar::Boolean(value)) => Operand::Bool(value),
-            Ok(Scalar::Signed(value)) => Operand::Long(value),
-            Ok(Scalar::Unsigned(value)) => Operand::unsigned(value),
-            Ok(Scalar::Float(value)) => Operand::Double(value),
-            Ok(Scalar::Char(value)) => Operand::Long(u32::from(value).into()),
-            Ok(Scalar::Text(text)) => Operand::Text(text),
-            Ok(Scalar::Enumerator { value, .. }) => Operand::Long(value.into()),
+            Ok(scalar) => operand_of(scalar),
             Err(_) => {
                 self.is_damaged.set(true);
                 Operand::Null

@@ -34,6 +34,7 @@ mod core;
 mod data;
 mod discovered;
 mod error;
+mod join;
 pub mod limits;
 mod matching;
 pub mod qos;

@@ -12,6 +12,10 @@ pub const WRITER_BYTES_MAX: usize = 1 << 30;
 pub const INSTANCES_MAX: u32 = 16 << 20;
 /// What a reader holds back of one writer's coherent sets. A larger set is dropped whole, and counted as lost.
 pub const COHERENT_BYTES_MAX: usize = 256 << 20;
+/// What a multi-topic's reader keeps of the last values of one topic. A sample that would take more is dropped.
+pub const JOIN_BYTES_MAX: usize = 1 << 30;
+/// The instances without writers that it keeps of one topic. Past it, the oldest is forgotten.
+pub const JOIN_ABANDONED_MAX: usize = 65_536;
 /// The name of a topic, a type or a partition. Discovery carries no longer ones.
 pub const NAME_BYTES_MAX: usize = 256;
 /// The partitions of one publisher or subscriber.

@@ -7,6 +7,7 @@ pub use trunkline_rtps::{Audience, PayloadFilter};
 use crate::api::Sealed;
 use crate::core::Filter;
 pub use crate::core::FilterClass;
+pub use crate::join::{Join, Outcome};
 pub use crate::matching::policies_match;
 use crate::{
     ContentFilteredTopic, Data, DataReader, DataWriter, Error, Guid, Participant, Result, SampleIdentity, Topic,
@@ -25,6 +26,21 @@ pub fn filtered<T: Data>(topic: &Topic<T>, class: FilterClass, expression: &str)
     let invalid = || Error::BadParameter(format!("the {} filter is invalid", class.name));
     let compile = |_: &[String]| (class.compile)(topic.name(), expression).ok_or_else(invalid);
     topic.with_filter(class.name, Filter::of_class(class.name, class.name, expression, Vec::new(), compile)?)
+}
+
+/// A test for payloads of a type, in the language of content filters.
+pub fn compile_filter(
+    codec: &trunkline_types::Codec,
+    expression: &str,
+    parameters: &[String],
+) -> Result<impl Fn(&[u8]) -> bool + Send + Sync + use<>> {
+    let filter = crate::content_filter::ContentFilter::compile(codec, expression, parameters)?;
+    Ok(move |payload: &[u8]| filter.passes(payload))
+}
+
+/// Runs a future on the calling thread, as the blocking calls do.
+pub fn block_on<T>(timeout: std::time::Duration, future: impl Future<Output = T>) -> Result<T> {
+    crate::shell::block_on(timeout, future)
 }
 
 /// Limits a writer to these readers. Do so first before it is enabled; later calls change who they are.

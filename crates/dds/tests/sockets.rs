@@ -125,3 +125,65 @@ fn a_bad_setting_is_named() {
     assert!(error(Participant::builder(206).interface("nowhere0")).contains("(127.0.0.1)"));
     assert!(join(206).create_topic::<Block>(&"x".repeat(257)).unwrap_err().to_string().contains("256 bytes"));
 }
+
+#[test]
+fn a_multitopics_reader_follows_updates_parameters_and_disposals() {
+    #[derive(DdsType)]
+    struct Label {
+        #[dds(key)]
+        number: u32,
+        text: String,
+    }
+    #[derive(DdsType, Debug, PartialEq)]
+    struct Labelled {
+        #[dds(key)]
+        id: u32,
+        text: String,
+        bytes: Vec<u8>,
+    }
+    let (from, to) = (join(219), join(219));
+    let query = "SELECT number AS id, text, bytes FROM blocks NATURAL JOIN labels WHERE id >= %0";
+    let _blocks = to.create_topic::<Block>("blocks").unwrap();
+    let error = to.create_dynamic_multitopic("labelled", query, &["0"]).unwrap_err().to_string();
+    assert!(error.starts_with("invalid query at character 59: the participant has no topic \"labels\""), "{error}");
+    let _labels = to.create_topic::<Label>("labels").unwrap();
+    let joined = to.create_multitopic::<Labelled>("labelled", query, &["2"]).unwrap();
+    // So small that the join has to wait for the application.
+    let limits = ResourceLimits { max_samples: Some(2), ..Default::default() };
+    let qos = ReaderQos::default().reliability(Reliability::Reliable).history(History::KeepAll).resource_limits(limits);
+    let reader = to.create_reader_with(&joined, qos).unwrap();
+
+    let offered = WriterQos::default().history(History::KeepAll).autodispose_unregistered_instances(false);
+    let blocks = from.create_writer_with(&from.create_topic("blocks").unwrap(), offered.clone()).unwrap();
+    let labels = from.create_writer_with(&from.create_topic("labels").unwrap(), offered).unwrap();
+    blocks.wait_for_readers(1, PATIENCE).and(labels.wait_for_readers(1, PATIENCE)).unwrap();
+    reader.wait_for_writers(1, PATIENCE).unwrap();
+    assert_eq!(reader.matched_writers(), [blocks.guid(), labels.guid()]);
+    let next = || {
+        let sample = reader.recv(PATIENCE).unwrap();
+        (sample.info().change, sample.key().id, sample.key().bytes.len())
+    };
+    for number in 1..=2 {
+        labels.write(&Label { number, text: "one".into() }).unwrap();
+        blocks.write(&block(number, 1)).unwrap();
+    }
+    assert_eq!(
+        reader.recv(PATIENCE).unwrap().into_data(),
+        Some(Labelled { id: 2, text: "one".into(), bytes: vec![2] })
+    );
+    for size in 0..20 {
+        blocks.write(&block(2, size)).unwrap();
+        blocks.wait_for_acknowledgments(PATIENCE).unwrap();
+    }
+    (0..20).for_each(|size| assert_eq!(next(), (Change::Written, 2, size)));
+
+    assert!(joined.set_parameters(&["many"]).is_err());
+    joined.set_parameters(&["1"]).unwrap();
+    assert_eq!(next(), (Change::Written, 1, 1));
+    blocks.dispose(&block(2, 0)).unwrap();
+    assert_eq!(next(), (Change::Disposed, 2, 0));
+    drop(labels);
+    assert_eq!(next(), (Change::NoWriters, 1, 0));
+    drop(reader);
+    assert!(to.own_endpoints().is_empty());
+}

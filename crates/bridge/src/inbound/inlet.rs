@@ -9,6 +9,7 @@ use trunkline_dds::INFINITE;
 use trunkline_dds::qos::{Durability, Reliability};
 use trunkline_message::{Address, AddressKind, DEFAULT_PRIORITY, Envelope};
 
+use super::query::Query;
 use super::receipts::Receipts;
 use super::shape::Workbench;
 use super::{Arrival, Readers};
@@ -23,7 +24,9 @@ use crate::turn::{Machine, Next, Turn};
 const LAST_BATCHES_MAX: usize = 64;
 
 pub(crate) struct Inlet {
-    readers: Readers,
+    /// Those of the link's topic, or of each topic of its query.
+    readers: Vec<Readers>,
+    query: Option<Query>,
     client: Option<Client>,
     sender: Sender,
     receipts: Receipts,
@@ -47,9 +50,10 @@ impl Inlet {
         let is_consumed_too = address.kind == AddressKind::Queue && link.route.direction == Direction::Both;
         let mark = is_consumed_too.then(|| client_id(link.domain, &link.topic));
         let (demand, bench, refused) = Default::default();
-        let readers = Readers::new(link.clone());
+        let (query, joined) = Query::new(&link).unzip();
+        let readers = joined.unwrap_or_else(|| vec![Readers::new(link.clone())]);
         let sender = Sender { link, address, demand, mark, bench, parked_count: 0, refused, needs_sync: false };
-        Self { readers, client: None, sender, receipts: Receipts::new() }
+        Self { readers, query, client: None, sender, receipts: Receipts::new() }
     }
 
     /// Returns whether the samples are still wanted.
@@ -61,10 +65,10 @@ impl Inlet {
             before.subscriptions.zip(demand.subscriptions).is_some_and(|((_, last), (first, _))| first > last);
         if link.route.is_on_demand && are_all_new && before.durable != Some(0) {
             // The topic was without subscribers for a moment, so these are the first, and get the writers' history.
-            self.readers = Readers::new(link.clone());
+            self.readers = vec![Readers::new(link.clone())];
         }
         if demand.durable.is_some() && link.route.persistent != Some(false) {
-            self.readers.hold_acknowledgements();
+            self.readers.iter_mut().for_each(Readers::hold_acknowledgements);
         }
         demand.is_wanted() || !link.route.is_on_demand
     }
@@ -75,17 +79,21 @@ impl Machine for Inlet {
         if turn.has_news && !self.follow_demand() {
             return Next::End;
         }
-        self.readers.follow(turn);
-        let Self { readers, sender, client, receipts } = self;
+        self.readers.iter_mut().for_each(|readers| readers.follow(turn));
+        let Self { readers, query, sender, client, receipts } = self;
         let Some(client) = sender.link.begin_turn(client, "reader of", turn) else { return Next::Wait };
         let mut has_more = false;
         for _ in 0..if turn.is_last { LAST_BATCHES_MAX } else { 1 } {
             has_more = sender.has_room(client, turn) || turn.is_last;
             if has_more {
-                receipts.note(readers.progress());
-                has_more = readers.take(turn, &mut |arrival| sender.send(&arrival, client));
+                receipts.note(readers.iter().flat_map(Readers::progress).collect());
+                let send = &mut |arrival: Arrival<'_>| sender.send(&arrival, client);
+                has_more = match query {
+                    Some(query) => query.take(readers, turn, send),
+                    None => readers[0].take(turn, send),
+                };
             }
-            if readers.need_acknowledging() {
+            if readers.iter().any(Readers::need_acknowledging) {
                 receipts.give(client, sender.is_accepted(), turn);
             }
             if std::mem::take(&mut sender.needs_sync) {
@@ -96,7 +104,7 @@ impl Machine for Inlet {
         }
         match has_more {
             true => Next::Again,
-            false if readers.is_unused() && sender.is_done() => Next::End,
+            false if readers.iter().all(Readers::is_unused) && sender.is_done() => Next::End,
             false => Next::Wait,
         }
     }

@@ -1,6 +1,7 @@
 //! From DDS to the broker.
 
 mod inlet;
+mod query;
 mod readers;
 mod receipts;
 mod shape;

@@ -63,6 +63,11 @@ impl Readers {
         }
     }
 
+    /// The type of the oldest writer whose type is known.
+    pub fn writers_type(&self) -> Option<&DynamicType> {
+        self.peers.of_role(Role::Writer).find_map(Peer::known_type)
+    }
+
     pub fn is_unused(&self) -> bool {
         self.taps.is_empty() && self.peers.all.is_empty()
     }

@@ -44,7 +44,12 @@ impl<'a, T: Data> Loan<'a, T> {
 
 impl<T> Drop for Loan<'_, T> {
     fn drop(&mut self) {
+        // An empty loan may be dropped under the participant's lock.
+        let has_taken = !self.lent.is_empty();
         *self.reader.lender.returned.lock() = std::mem::take(&mut self.lent);
+        if let Some(feed) = self.reader.lender.feed.get().filter(|_| has_taken) {
+            feed.resume();
+        }
     }
 }
 

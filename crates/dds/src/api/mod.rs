@@ -37,6 +37,7 @@ mod condition;
 mod discovery;
 mod entity;
 mod loan;
+mod multitopic;
 mod participant;
 mod publisher;
 mod reader;
@@ -51,6 +52,7 @@ pub use condition::{Condition, GuardCondition, QueryCondition, ReadCondition, St
 pub(crate) use entity::Sealed;
 pub use entity::{Entity, StatusStream};
 pub use loan::{Loan, LoanedSample};
+pub use multitopic::MultiTopic;
 pub use participant::Participant;
 pub use publisher::{CoherentSet, Publisher, Suspension};
 pub use reader::{DataReader, SampleStream};

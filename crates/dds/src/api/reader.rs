@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use futures_core::Stream;
 use parking_lot::Mutex;
 use trunkline_types::Codec;
 
+use super::multitopic::Feed;
 use super::topic::owned;
 use super::writer::{key_of, value_of};
 use crate::core::{Core, Lent};
@@ -17,7 +18,8 @@ use crate::qos::ReaderQos;
 use crate::shell::{Handle, block_on};
 use crate::status::StatusKind;
 use crate::{
-    Data, Entity, EntityId, Guid, InstanceHandle, Loan, QueryCondition, ReadCondition, Result, Sample, Selection,
+    Data, Dynamic, Entity, EntityId, Guid, InstanceHandle, Loan, QueryCondition, ReadCondition, Result, Sample,
+    Selection,
 };
 
 /// Receives the samples of one topic, and holds them until they are taken.
@@ -32,6 +34,8 @@ pub(super) struct Lender {
     pub codec: Codec,
     /// The last loan's buffers, which the next hands back to the cache.
     pub returned: Mutex<Vec<Lent>>,
+    /// Where a multi-topic's reader gets its samples.
+    pub feed: OnceLock<Arc<Feed>>,
 }
 
 entity!(DataReader<T>);
@@ -44,7 +48,12 @@ impl<T> Clone for DataReader<T> {
 
 impl<T: Data> DataReader<T> {
     pub(super) fn of(handle: Arc<Handle>, topic_name: &str, codec: Codec) -> Self {
-        let lender = Arc::new(Lender { topic_name: topic_name.into(), codec, returned: Mutex::default() });
+        let lender = Arc::new(Lender {
+            topic_name: topic_name.into(),
+            codec,
+            returned: Mutex::default(),
+            feed: OnceLock::new(),
+        });
         Self { handle, lender, data: PhantomData }
     }
 
@@ -181,19 +190,33 @@ impl<T: Data> DataReader<T> {
         self.handle.with(|core, id| core.set_reader_qos(id, qos))
     }
 
-    /// The writers that it matches.
-    pub fn matched_writers(&self) -> Vec<Guid> {
-        self.handle.with(|core, id| core.inbox.readers[&id].sources.keys().copied().collect())
+    /// The readers behind that of a multi-topic, in the order of the query. It has none if it is any other's.
+    fn joined(&self) -> &[DataReader<Dynamic>] {
+        self.lender.feed.get().map_or(&[], |feed| &feed.sources)
     }
 
-    /// Waits until it matches at least so many writers.
+    /// The readers that the domain sees: itself, or those behind it.
+    fn announced(&self) -> impl Iterator<Item = &Arc<Handle>> {
+        let own = Some(&self.handle).filter(|_| self.joined().is_empty());
+        own.into_iter().chain(self.joined().iter().map(|source| &source.handle))
+    }
+
+    /// The writers that it matches.
+    pub fn matched_writers(&self) -> Vec<Guid> {
+        let writers = |core: &mut Core, id| core.inbox.readers[&id].sources.keys().copied().collect::<Vec<_>>();
+        self.announced().flat_map(|reader| reader.with(writers)).collect()
+    }
+
+    /// Waits until it matches at least so many writers; for a multi-topic, of each of its topics.
     pub fn wait_for_writers(&self, count: usize, timeout: Duration) -> Result<()> {
         block_on(timeout, self.wait_for_writers_async(count))
     }
 
     /// The same, asynchronously.
     pub async fn wait_for_writers_async(&self, count: usize) {
-        self.handle.until(|core, id| (core.inbox.readers[&id].sources.len() >= count).then_some(())).await;
+        for reader in self.announced().collect::<Vec<_>>() {
+            reader.until(|core, id| (core.inbox.readers[&id].sources.len() >= count).then_some(())).await;
+        }
     }
 
     /// Waits until it has what the durable writers that it has found had kept for it.
@@ -203,7 +226,10 @@ impl<T: Data> DataReader<T> {
 
     /// The same, asynchronously.
     pub async fn wait_for_historical_data_async(&self) {
-        self.handle.until(|core, id| core.has_history(id).then_some(())).await;
+        for reader in self.announced().collect::<Vec<_>>() {
+            reader.until(|core, id| core.has_history(id).then_some(())).await;
+        }
+        self.lender.feed.get().iter().for_each(|feed| feed.run());
     }
 
     status_methods! {

@@ -6,7 +6,7 @@ use crate::core::Core;
 use crate::qos::{Checked, GroupQos, ReaderQos};
 use crate::shell::Handle;
 use crate::status::StatusKind;
-use crate::{Data, DataReader, Guid, Result, Selection, TopicDescription};
+use crate::{Data, DataReader, Guid, Result, Selection, Topic, TopicDescription};
 
 /// Makes readers, and gives them their partitions and presentation.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ entity!(Subscriber);
 impl Subscriber {
     /// A reader with the subscriber's default policies, or with its topic's if there are none.
     pub fn create_reader<T: Data>(&self, topic: &impl TopicDescription<T>) -> Result<DataReader<T>> {
-        self.reader_of(topic, None)
+        topic.create_reader(self, None)
     }
 
     /// A reader with these policies.
@@ -28,11 +28,16 @@ impl Subscriber {
         topic: &impl TopicDescription<T>,
         qos: ReaderQos,
     ) -> Result<DataReader<T>> {
-        self.reader_of(topic, Some(qos))
+        topic.create_reader(self, Some(qos))
     }
 
-    fn reader_of<T: Data>(&self, topic: &impl TopicDescription<T>, qos: Option<ReaderQos>) -> Result<DataReader<T>> {
-        let (source, topic) = topic.source();
+    /// `source` is the topic's own handle, or that of a filtered view of it.
+    pub(super) fn reader_of<T: Data>(
+        &self,
+        source: &Arc<Handle>,
+        topic: &Topic<T>,
+        qos: Option<ReaderQos>,
+    ) -> Result<DataReader<T>> {
         let handle = self.handle.create(Some(source), |core| core.create_reader(self.handle.id, source.id, qos))?;
         Ok(DataReader::of(handle, topic.name(), topic.codec().clone()))
     }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use trunkline_types::Codec;
 
 use crate::core::Filter;
-use crate::qos::TopicQos;
+use crate::qos::{ReaderQos, TopicQos};
 use crate::shell::Handle;
-use crate::{Data, Result};
+use crate::{Data, DataReader, Result, Subscriber};
 
 /// A name and a type that writers and readers meet by.
 pub struct Topic<T> {
@@ -123,25 +123,25 @@ pub(super) fn owned(parameters: &[&str]) -> Vec<String> {
     parameters.iter().map(|&parameter| parameter.into()).collect()
 }
 
-/// What a reader can be made of: a [`Topic`] or a [`ContentFilteredTopic`].
+/// What a reader can be made of: a [`Topic`], a [`ContentFilteredTopic`] or a [`MultiTopic`](crate::MultiTopic).
 pub trait TopicDescription<T>: Described<T> {}
 
 pub trait Described<T> {
-    fn source(&self) -> (&Arc<Handle>, &Topic<T>);
+    fn create_reader(&self, subscriber: &Subscriber, qos: Option<ReaderQos>) -> Result<DataReader<T>>;
 }
 
-impl<T> TopicDescription<T> for Topic<T> {}
+impl<T: Data> TopicDescription<T> for Topic<T> {}
 
-impl<T> Described<T> for Topic<T> {
-    fn source(&self) -> (&Arc<Handle>, &Topic<T>) {
-        (&self.handle, self)
+impl<T: Data> Described<T> for Topic<T> {
+    fn create_reader(&self, subscriber: &Subscriber, qos: Option<ReaderQos>) -> Result<DataReader<T>> {
+        subscriber.reader_of(&self.handle, self, qos)
     }
 }
 
-impl<T> TopicDescription<T> for ContentFilteredTopic<T> {}
+impl<T: Data> TopicDescription<T> for ContentFilteredTopic<T> {}
 
-impl<T> Described<T> for ContentFilteredTopic<T> {
-    fn source(&self) -> (&Arc<Handle>, &Topic<T>) {
-        (&self.handle, &self.related)
+impl<T: Data> Described<T> for ContentFilteredTopic<T> {
+    fn create_reader(&self, subscriber: &Subscriber, qos: Option<ReaderQos>) -> Result<DataReader<T>> {
+        subscriber.reader_of(&self.handle, &self.related, qos)
     }
 }

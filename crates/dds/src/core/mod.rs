@@ -18,6 +18,7 @@ mod directory;
 mod discovery;
 mod entities;
 mod instances;
+mod joined;
 mod lifecycle;
 mod liveliness;
 mod pairing;

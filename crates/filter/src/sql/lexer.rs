@@ -81,7 +81,7 @@ fn next(text: &str) -> Result<(Kind, usize), String> {
 }
 
 /// The string at the start of `text`, and its length there. DDS lets a backquote open one. Two quotes stand for one.
-fn quoted(text: &str) -> Option<(String, usize)> {
+pub(super) fn quoted(text: &str) -> Option<(String, usize)> {
     let (mut value, mut rest) = (String::new(), &text[1..]);
     loop {
         let (piece, after) = rest.split_once('\'')?;

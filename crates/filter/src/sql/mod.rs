@@ -4,9 +4,11 @@ mod binding;
 mod lexer;
 mod parser;
 mod patterns;
+mod select;
 
 use std::cmp::Ordering;
 
+pub use self::select::{Located, Select, Selected};
 use crate::operators::compare;
 use crate::tree::{Coercion, Comparison, Expr};
 use crate::{Document, Fields, Header, Operand};

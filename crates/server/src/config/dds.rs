@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use trunkline_bridge::{BodyForm, Direction, Names, QosChoices, Route, Settings, TOPIC_PLACEHOLDER, Target, Template};
+use trunkline_bridge::{
+    BodyForm, Direction, Names, QosChoices, Query, Route, Settings, TOPIC_PLACEHOLDER, Target, Template,
+};
 use trunkline_dds::idl::Loader;
 use trunkline_dds::limits::{NAME_BYTES_MAX, PARTITIONS_MAX};
 use trunkline_dds::qos::{DataRepresentation, Durability, Ownership, Reliability};
@@ -89,6 +91,7 @@ fn read_route(place: Value<'_>, settings: &Settings) -> Result<Route, Mistake> {
             ty: read_type(table, settings)?,
             qos: read_qos(table)?,
             filter: table.read("filter", |value| value.text().map(str::to_owned))?,
+            query: read_query(table)?,
             selector: table.read("selector", |value| routes::filter(value).and(value.text().map(str::to_owned)))?,
             renames: table
                 .read("rename", |value| value.pairs(|new| new.text().map(str::to_owned)))?
@@ -99,8 +102,16 @@ fn read_route(place: Value<'_>, settings: &Settings) -> Result<Route, Mistake> {
         };
         Ok((topics, destination, route))
     })?;
-    let topics =
-        topics.ok_or_else(|| place.mistake("`topic` is missing; name a DDS topic, or a pattern with * and ?"))?;
+    let topics = match &route.query {
+        Some(query) => {
+            route.direction = check_query_route(&route, place).map(|()| Direction::FromDds)?;
+            Some(query.topics()[0].clone())
+        }
+        None => topics,
+    };
+    let topics = topics.ok_or_else(|| {
+        place.mistake("`topic` is missing; name a DDS topic, or a pattern with * and ?, or give a `query`")
+    })?;
     let destination = match (destination, route.target) {
         (Some(destination), Target::Broker) => destination,
         (None, Target::Broker) => {
@@ -127,6 +138,39 @@ fn read_route(place: Value<'_>, settings: &Settings) -> Result<Route, Mistake> {
     }
     route.names = std::sync::Arc::new(names);
     check_route(&route, at).map(|()| route)
+}
+
+fn read_query(table: &mut Table<'_>) -> Result<Option<Query>, Mistake> {
+    let (query, given) = (table.get("query")?, table.get("parameters")?);
+    let parameters = given.map(|value| value.each(|item| item.exact_text().map(str::to_owned))).transpose()?;
+    let Some(value) = query else {
+        return given.map_or(Ok(None), |value| Err(value.mistake("they belong to a `query`, and there is none")));
+    };
+    let query = Query::new(value.text()?, parameters.unwrap_or_default()).map_err(|error| value.mistake(error))?;
+    for topic in query.topics() {
+        if name(value, topic)?.contains(['*', '?']) {
+            return Err(value.mistake(format!("{topic:?} is a pattern; a query names its topics in full")));
+        }
+    }
+    Ok(Some(query))
+}
+
+fn check_query_route(route: &Route, place: Value<'_>) -> Result<(), Mistake> {
+    let conflicts = [
+        ("topic", "the query names the topics"),
+        ("filter", "put it in the query's WHERE"),
+        ("rename", "name fields with AS in the query"),
+        ("to_domain", "a query's results go to a destination"),
+        ("idl", "each topic's type comes from its writers, or from `idl` under [dds]"),
+        ("type", "each topic's type comes from its writers, or from `idl` under [dds]"),
+    ];
+    if let Some((value, advice)) = conflicts.iter().find_map(|(key, advice)| Some((place.entry(key)?, advice))) {
+        return Err(value.mistake(format!("a route with a `query` cannot have this; {advice}")));
+    }
+    match place.entry("direction").filter(|_| route.direction != Direction::FromDds) {
+        Some(value) => Err(value.mistake("a query can only be read; write \"from_dds\", or leave this out")),
+        None => Ok(()),
+    }
 }
 
 fn check_route<'a>(route: &Route, at: impl Fn(&'static str) -> Value<'a>) -> Result<(), Mistake> {

@@ -5,6 +5,7 @@ mod ls;
 mod merge;
 mod outlet;
 mod publish;
+mod sql;
 mod subscribe;
 mod suiting;
 mod taps;
@@ -46,6 +47,8 @@ enum Command {
     },
     /// Print a line of JSON for each sample of a topic
     Sub(subscribe::Args),
+    /// Join topics with a query, and print a line of JSON for each result
+    Sql(sql::Args),
     /// Write a sample, and wait until the topic's readers have it
     Pub(publish::Args),
     /// Dispose of the instance whose key members are given, and wait until the topic's readers know
@@ -63,7 +66,7 @@ enum Command {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let is_subscribing = matches!(args.command, Command::Sub(_));
+    let is_subscribing = matches!(args.command, Command::Sub(_) | Command::Sql(_));
     let stop = Arc::new(GuardCondition::new());
     let runtime = options::runtime(1)?;
     let outcome = runtime.block_on(async {
@@ -94,6 +97,7 @@ fn obey(args: Args, stop: Arc<GuardCondition>) -> Result<(), Failure> {
     match args.command {
         Command::Ls { json } => ls::run(&domain, json),
         Command::Sub(args) => subscribe::run(&domain, &types, &args),
+        Command::Sql(args) => sql::run(&domain, &types, &args),
         Command::Pub(args) => publish::run(&domain, &types, &args, Action::Write),
         Command::Dispose(args) => publish::run(&domain, &types, &args, Action::Dispose),
         Command::Why { topic } => why::run(&domain, &topic),

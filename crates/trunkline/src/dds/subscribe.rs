@@ -1,14 +1,14 @@
-//! `trunkline dds sub`.
+//! `trunkline dds sub`, and the following of topics that `sql` shares with it.
 
-use std::collections::HashMap;
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use trunkline_dds::{Change, Dynamic, Guid, LoanedSample, Selection, SequenceNumber};
+use trunkline_dds::{Change, Selection, WaitSet};
 use trunkline_types::Codec;
 
 use super::domain::Domain;
-use super::merge::Merge;
+use super::merge::Merger;
 use super::taps::Taps;
 use super::text;
 use super::types::Types;
@@ -21,6 +21,12 @@ const TICK: Duration = Duration::from_millis(50);
 pub struct Args {
     /// The topic's name
     topic: String,
+    #[command(flatten)]
+    output: Output,
+}
+
+#[derive(clap::Args)]
+pub struct Output {
     /// Stop after this many lines [default: go on until interrupted]
     #[arg(long, short = 'n')]
     count: Option<u64>,
@@ -30,141 +36,113 @@ pub struct Args {
 }
 
 pub fn run(domain: &Domain, types: &Types, args: &Args) -> Result<(), Failure> {
-    let mut taps = Taps::new(domain, types, &args.topic);
+    let (mut merger, what) = (Merger::default(), format!("sample of {:?}", args.topic));
+    follow(domain, types, std::slice::from_ref(&args.topic), &args.output, &what, |taps, printer| {
+        merger.drain(
+            &mut taps[0],
+            |codec, sample| render(&args.output, codec, sample.info().change, sample.payload()),
+            |line| printer.print(&line),
+        )?;
+        Ok(merger.is_holding())
+    })
+}
+
+/// Reads the topics until enough is printed. `step` prints what has come, and says whether it holds anything back.
+pub fn follow(
+    domain: &Domain,
+    types: &Types,
+    topics: &[String],
+    output: &Output,
+    what: &str,
+    mut step: impl FnMut(&mut [Taps<'_>], &mut Printer) -> Result<bool, Failure>,
+) -> Result<(), Failure> {
+    let arrivals = Arc::new(WaitSet::new());
+    let mut all: Vec<_> = topics.iter().map(|topic| Taps::new(domain, types, topic)).collect();
+    all.iter_mut().for_each(|taps| taps.arrivals = arrivals.clone());
     let news = [domain.participant.create_publications_reader()?, domain.participant.create_subscriptions_reader()?];
-    news.iter().for_each(|reader| taps.arrivals.attach(&reader.read_condition(Selection::all())));
-    taps.arrivals.attach(&domain.stop);
-    let mut printer = Printer::new(args);
+    news.iter().for_each(|reader| arrivals.attach(&reader.read_condition(Selection::all())));
+    arrivals.attach(&domain.stop);
+    let mut printer = Printer::new(output);
     let (timeout, mut has_heard_all) = (domain.options.timeout.unwrap_or(Duration::MAX), false);
 
     while printer.left > 0 && !domain.stop.is_triggered() {
         let is_discovery_ending = !has_heard_all && domain.has_heard_all();
         has_heard_all |= is_discovery_ending;
-        if news[0].take()?.len() + news[1].take()?.len() > 0 || is_discovery_ending {
+        let has_news = news[0].take()?.len() + news[1].take()?.len() > 0 || is_discovery_ending;
+        for (taps, topic) in all.iter_mut().zip(topics).filter(|_| has_news) {
             taps.refresh()?;
             if has_heard_all && taps.all.is_empty() {
                 taps.prepare()?;
             }
+            if is_discovery_ending && taps.writer_count() == 0 {
+                text::notice(format_args!("waiting for a writer of {topic:?}; {}", domain.advice(topic)));
+            }
         }
-        if is_discovery_ending && taps.writer_count() == 0 {
-            text::notice(format_args!("waiting for a writer of {:?}; {}", args.topic, domain.advice(&args.topic)));
+        let left_before = printer.left;
+        let is_holding = step(&mut all, &mut printer)?;
+        if printer.left != left_before {
+            printer.flush();
         }
-        printer.drain(&mut taps)?;
         let Some(left) = timeout.checked_sub(printer.printed_at.elapsed()).filter(|_| printer.left > 0) else { break };
-        let is_ticking = !has_heard_all || printer.merges.values().any(Merge::is_holding);
-        _ = taps.arrivals.wait(if is_ticking { left.min(TICK) } else { left });
+        _ = arrivals.wait(if !has_heard_all || is_holding { left.min(TICK) } else { left });
     }
     if printer.left == 0 || domain.stop.is_triggered() {
         return text::unless_closed(printer.outcome);
     }
-    let hint = match taps.writer_count() {
-        0 => format!("it has no writer; {}", domain.advice(&args.topic)),
-        _ => "raise --timeout, or leave it out".to_owned(),
+    let hint = match all.iter().zip(topics).find(|(taps, _)| taps.writer_count() == 0) {
+        Some((_, topic)) if topics.len() > 1 => format!("{topic:?} has no writer; {}", domain.advice(topic)),
+        Some((_, topic)) => format!("it has no writer; {}", domain.advice(topic)),
+        None => "raise --timeout, or leave it out".to_owned(),
     };
-    let printed = args.count.unwrap_or(u64::MAX) - printer.left;
-    Err(Failure::new(format!("no sample of {:?} came for {timeout:?}, after {printed} were printed", args.topic))
-        .hint(hint))
+    let printed = output.count.unwrap_or(u64::MAX) - printer.left;
+    Err(Failure::new(format!("no {what} came for {timeout:?}, after {printed} were printed")).hint(hint))
 }
 
-struct Printer {
+/// The line for a sample, if it gives one.
+pub fn render(output: &Output, codec: &Codec, change: Change, payload: &[u8]) -> Option<Vec<u8>> {
+    let mut line = Vec::with_capacity(payload.len() * 2);
+    let rendered = match change {
+        Change::Written => codec.to_json(payload, &mut line),
+        _ if !output.lifecycle => return None,
+        end => {
+            let mut key = Vec::new();
+            codec.key_of_sample(payload, &mut key).map(|()| {
+                line.extend(if end == Change::Disposed { r#"{"@disposed":"# } else { r#"{"@no_writers":"# }.bytes());
+                codec.key_to_json(&key, &mut line);
+                line.push(b'}');
+            })
+        }
+    };
+    rendered.inspect_err(|error| text::notice(format_args!("warning: skipped a sample: {error}"))).ok().map(|()| line)
+}
+
+pub struct Printer {
     out: BufWriter<StdoutLock<'static>>,
     is_terminal: bool,
-    shows_lifecycle: bool,
     /// How many lines are still wanted: none once the output has failed.
     left: u64,
     outcome: io::Result<()>,
     printed_at: Instant,
-    merges: HashMap<Guid, Merge>,
 }
 
 impl Printer {
-    fn new(args: &Args) -> Self {
+    fn new(output: &Output) -> Self {
         Self {
             out: BufWriter::with_capacity(1 << 16, io::stdout().lock()),
             is_terminal: io::stdout().is_terminal(),
-            shows_lifecycle: args.lifecycle,
-            left: args.count.unwrap_or(u64::MAX),
+            left: output.count.unwrap_or(u64::MAX),
             outcome: Ok(()),
             printed_at: Instant::now(),
-            merges: HashMap::new(),
         }
     }
 
-    /// Prints all that the readers have.
-    fn drain(&mut self, taps: &mut Taps<'_>) -> Result<(), Failure> {
-        let (everything, left_before) = (Selection::all().in_arrival_order(), self.left);
-        let readers: Vec<_> = taps.all.iter().map(|tap| tap.reader.clone()).collect();
-        // The newest first, so that whatever preceded its samples is in the older ones' loans.
-        let mut loans = readers.iter().rev().map(|one| one.take_loaned(&everything)).collect::<Result<Vec<_>, _>>()?;
-        loans.reverse();
-        let samples = || loans.iter().enumerate().flat_map(|(index, loan)| loan.iter().map(move |one| (index, one)));
-        // A writer that was gone before the loans were taken has no more to come.
-        let gone: Vec<_> = self.merges.keys().copied().filter(|&writer| !taps.has_writer(writer)).collect();
-        if samples().any(|(_, sample)| !taps.suitable.contains_key(&sample.info().writer)) {
-            taps.refresh()?;
-        }
-
-        let (now, mut line) = (Instant::now(), Vec::new());
-        for (index, sample) in samples() {
-            let info = sample.info();
-            // A writer may come and go between two looks.
-            let suitable = *taps.suitable.entry(info.writer).or_insert(index);
-            let is_wanted = self.merges.entry(info.writer).or_default().wants(info.sequence, now);
-            if suitable != index && is_wanted && self.render(&taps.all[index].codec, &sample, &mut line) {
-                self.merges.entry(info.writer).or_default().hold(info.sequence, line.clone(), now);
-            }
-        }
-        for (index, sample) in samples().filter(|(index, sample)| taps.suitable[&sample.info().writer] == *index) {
-            let merge = self.merges.entry(sample.info().writer).or_default();
-            let earlier = match sample.info().sequence {
-                // The reader's own news that the writer is gone.
-                SequenceNumber(0) => Some(merge.release(true, now)),
-                sequence => merge.advance(sequence, now),
-            };
-            earlier.iter().flatten().for_each(|line| self.print(line));
-            if earlier.is_some() && self.render(&taps.all[index].codec, &sample, &mut line) {
-                self.print(&line);
-            }
-        }
-        let mut released = Vec::new();
-        for (writer, merge) in self.merges.iter_mut().filter(|(_, merge)| merge.is_holding()) {
-            if gone.contains(writer) || taps.has_history(*writer) {
-                released.extend(merge.release(gone.contains(writer), now));
-            }
-        }
-        released.iter().for_each(|line| self.print(line));
-        self.merges.retain(|writer, _| !gone.contains(writer));
-        taps.forget_unless(|writer| self.merges.contains_key(&writer));
-
-        if self.left != left_before {
-            let flushed = self.out.flush();
-            self.note(flushed);
-            self.printed_at = Instant::now();
-        }
-        Ok(())
+    fn flush(&mut self) {
+        let flushed = self.out.flush();
+        self.note(flushed);
+        self.printed_at = Instant::now();
     }
 
-    /// Whether the sample gives a line.
-    fn render(&self, codec: &Codec, sample: &LoanedSample<'_, Dynamic>, line: &mut Vec<u8>) -> bool {
-        line.clear();
-        let rendered = match sample.info().change {
-            Change::Written => codec.to_json(sample.payload(), line),
-            _ if !self.shows_lifecycle => return false,
-            end => {
-                let mut key = Vec::new();
-                codec.key_of_sample(sample.payload(), &mut key).map(|()| {
-                    line.extend(
-                        if end == Change::Disposed { r#"{"@disposed":"# } else { r#"{"@no_writers":"# }.bytes(),
-                    );
-                    codec.key_to_json(&key, line);
-                    line.push(b'}');
-                })
-            }
-        };
-        rendered.inspect_err(|error| text::notice(format_args!("warning: skipped a sample: {error}"))).is_ok()
-    }
-
-    fn print(&mut self, line: &[u8]) {
+    pub fn print(&mut self, line: &[u8]) {
         if self.left == 0 {
             return;
         }

@@ -1,6 +1,7 @@
 //! The readers of `sub`: one for each kind of writer that the topic has.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use trunkline_dds::qos::{Durability, EndpointQos, GroupQos, ReaderQos};
@@ -24,7 +25,7 @@ pub struct Taps<'a> {
     types: &'a Types,
     topic: &'a str,
     /// Holds each reader's samples.
-    pub arrivals: WaitSet,
+    pub arrivals: Arc<WaitSet>,
     /// Oldest first.
     pub all: Vec<Tap>,
     /// The writers that are there, as they were when last looked at.
@@ -38,7 +39,7 @@ pub struct Taps<'a> {
 impl<'a> Taps<'a> {
     pub fn new(domain: &'a Domain, types: &'a Types, topic: &'a str) -> Self {
         let (writers, untyped, suitable) = Default::default();
-        Self { domain, types, topic, arrivals: WaitSet::new(), all: Vec::new(), writers, untyped, suitable }
+        Self { domain, types, topic, arrivals: Arc::default(), all: Vec::new(), writers, untyped, suitable }
     }
 
     pub fn has_writer(&self, writer: Guid) -> bool {

@@ -4,6 +4,7 @@ mod compile;
 pub(crate) mod defaults;
 mod fields;
 mod keys;
+mod parts;
 mod path;
 pub(crate) mod plan;
 pub(crate) mod sink;

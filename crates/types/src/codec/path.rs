@@ -25,10 +25,16 @@ impl FieldPath {
 impl Codec {
     /// Finds a scalar by a path such as `a.b[2].c`. A union has its members and `discriminator`; a bitset, its fields.
     pub fn field(&self, path: &str) -> Result<FieldPath, TypeError> {
-        self.follow(path).map_err(|cause| TypeError::new(cause).in_member(path))
+        self.follow(path, true).map_err(|cause| TypeError::new(cause).in_member(path))
     }
 
-    fn follow(&self, path: &str) -> Result<FieldPath, String> {
+    /// The same for a value that may have parts. Only [`part_to_json`](Self::part_to_json) takes such a path.
+    #[doc(hidden)]
+    pub fn part(&self, path: &str) -> Result<FieldPath, TypeError> {
+        self.follow(path, false).map_err(|cause| TypeError::new(cause).in_member(path))
+    }
+
+    fn follow(&self, path: &str, needs_scalar: bool) -> Result<FieldPath, String> {
         let nodes = &self.0.nodes;
         let (mut node, mut steps) = (&nodes[0], Vec::new());
         let mut segments = path.split('.').peekable();
@@ -63,7 +69,7 @@ impl Codec {
                 node = &nodes[*element];
             }
         }
-        if !node.is_scalar() {
+        if needs_scalar && !node.is_scalar() {
             return Err("it has parts: name a number, character, string or enumerator inside it".into());
         }
         Ok(FieldPath { steps, ty: node.ty.clone() })

@@ -46,7 +46,7 @@ impl JsonSink<'_> {
     }
 
     #[inline]
-    fn scalar(&mut self, value: Scalar<'_>) {
+    pub fn scalar(&mut self, value: Scalar<'_>) {
         match value {
             Scalar::Signed(value) => self.token(itoa::Buffer::new().format(value)),
             Scalar::Unsigned(value) => self.token(itoa::Buffer::new().format(value)),

@@ -56,7 +56,7 @@ impl Cache {
         Self { codec, qos, instances, hashes, samples, alarms, picked, has_news: false, has_freed: false }
     }
 
-    pub(super) fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.samples.bytes >= READER_BYTES_MAX || self.qos.history == History::KeepAll && self.is_at_max_samples()
     }
 
