@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::field::Value;
-use crate::protobuf::{DecodeError, Raw, Result, put_number};
+use crate::protobuf::{DecodeError, Out, Raw, Result, put_number};
 
 macro_rules! enums {
     ($($(#[$doc:meta])* $name:ident { $first:ident $(, $variant:ident)* })*) => {$(
@@ -27,7 +27,7 @@ macro_rules! enums {
                 known.copied().ok_or(DecodeError::Enumeration { name: stringify!($name), value })
             }
 
-            fn write(&self, number: u32, out: &mut Vec<u8>) {
+            fn write(&self, number: u32, out: &mut Out<'_>) {
                 put_number(number, *self as u64, out);
             }
         }

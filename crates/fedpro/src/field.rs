@@ -2,12 +2,12 @@
 
 use bytes::Bytes;
 
-use crate::protobuf::{DecodeError, Raw, Result, put_bytes, put_double, put_nested, put_number};
+use crate::protobuf::{DecodeError, Out, Raw, Result, put_bytes, put_double, put_nested, put_number};
 
 /// What one occurrence of a field holds.
 pub(crate) trait Value: Default {
     fn read(raw: Raw<'_>) -> Result<Self>;
-    fn write(&self, number: u32, out: &mut Vec<u8>);
+    fn write(&self, number: u32, out: &mut Out<'_>);
 
     /// Whether only an overload that has this field can carry it.
     fn is_given(&self) -> bool {
@@ -23,7 +23,7 @@ pub(crate) trait Value: Default {
 /// A field of a Rust type. The last of a message may stand for several on the wire, told apart by `part`.
 pub(crate) trait Field {
     fn merge(&mut self, part: usize, raw: Raw<'_>) -> Result<()>;
-    fn put(&self, number: u32, out: &mut Vec<u8>);
+    fn put(&self, number: u32, out: &mut Out<'_>);
     fn is_set(&self) -> bool;
 
     fn finish(&mut self) -> Result<()> {
@@ -39,7 +39,7 @@ impl<T: Value> Field for T {
         Ok(())
     }
 
-    fn put(&self, number: u32, out: &mut Vec<u8>) {
+    fn put(&self, number: u32, out: &mut Out<'_>) {
         self.write(number, out);
     }
 
@@ -56,7 +56,7 @@ impl<T: Value> Field for Option<T> {
         Ok(())
     }
 
-    fn put(&self, number: u32, out: &mut Vec<u8>) {
+    fn put(&self, number: u32, out: &mut Out<'_>) {
         if let Some(value) = self {
             value.write(number, out);
         }
@@ -91,7 +91,7 @@ impl<T: Listed> Value for Vec<T> {
         Ok(items)
     }
 
-    fn write(&self, number: u32, out: &mut Vec<u8>) {
+    fn write(&self, number: u32, out: &mut Out<'_>) {
         put_nested(number, out, |out| self.iter().for_each(|item| item.write(1, out)));
     }
 
@@ -113,7 +113,7 @@ impl Field for Vec<String> {
         Ok(())
     }
 
-    fn put(&self, number: u32, out: &mut Vec<u8>) {
+    fn put(&self, number: u32, out: &mut Out<'_>) {
         self.iter().for_each(|name| name.write(number, out));
     }
 
@@ -129,7 +129,7 @@ impl<A: Value, B: Value> Value for (A, B) {
         Ok(pair)
     }
 
-    fn write(&self, number: u32, out: &mut Vec<u8>) {
+    fn write(&self, number: u32, out: &mut Out<'_>) {
         put_nested(number, out, |out| {
             self.0.write(1, out);
             self.1.write(2, out);
@@ -144,7 +144,7 @@ impl Value for String {
         str::from_utf8(raw.delimited()?.rest).map(str::to_owned).map_err(|_| DecodeError::Text)
     }
 
-    fn write(&self, number: u32, out: &mut Vec<u8>) {
+    fn write(&self, number: u32, out: &mut Out<'_>) {
         put_bytes(number, self.as_bytes(), out);
     }
 }
@@ -154,7 +154,7 @@ impl Value for Bytes {
         raw.delimited().map(|reader| reader.frame.slice_ref(reader.rest))
     }
 
-    fn write(&self, number: u32, out: &mut Vec<u8>) {
+    fn write(&self, number: u32, out: &mut Out<'_>) {
         if !self.is_empty() {
             put_bytes(number, self, out);
         }
@@ -166,7 +166,7 @@ impl Value for bool {
         raw.varint().map(|value| value != 0)
     }
 
-    fn write(&self, number: u32, out: &mut Vec<u8>) {
+    fn write(&self, number: u32, out: &mut Out<'_>) {
         put_number(number, u64::from(*self), out);
     }
 
@@ -180,7 +180,7 @@ impl Value for u32 {
         raw.varint().map(|value| value as u32)
     }
 
-    fn write(&self, number: u32, out: &mut Vec<u8>) {
+    fn write(&self, number: u32, out: &mut Out<'_>) {
         put_number(number, u64::from(*self), out);
     }
 }
@@ -190,7 +190,7 @@ impl Value for f64 {
         if let Raw::Fixed(bits) = raw { Ok(f64::from_bits(bits)) } else { Err(DecodeError::WireType) }
     }
 
-    fn write(&self, number: u32, out: &mut Vec<u8>) {
+    fn write(&self, number: u32, out: &mut Out<'_>) {
         put_double(number, *self, out);
     }
 }

@@ -18,6 +18,11 @@ pub const fn sequence_distance(from: u32, to: u32) -> u32 {
     to.wrapping_sub(from) % NO_SEQUENCE
 }
 
+/// Whether `sequence` comes after `earlier`, which may be [`NO_SEQUENCE`].
+pub const fn is_after(sequence: u32, earlier: u32) -> bool {
+    earlier >= NO_SEQUENCE || sequence_distance(next_sequence(earlier), sequence) < NO_SEQUENCE / 2
+}
+
 /// The answers to [`Kind::NewSession`] and [`Kind::Resume`].
 pub mod status {
     pub const OK: u32 = 0;

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Api;
 use crate::field::{Listed, Value};
-use crate::protobuf::{Raw, Result, put_wrapped, read_wrapped};
+use crate::protobuf::{Out, Raw, Result, put_wrapped, read_wrapped};
 
 macro_rules! handles {
     ($($(#[$doc:meta])* $name:ident($number:ty);)*) => {$(
@@ -17,8 +18,11 @@ macro_rules! handles {
                 self.0.to_be_bytes()
             }
 
-            /// Bytes of another length give the handle 0, which every service refuses with its own exception.
+            /// Also takes them after their count, as in an `HLAhandle`. Anything else gives the handle 0, which every
+            /// service refuses.
             pub fn from_bytes(bytes: &[u8]) -> Self {
+                let count = (size_of::<$number>() as u32).to_be_bytes();
+                let bytes = bytes.strip_prefix(&count).filter(|rest| rest.len() == size_of::<$number>()).unwrap_or(bytes);
                 Self(bytes.try_into().map_or(0, <$number>::from_be_bytes))
             }
         }
@@ -34,8 +38,11 @@ macro_rules! handles {
                 read_wrapped(raw).map(Self::from_bytes)
             }
 
-            fn write(&self, number: u32, out: &mut Vec<u8>) {
-                put_wrapped(number, &self.to_bytes(), out);
+            fn write(&self, number: u32, out: &mut Out<'_>) {
+                let mut counted = [0; 4 + size_of::<$number>()];
+                counted[3] = size_of::<$number>() as u8;
+                counted[4..].copy_from_slice(&self.to_bytes());
+                put_wrapped(number, &counted[if out.api == Api::Evolved { 0 } else { 4 }..], out);
             }
         }
 

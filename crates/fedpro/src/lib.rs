@@ -5,6 +5,8 @@
 //! message. The protocol has a message for each overload of a service; here a service is one variant of [`Call`] or
 //! [`Callback`] with optional fields, and the codec picks the overload. Decoded values share the frame's memory.
 
+mod api;
+mod backlog;
 mod call;
 mod callback;
 mod enums;
@@ -18,6 +20,8 @@ mod reply;
 mod table;
 mod time;
 
+pub use api::Api;
+pub use backlog::Backlog;
 pub use bytes::Bytes;
 pub use call::Call;
 pub use callback::Callback;
@@ -26,7 +30,7 @@ pub use exception::{Exception, ExceptionKind};
 pub use handles::*;
 pub use protobuf::DecodeError;
 pub use records::*;
-pub use reply::{Outcome, Reply, decode_outcome, encode_callback_outcome, encode_outcome};
+pub use reply::{Outcome, Reply, decode_outcome, encode_callback_outcome, encode_outcome, encode_outcome_for};
 pub use table::{Form, Service};
 pub use time::{LogicalTime, LogicalTimeInterval};
 

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 
+use crate::Api;
 use crate::field::Field;
 
 /// Why a message could not be read.
@@ -121,7 +122,13 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn put_varint(mut value: u64, out: &mut Vec<u8>) {
+/// Where a message is written, and for whom.
+pub(crate) struct Out<'a> {
+    pub bytes: &'a mut Vec<u8>,
+    pub api: Api,
+}
+
+fn put_varint(mut value: u64, Out { bytes: out, .. }: &mut Out<'_>) {
     while value >= 0x80 {
         out.push(value as u8 | 0x80);
         value >>= 7;
@@ -129,42 +136,42 @@ fn put_varint(mut value: u64, out: &mut Vec<u8>) {
     out.push(value as u8);
 }
 
-pub(crate) fn put_number(number: u32, value: u64, out: &mut Vec<u8>) {
+pub(crate) fn put_number(number: u32, value: u64, out: &mut Out<'_>) {
     if value != 0 {
         put_varint(u64::from(number) << 3 | VARINT, out);
         put_varint(value, out);
     }
 }
 
-pub(crate) fn put_bytes(number: u32, bytes: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn put_bytes(number: u32, bytes: &[u8], out: &mut Out<'_>) {
     put_varint(u64::from(number) << 3 | DELIMITED, out);
     put_varint(bytes.len() as u64, out);
-    out.extend_from_slice(bytes);
+    out.bytes.extend_from_slice(bytes);
 }
 
 /// Writes a nested message. Its length is filled in afterwards, which moves the body only if it has 128 bytes or more.
-pub(crate) fn put_nested(number: u32, out: &mut Vec<u8>, body: impl FnOnce(&mut Vec<u8>)) {
+pub(crate) fn put_nested(number: u32, out: &mut Out<'_>, body: impl FnOnce(&mut Out<'_>)) {
     put_varint(u64::from(number) << 3 | DELIMITED, out);
-    let at = out.len();
-    out.push(0);
+    let at = out.bytes.len();
+    out.bytes.push(0);
     body(out);
-    let end = out.len();
+    let end = out.bytes.len();
     let length = end - at - 1;
     if length < 0x80 {
-        out[at] = length as u8;
+        out.bytes[at] = length as u8;
         return;
     }
     put_varint(length as u64, out);
-    let width = out.len() - end;
+    let width = out.bytes.len() - end;
     let mut prefix = [0; 10];
-    prefix[..width].copy_from_slice(&out[end..]);
-    out.copy_within(at + 1..end, at + width);
-    out[at..at + width].copy_from_slice(&prefix[..width]);
-    out.pop();
+    prefix[..width].copy_from_slice(&out.bytes[end..]);
+    out.bytes.copy_within(at + 1..end, at + width);
+    out.bytes[at..at + width].copy_from_slice(&prefix[..width]);
+    out.bytes.pop();
 }
 
 /// Writes a nested message of `fields`, numbered from 1.
-pub(crate) fn put_message(number: u32, fields: &[&dyn Field], out: &mut Vec<u8>) {
+pub(crate) fn put_message(number: u32, fields: &[&dyn Field], out: &mut Out<'_>) {
     put_nested(number, out, |out| (1..).zip(fields).for_each(|(number, field)| field.put(number, out)));
 }
 
@@ -179,11 +186,11 @@ pub(crate) fn read_wrapped<'a>(raw: Raw<'a>) -> Result<&'a [u8]> {
     Ok(data)
 }
 
-pub(crate) fn put_wrapped(number: u32, data: &[u8], out: &mut Vec<u8>) {
+pub(crate) fn put_wrapped(number: u32, data: &[u8], out: &mut Out<'_>) {
     put_nested(number, out, |out| put_bytes(1, data, out));
 }
 
-pub(crate) fn put_double(number: u32, value: f64, out: &mut Vec<u8>) {
+pub(crate) fn put_double(number: u32, value: f64, out: &mut Out<'_>) {
     put_varint(u64::from(number) << 3 | FIXED_64, out);
-    out.extend_from_slice(&value.to_le_bytes());
+    out.bytes.extend_from_slice(&value.to_le_bytes());
 }

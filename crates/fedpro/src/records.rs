@@ -4,7 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use crate::field::{Field, Listed, Value};
-use crate::protobuf::{DecodeError, Raw, Result, put_bytes, put_message, put_nested};
+use crate::protobuf::{DecodeError, Out, Raw, Result, put_bytes, put_message, put_nested};
 use crate::*;
 
 /// Attributes and their encoded values.
@@ -35,7 +35,7 @@ macro_rules! records {
                 Ok(record)
             }
 
-            fn write(&self, number: u32, out: &mut Vec<u8>) {
+            fn write(&self, number: u32, out: &mut Out<'_>) {
                 put_message(number, &[$(&self.$field),*], out);
             }
         }
@@ -106,7 +106,7 @@ impl Value for FomModule {
         }
     }
 
-    fn write(&self, number: u32, out: &mut Vec<u8>) {
+    fn write(&self, number: u32, out: &mut Out<'_>) {
         put_nested(number, out, |out| match self {
             Self::File { name, content } => put_message(1, &[name, content], out),
             Self::Compressed(archive) => put_bytes(2, archive, out),
@@ -143,7 +143,7 @@ impl Field for Option<Timestamp> {
         }
     }
 
-    fn put(&self, number: u32, out: &mut Vec<u8>) {
+    fn put(&self, number: u32, out: &mut Out<'_>) {
         if let Some(stamp) = self {
             stamp.time.put(number, out);
             stamp.sent_order.put(number + 1, out);

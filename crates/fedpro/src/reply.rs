@@ -1,7 +1,7 @@
 //! What calls return.
 
 use crate::field::Field;
-use crate::protobuf::{Reader, put_message};
+use crate::protobuf::{Out, Reader, put_message};
 use crate::*;
 
 /// The end of a call.
@@ -25,7 +25,7 @@ macro_rules! replies {
         }
 
         impl Reply {
-            fn write(&self, number: u32, out: &mut Vec<u8>) {
+            fn write(&self, number: u32, out: &mut Out<'_>) {
                 match self {
                     Self::Done | Self::Retraction(None) => put_message(number, &[], out),
                     Self::Retraction(Some(handle)) => put_message(number, &[&(true, *handle)], out),
@@ -85,9 +85,14 @@ fn only<T: Field + Default>(body: Reader<'_>) -> Result<T, DecodeError> {
 
 /// Appends the response to a call of the given form.
 pub fn encode_outcome(form: Form, outcome: &Outcome, out: &mut Vec<u8>) {
+    encode_outcome_for(Api::Hla4, form, outcome, out);
+}
+
+pub fn encode_outcome_for(api: Api, form: Form, outcome: &Outcome, bytes: &mut Vec<u8>) {
+    let out = &mut Out { bytes, api };
     match outcome {
         Ok(reply) => reply.write(form.0 + 1, out),
-        Err(exception) => put_message(EXCEPTION, &[&exception.kind.name().to_owned(), &exception.details], out),
+        Err(exception) => put_message(EXCEPTION, &[&api.name_of(exception.kind).to_owned(), &exception.details], out),
     }
 }
 
@@ -106,6 +111,6 @@ pub fn decode_outcome(message: &Bytes) -> Result<Outcome, DecodeError> {
 }
 
 /// Appends a federate's response that it has taken a callback.
-pub fn encode_callback_outcome(out: &mut Vec<u8>) {
-    put_message(1, &[], out);
+pub fn encode_callback_outcome(bytes: &mut Vec<u8>) {
+    put_message(1, &[], &mut Out { bytes, api: Api::Hla4 });
 }

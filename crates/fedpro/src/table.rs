@@ -59,7 +59,13 @@ macro_rules! services {
             /// Appends the protobuf message.
             #[doc(hidden)]
             pub fn encode(&self, out: &mut Vec<u8>) -> $crate::Form {
+                self.encode_for($crate::Api::Hla4, out)
+            }
+
+            #[doc(hidden)]
+            pub fn encode_for(&self, api: $crate::Api, bytes: &mut Vec<u8>) -> $crate::Form {
                 use $crate::field::Field;
+                let out = &mut $crate::protobuf::Out { bytes, api };
                 match self {
                     $(Self::$name $({ $($field),* })? => {
                         let set = 0 $($(+ u8::from($field.is_set()))*)?;

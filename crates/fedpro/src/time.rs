@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::field::Value;
-use crate::protobuf::{DecodeError, Raw, Result, put_wrapped, read_wrapped};
+use crate::protobuf::{DecodeError, Out, Raw, Result, put_wrapped, read_wrapped};
 
 macro_rules! times {
     ($($(#[$doc:meta])* $name:ident, $error:path;)*) => {$(
@@ -55,7 +55,7 @@ macro_rules! times {
                 bytes.try_into().map(Self::from_bytes).map_err(|_| $error(bytes.len()))
             }
 
-            fn write(&self, number: u32, out: &mut Vec<u8>) {
+            fn write(&self, number: u32, out: &mut Out<'_>) {
                 put_wrapped(number, &self.to_bytes(), out);
             }
 
