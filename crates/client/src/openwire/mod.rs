@@ -15,8 +15,6 @@ mod state;
 mod supervisor;
 #[cfg(feature = "tls")]
 mod tls;
-#[cfg(feature = "tls")]
-mod trust;
 
 use std::sync::Arc;
 use std::task::{Context, Poll};
