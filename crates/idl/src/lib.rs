@@ -27,4 +27,4 @@ mod value;
 pub use catalog::Catalog;
 pub use error::{IdlError, Warning};
 pub use loader::{IdlFile, Loader, build};
-pub use print::to_idl;
+pub use print::{all_to_idl, to_idl};

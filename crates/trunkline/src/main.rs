@@ -6,6 +6,7 @@ mod check;
 mod dds;
 mod drain;
 mod failure;
+mod hla;
 mod idl;
 mod import;
 mod jndi;
@@ -62,6 +63,8 @@ enum Command {
     User(user::Args),
     /// List, read and write the topics of a DDS domain
     Dds(dds::Args),
+    /// Check HLA object models, print their IDL, and list running federations
+    Hla(hla::Args),
     /// Print a jndi.properties for the stock Java client, from what brokers announce in a DDS domain
     Jndi(jndi::Args),
     /// Check OMG IDL files, and generate Rust from them
@@ -90,6 +93,7 @@ fn main() -> ExitCode {
         }
         Command::User(args) => user::run(args),
         Command::Dds(args) => dds::run(args),
+        Command::Hla(args) => hla::run(args),
         Command::Jndi(args) => jndi::run(&args),
         Command::Idl(args) => idl::run(args),
         Command::Import(args) => import::run(args),

@@ -16,7 +16,12 @@ pub use spelling::type_name;
 
 /// The IDL of `ty` and of all that it refers to.
 pub fn to_idl(ty: &DynamicType) -> String {
-    let set = ty.set();
+    all_to_idl(ty.set(), &[ty.root()])
+}
+
+/// The IDL of several types of one set, with what they share written once.
+#[doc(hidden)]
+pub fn all_to_idl(set: &TypeSet, roots: &[TypeId]) -> String {
     let mut printer = Printer {
         set,
         text: String::new(),
@@ -25,7 +30,7 @@ pub fn to_idl(ty: &DynamicType) -> String {
         defined: HashSet::new(),
         arrays: 0,
     };
-    for id in graph::in_order(set, graph::in_order(set, [ty.root()], Reach::All), Reach::Always) {
+    for id in graph::in_order(set, graph::in_order(set, roots.iter().copied(), Reach::All), Reach::Always) {
         printer.define(id);
     }
     printer.enter(&[]);
