@@ -14,11 +14,11 @@ use crate::shape::Shape;
 
 /// The paths and types of the topics that every federation has.
 pub const FEDERATION_TOPICS: [(&str, &str); 5] = [
-    ("instances", "hla::Instance"),
+    ("instances", "hla::ObjectInstance"),
     ("regions", "hla::Region"),
     ("sync_points", "hla::SyncPoint"),
     ("saves", "hla::Save"),
-    ("time", "hla::Time"),
+    ("time", "hla::LogicalTime"),
 ];
 
 /// What [`crate::Sample`] has besides values, in the order of the members.
@@ -59,7 +59,7 @@ struct Builder<'a> {
 impl Schema {
     pub fn new(model: &Model) -> Self {
         let common = Loader::new().parse("federation.idl", include_str!("federation.idl")).expect("our own IDL");
-        let layout = Layout::new(model, TypeSet::clone(common.find("hla::Time").expect("in our own IDL").set()));
+        let layout = Layout::new(model, TypeSet::clone(common.find("hla::LogicalTime").expect("in our own IDL").set()));
         let (mut scope, mut dimension_names) = (Scope::new(&[]), vec![String::new(); model.dimensions().len()]);
         let by_name: BTreeMap<_, _> = model.dimensions().iter().map(|dimension| &dimension.name).zip(0..).collect();
         by_name.into_iter().for_each(|(name, index)| dimension_names[index] = scope.name(name));
