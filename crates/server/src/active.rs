@@ -17,6 +17,7 @@ pub struct Active {
     pub access: Arc<Access>,
     pub limits: Limits,
     pub(crate) network: Arc<trunkline_network::Network>,
+    pub(crate) hla: Option<Arc<trunkline_hla::Host>>,
     pub(crate) signposts: crate::signposts::Signposts,
     /// Its sender is dropped when the tenure ends.
     pub(crate) tenure: watch::Receiver<()>,

@@ -34,6 +34,8 @@ pub enum ServerError {
     Cluster { problem: String, hint: &'static str },
     #[error("a connector looks for brokers in DDS domain {0}, which this broker has not joined; add --dds-domain {0}")]
     NotInDomain(u32),
+    #[error("cannot read the directory of FOM modules {}: {source}", .path.display())]
+    FomDirectory { path: PathBuf, source: io::Error },
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("the broker stopped because its storage failed: {0}")]

@@ -180,7 +180,8 @@ impl Ports {
 pub(crate) fn listeners_of(config: &Config) -> Vec<Listener> {
     let bind = config.bind.as_deref().map(|host| host.trim().trim_matches(['[', ']']));
     let mut listeners = Vec::new();
-    for listener in &config.listeners {
+    let lacks_hla = config.hla.is_enabled && config.listeners.iter().all(|listener| listener.framing != Framing::Hla);
+    for listener in config.listeners.iter().chain(&lacks_hla.then(Listener::hla)) {
         let moved = Listener { host: bind.unwrap_or(&listener.host).into(), ..listener.clone() };
         if moved.port == 0 || !listeners.contains(&moved) {
             listeners.push(moved);

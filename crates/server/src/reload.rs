@@ -41,6 +41,7 @@ const NEEDS_RESTART: &[Setting] = &[
     ("network", |old, new| old.networks != new.networks),
     ("bridge_queue", |old, new| old.bridge_queues != new.bridge_queues),
     ("dds", |old, new| old.dds != new.dds),
+    ("hla", |old, new| old.hla != new.hla),
 ];
 
 /// Settings are named by their top-level keys in the file.
@@ -163,6 +164,7 @@ impl Config {
         let (mut tls, mut warnings, listeners) =
             (Tls::new(&self.tls), Vec::from_iter(self.departures()), listeners_of(self));
         self.dds.check()?;
+        self.check_hla()?;
         crate::network::check(self)?;
         self.check_stores().map_err(ServerError::Stores)?;
         crate::mode::check_cluster(self)?;

@@ -54,6 +54,7 @@ impl Server {
     pub async fn start(config: &Config) -> Result<Self, ServerError> {
         raise_open_files_limit();
         config.departures().for_each(|departure| tracing::warn!("{departure}"));
+        config.check_hla()?;
         let (mut tls, mut planned) = (Tls::new(&config.tls), Vec::new());
         let security = Security::start(config)?;
         for listener in listeners_of(config) {
@@ -198,8 +199,8 @@ impl Server {
             }
             self.admin.send_replace(http::admin(latest, duty, &self.mode, &self.security, &self.reloader, routes));
             let (broker, limits, tenure) = (broker.clone(), latest.limits, tenure.subscribe());
-            let signposts = services.signposts.clone();
-            self.active.send_replace(Some(Active { broker, access, limits, network, signposts, tenure }));
+            let (signposts, hla) = (services.signposts.clone(), services.hla.clone());
+            self.active.send_replace(Some(Active { broker, access, limits, network, hla, signposts, tenure }));
         });
         if self.ports.serves_http() {
             let admin = self.admin.borrow().clone();

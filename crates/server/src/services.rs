@@ -7,11 +7,13 @@ use trunkline_access::Access;
 use trunkline_admin::{AddMetrics, AddRoutes};
 use trunkline_bridge::Bridge;
 use trunkline_broker::Broker;
+use trunkline_hla::{Host, Saves};
 use trunkline_network::Network;
 
 use crate::bridge_queues::BridgeQueues;
+use crate::config::Framing;
 use crate::signposts::Signposts;
-use crate::{Config, Endpoint, ServerError, dds_map, network};
+use crate::{Config, Endpoint, ServerError, dds_map, hla_saves, network};
 
 /// What a service may start from. The ports are bound, and no client has been accepted yet.
 pub(crate) struct Context<'a> {
@@ -23,6 +25,9 @@ pub(crate) struct Context<'a> {
 
 pub(crate) struct Services {
     bridge: Option<Bridge>,
+    /// If there is a listener for federates.
+    pub hla: Option<Arc<Host>>,
+    hla_saves: Arc<Saves>,
     pub network: Arc<Network>,
     pub signposts: Signposts,
     bridge_queues: BridgeQueues,
@@ -39,7 +44,13 @@ impl Services {
         tasks.spawn(network.clone().run());
         let signposts = Signposts::start(context, &network, &mut tasks);
         let bridge_queues = BridgeQueues::start(config, &network, &mut tasks);
-        Ok(Self { bridge, network, signposts, bridge_queues, tasks })
+        let hla_saves = Saves::open(broker);
+        let hla = context.endpoints.iter().any(|it| it.listener.framing == Framing::Hla).then(|| {
+            let (host, task) = Host::start(&config.hla, None, hla_saves.clone(), Arc::clone(access));
+            tasks.spawn(task);
+            host
+        });
+        Ok(Self { bridge, hla, hla_saves, network, signposts, bridge_queues, tasks })
     }
 
     /// Runs a task until the tenure ends.
@@ -54,6 +65,7 @@ impl Services {
             Box::new(move |routes| dds_map::add_route(routes, joined.clone())),
             network::routes(&self.network),
             self.bridge_queues.routes(),
+            hla_saves::routes(&self.hla_saves),
         ]
     }
 

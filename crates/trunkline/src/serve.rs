@@ -85,6 +85,12 @@ pub struct Args {
     /// A host, or HOST:PORT, with DDS peers that multicast does not reach; may be repeated
     #[arg(long, env = "TRUNKLINE_DDS_PEERS", value_name = "HOST", value_delimiter = ',')]
     dds_peer: Vec<String>,
+    /// Be an HLA run-time infrastructure, on port 15164 unless a listener is hla:// or hla+ssl://
+    #[arg(long, env = "TRUNKLINE_HLA", value_parser = clap::builder::BoolishValueParser::new())]
+    hla: bool,
+    /// A directory of FOM modules, for federates that send only a module's URL; may be repeated
+    #[arg(long, env = "TRUNKLINE_HLA_FOM", value_name = "DIR")]
+    hla_fom: Vec<PathBuf>,
     /// A TOML file of settings, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -129,6 +135,8 @@ pub fn load(args: Args) -> Result<Config, Failure> {
     config.dds.ros_directories = if args.ros_share.is_empty() { config.dds.ros_directories } else { args.ros_share };
     config.dds.interfaces = if args.dds_interface.is_empty() { config.dds.interfaces } else { args.dds_interface };
     config.dds.peers = if args.dds_peer.is_empty() { config.dds.peers } else { args.dds_peer };
+    config.hla.is_enabled |= args.hla;
+    config.hla.fom_directories = if args.hla_fom.is_empty() { config.hla.fom_directories } else { args.hla_fom };
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);
     Ok(config)
 }

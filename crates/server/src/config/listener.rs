@@ -20,6 +20,8 @@ pub(crate) enum Framing {
     WebSocket,
     /// The management API, and no messaging protocol.
     Http,
+    /// The HLA Federate Protocol.
+    Hla,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -56,7 +58,7 @@ impl Listener {
         let is_served = |protocol: &&Protocol| match framing {
             Framing::Fixed(wire) => protocol.wire == wire,
             Framing::Detected => true,
-            Framing::Http => false,
+            Framing::Http | Framing::Hla => false,
             Framing::WebSocket => !protocol.subprotocols.is_empty(),
         };
         Self {
@@ -79,6 +81,11 @@ impl Listener {
         own_ports.chain([Self::new(Framing::WebSocket, WEBSOCKET_PORT), Self::new(Framing::Http, HTTP_PORT)]).collect()
     }
 
+    /// The one that `--hla` adds.
+    pub(crate) fn hla() -> Self {
+        Self::new(Framing::Hla, trunkline_hla::PORT)
+    }
+
     pub(crate) fn address(&self) -> String {
         let Self { host, port, .. } = self;
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
@@ -88,6 +95,7 @@ impl Listener {
     pub(crate) fn scheme(&self) -> String {
         let (plain, secure) = match (self.framing, self.protocols.first()) {
             (Framing::Http, _) => ("http", "https".to_owned()),
+            (Framing::Hla, _) => ("hla", "hla+ssl".to_owned()),
             (Framing::WebSocket, _) => ("ws", "wss".to_owned()),
             (_, Some(first)) if first.wire != Wire::OpenWire => (first.scheme, format!("{}+ssl", first.scheme)),
             _ => ("tcp", "ssl".to_owned()),
@@ -107,7 +115,7 @@ impl Listener {
             (true, false) => " over WebSocket",
             (true, true) => " over WebSocket and TLS",
         };
-        names.join("/") + carrier
+        (if self.framing == Framing::Hla { "HLA".to_owned() } else { names.join("/") }) + carrier
     }
 }
 
@@ -140,6 +148,7 @@ fn parse_scheme(scheme: &str) -> Result<(Framing, bool), String> {
         ("wss", Framing::WebSocket, true),
         ("http", Framing::Http, false),
         ("https", Framing::Http, true),
+        ("hla", Framing::Hla, false),
     ];
     bases.extend(PROTOCOLS.iter().map(|protocol| (protocol.scheme, Framing::Fixed(protocol.wire), false)));
     let mut parts = scheme.split('+');

@@ -5,6 +5,7 @@ mod bridge_queues;
 mod cluster;
 mod dds;
 mod document;
+mod hla;
 mod http;
 mod listener;
 mod listener_options;
@@ -57,6 +58,7 @@ pub struct Config {
     pub memory_limit_bytes: usize,
     pub security: SecurityConfig,
     pub dds: trunkline_bridge::Settings,
+    pub hla: trunkline_hla::Settings,
     pub networks: Vec<trunkline_network::Connector>,
     /// The database that holds the log, in place of a journal in `data`.
     pub(crate) store: Option<trunkline_postgres::DatabaseAddress>,
@@ -88,6 +90,7 @@ impl Default for Config {
             memory_limit_bytes: trunkline_broker::Settings::default().memory_limit_bytes,
             security: SecurityConfig::default(),
             dds: trunkline_bridge::Settings::default(),
+            hla: trunkline_hla::Settings::default(),
             networks: Vec::new(),
             store: None,
             separate_stores: Vec::new(),
@@ -140,6 +143,7 @@ impl Config {
         http::read(root, &mut config.http)?;
         security::read(root, &mut config.security)?;
         dds::read(root, &mut config.dds, flags)?;
+        hla::read(root, &mut config.hla)?;
         root.set("destinations", &mut config.destinations, |value| value.each(routes::target))?;
         config.networks = network::read(root)?;
         config.bridge_queues = bridge_queues::read(root)?;

@@ -75,6 +75,9 @@ impl Transport {
             Ok(Err(error)) => return self.log_refusal(peer.address, &error),
             Err(_) => return self.log_refusal(peer.address, &violation("it did not finish its handshake in time")),
         };
+        if self.listener.framing == Framing::Hla {
+            return Box::pin(self.serve_federate(stream, peer, deadline)).await;
+        }
         let Some(wire) = wire else { return Box::pin(self.serve_http(stream, peer)).await };
         let limits = Limits { handshake_timeout: deadline.duration_since(Instant::now()), ..self.limits };
         let Some(broker) = self.active.borrow().as_ref().map(|active| active.broker.clone()) else { return };
@@ -100,7 +103,22 @@ impl Transport {
         Admin::serve(self.admin.clone(), stream, visitor).await;
     }
 
-    /// Also gives the messaging protocol, unless the connection is for HTTP.
+    async fn serve_federate(&self, stream: Opened, peer: Entrance, deadline: Instant) {
+        let Some(host) = self.active.borrow().as_ref().and_then(|active| active.hla.clone()) else { return };
+        let visitor = trunkline_hla::Visitor {
+            address: peer.address,
+            certificate: peer.certificate,
+            deadline: deadline.into_std(),
+            frame_bytes_max: self.limits.message_bytes_max,
+            note_read: crate::pacing::note_read,
+        };
+        match stream {
+            Opened::Plain(stream) => host.serve(stream, visitor).await,
+            Opened::Layered(stream) => host.serve(stream, visitor).await,
+        }
+    }
+
+    /// Also gives the messaging protocol, unless the connection is for HTTP or HLA.
     async fn open(&self, socket: TcpStream, peer: &mut Entrance) -> io::Result<(Opened, Option<Wire>)> {
         let mut stream = Replay::new(socket);
         if self.listener.expects_proxy_header {
@@ -120,7 +138,7 @@ impl Transport {
     ) -> io::Result<(Opened, Option<Wire>)> {
         let (protocols, timeout) = (&self.listener.protocols, self.limits.handshake_timeout);
         let wire = match self.listener.framing {
-            Framing::Http => return Ok((unframed(stream), None)),
+            Framing::Http | Framing::Hla => return Ok((unframed(stream), None)),
             Framing::Fixed(wire) => wire,
             Framing::Detected => detect::protocol(&mut stream, protocols, timeout).await?,
             Framing::WebSocket => {
