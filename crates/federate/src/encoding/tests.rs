@@ -1,4 +1,4 @@
-//! `tests/hla/Encodings.java` has FedProClient's encoders give these same bytes.
+//! `tests/hla/Encodings.java` has FedProClient's encoders give these same bytes, but for the handle and the time.
 
 use super::*;
 use crate::{FederateHandle, LogicalTime, enumerated, variant_record};

@@ -1,0 +1,45 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- The model of the tests' federates, in the format of HLA 4. -->
+<objectModel xmlns="http://standards.ieee.org/IEEE1516-2025">
+  <modelIdentification><name>Traffic</name><type>FOM</type></modelIdentification>
+  <objects>
+    <objectClass>
+      <name>HLAobjectRoot</name>
+      <objectClass>
+        <name>Vehicle</name>
+        <sharing>PublishSubscribe</sharing>
+        <directedInteraction><name>HLAinteractionRoot.Honk</name><sharing>PublishSubscribe</sharing></directedInteraction>
+        <dimensions><dimension>Lane</dimension></dimensions>
+        <attribute>
+          <name>Speed</name><dataType>HLAopaqueData</dataType>
+          <ownership>DivestAcquire</ownership><sharing>PublishSubscribe</sharing>
+          <transportation>HLAreliable</transportation><order>TimeStamp</order>
+        </attribute>
+        <attribute>
+          <name>Fuel</name><dataType>HLAopaqueData</dataType>
+          <ownership>DivestAcquire</ownership><sharing>PublishSubscribe</sharing>
+          <transportation>HLAreliable</transportation><order>Receive</order>
+        </attribute>
+        <objectClass><name>Bus</name><sharing>PublishSubscribe</sharing></objectClass>
+      </objectClass>
+    </objectClass>
+  </objects>
+  <interactions>
+    <interactionClass>
+      <name>HLAinteractionRoot</name>
+      <interactionClass>
+        <name>Honk</name>
+        <sharing>PublishSubscribe</sharing>
+        <dimensions><dimension>Lane</dimension></dimensions>
+        <transportation>HLAreliable</transportation><order>TimeStamp</order>
+        <parameter><name>Volume</name><dataType>HLAopaqueData</dataType></parameter>
+      </interactionClass>
+    </interactionClass>
+  </interactions>
+  <dimensions>
+    <dimension><name>Lane</name><upperBound>100</upperBound></dimension>
+  </dimensions>
+  <updateRates>
+    <updateRate><name>Slow</name><rate>2</rate></updateRate>
+  </updateRates>
+</objectModel>
