@@ -3,7 +3,7 @@
 use trunkline_types::{DecodeError, EncodeError, JsonError, TypeError};
 
 use crate::FilterError;
-use crate::qos::Policy;
+use crate::qos::{Policy, ProfileError};
 
 /// The result of a DDS operation.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -51,6 +51,9 @@ pub enum Error {
     /// A filter or query does not compile.
     #[error(transparent)]
     Filter(#[from] FilterError),
+    /// QoS profiles cannot be read, or lack the one asked for.
+    #[error(transparent)]
+    Profile(#[from] ProfileError),
     /// The operating system refused something.
     #[error("cannot {action}: {cause}")]
     System {

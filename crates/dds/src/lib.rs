@@ -56,9 +56,11 @@ pub use discovered::{EndpointData, ParticipantData, TopicData};
 pub use error::{Error, Result};
 pub use matching::Mismatch;
 #[doc(hidden)]
-pub use matching::partitions_meet;
+pub use matching::{fits as name_fits, partitions_meet};
 pub use sample::{Change, InstanceHandle, InstanceState, Sample, SampleInfo, SampleState, ViewState};
 pub use selection::Selection;
+#[doc(hidden)]
+pub use shell::block_on;
 pub use trunkline_idl as idl;
 pub use trunkline_rtps::{
     Counters, EntityId, Guid, GuidPrefix, INFINITE, Role, SampleIdentity, SequenceNumber, VENDOR, VendorId,

@@ -26,3 +26,13 @@ pub const USER_DATA_BYTES_MAX: usize = 60_000;
 pub const LINGER: Duration = Duration::from_secs(2);
 /// How long a peer may take to send its type. After that, endpoints match if their types have one name.
 pub const TYPE_LOOKUP_WAIT: Duration = Duration::from_secs(5);
+/// A file of QoS profiles.
+pub const PROFILE_FILE_BYTES_MAX: usize = 16 << 20;
+/// Elements inside each other in such a file.
+pub const PROFILE_NESTING_MAX: usize = 64;
+/// The profiles and the entities' policies in files that are loaded together.
+pub const PROFILE_PARTS_MAX: usize = 20_000;
+/// Those that one profile inherits from, counting each as often as it is reached.
+pub const PROFILE_INHERITED_MAX: usize = 256;
+/// The warnings about such files. The rest are dropped.
+pub const PROFILE_WARNINGS_MAX: usize = 200;

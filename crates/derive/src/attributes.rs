@@ -14,6 +14,7 @@ pub struct Entry {
     value: Value,
 }
 
+#[allow(clippy::large_enum_variant, reason = "its size depends on the features that other crates ask of syn")]
 enum Value {
     None,
     One(Expr),

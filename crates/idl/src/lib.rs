@@ -1,4 +1,4 @@
-//! Reads OMG IDL 4 and ROS 2 interface files into DDS types, and generates Rust from them.
+//! Reads OMG IDL 4 and ROS 2 interface files into DDS types, and generates Rust and C from them.
 //!
 //! ```
 //! # use trunkline_idl::Loader;
@@ -8,6 +8,7 @@
 //! # Ok::<(), trunkline_idl::IdlError>(())
 //! ```
 
+mod c;
 mod catalog;
 mod error;
 mod graph;
@@ -28,3 +29,5 @@ pub use catalog::Catalog;
 pub use error::{IdlError, Warning};
 pub use loader::{IdlFile, Loader, build};
 pub use print::{all_to_idl, to_idl};
+#[doc(hidden)]
+pub use source::read as read_text;

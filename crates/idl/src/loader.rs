@@ -9,7 +9,7 @@ use crate::error::{IdlError, Warning};
 use crate::graph::{self, Reach};
 use crate::parse::{self, Constant};
 use crate::source::{self, Sources};
-use crate::{preprocess, rust};
+use crate::{c, preprocess, rust};
 
 /// The settings with which IDL files are read.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +20,7 @@ pub struct Loader {
     pub(crate) types_path: Option<String>,
     /// ROS 2's messages need be neither included nor declared, and stay undefined.
     pub(crate) ros_messages_are_opaque: bool,
+    pub(crate) reads_no_files: bool,
 }
 
 impl Loader {
@@ -48,6 +49,12 @@ impl Loader {
     /// The absolute path by which generated Rust names the type system, in place of `::trunkline_dds::types`.
     pub fn types_path(self, path: &str) -> Self {
         Self { types_path: Some(path.into()), ..self }
+    }
+
+    /// For IDL that comes as data, which must not have files read.
+    #[doc(hidden)]
+    pub fn without_includes(self) -> Self {
+        Self { reads_no_files: true, ..self }
     }
 
     /// Reads a file.
@@ -151,5 +158,10 @@ impl IdlFile {
     /// Rust for the types and constants, those of included files too.
     pub fn to_rust(&self) -> String {
         rust::generate(&self.set, &self.constants, self.types_path.as_deref())
+    }
+
+    /// A header for C and C++ with the same.
+    pub fn to_c(&self) -> String {
+        c::generate(&self.set, &self.constants)
     }
 }

@@ -1,4 +1,4 @@
-//! `trunkline idl`: checks IDL files, and generates Rust from them.
+//! `trunkline idl`: checks IDL files, and generates Rust or C from them.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -32,6 +32,14 @@ enum Command {
         /// The absolute path of the type system, if it is not ::trunkline_dds::types
         #[arg(long, value_name = "PATH")]
         types_path: Option<String>,
+    },
+    /// Print a header for C and C++ with a file's types and constants
+    C {
+        #[command(flatten)]
+        input: Input,
+        /// Write it to this file
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
     },
 }
 
@@ -98,6 +106,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
         }
         Command::Rust { input, types_path } => {
             input.load(types_path.map_or_else(Loader::new, |path| Loader::new().types_path(&path)))?.to_rust()
+        }
+        Command::C { input, output: None } => input.load(Loader::new())?.to_c(),
+        Command::C { input, output: Some(path) } => {
+            return std::fs::write(&path, input.load(Loader::new())?.to_c())
+                .map_err(|error| Failure::new(format!("cannot write {}: {error}", path.display())));
         }
     };
     std::io::stdout().write_all(output.as_bytes()).map_err(Failure::output)

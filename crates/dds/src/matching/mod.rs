@@ -8,6 +8,7 @@ use std::time::Duration;
 use trunkline_rtps::{EndpointDescription, VendorId};
 use trunkline_types::{DynamicType, Strictness};
 
+pub use self::partition::fits;
 pub use self::partition::meet as partitions_meet;
 use crate::INFINITE;
 use crate::qos::{DataRepresentation, EndpointQos, Liveliness, Policy, Presentation, TypeConsistency, in_words};

@@ -28,7 +28,7 @@ fn same(a: &str, b: &str) -> bool {
 }
 
 /// Goes back only to the last star, so that no pattern takes more than length times length steps.
-fn fits(mut pattern: &str, mut name: &str) -> bool {
+pub fn fits(mut pattern: &str, mut name: &str) -> bool {
     let mut retry: Option<(&str, &str)> = None;
     loop {
         if let Some(rest) = pattern.strip_prefix('*') {

@@ -12,11 +12,17 @@
 
 mod announce;
 mod check;
+#[doc(hidden)]
+pub mod overlay;
 mod policy;
+mod profiles;
 mod sets;
 
 pub(crate) use check::{Checked, check_name};
 pub use policy::Policy;
 pub(crate) use policy::in_words;
+#[doc(hidden)]
+pub use profiles::Target;
+pub use profiles::{Profile, ProfileError, Profiles};
 pub use sets::{GroupQos, ParticipantQos, ReaderQos, TopicQos, WriterQos};
 pub use trunkline_rtps::qos::*;

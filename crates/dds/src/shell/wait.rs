@@ -24,6 +24,7 @@ thread_local! {
     static WAKER: Waker = new_waker();
 }
 
+/// Runs a future on this thread, for so long at most.
 pub fn block_on<T>(timeout: Duration, future: impl Future<Output = T>) -> Result<T> {
     // An entity in another thread-local may be dropped after this one is gone.
     let waker = WAKER.try_with(Waker::clone).unwrap_or_else(|_| new_waker());

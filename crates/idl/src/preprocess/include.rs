@@ -25,13 +25,17 @@ impl Preprocessor<'_> {
             return Err(self.sources.error(at, "`#include` needs \"FILE\" or <FILE>"));
         };
         let name = name.trim().replace('\\', "/");
-        let Some(path) = self.locate(&name, written.starts_with('"'), from) else {
+        let found = (!self.loader.reads_no_files).then(|| self.locate(&name, written.starts_with('"'), from));
+        let Some(path) = found.flatten() else {
             // An ORB's own files declare the module CORBA, which the parser knows.
             let is_of_orb = name == "orb.idl" || name.starts_with("tao/");
             if is_of_orb || (self.loader.ros_messages_are_opaque && name.contains("/msg/")) {
                 return Ok(());
             }
-            let cause = format!("cannot find the included file `{name}`; name its directory with -I");
+            let cause = match self.loader.reads_no_files {
+                true => format!("it includes `{name}`, and must hold all its types itself"),
+                false => format!("cannot find the included file `{name}`; name its directory with -I"),
+            };
             return Err(self.sources.error(at, cause));
         };
         let identity = identity(&path);

@@ -5,8 +5,8 @@ use std::path::Path;
 use trunkline_types::{Kind, Member, Type, TypeSet};
 
 use super::{Builder, RosName};
-use crate::Loader;
 use crate::error::{IdlError, Result};
+use crate::{IdlFile, Loader};
 
 impl Builder<'_> {
     pub(super) fn members_from_idl(&mut self, path: &Path, name: &RosName) -> Result<Vec<Member>> {
@@ -16,10 +16,14 @@ impl Builder<'_> {
         }
         // Included messages are looked for as any other is, since they may be elsewhere, or exist only as .msg.
         let file = Loader { ros_messages_are_opaque: true, ..loader }.load(path)?;
+        self.members_of(&file, &path.display().to_string(), name)
+    }
+
+    pub(super) fn members_of(&mut self, file: &IdlFile, origin: &str, name: &RosName) -> Result<Vec<Member>> {
         let scoped = name.to_string().replace('/', "::");
         let found = file.find(&scoped).or_else(|| file.find(&name.in_dds()));
         let Some(Kind::Struct(structure)) = found.map(|ty| &file.set.get(ty.root()).kind) else {
-            return Err(IdlError::new(format!("{} does not define the struct `{scoped}`", path.display())));
+            return Err(IdlError::new(format!("{origin} does not define the struct `{scoped}`")));
         };
         let members = file.set.members(structure).into_iter();
         members.map(|member| Ok(Member { ty: self.import(&file.set, &member.ty)?, ..member.clone() })).collect()

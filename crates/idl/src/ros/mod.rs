@@ -1,5 +1,6 @@
 //! ROS 2's messages, services and actions, as the DDS types that its nodes send.
 
+mod bag;
 mod derived;
 mod from_idl;
 mod interface;
@@ -16,6 +17,9 @@ use crate::graph::{self, Reach};
 use crate::limits::NESTING_MAX;
 use crate::search::{files_under, has_extension};
 use crate::source::{self, Sources};
+
+#[doc(hidden)]
+pub use bag::from_bag;
 
 const CATEGORIES: [&str; 3] = ["msg", "srv", "action"];
 const PLACEHOLDER: &str = "structure_needs_at_least_one_member";
@@ -35,15 +39,7 @@ impl Share {
     /// The type that DDS calls `pkg::msg::dds_::Name_` or `pkg::srv::dds_::Name_Request_`. ROS's own spelling,
     /// `pkg/msg/Name`, works too. Each call reads the files anew.
     pub fn find(&self, dds_type_name: &str) -> Result<DynamicType, IdlError> {
-        let name = RosName::parse(dds_type_name).ok_or_else(|| {
-            IdlError::new(format!("`{dds_type_name}` is not a ROS 2 type's name, such as std_msgs::msg::dds_::String_"))
-        })?;
-        let mut builder = Builder { directories: &self.directories, ..Builder::default() };
-        let root = builder.message(&name)?;
-        if let Some(id) = graph::in_cycles(&builder.set, Reach::Always).into_iter().min() {
-            return Err(IdlError::new(format!("`{}` contains itself", builder.set.get(id).name)));
-        }
-        Ok(DynamicType::new(Arc::new(builder.set), root))
+        Builder { directories: &self.directories, ..Builder::default() }.build(dds_type_name)
     }
 }
 
@@ -89,6 +85,9 @@ struct Builder<'a> {
     directories: &'a [PathBuf],
     /// Of each directory that had to be searched.
     indexes: HashMap<&'a Path, HashMap<RosName, PathBuf>>,
+    /// The definitions that a bag holds.
+    bundled: HashMap<RosName, bag::Definition>,
+    is_from_bag: bool,
     search_errors: Vec<IdlError>,
     sources: Sources,
     set: TypeSet,
@@ -96,6 +95,17 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    fn build(mut self, type_name: &str) -> Result<DynamicType, IdlError> {
+        let name = RosName::parse(type_name).ok_or_else(|| {
+            IdlError::new(format!("`{type_name}` is not a ROS 2 type's name, such as std_msgs::msg::dds_::String_"))
+        })?;
+        let root = self.message(&name)?;
+        if let Some(id) = graph::in_cycles(&self.set, Reach::Always).into_iter().min() {
+            return Err(IdlError::new(format!("`{}` contains itself", self.set.get(id).name)));
+        }
+        Ok(DynamicType::new(Arc::new(self.set), root))
+    }
+
     fn message(&mut self, name: &RosName) -> Result<TypeId, IdlError> {
         if let Some(id) = self.set.find(&name.in_dds()) {
             return Ok(id);
@@ -121,6 +131,9 @@ impl Builder<'_> {
     }
 
     fn members(&mut self, name: &RosName) -> Result<Vec<Member>, IdlError> {
+        if let Some(definition) = self.bundled.remove(name) {
+            return self.members_from_bag(definition, name);
+        }
         let (interface, part) = derived::split(name).ok_or_else(|| {
             IdlError::new(format!("{name} lacks the suffix of a part of a service or an action, such as _Request"))
         })?;
@@ -144,6 +157,9 @@ impl Builder<'_> {
     }
 
     fn not_found(&self, interface: &RosName) -> IdlError {
+        if self.is_from_bag {
+            return IdlError::new(format!("the bag lacks the definition of {interface}"));
+        }
         let searched: Vec<String> = self.directories.iter().map(|path| path.display().to_string()).collect();
         let searched = if searched.is_empty() {
             "no directory is given".into()

@@ -13,6 +13,7 @@ use crate::graph::{self, Reach};
 use crate::parse::Constant;
 use crate::value::Value;
 use names::Layout;
+pub use names::ascii;
 
 /// It goes on each outermost item, since `include!` takes no inner attributes.
 const ALLOW: &str =

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use trunkline_dds::{EndpointData, GuardCondition, Participant, Role};
 
+use super::profile::{self, Chosen};
 use super::text;
 use crate::failure::Failure;
 use crate::options;
@@ -39,11 +40,14 @@ pub struct Options {
     /// listen [until discovery is over]; a bare number is seconds
     #[arg(long, short, global = true, value_name = "DURATION", value_parser = options::duration)]
     pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub profile: profile::Options,
 }
 
 pub struct Domain {
     pub participant: Participant,
     pub options: Options,
+    pub profile: Chosen,
     /// Set when the user ends the command.
     pub stop: Arc<GuardCondition>,
     joined_at: Instant,
@@ -55,10 +59,11 @@ pub fn interrupted() -> Failure {
 
 impl Domain {
     pub fn join(options: Options, stop: Arc<GuardCondition>) -> Result<Self, Failure> {
-        let mut builder = Participant::builder(options.domain).name("trunkline dds");
+        let profile = Chosen::load(&options.profile, !options.partitions.is_empty())?;
+        let mut builder = Participant::builder(options.domain).name("trunkline dds").qos(profile.for_participant());
         builder = options.interfaces.iter().fold(builder, |builder, name| builder.interface(name));
         builder = options.peers.iter().fold(builder, |builder, peer| builder.peer(peer));
-        Ok(Self { participant: builder.build()?, options, stop, joined_at: Instant::now() })
+        Ok(Self { participant: builder.build()?, options, profile, stop, joined_at: Instant::now() })
     }
 
     /// The others' writers and readers of a topic.

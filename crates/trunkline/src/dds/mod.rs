@@ -4,7 +4,9 @@ mod domain;
 mod ls;
 mod merge;
 mod outlet;
+mod profile;
 mod publish;
+mod recording;
 mod sql;
 mod subscribe;
 mod suiting;
@@ -26,6 +28,8 @@ use crate::options;
 
 /// How long a command may take to leave the domain once it is told to stop. It may be blocked on a full pipe.
 const STOP_WAIT: Duration = Duration::from_secs(1);
+/// The same for `record`, which first closes and syncs its file.
+const CLOSE_WAIT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -58,6 +62,15 @@ enum Command {
         /// The topic's name
         topic: String,
     },
+    /// Record topics in an MCAP file, until interrupted
+    Record(recording::record::Args),
+    /// Write again what an MCAP file holds, at its own pace; ROS 2 bags too
+    Replay(recording::replay::Args),
+    /// Check the files of --qos and list their profiles, or print the policies that a profile gives a topic
+    Qos {
+        /// The topic's name
+        topic: Option<String>,
+    },
     /// Print a topic's type as IDL
     Type {
         /// The topic's name
@@ -67,6 +80,7 @@ enum Command {
 
 pub fn run(args: Args) -> Result<(), Failure> {
     let is_subscribing = matches!(args.command, Command::Sub(_) | Command::Sql(_));
+    let stop_wait = if matches!(args.command, Command::Record(_)) { CLOSE_WAIT } else { STOP_WAIT };
     let stop = Arc::new(GuardCondition::new());
     let runtime = options::runtime(1)?;
     let outcome = runtime.block_on(async {
@@ -80,7 +94,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
             outcome = &mut command => return Some(outcome),
         }
         stop.set(true);
-        tokio::time::timeout(STOP_WAIT, command).await.ok()
+        tokio::time::timeout(stop_wait, command).await.ok()
     });
     runtime.shutdown_background();
     match outcome {
@@ -92,6 +106,9 @@ pub fn run(args: Args) -> Result<(), Failure> {
 }
 
 fn obey(args: Args, stop: Arc<GuardCondition>) -> Result<(), Failure> {
+    if let Command::Qos { topic } = &args.command {
+        return profile::print(&args.domain.profile, topic.as_deref());
+    }
     let types = Types::load(&args.types)?;
     let domain = Domain::join(args.domain, stop)?;
     match args.command {
@@ -100,6 +117,9 @@ fn obey(args: Args, stop: Arc<GuardCondition>) -> Result<(), Failure> {
         Command::Sql(args) => sql::run(&domain, &types, &args),
         Command::Pub(args) => publish::run(&domain, &types, &args, Action::Write),
         Command::Dispose(args) => publish::run(&domain, &types, &args, Action::Dispose),
+        Command::Record(args) => recording::record::run(&domain, &types, &args),
+        Command::Replay(args) => recording::replay::run(&domain, &args),
+        Command::Qos { .. } => unreachable!("it joins no domain"),
         Command::Why { topic } => why::run(&domain, &topic),
         Command::Type { topic } => types.print(&domain, &topic),
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use trunkline_dds::qos::{Ownership, Reliability};
+use trunkline_dds::qos::{Ownership, Reliability, Target};
 use trunkline_dds::{DataWriter, Dynamic, EndpointData, Entity, Role};
 
 use super::domain::Domain;
@@ -26,6 +26,24 @@ pub struct Outlet {
 }
 
 impl Outlet {
+    /// A writer whose policies are settled, with the readers that it happens to suit. The others get a warning.
+    pub fn of(domain: &Domain, writer: DataWriter<Dynamic>) -> Self {
+        let mut readers = domain.endpoints_in_role(writer.topic().name(), Role::Reader);
+        readers.retain(|reader| match domain.participant.mismatches(writer.guid(), reader.guid, Duration::MAX) {
+            Ok(found) if !found.is_empty() => {
+                let (reader, causes) = (text::endpoint(reader), text::mismatches(&found));
+                text::notice(format_args!("warning: {reader} of {:?} does not match: {causes}", writer.topic().name()));
+                false
+            }
+            judged => judged.is_ok(),
+        });
+        Self { writer, readers }
+    }
+
+    pub fn has_readers(&self) -> bool {
+        !self.readers.is_empty()
+    }
+
     fn reliable_readers_behind(&self) -> impl Iterator<Item = EndpointData> {
         let behind = self.writer.readers_behind();
         let reliable = self.readers.iter().filter(|reader| reader.qos.reliability == Reliability::Reliable);
@@ -41,12 +59,13 @@ pub fn new_writer(
     readers: &[EndpointData],
     strength: Option<i32>,
 ) -> Result<DataWriter<Dynamic>, Failure> {
-    let (group, mut qos) =
-        suiting::writer_for(readers, &domain.options.partitions, domain.patience().max(DELIVERY_WAIT));
+    let (group, qos) = suiting::writer_for(readers, &domain.options.partitions, domain.patience().max(DELIVERY_WAIT));
+    let stated = domain.profile.stated(Target::Writer, topic);
+    let (group, mut qos) = domain.profile.for_writer(topic, group, qos);
     if qos.ownership == Ownership::Exclusive {
         let rivals = domain.endpoints_in_role(topic, Role::Writer);
         let strongest = rivals.iter().map(|writer| writer.qos.ownership_strength.saturating_add(1)).max();
-        qos.ownership_strength = strength.or(strongest).unwrap_or_default();
+        qos.ownership_strength = strength.or(stated.ownership_strength).or(strongest).unwrap_or_default();
     }
     Ok(domain.participant.create_publisher_with(group)?.create_writer_with(&named.topic(domain, topic)?, qos)?)
 }

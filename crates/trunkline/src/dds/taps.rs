@@ -17,13 +17,13 @@ pub struct Tap {
     pub reader: DataReader<Dynamic>,
     pub codec: Codec,
     /// Its policies, and its type's name and definition.
-    kind: ((GroupQos, ReaderQos), String, String),
+    pub kind: ((GroupQos, ReaderQos), String, String),
 }
 
 pub struct Taps<'a> {
     domain: &'a Domain,
     types: &'a Types,
-    topic: &'a str,
+    topic: String,
     /// Holds each reader's samples.
     pub arrivals: Arc<WaitSet>,
     /// Oldest first.
@@ -37,13 +37,27 @@ pub struct Taps<'a> {
 }
 
 impl<'a> Taps<'a> {
-    pub fn new(domain: &'a Domain, types: &'a Types, topic: &'a str) -> Self {
+    pub fn new(domain: &'a Domain, types: &'a Types, topic: &str) -> Self {
         let (writers, untyped, suitable) = Default::default();
-        Self { domain, types, topic, arrivals: Arc::default(), all: Vec::new(), writers, untyped, suitable }
+        Self {
+            domain,
+            types,
+            topic: topic.into(),
+            arrivals: Arc::default(),
+            all: Vec::new(),
+            writers,
+            untyped,
+            suitable,
+        }
     }
 
     pub fn has_writer(&self, writer: Guid) -> bool {
         self.writers.contains_key(&writer)
+    }
+
+    /// Why some writers' types are unknown.
+    pub fn untyped(&self) -> impl Iterator<Item = &Failure> {
+        self.untyped.values()
     }
 
     /// Whether the reader that suits a writer has what was kept for it.
@@ -63,7 +77,7 @@ impl<'a> Taps<'a> {
 
     /// Suits the writers that are new or have changed.
     pub fn refresh(&mut self) -> Result<(), Failure> {
-        let mut writers = self.domain.endpoints_in_role(self.topic, trunkline_dds::Role::Writer);
+        let mut writers = self.domain.endpoints_in_role(&self.topic, trunkline_dds::Role::Writer);
         writers.retain(|writer| self.types.admits(writer));
         let (known, was_untyped) = (std::mem::take(&mut self.writers), std::mem::take(&mut self.untyped));
         for writer in writers {
@@ -95,9 +109,9 @@ impl<'a> Taps<'a> {
             return Err(failure);
         }
         // A durability service reads with its writers' policies, and shows a writer only to a reader that is there.
-        let readers = self.domain.endpoints_in_role(self.topic, trunkline_dds::Role::Reader);
+        let readers = self.domain.endpoints_in_role(&self.topic, trunkline_dds::Role::Reader);
         let kept = readers.into_iter().map(|reader| reader.qos).find(|qos| qos.durability >= Durability::Transient);
-        match self.types.of_topic(self.domain, self.topic) {
+        match self.types.of_topic(self.domain, &self.topic) {
             Some(named) => self.tap(&kept.unwrap_or_else(suiting::usual_writer), &named).map(drop),
             None => Ok(()),
         }
@@ -119,11 +133,12 @@ impl<'a> Taps<'a> {
 
     fn tap(&mut self, writer: &EndpointQos, named: &Named) -> Result<usize, Failure> {
         let (group, qos) = suiting::reader_for(writer, &self.domain.options.partitions);
+        let (group, qos) = self.domain.profile.for_reader(&self.topic, group, qos);
         let kind = ((group.clone(), qos.clone()), named.name.clone(), trunkline_idl::to_idl(&named.ty));
         if let Some(index) = self.all.iter().position(|tap| tap.kind == kind) {
             return Ok(index);
         }
-        let topic = named.topic(self.domain, self.topic)?;
+        let topic = named.topic(self.domain, &self.topic)?;
         let reader = self.domain.participant.create_subscriber_with(group)?.create_reader_with(&topic, qos)?;
         self.arrivals.attach(&reader.read_condition(Selection::all()));
         self.all.push(Tap { reader, codec: topic.codec().clone(), kind });

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use trunkline_dds::qos::TopicQos;
+use trunkline_dds::qos::{Target, TopicQos};
 use trunkline_dds::{Dynamic, EndpointData, Topic};
 use trunkline_idl::{IdlFile, Loader, to_idl};
 use trunkline_types::DynamicType;
@@ -40,7 +40,8 @@ impl Named {
     }
 
     pub fn topic(&self, domain: &Domain, name: &str) -> Result<Topic<Dynamic>, Failure> {
-        Ok(domain.participant.create_dynamic_topic_with(name, &self.name, &self.ty, TopicQos::default())?)
+        let qos = domain.profile.stated(Target::Topic, name).over(TopicQos::default());
+        Ok(domain.participant.create_dynamic_topic_with(name, &self.name, &self.ty, qos)?)
     }
 }
 
