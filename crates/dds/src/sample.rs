@@ -17,6 +17,17 @@ impl InstanceHandle {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
+
+    /// For the C API. It is never 0.
+    #[doc(hidden)]
+    pub fn to_number(self) -> u64 {
+        self.0
+    }
+
+    #[doc(hidden)]
+    pub fn from_number(number: u64) -> Self {
+        Self(number)
+    }
 }
 
 /// Whether a sample was read before.

@@ -24,3 +24,11 @@ pub use model::*;
 pub use native::derived;
 pub use native::{DdsType, decode, decode_into, encode, type_of};
 pub use trunkline_derive::DdsType;
+
+/// For the C API, which moves values between payloads and C's structs.
+#[doc(hidden)]
+pub mod compiled {
+    pub use crate::codec::defaults::Defaults;
+    pub use crate::codec::plan::{Choice, Node, NodeKind, Record, Slot, width};
+    pub use crate::codec::sink::{Cdr, Sink, Taken};
+}

@@ -131,6 +131,16 @@ impl<T: Data> DataWriter<T> {
         self.send_async(self.prepare(options, |codec, out| Ok(codec.transcode(payload, self.encoding(), out)?))?).await
     }
 
+    /// For the C API: `serialize` appends a valid payload, which is not checked again.
+    #[doc(hidden)]
+    pub fn write_serialized(
+        &self,
+        options: WriteOptions,
+        serialize: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<SampleIdentity> {
+        self.send(self.prepare(options, |_, out| serialize(out))?)
+    }
+
     #[inline]
     fn prepare(
         &self,

@@ -144,6 +144,7 @@ impl Compiler<'_> {
                     optional: member.optional,
                 },
                 in_key,
+                is_indirect: member.optional || member.external,
                 default: default.transpose()?,
                 try_construct: member.try_construct,
             })

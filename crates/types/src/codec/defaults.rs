@@ -6,7 +6,7 @@ use crate::cdr::too_deep;
 use crate::limits::NESTING_MAX;
 use crate::{EncodeError, Extensibility, Primitive};
 
-pub(crate) struct Defaults<'a, S> {
+pub struct Defaults<'a, S> {
     nodes: &'a [Node],
     sink: &'a mut S,
     keys_only: bool,

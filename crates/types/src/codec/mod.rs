@@ -84,6 +84,18 @@ impl Codec {
         self.payload(encoding, out, |to| self.walk().root(&mut from, &mut Cdr { to, flat: false }))
     }
 
+    /// The type's parts. Its own is the first.
+    #[doc(hidden)]
+    pub fn nodes(&self) -> &[Node] {
+        &self.0.nodes
+    }
+
+    /// Gives a payload's value to a sink.
+    #[doc(hidden)]
+    pub fn pour(&self, payload: &[u8], sink: &mut impl sink::Sink) -> Result<(), DecodeError> {
+        self.walk().root(&mut self.decoder(payload)?, sink)
+    }
+
     fn walk(&self) -> Walk<'_> {
         Walk::whole(&self.0.nodes)
     }

@@ -3,10 +3,10 @@
 use crate::cdr::{Form, Tag};
 use crate::{Bitfield, Extensibility, Flag, Primitive, TryConstruct, Type};
 
-pub(crate) type NodeId = usize;
+pub type NodeId = usize;
 
 #[derive(Debug)]
-pub(crate) struct Node {
+pub struct Node {
     pub kind: NodeKind,
     pub form: Form,
     pub ty: Type,
@@ -15,7 +15,7 @@ pub(crate) struct Node {
 }
 
 #[derive(Debug)]
-pub(crate) enum NodeKind {
+pub enum NodeKind {
     Primitive(Primitive),
     Text {
         bound: Option<u32>,
@@ -48,7 +48,7 @@ pub(crate) enum NodeKind {
 
 /// A member of a structure or union.
 #[derive(Debug)]
-pub(crate) struct Slot {
+pub struct Slot {
     pub name: String,
     /// The name in quotes, and a colon.
     pub json_name: Vec<u8>,
@@ -57,19 +57,21 @@ pub(crate) struct Slot {
     pub tag: Tag,
     /// Part of the key, if its structure is. Where no member is marked, all are (XTypes 7.6.8).
     pub in_key: bool,
+    /// Optional or external, so that its value is not held in place.
+    pub is_indirect: bool,
     pub default: Option<Constant>,
     pub try_construct: TryConstruct,
 }
 
 #[derive(Debug)]
-pub(crate) enum Constant {
+pub enum Constant {
     Bits(u64),
     LongDouble(u128),
     Text(String),
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Record {
+pub struct Record {
     pub extensibility: Extensibility,
     pub slots: Vec<Slot>,
     pub has_marked_key: bool,
@@ -81,7 +83,7 @@ pub(crate) struct Record {
 }
 
 #[derive(Debug)]
-pub(crate) struct Choice {
+pub struct Choice {
     pub extensibility: Extensibility,
     pub discriminator: Slot,
     pub discriminator_is_key: bool,
@@ -96,7 +98,7 @@ pub(crate) struct Choice {
 }
 
 #[derive(Debug)]
-pub(crate) struct Enumeration {
+pub struct Enumeration {
     pub name: String,
     /// Sorted by `bits`.
     pub literals: Vec<Enumerator>,
@@ -104,7 +106,7 @@ pub(crate) struct Enumeration {
 }
 
 #[derive(Debug)]
-pub(crate) struct Enumerator {
+pub struct Enumerator {
     pub name: String,
     pub value: i32,
     /// The value as the wire has it.
@@ -216,7 +218,7 @@ pub(crate) fn low_bits(count: u8) -> u64 {
 }
 
 #[inline]
-pub(crate) fn width(primitive: Primitive) -> u8 {
+pub fn width(primitive: Primitive) -> u8 {
     use Primitive::*;
     match primitive {
         Boolean | Byte | Int8 | UInt8 | Char8 => 1,
@@ -243,13 +245,13 @@ pub(crate) fn sign_extend(value: u64, bits: u8) -> i64 {
 }
 
 /// The innermost rows of an array. Going through them needs no stack, however many dimensions there are.
-pub(crate) struct Rows<'a> {
+pub struct Rows<'a> {
     outer: &'a [u32],
     length: usize,
     indexes: std::ops::Range<usize>,
 }
 
-pub(crate) struct Row {
+pub struct Row {
     pub index: usize,
     pub length: usize,
     /// How many inner dimensions begin before the row, and end after it.

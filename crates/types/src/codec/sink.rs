@@ -4,10 +4,10 @@ use super::plan::*;
 use crate::cdr::{Encoder, Pending};
 use crate::{EncodeError, Extensibility, Primitive};
 
-pub(crate) type Taken<T = ()> = Result<T, EncodeError>;
+pub type Taken<T = ()> = Result<T, EncodeError>;
 
 /// Every method does nothing unless overridden.
-pub(crate) trait Sink {
+pub trait Sink {
     /// A member or container that has been begun.
     type Open: Default;
 
@@ -64,14 +64,14 @@ pub(crate) trait Sink {
     fn end_entry(&mut self, _key: &Node) {}
 }
 
-pub(crate) struct Null;
+pub struct Null;
 
 impl Sink for Null {
     type Open = ();
     const IS_NULL: bool = true;
 }
 
-pub(crate) struct Cdr<'a, 'b> {
+pub struct Cdr<'a, 'b> {
     pub to: &'a mut Encoder<'b>,
     /// Write every structure and union as if it were final, as keys are.
     pub flat: bool,

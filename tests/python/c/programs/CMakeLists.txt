@@ -1,0 +1,33 @@
+# Built against the installed package, as a user's project is.
+cmake_minimum_required(VERSION 3.16)
+project(programs C CXX)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_NO_SYSTEM_FROM_IMPORTED ON)
+set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+add_compile_options(-g -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror ${sanitizers})
+add_link_options(${sanitizers})
+
+set(root ${CMAKE_CURRENT_SOURCE_DIR}/../../../..)
+set(peers ${root}/tests/python/dds/peers)
+set(idl ${root}/crates/idl/tests/idl/everything.idl hard.idl)
+add_subdirectory(${root}/examples/c example)
+find_package(Trunkline 0.1 REQUIRED)
+link_libraries(Trunkline::dds pthread)
+
+add_executable(dcps dcps.c)
+trunkline_idl(dcps ${peers}/reading.idl)
+add_executable(threads threads.cpp)
+trunkline_idl(threads ${peers}/reading.idl)
+add_executable(echo echo.cpp)
+trunkline_idl(echo ${peers}/extended.idl ${peers}/classic.idl)
+
+# One source, in both languages.
+configure_file(values.c values.cpp COPYONLY)
+add_executable(values_c values.c)
+trunkline_idl(values_c ${idl})
+add_executable(values_cpp ${CMAKE_CURRENT_BINARY_DIR}/values.cpp)
+target_include_directories(values_cpp PRIVATE .)
+trunkline_idl(values_cpp ${idl})
