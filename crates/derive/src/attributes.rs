@@ -100,8 +100,13 @@ pub struct Attributes {
 
 impl Attributes {
     pub fn parse(attributes: &[Attribute]) -> Result<Self> {
+        Self::named("dds", attributes)
+    }
+
+    /// The contents of `#[NAME(...)]`.
+    pub fn named(name: &str, attributes: &[Attribute]) -> Result<Self> {
         let mut entries = Vec::new();
-        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("dds")) {
+        for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident(name)) {
             entries.extend(attribute.parse_args_with(Punctuated::<Entry, Token![,]>::parse_terminated)?);
         }
         Ok(Self { entries, known: Vec::new() })

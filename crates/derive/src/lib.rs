@@ -1,4 +1,5 @@
-//! `#[derive(DdsType)]`. Internal to Trunkline: use it through `trunkline-dds`.
+//! `#[derive(DdsType)]` and `#[derive(Object)]`. Internal to Trunkline: use them through `trunkline-dds` and
+//! `trunkline-objects`.
 //!
 //! The emitted code only lists members. The rules of the wire are in `trunkline-types`, which it names as `__dds`.
 
@@ -6,6 +7,7 @@ mod attributes;
 mod bits;
 mod enumeration;
 mod member;
+mod object;
 mod shape;
 mod structure;
 #[cfg(test)]
@@ -32,6 +34,20 @@ use attributes::Attributes;
 #[proc_macro_derive(DdsType, attributes(dds))]
 pub fn derive_dds_type(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     syn::parse(input).and_then(|input| expand(&input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Makes a struct that derives `Clone` and `DdsType` a class of shared objects.
+///
+/// Its fields of the types `Option<Ref<T>>`, `Vec<Ref<T>>`, `Set<Ref<T>>` and `Map<K, Ref<T>>` are relations. With a
+/// first field marked `#[dds(base)]` it inherits from that class, and dereferences to it.
+///
+/// | on | `#[object(...)]` |
+/// |---|---|
+/// | the struct | `topic = "Tracks"`; `crate = "path"`, where `trunkline_objects` is |
+/// | a relation | `inverse = "field"`, for an association; `owns`, for a composition; `relation`, if an alias hides the `Ref` |
+#[proc_macro_derive(Object, attributes(object, dds))]
+pub fn derive_object(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    syn::parse(input).and_then(|input| object::expand(&input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 fn expand(input: &DeriveInput) -> Result<TokenStream> {

@@ -1,5 +1,6 @@
 //! Loads a file with its includes.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use trunkline_types::{DynamicType, Extensibility, Kind, Type, TypeId, TypeSet};
 
 use crate::error::{IdlError, Warning};
 use crate::graph::{self, Reach};
-use crate::parse::{self, Constant};
+use crate::parse::{self, Constant, ValueType};
 use crate::source::{self, Sources};
 use crate::{c, preprocess, rust};
 
@@ -98,6 +99,7 @@ impl Loader {
             set: Arc::new(declared.set),
             own: declared.own,
             constants: declared.constants.into(),
+            classes: Arc::new(declared.classes),
             included,
             warnings: sources.warnings,
             types_path: self.types_path.clone(),
@@ -116,6 +118,7 @@ pub struct IdlFile {
     pub(crate) set: Arc<TypeSet>,
     own: Vec<TypeId>,
     constants: Arc<[Constant]>,
+    classes: Arc<BTreeMap<TypeId, ValueType>>,
     included: Vec<PathBuf>,
     warnings: Vec<Warning>,
     types_path: Option<String>,
@@ -155,9 +158,9 @@ impl IdlFile {
         &self.warnings
     }
 
-    /// Rust for the types and constants, those of included files too.
+    /// Rust for the types, value types and constants, those of included files too.
     pub fn to_rust(&self) -> String {
-        rust::generate(&self.set, &self.constants, self.types_path.as_deref())
+        rust::generate(&self.set, &self.constants, &self.classes, self.types_path.as_deref())
     }
 
     /// A header for C and C++ with the same.

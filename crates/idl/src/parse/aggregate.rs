@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use trunkline_types::{Case, Extensibility, Kind, Literal, Member, Primitive, Struct, Type, TypeId, Union};
+use trunkline_types::{Case, Extensibility, Kind, Literal, Member, Primitive, Struct, Type, TypeId, TypeSet, Union};
 
 use super::Parser;
 use super::annotation::Annotations;
@@ -15,10 +15,18 @@ use crate::preprocess::MAIN_FILE;
 use crate::value::Value;
 
 /// The names and ids that a type's members have taken.
-struct Taken {
+pub(super) struct Taken {
     names: HashSet<String>,
     ids: HashSet<u32>,
     numbering: Numbering,
+}
+
+impl Taken {
+    /// Those of a structure's bases.
+    pub(super) fn of_struct(set: &TypeSet, structure: &Struct) -> Self {
+        let (names, ids) = set.members(structure).into_iter().map(|member| (member.name.clone(), member.id)).unzip();
+        Self { names, ids, numbering: Numbering::of_struct(set, structure) }
+    }
 }
 
 impl Parser<'_> {
@@ -40,9 +48,7 @@ impl Parser<'_> {
             nested: self.is_nested(annotations)?,
             hashed_ids: self.hashed_ids(annotations)?,
         };
-        let inherited = self.declared.set.members(&structure).into_iter();
-        let (names, ids) = inherited.map(|member| (member.name.clone(), member.id)).unzip();
-        let mut taken = Taken { names, ids, numbering: Numbering::of_struct(&self.declared.set, &structure) };
+        let mut taken = Taken::of_struct(&self.declared.set, &structure);
         self.expect("{")?;
         self.inside(name, |parser| {
             while !parser.peek().is("}") && parser.peek().class != Class::End {
@@ -68,7 +74,7 @@ impl Parser<'_> {
     }
 
     /// One declaration, with its `;`.
-    fn members(&mut self, mut annotations: Annotations, taken: &mut Taken) -> Result<Vec<Member>> {
+    pub(super) fn members(&mut self, mut annotations: Annotations, taken: &mut Taken) -> Result<Vec<Member>> {
         annotations.extend(self.annotations()?);
         let defines_type = self.starts_constructed_type();
         let element = self.member_type(&annotations)?;

@@ -15,7 +15,7 @@ use crate::value::Value;
 /// Names are compared in lower case and without underscores, which makes `@BitBound` the same as `@bit_bound`.
 pub const EFFECTIVE: &str = "key id hashid autoid optional external shared mustunderstand default tryconstruct \
     nonserialized extensibility final appendable mutable nested topic toplevel defaultnested bitbound position value \
-    defaultliteral";
+    defaultliteral composition inverse set";
 /// Standard, and without effect on what is sent.
 const INERT: &str = "verbatim unit range min max service oneway ami ignoreliteralnames datarepresentation \
     alloweddatarepresentation resolvename";

@@ -1,15 +1,16 @@
-//! CORBA's constructs. DDS has no use for them, but the data types that are defined in them count.
+//! CORBA's constructs. DDS has no use for them, value types aside, but the data types that are defined in them count.
 
 use trunkline_types::{Primitive, Type};
 
 use super::Parser;
+use super::annotation::Annotations;
 use crate::error::Result;
 use crate::lexer::Class;
 use crate::limits::NESTING_MAX;
 
 impl Parser<'_> {
     /// Reads one, with its `;`.
-    pub(super) fn corba_definition(&mut self, in_interface: bool) -> Result<()> {
+    pub(super) fn corba_definition(&mut self, in_interface: bool, annotations: &Annotations) -> Result<()> {
         if matches!(&*self.peek().text, "abstract" | "local" | "custom" | "pseudo")
             && self.ahead(2).class == Class::Word
         {
@@ -19,9 +20,9 @@ impl Parser<'_> {
             "interface" | "valuetype" | "eventtype" | "component" | "home" | "connector" | "porttype"
                 if !in_interface =>
             {
-                self.interface()
+                self.interface(annotations)
             }
-            "exception" => self.interface(),
+            "exception" => self.interface(annotations),
             "native" => {
                 self.advance();
                 let name = self.identifier("a name")?;
@@ -48,15 +49,19 @@ impl Parser<'_> {
     }
 
     /// Anything that has a name, perhaps bases, and a body of operations or members.
-    fn interface(&mut self) -> Result<()> {
+    fn interface(&mut self, annotations: &Annotations) -> Result<()> {
         let keyword = self.advance();
         let name = self.identifier(&format!("a name for the {}", keyword.text))?;
         let id = self.declare(&name)?;
         let mut bases: Vec<String> = Vec::new();
+        let mut first_base = None;
         while ["supports", "manages", "primarykey", ":", ","].iter().any(|word| self.eat(word)) {
             self.eat("truncatable");
             let base = self.scoped_name("a base")?;
-            if let Some((scoped, _)) = self.names.find(&self.names.types, &self.names.current, &base.text) {
+            if let Some((scoped, ty)) = self.names.find(&self.names.types, &self.names.current, &base.text) {
+                if let Type::Named(base) = self.declared.set.resolve(ty) {
+                    first_base = first_base.or(Some(*base).filter(|base| self.declared.classes.contains_key(base)));
+                }
                 let inherited = self.names.bases.get(scoped).into_iter().flatten().chain([scoped]);
                 let new: Vec<String> = inherited.filter(|base| !bases.contains(base)).cloned().collect();
                 bases.extend(new.into_iter().rev());
@@ -67,7 +72,14 @@ impl Parser<'_> {
         }
         if self.eat("{") {
             self.names.bases.insert(self.declared.set.get(id).name.clone(), bases);
+            // An exception may be inside a value type.
+            let outer = self.class.take();
+            if keyword.is("valuetype") {
+                self.begin_class(id, first_base, annotations)?;
+            }
             self.inside(&name, |parser| parser.definitions(true))?;
+            self.end_class();
+            self.class = outer;
             return self.expect("}");
         }
         // A boxed value.

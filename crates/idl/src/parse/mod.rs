@@ -12,8 +12,9 @@ mod notes;
 mod scope;
 mod template;
 mod type_spec;
+mod value_type;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use trunkline_types::{Extensibility, Kind, Type, TypeId, TypeSet};
 
@@ -32,6 +33,7 @@ pub use cursor::RESERVED;
 pub use enumerated::default_holder;
 pub use expression::integer_range;
 pub use type_spec::newer_primitive;
+pub use value_type::{Operation, Role, ValueType};
 
 #[derive(Debug)]
 pub struct Constant {
@@ -47,6 +49,7 @@ pub struct Declarations {
     /// The structs and unions that the file itself defines.
     pub own: Vec<TypeId>,
     pub constants: Vec<Constant>,
+    pub classes: BTreeMap<TypeId, ValueType>,
 }
 
 /// What a module's annotations decide for the types inside it.
@@ -71,6 +74,8 @@ struct Parser<'a> {
     alias_annotations: HashMap<TypeId, Annotations>,
     keylists: Vec<keylist::Keylist>,
     templates: template::Templates,
+    /// The value type whose body is being read.
+    class: Option<(ValueType, aggregate::Taken)>,
 }
 
 pub fn run(input: Preprocessed, loader: &Loader, sources: &mut Sources) -> Result<Declarations> {
@@ -87,6 +92,7 @@ pub fn run(input: Preprocessed, loader: &Loader, sources: &mut Sources) -> Resul
         alias_annotations: HashMap::new(),
         keylists: Vec::new(),
         templates: template::Templates::default(),
+        class: None,
     };
     parser.definitions(false)?;
     parser.expect_end("a definition")?;
@@ -140,7 +146,10 @@ impl Parser<'_> {
                     self.skip_to_semicolon()?;
                 }
             }
-            _ => return self.corba_definition(in_interface),
+            _ => {
+                let is_read = self.class_element(annotations.clone());
+                return if is_read { Ok(()) } else { self.corba_definition(in_interface, &annotations) };
+            }
         }
         self.expect(";")
     }

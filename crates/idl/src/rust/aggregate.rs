@@ -70,7 +70,13 @@ impl Generator<'_> {
             }
     }
 
-    fn describe(&self, member: &Member, rust_name: &str, numbering: &mut Numbering, attribute: &mut Attribute) {
+    pub(super) fn describe(
+        &self,
+        member: &Member,
+        rust_name: &str,
+        numbering: &mut Numbering,
+        attribute: &mut Attribute,
+    ) {
         attribute.rename(&member.name, rust_name);
         attribute.flag("key", member.key);
         if let Some(id) = numbering.id_to_state(member) {

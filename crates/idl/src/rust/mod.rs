@@ -1,6 +1,7 @@
 //! Generates Rust that derives `DdsType`.
 
 mod aggregate;
+mod class;
 mod enumerated;
 mod names;
 mod spelling;
@@ -10,7 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 use trunkline_types::{Definition, Extensibility, Kind, Primitive, Type, TypeId, TypeSet};
 
 use crate::graph::{self, Reach};
-use crate::parse::Constant;
+use crate::parse::{Constant, ValueType};
 use crate::value::Value;
 use names::Layout;
 pub use names::ascii;
@@ -91,8 +92,14 @@ struct Subject<'a> {
     module: &'a [String],
 }
 
-pub fn generate(set: &TypeSet, constants: &[Constant], custom_library: Option<&str>) -> String {
-    let mut layout = Layout::new(set);
+pub fn generate(
+    set: &TypeSet,
+    constants: &[Constant],
+    classes: &BTreeMap<TypeId, ValueType>,
+    custom_library: Option<&str>,
+) -> String {
+    let mut layout = Layout::new(set, |id| classes.contains_key(&id));
+    let traits: Vec<_> = classes.keys().map(|&id| layout.place_methods(&set.get(id).name)).collect();
     let constant_paths: Vec<_> = constants.iter().map(|constant| layout.place_constant(&constant.name)).collect();
     let generator = Generator {
         set,
@@ -110,6 +117,12 @@ pub fn generate(set: &TypeSet, constants: &[Constant], custom_library: Option<&s
         root.add(module, vec![generator.constant(constant, &name[0], module)]);
     }
     for (id, definition) in set.iter().filter(|(_, definition)| definition.kind != Kind::Forward) {
+        // A class has what such a typedef stands for.
+        if matches!(definition.kind, Kind::Alias(_))
+            && left_out.get(&id).is_some_and(|cause| classes.contains_key(cause))
+        {
+            continue;
+        }
         if let Some(cause) = left_out.get(&id).map(|cause| set.get(*cause)) {
             let fault = if cause.kind == Kind::Forward {
                 "is undefined or no DDS type"
@@ -121,6 +134,15 @@ pub fn generate(set: &TypeSet, constants: &[Constant], custom_library: Option<&s
         }
         let (module, name) = generator.layout.path(id).split_at(generator.layout.path(id).len() - 1);
         root.add(module, generator.items(&Subject { id, name: &name[0], module }, &definition.kind));
+    }
+    let judged = generator.judge(classes, &left_out);
+    for ((&id, class), methods) in classes.iter().zip(&traits) {
+        if let Some(cause) = judged.left_out.get(&id) {
+            text += &format!("// `{}` is left out: {}.\n", set.get(id).name, cause.replace(char::is_control, " "));
+            continue;
+        }
+        let (module, name) = generator.layout.path(id).split_at(generator.layout.path(id).len() - 1);
+        root.add(module, generator.class(&Subject { id, name: &name[0], module }, class, methods, &judged));
     }
     format!("{text}\n{}", root.render(ALLOW))
 }
@@ -150,14 +172,15 @@ impl Generator<'_> {
             Kind::Bitmask(mask) => self.bitmask(subject, mask),
             Kind::Bitset(bitset) => self.bitset(subject, bitset),
         };
-        // Deriving it would ignore `@default`, and fail for arrays of over 32 elements.
-        if !self.without_default.contains_key(&subject.id) {
-            let value =
-                format!("<Self as {}::DdsType>::default_value(0).expect(\"the type is finite\")", self.library());
-            let method = format!("fn default() -> Self {}", block([value]));
-            items.push(format!("impl ::core::default::Default for {} {}", subject.name, block([method])));
-        }
+        items.extend((!self.without_default.contains_key(&subject.id)).then(|| self.default_of(subject)));
         items
+    }
+
+    /// Deriving it would ignore `@default`, and fail for arrays of over 32 elements.
+    fn default_of(&self, subject: &Subject<'_>) -> String {
+        let value = format!("<Self as {}::DdsType>::default_value(0).expect(\"the type is finite\")", self.library());
+        let method = format!("fn default() -> Self {}", block([value]));
+        format!("impl ::core::default::Default for {} {}", subject.name, block([method]))
     }
 
     /// The attribute's entries that every derived type has.

@@ -53,13 +53,13 @@ fn split(scoped: &str) -> (&str, &str) {
 
 impl Layout {
     /// Types choose before modules do, so a struct keeps its name when others are defined inside it.
-    pub fn new(set: &TypeSet) -> Self {
+    pub fn new(set: &TypeSet, is_class: impl Fn(TypeId) -> bool) -> Self {
         let mut layout = Self::default();
         let mut named = Vec::new();
         for (id, definition) in set.iter() {
             let (scope, name) = split(&definition.name);
             let wanted = match definition.kind {
-                Kind::Forward => continue,
+                Kind::Forward if !is_class(id) => continue,
                 // A tuple struct is a pattern too, and would capture a variable of its name in derived code.
                 Kind::Bitmask(_) | Kind::Bitset(_) => {
                     let mut name = ascii(name);
@@ -97,6 +97,12 @@ impl Layout {
     pub fn place_constant(&mut self, scoped: &str) -> Vec<String> {
         let (scope, name) = split(scoped);
         [self.module(scope), vec![self.take(scope, &ascii(name).to_uppercase())]].concat()
+    }
+
+    /// The name of the trait for a class's operations.
+    pub fn place_methods(&mut self, class: &str) -> String {
+        let (scope, name) = split(class);
+        self.take(scope, &format!("{name}Methods"))
     }
 
     pub fn path(&self, id: TypeId) -> &[String] {

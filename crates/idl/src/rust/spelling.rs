@@ -78,7 +78,7 @@ impl Generator<'_> {
         }
     }
 
-    fn is_ordered(&self, ty: &Type) -> bool {
+    pub(super) fn is_ordered(&self, ty: &Type) -> bool {
         match self.set.resolve(ty) {
             Type::Primitive(Primitive::Float32 | Primitive::Float64 | Primitive::Float128) | Type::Map { .. } => false,
             Type::Primitive(_) | Type::String { .. } | Type::WString { .. } => true,
