@@ -90,13 +90,39 @@ extern "C" fn tl_create_filtered_topic(
 }
 
 #[unsafe(no_mangle)]
+extern "C" fn tl_create_multi_topic(
+    parent: Handle,
+    ty: Option<&CType>,
+    name: Text,
+    query: Text,
+    parameters: Array<Text>,
+    count: usize,
+    out: Out<'_, Handle>,
+) -> Code {
+    create(parent, NONE, out, |entry| {
+        let (participant, parameters) = (entry.participant()?, parameters.texts(count, "the parameters")?);
+        let (name, query) = (name.get("the name")?, query.get("the query")?);
+        if ty.is_none() {
+            let joined = participant.create_dynamic_multitopic(name, query, &parameters)?;
+            return Layout::of_found(joined.codec()).map(|layout| Object::Multi(joined, layout));
+        }
+        let layout = Layout::of(ty)?;
+        Ok(Object::Multi(
+            participant.create_dynamic_multitopic_with(name, query, &parameters, layout.codec.ty())?,
+            layout,
+        ))
+    })
+}
+
+#[unsafe(no_mangle)]
 extern "C" fn tl_set_parameters(filter: Handle, parameters: Array<Text>, count: usize) -> Code {
     call(|| {
         let (entry, parameters) = (get(filter)?, parameters.texts(count, "the parameters")?);
         match &entry.object {
             Object::Filtered(filtered, _) => Ok(filtered.set_parameters(&parameters)?),
+            Object::Multi(joined, _) => Ok(joined.set_parameters(&parameters)?),
             Object::Query(query) => Ok(query.set_parameters(&parameters)?),
-            _ => Err(entry.is_not("a filtered topic or a query condition")),
+            _ => Err(entry.is_not("a filtered topic, a multi-topic or a query condition")),
         }
     })
 }
@@ -140,12 +166,23 @@ extern "C" fn tl_create_writer(parent: Handle, topic: Handle, qos: Handle, out: 
 extern "C" fn tl_create_reader(parent: Handle, topic: Handle, qos: Handle, out: Out<'_, Handle>) -> Code {
     create(parent, topic, out, |entry| {
         let source = get(topic)?;
-        let (topic, layout) = source.related_topic()?;
         let subscriber = match &entry.object {
             Object::Subscriber(subscriber) => subscriber.clone(),
             Object::Participant(_) => subscriber(entry, qos)?,
             _ => return Err(entry.is_not("a participant or a subscriber")),
         };
+        if let Object::Multi(joined, layout) = &source.object {
+            // Given no policies, it reads each topic with that topic's.
+            let reader = match qos {
+                NONE => subscriber.create_reader(joined)?,
+                _ => {
+                    let qos = qos::policies(qos)?.over(subscriber.default_reader_qos().unwrap_or_default());
+                    subscriber.create_reader_with(joined, qos)?
+                }
+            };
+            return Ok(Object::Reader(reader, layout, subscriber));
+        }
+        let (topic, layout) = source.related_topic()?;
         let defaults = subscriber.default_reader_qos().unwrap_or_else(|| ReaderQos::default().with_topic(&topic.qos()));
         let qos = qos::policies(qos)?.over(defaults);
         let reader = match &source.object {
@@ -187,7 +224,7 @@ extern "C" fn tl_get_topic(handle: Handle, out: Out<'_, Handle>) -> Code {
 #[unsafe(no_mangle)]
 extern "C" fn tl_get_type(handle: Handle, out: Out<'_, *const CType>) -> Code {
     let find = |entry: &Entry| match &entry.object {
-        Object::Writer(_, layout) | Object::Reader(_, layout, _) => Ok(layout.description()),
+        Object::Writer(_, layout) | Object::Reader(_, layout, _) | Object::Multi(_, layout) => Ok(layout.description()),
         _ => Ok(entry.related_topic()?.1.description()),
     };
     call(|| out.fill(std::ptr::null(), || find(&*get(handle)?)))
@@ -198,6 +235,7 @@ extern "C" fn tl_get_topic_name(handle: Handle, out: Out<'_, *mut c_char>) -> Co
     let find = |entry: &Entry| match &entry.object {
         Object::Topic(topic, _) => Ok(topic.name().to_owned()),
         Object::Filtered(filtered, _) => Ok(filtered.name().to_owned()),
+        Object::Multi(joined, _) => Ok(joined.name().to_owned()),
         Object::Writer(writer, _) => Ok(writer.topic().name().to_owned()),
         _ => with_reader!(entry, reader => reader.topic_name().to_owned(), "a topic, a writer or a reader"),
     };

@@ -4,8 +4,8 @@ use parking_lot::Mutex;
 use trunkline_dds::qos::Profiles;
 use trunkline_dds::{
     Access, CoherentSet, Condition, ContentFilteredTopic, DataReader, DataWriter, Dynamic, EndpointData,
-    GuardCondition, Participant, ParticipantData, Publisher, QueryCondition, ReadCondition, StatusCondition,
-    Subscriber, Suspension, Topic, TopicData,
+    GuardCondition, MultiTopic, Participant, ParticipantData, Publisher, QueryCondition, ReadCondition,
+    StatusCondition, Subscriber, Suspension, Topic, TopicData,
 };
 
 use crate::conditions::Waiter;
@@ -17,6 +17,7 @@ pub enum Object {
     Participant(Participant),
     Topic(Topic<Dynamic>, &'static Layout),
     Filtered(ContentFilteredTopic<Dynamic>, &'static Layout),
+    Multi(MultiTopic<Dynamic>, &'static Layout),
     Publisher(Publisher),
     Subscriber(Subscriber),
     Writer(DataWriter<Dynamic>, &'static Layout),
@@ -56,6 +57,7 @@ impl Object {
             Self::Participant(_) => "a participant",
             Self::Topic(..) => "a topic",
             Self::Filtered(..) => "a filtered topic",
+            Self::Multi(..) => "a multi-topic",
             Self::Publisher(_) => "a publisher",
             Self::Subscriber(_) => "a subscriber",
             Self::Writer(..) => "a writer",

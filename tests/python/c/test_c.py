@@ -38,7 +38,8 @@ def test_pkg_config_finds_it(built):
 
 
 @pytest.mark.parametrize(
-    "case", ["instances", "conditions", "statuses", "coherent_sets", "policies", "profiles", "discovery", "misuse"]
+    "case",
+    ["instances", "conditions", "joins", "statuses", "coherent_sets", "policies", "profiles", "discovery", "misuse"],
 )
 def test_dcps(built, domain, tmp_path, case):
     bad = tmp_path / "bad.xml"

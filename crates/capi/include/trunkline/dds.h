@@ -224,7 +224,11 @@ tl_result tl_find_topic(tl_handle participant, const char *name, tl_duration tim
 /* For readers that want only the samples for which an expression such as "speed > %0" holds. */
 tl_result tl_create_filtered_topic(tl_handle topic, const char *name, const char *expression,
                                    const char *const *parameters, size_t count, tl_handle *filtered);
-/* Of a filtered topic or a query condition. */
+/* For readers of a join such as "SELECT * FROM a NATURAL JOIN b WHERE x > %0", over topics that the participant has.
+ * If `type` is NULL, it is made of what is selected. A reader that is given no QoS reads with each topic's. */
+tl_result tl_create_multi_topic(tl_handle participant, const tl_type *type, const char *name, const char *query,
+                                const char *const *parameters, size_t count, tl_handle *joined);
+/* Of a filtered topic, a multi-topic or a query condition. */
 tl_result tl_set_parameters(tl_handle filter, const char *const *parameters, size_t count);
 tl_result tl_create_publisher(tl_handle participant, tl_handle qos, tl_handle *publisher);
 tl_result tl_create_subscriber(tl_handle participant, tl_handle qos, tl_handle *subscriber);

@@ -59,6 +59,17 @@ impl Participant {
         self.multitopic_of(name, expression, parameters, None)
     }
 
+    /// The same, with results of a type from an IDL file.
+    pub fn create_dynamic_multitopic_with(
+        &self,
+        name: &str,
+        expression: &str,
+        parameters: &[&str],
+        ty: &trunkline_types::DynamicType,
+    ) -> Result<MultiTopic<Dynamic>> {
+        self.multitopic_of(name, expression, parameters, Some(Codec::new(ty.clone())?))
+    }
+
     fn multitopic_of<T>(
         &self,
         name: &str,

@@ -18,7 +18,7 @@ find_package(Trunkline 0.1 REQUIRED)
 link_libraries(Trunkline::dds pthread)
 
 add_executable(dcps dcps.c)
-trunkline_idl(dcps ${peers}/reading.idl)
+trunkline_idl(dcps names.idl ${peers}/reading.idl)
 add_executable(threads threads.cpp)
 trunkline_idl(threads ${peers}/reading.idl)
 add_executable(echo echo.cpp)

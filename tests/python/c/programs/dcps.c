@@ -1,6 +1,7 @@
 /* usage: dcps DOMAIN CASE [FILE...]. Each case has two participants, with a reliable topic that keeps all. */
 
 #include "check.h"
+#include "names.h"
 #include "reading.h"
 
 static uint32_t domain;
@@ -135,6 +136,30 @@ static void conditions(void) {
     awaited(writer, TL_PUBLICATION_MATCHED);
     OK(tl_delete(reader));
     CHECK(awaited(writer, TL_PUBLICATION_MATCHED).current_count_change == -1);
+}
+
+static void joins(void) {
+    const char *query = "SELECT sensor, value, place AS text FROM T NATURAL JOIN Names WHERE value > %0";
+    const char *limit = "1";
+    tl_handle names, namer, joined;
+    interop_Reading result;
+    const tl_type *type;
+    OK(tl_create_topic(there, Name_type(), "Names", WITH(TL_QOS_RELIABILITY, TL_RELIABLE), &names));
+    FAILS(tl_create_multi_topic(there, NULL, "J", "SELECT * FROM Lost", NULL, 0, &joined), TL_BAD_PARAMETER, "Lost");
+    OK(tl_create_multi_topic(there, NULL, "J", "SELECT sensor, place FROM Names", NULL, 0, &joined));
+    OK(tl_get_type(joined, &type));
+    CHECK(type->size == sizeof(Name));
+    OK(tl_create_multi_topic(there, interop_Reading_type(), "J", query, &limit, 1, &topic_there));
+    pair(TL_NONE, TL_NONE);
+    OK(tl_create_writer(there, names, TL_NONE, &namer));
+    OK(tl_wait_for_matches(namer, 1, PATIENCE));
+    OK(tl_write(namer, &(Name){3, "roof"}));
+    send(3, 1);
+    send(3, 2);
+    OK(tl_wait_for_samples(reader, 0, PATIENCE));
+    OK(tl_take_next(reader, &result, NULL));
+    CHECK(result.sensor == 3 && result.value == 2 && strcmp(result.text, "roof") == 0);
+    OK(tl_value_free(interop_Reading_type(), &result));
 }
 
 static void note(tl_handle entity, const tl_status *status, void *context) {
@@ -363,7 +388,7 @@ static void misuse(void) {
 int main(int argc, char **argv) {
 #define CASE(name) {#name, name}
     const struct { const char *name; void (*run)(void); } cases[] = {
-        CASE(instances), CASE(conditions), CASE(statuses), CASE(coherent_sets),
+        CASE(instances), CASE(conditions), CASE(joins), CASE(statuses), CASE(coherent_sets),
         CASE(policies), CASE(profiles), CASE(discovery), CASE(misuse)};
     size_t chosen = 0;
     CHECK(argc >= 3);
