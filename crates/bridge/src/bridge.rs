@@ -106,7 +106,8 @@ impl Bridge {
 }
 
 fn join(domain: u32, name: &str, settings: &Settings) -> trunkline_dds::Result<Participant> {
-    let builder = Participant::builder(domain).name(format!("Trunkline {name}")).multicast(settings.uses_multicast);
+    let builder = Participant::builder(domain).name(format!("Trunkline {name}")).network(settings.transports.clone());
+    let builder = if settings.uses_multicast { builder } else { builder.multicast(false) };
     let builder = settings.interfaces.iter().fold(builder, |builder, interface| builder.interface(interface));
     settings.peers.iter().fold(builder, |builder, peer| builder.peer(peer)).build()
 }

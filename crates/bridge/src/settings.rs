@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use trunkline_dds::qos::{DataRepresentation, Durability, Ownership, Reliability};
+use trunkline_dds::transport;
 use trunkline_dds::types::DynamicType;
 
 use crate::limits::IDLE_TIMEOUT;
@@ -24,6 +25,8 @@ pub struct Settings {
     pub interfaces: Vec<String>,
     pub peers: Vec<String>,
     pub uses_multicast: bool,
+    /// All else about the network.
+    pub transports: transport::Settings,
     /// The user whose rights the bridge has. Without one, it may use every destination that it maps.
     pub user: Option<String>,
     pub groups: Vec<String>,
@@ -41,6 +44,7 @@ impl Default for Settings {
             interfaces: Vec::new(),
             peers: Vec::new(),
             uses_multicast: true,
+            transports: transport::Settings::default(),
             user: None,
             groups: Vec::new(),
             idle_timeout: IDLE_TIMEOUT,

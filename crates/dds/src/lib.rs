@@ -37,6 +37,7 @@ mod error;
 mod join;
 pub mod limits;
 mod matching;
+mod plain;
 pub mod qos;
 mod sample;
 mod selection;
@@ -46,6 +47,7 @@ mod shell;
 #[cfg(test)]
 mod simulation;
 pub mod status;
+pub mod transport;
 
 pub use api::*;
 pub use content_filter::FilterError;
@@ -57,10 +59,12 @@ pub use error::{Error, Result};
 pub use matching::Mismatch;
 #[doc(hidden)]
 pub use matching::{fits as name_fits, partitions_meet};
+pub use plain::Plain;
 pub use sample::{Change, InstanceHandle, InstanceState, Sample, SampleInfo, SampleState, ViewState};
 pub use selection::Selection;
 #[doc(hidden)]
 pub use shell::block_on;
+pub use trunkline_derive::Plain;
 pub use trunkline_idl as idl;
 pub use trunkline_rtps::{
     Counters, EntityId, Guid, GuidPrefix, INFINITE, Role, SampleIdentity, SequenceNumber, VENDOR, VendorId,

@@ -36,3 +36,14 @@ pub const PROFILE_PARTS_MAX: usize = 20_000;
 pub const PROFILE_INHERITED_MAX: usize = 256;
 /// The warnings about such files. The rest are dropped.
 pub const PROFILE_WARNINGS_MAX: usize = 200;
+/// Participants that one reaches by shared memory. Further ones get UDP.
+pub const SHARED_MEMORY_PEERS_MAX: usize = 256;
+/// Loaned samples that one participant has of another's at once, in bytes. Past it, nothing more is sent to it until it
+/// returns some; a reader keeps half at most, and copies the rest.
+pub const LENT_BYTES_MAX: usize = 512 << 20;
+/// The same in samples.
+pub const LENT_SAMPLES_MAX: usize = 16_384;
+/// A participant's accepted TCP connections. One more is closed at once.
+pub const CONNECTIONS_MAX: usize = 1024;
+/// How long a TCP connection may take to be set up, or be silent. Then it is closed, and dialled again.
+pub const CONNECTION_SILENCE_MAX: Duration = Duration::from_secs(5);

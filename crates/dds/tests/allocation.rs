@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use trunkline_dds::qos::{History, Reliability, ResourceLimits, TopicQos};
-use trunkline_dds::{DdsType, Participant, Selection};
+use trunkline_dds::{DdsType, Participant, ParticipantBuilder, Selection};
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<std::alloc::System> = &INSTRUMENTED_SYSTEM;
@@ -22,7 +22,13 @@ struct Pose {
 
 #[test]
 fn the_steady_state_does_not_allocate_for_each_sample() {
-    let join = || Participant::builder(207).interface("127.0.0.1").multicast(false).build().unwrap();
+    let builder = Participant::builder(207).interface("127.0.0.1").multicast(false);
+    count_allocations(&builder.clone().shared_memory(false));
+    count_allocations(&builder);
+}
+
+fn count_allocations(builder: &ParticipantBuilder) {
+    let join = || builder.clone().build().unwrap();
     let limits = ResourceLimits { max_samples: Some(1000), ..Default::default() };
     let qos =
         TopicQos::default().reliability(Some(Reliability::Reliable)).history(History::KeepAll).resource_limits(limits);

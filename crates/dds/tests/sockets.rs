@@ -1,4 +1,4 @@
-//! The API on real sockets and threads. Each test has its own domain, on loopback alone.
+//! The API on UDP sockets and threads. Each test has its own domain, on loopback alone.
 
 use std::net::UdpSocket;
 use std::sync::mpsc;
@@ -19,7 +19,7 @@ struct Block {
 }
 
 fn join(domain: u32) -> Participant {
-    Participant::builder(domain).interface("127.0.0.1").multicast(false).build().unwrap()
+    Participant::builder(domain).interface("127.0.0.1").multicast(false).shared_memory(false).build().unwrap()
 }
 
 fn pair<T: DdsType + 'static>(from: &Participant, to: &Participant, name: &str) -> (DataWriter<T>, DataReader<T>) {

@@ -8,6 +8,7 @@ mod bits;
 mod enumeration;
 mod member;
 mod object;
+mod plain;
 mod shape;
 mod structure;
 #[cfg(test)]
@@ -48,6 +49,12 @@ pub fn derive_dds_type(input: proc_macro::TokenStream) -> proc_macro::TokenStrea
 #[proc_macro_derive(Object, attributes(object, dds))]
 pub fn derive_object(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     syn::parse(input).and_then(|input| object::expand(&input)).unwrap_or_else(Error::into_compile_error).into()
+}
+
+/// Lets a `#[repr(C)]` struct of numbers, arrays and such structs, without padding, be written and read in place.
+#[proc_macro_derive(Plain)]
+pub fn derive_plain(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    syn::parse(input).and_then(|input| plain::expand(&input)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 fn expand(input: &DeriveInput) -> Result<TokenStream> {

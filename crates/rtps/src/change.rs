@@ -3,7 +3,7 @@
 use std::io::IoSlice;
 use std::net::SocketAddr;
 
-use crate::{EntityId, Guid, SequenceNumber, Timestamp};
+use crate::{EntityId, Guid, GuidPrefix, SequenceNumber, SharedPayload, Timestamp};
 
 /// The bits of PID_STATUS_INFO. Both are clear for a plain write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -67,6 +67,8 @@ pub enum Payload<'a> {
     Borrowed(&'a [u8]),
     /// Reassembled or held back. Whoever accepts it may swap in a spare buffer, so that nothing is copied or allocated.
     Owned(&'a mut Vec<u8>),
+    /// Whoever accepts it may keep a reference.
+    Shared(&'a SharedPayload),
 }
 
 impl Payload<'_> {
@@ -74,6 +76,7 @@ impl Payload<'_> {
         match self {
             Self::Borrowed(bytes) => bytes,
             Self::Owned(bytes) => bytes,
+            Self::Shared(shared) => shared.bytes(),
         }
     }
 }
@@ -102,6 +105,16 @@ pub enum Receipt {
 pub trait Network {
     /// Sends the concatenation of `parts` as one datagram, or drops it.
     fn send(&mut self, to: SocketAddr, parts: &[IoSlice<'_>], transport_priority: i32);
+
+    /// The address of a [`Reach::Shortcut`](crate::Reach) to this participant, if there can be one.
+    fn open_shortcut(&mut self, _peer: GuidPrefix) -> Option<SocketAddr> {
+        None
+    }
+
+    fn close_shortcut(&mut self, _address: SocketAddr) {}
+
+    /// Sends a datagram over a shortcut, or drops it. Its one DATA without a payload stands for `payload`.
+    fn lend(&mut self, _to: SocketAddr, _parts: &[IoSlice<'_>], _payload: &SharedPayload) {}
 }
 
 /// Where changes go.

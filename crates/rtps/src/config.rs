@@ -1,6 +1,8 @@
 //! A participant's settings.
 
+use std::fmt;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::limits::DATAGRAM_BYTES_MAX;
@@ -12,6 +14,21 @@ pub const VENDOR: VendorId = VendorId(*b"TL");
 pub(crate) const DEFAULT_LEASE: Duration = Duration::from_secs(10);
 /// What Linux gives a socket that asks for nothing.
 pub(crate) const DEFAULT_RECEIVE_BUFFER_BYTES: usize = 212_992;
+
+/// Says whether a peer may be known.
+pub struct Admission<T>(pub Arc<dyn Fn(&T) -> bool + Send + Sync>);
+
+impl<T> Clone for Admission<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T> fmt::Debug for Admission<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Admission")
+    }
+}
 
 /// A participant's settings.
 #[derive(Clone, Debug)]
@@ -33,6 +50,8 @@ pub struct Config {
     pub reader_silence_max: Duration,
     /// How long a reader that answers, but takes nothing, may hold back a writer's other readers.
     pub reader_stall_max: Duration,
+    /// Asked before anything else is done with a new or changed announcement.
+    pub admission: Option<Admission<ParticipantDescription>>,
 }
 
 impl Default for Config {
@@ -47,6 +66,7 @@ impl Default for Config {
             receive_buffer_bytes: DEFAULT_RECEIVE_BUFFER_BYTES,
             reader_silence_max: Duration::from_secs(3),
             reader_stall_max: Duration::from_secs(10),
+            admission: None,
         }
     }
 }

@@ -34,4 +34,6 @@ pub struct Counters {
     pub readers_set_aside: u64,
     /// Participants lost because their lease ran out.
     pub leases_expired: u64,
+    /// Announcements of participants that the application did not admit.
+    pub unadmitted_participants: u64,
 }

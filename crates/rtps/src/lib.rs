@@ -1,5 +1,6 @@
 //! RTPS 2.5 as state machines without I/O. Internal to Trunkline: what `trunkline-dds` re-exports is promised, the rest is not.
 
+mod buffer;
 mod change;
 mod config;
 mod context;
@@ -8,6 +9,7 @@ mod description;
 mod event;
 mod guid;
 pub mod limits;
+mod link;
 mod participant;
 mod path;
 mod pool;
@@ -19,13 +21,15 @@ mod time;
 mod wire;
 mod writer;
 
+pub use buffer::{Buffer, SharedBytes, SharedPayload};
 pub use change::*;
-pub use config::{Config, VENDOR};
+pub use config::{Admission, Config, VENDOR};
 pub use context::Io;
 pub use counters::Counters;
 pub use description::*;
 pub use event::Event;
 pub use guid::*;
 pub use limits::SAMPLE_BYTES_MAX;
+pub use link::{Link, Reach};
 pub use participant::{EntityKind, Participant, holds_farewell};
 pub use time::*;

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use crate::limits::{DATAGRAM_BYTES_MAX, DATAGRAM_BYTES_MIN};
-use crate::{Config, GuidPrefix, Locators, ParticipantDescription, VendorId};
+use crate::{Config, GuidPrefix, Link, Locators, ParticipantDescription, Reach, VendorId};
 
 /// Under this name a participant's properties hold the version that Cyclone DDS tells in a parameter of its own.
 pub(crate) const VERSION_PROPERTY: &str = "__Version";
@@ -52,6 +52,8 @@ pub(crate) struct Path {
     /// The peer's socket buffer, or ours as a guess at it.
     pub buffer_bytes: usize,
     pub buffer_is_known: bool,
+    /// Shared payloads go by reference.
+    pub lends: bool,
 }
 
 impl Path {
@@ -62,7 +64,10 @@ impl Path {
         dialect: Dialect,
         buffer: Option<usize>,
     ) -> Self {
-        let same_host = is_own(config, address.ip());
+        let link = Link::of(address);
+        let lends = link.is_some_and(|link| link.reach == Reach::Shortcut);
+        let same_host = lends || is_own(config, address.ip());
+        let buffer = link.map(|_| Link::BUFFER_BYTES).or(buffer);
         let [far, near] = [config.datagram_bytes_max, config.loopback_datagram_bytes_max]
             .map(|bytes| bytes.clamp(DATAGRAM_BYTES_MIN, DATAGRAM_BYTES_MAX) & !3);
         Self {
@@ -70,10 +75,12 @@ impl Path {
             address,
             dialect,
             same_host,
-            datagram_bytes: if same_host { near } else { far },
+            datagram_bytes: link
+                .map_or(if same_host { near } else { far }, |link| usize::from(link.datagram_bytes) & !3),
             narrowest_bytes: far.min(near),
             buffer_bytes: buffer.unwrap_or(config.receive_buffer_bytes),
             buffer_is_known: buffer.is_some(),
+            lends,
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The well-known ports (RTPS 9.6.2.3). Each is `None` where it would pass 65,535.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
 /// The group that participants announce themselves to.
 pub const MULTICAST_GROUP: Ipv4Addr = Ipv4Addr::new(239, 255, 0, 1);
+/// The same on IPv6, as Cyclone DDS has it: ff02::ffff:239.255.0.1.
+pub const MULTICAST_GROUP_V6: Ipv6Addr = Ipv6Addr::new(0xff02, 0, 0, 0, 0, 0xffff, 0xefff, 1);
 
 fn port(domain: u32, offset: u64) -> Option<u16> {
     u16::try_from(7400 + 250 * u64::from(domain) + offset).ok()

@@ -82,9 +82,12 @@ pub struct Args {
     /// A network interface for DDS, by name or address, instead of all; may be repeated
     #[arg(long, env = "TRUNKLINE_DDS_INTERFACE", value_name = "NAME", value_delimiter = ',')]
     dds_interface: Vec<String>,
-    /// A host, or HOST:PORT, with DDS peers that multicast does not reach; may be repeated
+    /// A host, or HOST:PORT, with DDS peers that multicast does not reach, or a tcp:// or tls:// URL; may be repeated
     #[arg(long, env = "TRUNKLINE_DDS_PEERS", value_name = "HOST", value_delimiter = ',')]
     dds_peer: Vec<String>,
+    /// Accept DDS peers at tcp://ADDRESS:PORT or tls://ADDRESS:PORT; may be repeated
+    #[arg(long, env = "TRUNKLINE_DDS_LISTEN", value_name = "URL", value_delimiter = ',')]
+    dds_listen: Vec<String>,
     /// Be an HLA run-time infrastructure, on port 15164 unless a listener is hla:// or hla+ssl://
     #[arg(long, env = "TRUNKLINE_HLA", value_parser = clap::builder::BoolishValueParser::new())]
     hla: bool,
@@ -135,6 +138,9 @@ pub fn load(args: Args) -> Result<Config, Failure> {
     config.dds.ros_directories = if args.ros_share.is_empty() { config.dds.ros_directories } else { args.ros_share };
     config.dds.interfaces = if args.dds_interface.is_empty() { config.dds.interfaces } else { args.dds_interface };
     config.dds.peers = if args.dds_peer.is_empty() { config.dds.peers } else { args.dds_peer };
+    if !args.dds_listen.is_empty() {
+        config.dds.transports.listen = args.dds_listen;
+    }
     config.hla.is_enabled |= args.hla;
     config.hla.fom_directories = if args.hla_fom.is_empty() { config.hla.fom_directories } else { args.hla_fom };
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);

@@ -57,10 +57,11 @@ def foreign(dds_peer, vendor):
 
 
 @pytest.fixture
-def packet_loss(domain):
+def packet_loss(domain, monkeypatch):
     """Drops a fifth of the datagrams of the test's domain, at random. It is a function that counts those dropped."""
     if os.geteuid() != 0:
         pytest.skip("only root may filter packets")
+    monkeypatch.setenv("TRUNKLINE_DDS_SHARED_MEMORY", "off")
     first, table = 7400 + PORTS_PER_DOMAIN * domain, f"inet loss{domain}"
     rule = f"udp dport {first}-{first + PORTS_PER_DOMAIN - 1} numgen random mod 5 0 counter name dropped drop"
 

@@ -15,7 +15,7 @@ pub(crate) struct Domain {
     number: u32,
     interfaces: Vec<String>,
     peers: Vec<String>,
-    uses_multicast: bool,
+    uses_multicast: Option<bool>,
     pub discovery_wait: Duration,
 }
 
@@ -28,14 +28,15 @@ impl Domain {
             let list = url.options.text(name).unwrap_or_default();
             list.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect()
         });
-        let uses_multicast = url.options.flag("multicast")?.unwrap_or(true);
+        let uses_multicast = url.options.flag("multicast")?;
         let discovery_wait = url.options.milliseconds("discoveryWait")?.unwrap_or(DISCOVERY_WAIT);
         Ok(Self { number, interfaces, peers, uses_multicast, discovery_wait })
     }
 
     /// Blocks while the names of peers are looked up.
     pub fn join(&self, adjust: impl FnOnce(ParticipantBuilder) -> ParticipantBuilder) -> Result<Participant> {
-        let mut builder = Participant::builder(self.number).name("Trunkline client").multicast(self.uses_multicast);
+        let mut builder = Participant::builder(self.number).name("Trunkline client");
+        builder = self.uses_multicast.into_iter().fold(builder, ParticipantBuilder::multicast);
         builder = self.interfaces.iter().fold(builder, |builder, name| builder.interface(name));
         builder = self.peers.iter().fold(builder, |builder, peer| builder.peer(peer));
         adjust(builder).build().map_err(|error| {

@@ -1,14 +1,17 @@
 //! How a participant is set up.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use trunkline_rtps::{self as rtps, GuidPrefix, Network};
+use trunkline_rtps::{self as rtps, Admission, EndpointDescription, GuidPrefix, Network};
 
 use crate::core::Core;
 use crate::qos::{Checked, ParticipantQos, check_name};
-use crate::shell::{Clock, Handle, Shared, Sockets, Transport};
-use crate::{Entity, Error, Participant, Result, VendorId};
+use crate::shell::{Clock, Handle, Shared};
+use crate::transport::{self, Opened, Settings, Transport, Unstarted};
+use crate::{EndpointData, Entity, Error, Participant, ParticipantData, Result, VendorId};
 
 /// The smallest datagram that every IPv4 host takes, and the largest that UDP carries.
 const DATAGRAM_BYTES: std::ops::RangeInclusive<usize> = 548..=65_507;
@@ -16,42 +19,112 @@ const LEASE_MIN: Duration = Duration::from_millis(100);
 
 /// The settings of a [`Participant`].
 ///
-/// `TRUNKLINE_DDS_INTERFACE` and `TRUNKLINE_DDS_PEERS`, each a list with commas, apply where the program names none.
+/// Where the program says nothing of the network, the variables that [`Settings`] lists apply.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ParticipantBuilder {
     pub(crate) config: rtps::Config,
-    transport: Transport,
+    network: Settings,
+    own_transports: Vec<Unstarted>,
+    endpoint_admission: Option<Admission<EndpointDescription>>,
     qos: ParticipantQos,
     is_enabled: bool,
 }
 
 impl ParticipantBuilder {
     pub(crate) fn new(domain: u32) -> Self {
-        let transport = Transport { interfaces: Vec::new(), peers: Vec::new(), uses_multicast: true };
         Self {
             config: rtps::Config { domain, ..Default::default() },
-            transport,
+            network: Settings::default(),
+            own_transports: Vec::new(),
+            endpoint_admission: None,
             qos: ParticipantQos::default(),
             is_enabled: true,
         }
     }
 
-    /// Uses this interface, by name or IPv4 address. It may be given several times; without it, all are used.
+    /// Uses this interface, by name or address. It may be given several times; without it, all are used.
     pub fn interface(mut self, name_or_address: impl Into<String>) -> Self {
-        self.transport.interfaces.push(name_or_address.into());
+        self.network.interfaces.push(name_or_address.into());
         self
     }
 
     /// Also announces itself to `HOST:PORT`, or to the first ten participants on `HOST`.
+    /// With `tcp://HOST:PORT` or `tls://HOST:PORT` it keeps a connection to one that [listens](Self::listen) there.
     pub fn peer(mut self, peer: impl Into<String>) -> Self {
-        self.transport.peers.push(peer.into());
+        self.network.peers.push(peer.into());
         self
     }
 
     /// Without multicast it finds only its own host's participants, its peers, and those that name it as theirs.
     pub fn multicast(mut self, uses_multicast: bool) -> Self {
-        self.transport.uses_multicast = uses_multicast;
+        self.network.multicast = Some(uses_multicast);
+        self
+    }
+
+    /// Accepts connections at `tcp://ADDRESS:PORT` or `tls://ADDRESS:PORT`.
+    pub fn listen(mut self, url: impl Into<String>) -> Self {
+        self.network.listen.push(url.into());
+        self
+    }
+
+    /// The PEM files for `tls://`: its own certificates and key, and the authorities that must have issued a peer's.
+    pub fn tls(mut self, certificate: impl Into<PathBuf>, key: impl Into<PathBuf>, ca: impl Into<PathBuf>) -> Self {
+        self.network.tls_certificate = Some(certificate.into());
+        self.network.tls_key = Some(key.into());
+        self.network.tls_ca = Some(ca.into());
+        self
+    }
+
+    /// Whether it uses UDP. Unless told, it does so as long as it uses no TLS.
+    pub fn udp(mut self, uses_udp: bool) -> Self {
+        self.network.udp = Some(uses_udp);
+        self
+    }
+
+    /// Whether its UDP is over IPv6. Unless told, it is if an interface or a peer is given as an IPv6 address.
+    pub fn ipv6(mut self, uses_ipv6: bool) -> Self {
+        self.network.ipv6 = Some(uses_ipv6);
+        self
+    }
+
+    /// Whether samples go through shared memory to this user's Trunkline participants on this host. Unless told, they do.
+    pub fn shared_memory(mut self, uses_shared_memory: bool) -> Self {
+        self.network.shared_memory = Some(uses_shared_memory);
+        self
+    }
+
+    /// Watches shared memory for this long before each sleep, which costs a core and saves the time of waking up.
+    /// The thread that waits or takes does the watching, or else the one that calls listeners.
+    pub fn polling(mut self, duration: Duration) -> Self {
+        self.network.polling = Some(duration);
+        self
+    }
+
+    /// Replaces all that it has been told of the network.
+    pub fn network(mut self, settings: Settings) -> Self {
+        self.network = settings;
+        self
+    }
+
+    /// Also uses a transport of your own. Of this builder and its clones, only one can be built.
+    pub fn transport(mut self, transport: impl Transport) -> Self {
+        self.own_transports.push(Unstarted::new(transport));
+        self
+    }
+
+    /// Knows only the participants that `admits` accepts, say by the credentials in their user data. The others get
+    /// nothing but its announcement, and nothing of theirs is delivered. One that changes its announcement is judged again.
+    ///
+    /// The participant stands still during the call, so `admits` must be quick and must not use it. A panic is a refusal.
+    pub fn admit_participants(mut self, admits: impl Fn(&ParticipantData) -> bool + Send + Sync + 'static) -> Self {
+        self.config.admission = Some(admission(admits));
+        self
+    }
+
+    /// The same for each writer and reader of the admitted participants, before it is matched.
+    pub fn admit_endpoints(mut self, admits: impl Fn(&EndpointData) -> bool + Send + Sync + 'static) -> Self {
+        self.endpoint_admission = Some(admission(admits));
         self
     }
 
@@ -100,18 +173,12 @@ impl ParticipantBuilder {
     /// Opens its sockets and joins the domain.
     pub fn build(mut self) -> Result<Participant> {
         self.check()?;
-        let transport = &mut self.transport;
-        for (list, variable) in [(&mut transport.interfaces, "INTERFACE"), (&mut transport.peers, "PEERS")] {
-            if list.is_empty() {
-                let text = std::env::var(format!("TRUNKLINE_DDS_{variable}")).unwrap_or_default();
-                list.extend(text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from));
-            }
-        }
         let description = &mut self.config.description;
         description.prefix = new_prefix(description.vendor)?;
         description.properties.push(("__Pid".into(), std::process::id().to_string()));
-        let sockets = Sockets::open(&self.transport, &mut self.config)?;
-        self.start(sockets.sender(), Clock::System, Some(sockets))
+        let settings = std::mem::take(&mut self.network).or_environment()?;
+        let (router, opened) = transport::open(&settings, &self.own_transports, &mut self.config)?;
+        self.start(Box::new(router), Clock::System, opened)
     }
 
     fn check(&self) -> Result<()> {
@@ -134,20 +201,27 @@ impl ParticipantBuilder {
         mut self,
         network: Box<dyn Network + Send>,
         clock: Clock,
-        sockets: Option<Sockets>,
+        transports: Opened,
     ) -> Result<Participant> {
         let domain = self.config.domain;
         self.config.description.user_data.clone_from(&self.qos.user_data);
-        let shared = Arc::new(Shared::new(Core::new(self.config, self.qos, network, clock.now()), clock));
-        let started = sockets.as_ref().map_or(Ok(()), |sockets| shared.start_threads(sockets));
+        let mut core = Core::new(self.config, self.qos, network, clock.now());
+        core.endpoint_admission = self.endpoint_admission;
+        let shared = Arc::new(Shared::new(core, clock, transports));
+        shared.transports.connect(&shared);
+        let started = if shared.clock.is_real() { shared.start_timer_thread() } else { Ok(()) };
         // Dropping it ends the threads that did start.
-        let participant = Participant::of(Handle::of_participant(shared, sockets), domain);
+        let participant = Participant::of(Handle::of_participant(shared), domain);
         started?;
         if self.is_enabled {
             participant.enable()?;
         }
         Ok(participant)
     }
+}
+
+fn admission<D, T: for<'a> From<&'a D>>(admits: impl Fn(&T) -> bool + Send + Sync + 'static) -> Admission<D> {
+    Admission(Arc::new(move |peer| catch_unwind(AssertUnwindSafe(|| admits(&peer.into()))).unwrap_or(false)))
 }
 
 /// RTPS 2.5, 9.3.1.5: the vendor's id, then whatever makes it unique.

@@ -46,6 +46,8 @@ impl<T> Drop for Loan<'_, T> {
     fn drop(&mut self) {
         // An empty loan may be dropped under the participant's lock.
         let has_taken = !self.lent.is_empty();
+        // Shared memory goes back to its writer now, not at the next take.
+        self.lent.retain(|lent| lent.payload.shared().is_none());
         *self.reader.lender.returned.lock() = std::mem::take(&mut self.lent);
         if let Some(feed) = self.reader.lender.feed.get().filter(|_| has_taken) {
             feed.resume();
@@ -55,8 +57,8 @@ impl<T> Drop for Loan<'_, T> {
 
 /// One sample of a [`Loan`]. One without a value has its key, and defaults elsewhere.
 pub struct LoanedSample<'a, T> {
-    reader: &'a DataReader<T>,
-    lent: &'a Lent,
+    pub(super) reader: &'a DataReader<T>,
+    pub(super) lent: &'a Lent,
 }
 
 impl<'a, T: Data> LoanedSample<'a, T> {

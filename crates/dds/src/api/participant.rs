@@ -170,3 +170,17 @@ impl Participant {
         self.handle.with(|core, _| core.counters())
     }
 }
+
+impl Participant {
+    /// The name of the transport that samples take to another participant, or to that of an endpoint: `udp`, `shm`, `tcp`
+    /// or that of your own. Shared memory is set up by the first sample between the two.
+    pub fn transport_to(&self, other: crate::Guid) -> Option<&str> {
+        let address = self.handle.with(|core, _| core.sample_address(other.prefix))?;
+        self.handle.shared.transports.name_of(address)
+    }
+
+    /// The addresses that it [listens](ParticipantBuilder::listen) on, with the ports that the system chose.
+    pub fn listening_addresses(&self) -> &[std::net::SocketAddr] {
+        &self.handle.shared.transports.listening
+    }
+}

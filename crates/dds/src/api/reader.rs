@@ -14,6 +14,7 @@ use super::multitopic::Feed;
 use super::topic::owned;
 use super::writer::{key_of, value_of};
 use crate::core::{Core, Lent};
+use crate::plain::Frame;
 use crate::qos::ReaderQos;
 use crate::shell::{Handle, block_on};
 use crate::status::StatusKind;
@@ -36,6 +37,8 @@ pub(super) struct Lender {
     pub returned: Mutex<Vec<Lent>>,
     /// Where a multi-topic's reader gets its samples.
     pub feed: OnceLock<Arc<Feed>>,
+    /// For each encoding, once a sample is viewed in place.
+    pub frames: OnceLock<Vec<Frame>>,
 }
 
 entity!(DataReader<T>);
@@ -53,6 +56,7 @@ impl<T: Data> DataReader<T> {
             codec,
             returned: Mutex::default(),
             feed: OnceLock::new(),
+            frames: OnceLock::new(),
         });
         Self { handle, lender, data: PhantomData }
     }
@@ -79,11 +83,13 @@ impl<T: Data> DataReader<T> {
 
     /// Takes these samples as they are, in the reader's own buffers. Nothing is allocated.
     pub fn take_loaned(&self, selection: &Selection) -> Result<Loan<'_, T>> {
+        self.handle.shared.poll_transports();
         self.handle.with(|core, id| self.lend(core, id, selection, true))
     }
 
     /// Reads these samples into the reader's own buffers.
     pub fn read_loaned(&self, selection: &Selection) -> Result<Loan<'_, T>> {
+        self.handle.shared.poll_transports();
         self.handle.with(|core, id| self.lend(core, id, selection, false))
     }
 

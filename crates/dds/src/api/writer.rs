@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use trunkline_types::{Codec, Encoding};
 
+use super::in_place::Slots;
 use crate::core::Core;
 use crate::qos::WriterQos;
 use crate::shell::{Handle, block_on};
@@ -20,6 +21,7 @@ pub struct DataWriter<T> {
     publisher: Publisher,
     /// Known out here, so that samples are serialized outside the lock.
     uses_xcdr2: Arc<AtomicBool>,
+    pub(super) slots: Arc<Slots>,
 }
 
 entity!(DataWriter<T>);
@@ -27,13 +29,13 @@ entity!(DataWriter<T>);
 impl<T> Clone for DataWriter<T> {
     fn clone(&self) -> Self {
         let (handle, topic, publisher) = (self.handle.clone(), self.topic.clone(), self.publisher.clone());
-        Self { handle, topic, publisher, uses_xcdr2: self.uses_xcdr2.clone() }
+        Self { handle, topic, publisher, uses_xcdr2: self.uses_xcdr2.clone(), slots: self.slots.clone() }
     }
 }
 
 impl<T: Data> DataWriter<T> {
     pub(super) fn of(handle: Arc<Handle>, topic: Topic<T>, publisher: Publisher) -> Self {
-        let writer = Self { handle, topic, publisher, uses_xcdr2: Arc::default() };
+        let writer = Self { handle, topic, publisher, uses_xcdr2: Arc::default(), slots: Arc::default() };
         writer.note_encoding();
         writer
     }

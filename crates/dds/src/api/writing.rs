@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::SystemTime;
 
-use trunkline_rtps::{InlineQos, StatusInfo};
+use trunkline_rtps::{InlineQos, SharedPayload, StatusInfo};
 use trunkline_types::Codec;
 
 use crate::core::{Core, Outgoing};
@@ -28,7 +28,7 @@ pub enum Action {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct WriteOptions {
-    action: Action,
+    pub(super) action: Action,
     timestamp: Option<SystemTime>,
     related: Option<SampleIdentity>,
     original: Option<SampleIdentity>,
@@ -68,8 +68,10 @@ thread_local! {
 }
 
 /// A change that is serialized.
-struct Prepared {
+pub(super) struct Prepared {
     payload: Vec<u8>,
+    /// Stands in for `payload`.
+    shared: Option<SharedPayload>,
     key: Vec<u8>,
     options: WriteOptions,
 }
@@ -148,7 +150,7 @@ impl<T: Data> DataWriter<T> {
         serialize: impl FnOnce(&Codec, &mut Vec<u8>) -> Result<()>,
     ) -> Result<Prepared> {
         let (codec, (payload, key)) = (self.topic.codec(), SPARE.try_with(Cell::take).unwrap_or_default());
-        let mut change = Prepared { payload, key, options };
+        let mut change = Prepared { payload, shared: None, key, options };
         serialize(codec, &mut change.payload)?;
         if change.payload.len() > SAMPLE_BYTES_MAX {
             let bytes = std::mem::take(&mut change.payload).len();
@@ -166,8 +168,14 @@ impl<T: Data> DataWriter<T> {
         Ok(change)
     }
 
+    pub(super) fn prepare_shared(&self, shared: SharedPayload, options: WriteOptions) -> Result<Prepared> {
+        let (payload, mut key) = SPARE.try_with(Cell::take).unwrap_or_default();
+        self.topic.codec().key_of_sample(shared.bytes(), &mut key)?;
+        Ok(Prepared { payload, shared: Some(shared), key, options })
+    }
+
     #[inline]
-    fn send(&self, mut change: Prepared) -> Result<SampleIdentity> {
+    pub(super) fn send(&self, mut change: Prepared) -> Result<SampleIdentity> {
         match self.handle.with(|core, id| self.offer(core, id, &mut change)) {
             Some(outcome) => outcome,
             None => {
@@ -177,7 +185,7 @@ impl<T: Data> DataWriter<T> {
         }
     }
 
-    async fn send_async(&self, mut change: Prepared) -> Result<SampleIdentity> {
+    pub(super) async fn send_async(&self, mut change: Prepared) -> Result<SampleIdentity> {
         self.handle.until(|core, id| self.offer(core, id, &mut change)).await
     }
 
@@ -189,6 +197,7 @@ impl<T: Data> DataWriter<T> {
             status: StatusInfo { disposed: action == Action::Dispose, unregistered: action == Action::Unregister },
             key: &change.key,
             payload: &mut change.payload,
+            shared: change.shared.as_ref(),
             timestamp: timestamp.map(Into::into),
             inline: related.or(original).map(|_| Box::new(InlineQos { related, original, ..InlineQos::default() })),
         };

@@ -42,6 +42,9 @@ impl Core {
         {
             return;
         }
+        if self.endpoint_admission.as_ref().is_some_and(|admission| !admission.0(&description)) {
+            return self.remove_remote(guid);
+        }
         let is_another =
             |old: &EndpointDescription| old.topic_name != description.topic_name || old.role != description.role;
         if directory.description(guid).is_some_and(|old| is_another(&old)) {

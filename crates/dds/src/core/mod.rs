@@ -23,6 +23,7 @@ mod lifecycle;
 mod liveliness;
 mod pairing;
 mod reader;
+mod routes;
 mod service;
 mod settings;
 mod tree;
@@ -77,6 +78,7 @@ pub struct Core {
     pub topics: FxHashMap<EntityId, Topic>,
     pub directory: Directory,
     pub filter_classes: Vec<FilterClass>,
+    pub endpoint_admission: Option<rtps::Admission<rtps::EndpointDescription>>,
     rtps: rtps::Participant,
     network: Box<dyn Network + Send>,
     is_running: bool,
@@ -101,6 +103,7 @@ impl Core {
             topics: FxHashMap::default(),
             directory: Directory::default(),
             filter_classes: Vec::new(),
+            endpoint_admission: None,
             rtps: rtps::Participant::new(config, now.instant),
             network,
             is_running: false,

@@ -6,7 +6,7 @@ use std::task::{Poll, Waker};
 
 use trunkline_rtps::{EntityId, Guid};
 
-use super::{Shared, Sockets, block_on};
+use super::{Shared, block_on, wait};
 use crate::core::Core;
 use crate::limits::LINGER;
 use crate::{Error, Result};
@@ -17,14 +17,12 @@ pub struct Handle {
     pub guid: Guid,
     /// Dropped after the entity itself.
     _parents: Vec<Arc<Handle>>,
-    /// A participant's.
-    _sockets: Option<Sockets>,
 }
 
 impl Handle {
-    pub fn of_participant(shared: Arc<Shared>, sockets: Option<Sockets>) -> Arc<Self> {
+    pub fn of_participant(shared: Arc<Shared>) -> Arc<Self> {
         let guid = shared.with(|core| core.guid(EntityId::PARTICIPANT));
-        Arc::new(Self { shared, id: guid.entity, guid, _parents: Vec::new(), _sockets: sockets })
+        Arc::new(Self { shared, id: guid.entity, guid, _parents: Vec::new() })
     }
 
     /// Makes an entity from this one, and from a topic if it is an endpoint.
@@ -38,7 +36,7 @@ impl Handle {
         }
         let id = self.shared.with(create)?;
         let (guid, parents) = (Guid { entity: id, ..self.guid }, topic.into_iter().chain([self]).cloned().collect());
-        Ok(Arc::new(Self { shared: self.shared.clone(), id, guid, _parents: parents, _sockets: None }))
+        Ok(Arc::new(Self { shared: self.shared.clone(), id, guid, _parents: parents }))
     }
 
     #[inline]
@@ -54,6 +52,7 @@ impl Handle {
                 core.entities().watch(id, waker);
                 // Whoever waits may be waiting for an answer to what is held.
                 core.flush_held();
+                wait::note_waiting_on(&self.shared);
                 Poll::Pending
             })
         })

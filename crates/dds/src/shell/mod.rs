@@ -1,14 +1,11 @@
-//! What surrounds the core: its lock, the clock, sockets and threads.
+//! What surrounds the core: its lock, the clock and threads.
 
-mod barrier;
 mod clock;
 mod handle;
-mod interfaces;
-mod sockets;
 mod threads;
 mod wait;
 
-use std::net::SocketAddr;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::Waker;
@@ -18,13 +15,18 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 pub use self::clock::Clock;
 pub use self::handle::Handle;
-pub use self::sockets::{Sockets, Transport};
 pub use self::wait::block_on;
 use crate::core::Core;
+use crate::transport::Opened;
+
+thread_local! {
+    static IS_IN_LISTENER: Cell<bool> = const { Cell::new(false) };
+}
 
 pub struct Shared {
     state: Mutex<State>,
     pub clock: Clock,
+    pub transports: Opened,
     timer_thread: Condvar,
     listener_thread: Condvar,
     is_closed: AtomicBool,
@@ -39,11 +41,12 @@ struct State {
 }
 
 impl Shared {
-    pub fn new(core: Core, clock: Clock) -> Self {
+    pub fn new(core: Core, clock: Clock, transports: Opened) -> Self {
         let state = State { core, timer_wakes_at: None, is_calling: false, has_listener_thread: false };
         Self {
             state: Mutex::new(state),
             clock,
+            transports,
             timer_thread: Condvar::new(),
             listener_thread: Condvar::new(),
             is_closed: AtomicBool::new(false),
@@ -61,12 +64,20 @@ impl Shared {
     }
 
     /// Listeners are called right here, which saves a sample the hop to another thread.
-    pub fn receive(&self, from: SocketAddr, datagram: &[u8]) {
+    pub fn receive(&self, turn: impl FnOnce(&mut Core)) {
         let mut state = self.begin();
-        state.core.handle_datagram(from, datagram);
+        turn(&mut state.core);
         self.settle(&mut state);
         self.call_listeners(&mut state);
         self.end(state);
+    }
+
+    /// In polling mode, takes in what waits in shared memory. A listener's thread is at that already.
+    #[inline]
+    pub fn poll_transports(&self) {
+        if let Some(hub) = self.transports.polled_hub().filter(|_| !IS_IN_LISTENER.get()) {
+            hub.poll(self);
+        }
     }
 
     #[inline]
@@ -109,9 +120,11 @@ impl Shared {
             let (entity, wakeups) = (state.core.guid(entity), std::mem::take(&mut state.core.entities().wakeups));
             MutexGuard::unlocked(state, move || {
                 wakeups.into_iter().for_each(Waker::wake);
+                let was_in_listener = IS_IN_LISTENER.replace(true);
                 if catch_unwind(AssertUnwindSafe(|| listener.lock()(entity, status))).is_err() {
                     tracing::error!(%entity, "a listener panicked");
                 }
+                IS_IN_LISTENER.set(was_in_listener);
             });
             // What a listener wrote is an answer, and no more follows.
             state.core.flush_held();
@@ -123,10 +136,13 @@ impl Shared {
     pub fn close(&self) {
         let mut state = self.begin();
         state.core.close();
+        let network = state.core.take_network();
         self.is_closed.store(true, Ordering::Relaxed);
         self.timer_thread.notify_one();
         self.listener_thread.notify_one();
         self.end(state);
+        // Outside the lock, since a transport may wait for threads that are delivering.
+        drop(network);
     }
 
     /// What the timer thread and the listener thread would do now.

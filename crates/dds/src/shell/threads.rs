@@ -1,7 +1,5 @@
-//! A participant's threads: one for each socket, one for timers, and one for listeners once there are any.
+//! A participant's threads, apart from its transports': one for timers, and one for listeners once there are any.
 
-use std::io::ErrorKind;
-use std::net::{SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::task::Waker;
@@ -9,24 +7,12 @@ use std::thread;
 
 use parking_lot::MutexGuard;
 
-use super::barrier::Barrier;
-use super::{Shared, Sockets};
+use super::Shared;
 use crate::{Error, Result};
 
-/// Any UDP datagram fits.
-const RECEIVE_BYTES: usize = 1 << 16;
-
 impl Shared {
-    pub fn start_threads(self: &Arc<Self>, sockets: &Sockets) -> Result<()> {
-        self.spawn("dds-timers", Self::run_timers)?;
-        let barrier = Arc::new(Barrier::new(sockets.data.clone()).map_err(Error::system("inspect a socket"))?);
-        let (data, passed) = (sockets.data.clone(), barrier.clone());
-        self.spawn("dds-data", move |shared| shared.run_data(&data, &passed))?;
-        for socket in &sockets.discovery {
-            let (socket, barrier) = (socket.clone(), barrier.clone());
-            self.spawn("dds-discovery", move |shared| shared.run_discovery(&socket, &barrier))?;
-        }
-        Ok(())
+    pub fn start_timer_thread(self: &Arc<Self>) -> Result<()> {
+        self.spawn("dds-timers", Self::run_timers)
     }
 
     pub fn start_listener_thread(self: &Arc<Self>) -> Result<()> {
@@ -45,35 +31,6 @@ impl Shared {
             .spawn(move || run(&shared))
             .map_err(Error::system("start a thread"))?;
         Ok(())
-    }
-
-    fn run_data(&self, socket: &UdpSocket, barrier: &Barrier) {
-        self.receive_from(socket, |from, datagram| match datagram {
-            [] => barrier.pass(),
-            _ => self.receive(from, datagram),
-        });
-    }
-
-    /// Discovery calls no listener, so that a slow one cannot make a peer's lease run out.
-    fn run_discovery(&self, socket: &UdpSocket, barrier: &Barrier) {
-        let own = self.state.lock().core.prefix;
-        self.receive_from(socket, |from, datagram| {
-            if trunkline_rtps::holds_farewell(datagram, own) {
-                barrier.wait_for_data_thread();
-            }
-            self.with(|core| core.handle_datagram(from, datagram));
-        });
-    }
-
-    fn receive_from(&self, socket: &UdpSocket, mut handle: impl FnMut(SocketAddr, &[u8])) {
-        let mut buffer = vec![0; RECEIVE_BYTES];
-        while !self.is_closed.load(Ordering::Relaxed) {
-            match socket.recv_from(&mut buffer) {
-                Ok((bytes, from)) => handle(from, &buffer[..bytes]),
-                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {}
-                Err(error) => tracing::trace!(%error, "cannot receive a datagram"),
-            }
-        }
     }
 
     fn run_timers(&self) {

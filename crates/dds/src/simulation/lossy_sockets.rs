@@ -4,7 +4,6 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use std::thread;
 
 use super::*;
-use crate::shell::{Sockets, Transport};
 use crate::status::{Status, StatusKind};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -35,11 +34,12 @@ fn pair(domain: u32, offered: WriterQos, requested: ReaderQos) -> Pair {
     let [from, to] = [1, 2].map(|seed| {
         let mut builder = Participant::builder(domain).lease(PATIENCE);
         builder.config.description.prefix = GuidPrefix([(); 12].map(|()| fastrand::u8(..)));
-        let transport = Transport { interfaces: vec!["127.0.0.1".into()], peers: Vec::new(), uses_multicast: false };
-        let sockets = Sockets::open(&transport, &mut builder.config).unwrap();
-        let (socket, random) = (sockets.sender(), fastrand::Rng::with_seed(seed));
+        let (interfaces, off) = (vec!["127.0.0.1".into()], Some(false));
+        let settings = transport::Settings { interfaces, multicast: off, shared_memory: off, ..Default::default() };
+        let (router, opened) = transport::open(&settings, &[], &mut builder.config).unwrap();
+        let (socket, random) = (Box::new(router), fastrand::Rng::with_seed(seed));
         let lossy = Lossy { socket, random, highest_priority: highest_priority.clone() };
-        builder.start(Box::new(lossy), Clock::System, Some(sockets)).unwrap()
+        builder.start(Box::new(lossy), Clock::System, opened).unwrap()
     });
     let writer = from.create_writer_with(&topic(&from), offered.max_blocking_time(PATIENCE)).unwrap();
     let reader = to.create_reader_with(&topic(&to), requested).unwrap();

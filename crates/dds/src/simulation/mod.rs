@@ -116,7 +116,7 @@ impl Sim {
         description.discovery_locators.unicast = vec![address];
         description.data_locators.unicast = vec![address];
         let port = Box::new(Port(address, self.sent.clone()));
-        let participant = builder.start(port, Clock::Virtual(self.now.clone()), None).unwrap();
+        let participant = builder.start(port, Clock::Virtual(self.now.clone()), Default::default()).unwrap();
         self.hosts.push(Host { address, shared: participant.handle.shared.clone(), is_cut_off: false });
         participant
     }
@@ -170,7 +170,10 @@ impl Sim {
         self.launch_sent(now);
         if let Some(arrival) = self.in_flight.first_entry().filter(|arrival| arrival.key().0 <= now) {
             let (from, to, datagram) = arrival.remove();
-            self.hosts.iter().filter(|host| host.address == to).for_each(|host| host.shared.receive(from, &datagram));
+            self.hosts
+                .iter()
+                .filter(|host| host.address == to)
+                .for_each(|host| host.shared.receive(|core| core.handle_datagram(from, &datagram)));
             return true;
         }
         let next = timers.into_iter().chain(self.in_flight.keys().next().map(|key| key.0)).min();

@@ -78,6 +78,9 @@ impl Participant {
     ) {
         let (own, other) = (self.guid(local), remote.guid);
         let (reliable, durable) = reliable_and_durable(remote);
+        if self.next_sequence(local).0 > 1 {
+            self.open_shortcut(io, other.prefix);
+        }
         let path =
             self.peers.get(&other.prefix).map(|peer| peer.path(&self.config, other.entity, Some(&remote.locators)));
         if path.is_none() && other.prefix != own.prefix {

@@ -5,6 +5,7 @@ mod crowd;
 mod endpoints;
 mod peer;
 mod receive;
+mod routes;
 mod sedp;
 mod spdp;
 mod writing;
@@ -58,6 +59,8 @@ pub struct Participant {
     peers: FxHashMap<GuidPrefix, Peer>,
     discovery_bytes: usize,
     ignored: FxHashSet<GuidPrefix>,
+    /// Who was not admitted, and by which announcement, so that its repeats are not judged again.
+    unadmitted: FxHashMap<GuidPrefix, i64>,
     /// Who said goodbye lately, so that an overtaken announcement does not bring them back.
     departed: VecDeque<(Instant, GuidPrefix)>,
     announcer: Announcer,
@@ -110,6 +113,7 @@ impl Participant {
             peers: FxHashMap::default(),
             discovery_bytes: 0,
             ignored: FxHashSet::default(),
+            unadmitted: FxHashMap::default(),
             departed: VecDeque::new(),
             announcer: Announcer::default(),
             partial_announcements: PartialAnnouncements::default(),

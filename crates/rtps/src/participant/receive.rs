@@ -6,13 +6,18 @@ use super::Participant;
 use crate::context::{Alarm, Io};
 use crate::reader::WriterProxy;
 use crate::wire::{FromReader, FromWriter, Malformed, Message, Submessage};
-use crate::{EntityId, Event, Guid, GuidPrefix};
+use crate::{EntityId, Event, Guid, GuidPrefix, SharedPayload};
 
 pub(super) const ANNOUNCERS: [EntityId; 2] = [EntityId::PUBLICATIONS_WRITER, EntityId::SUBSCRIPTIONS_WRITER];
 
 impl Participant {
     /// A datagram is read up to its first invalid submessage, and counted if it has one.
     pub fn handle_datagram(&mut self, io: &mut Io<'_>, from: SocketAddr, datagram: &[u8]) {
+        self.handle_lending(io, from, datagram, None);
+    }
+
+    /// The same, with the payload that was [lent](crate::Network::lend) with it.
+    pub fn handle_lending(&mut self, io: &mut Io<'_>, from: SocketAddr, datagram: &[u8], lent: Option<&SharedPayload>) {
         self.shared.counters.datagrams_received += 1;
         if self.closed {
             return;
@@ -21,6 +26,7 @@ impl Participant {
             self.shared.counters.malformed_datagrams += 1;
             return;
         };
+        message.lent = lent;
         let sender = message.source;
         if sender == self.config.description.prefix {
             return;

@@ -5,13 +5,15 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use super::Participant;
-use super::peer::{Peer, cost_of};
+use super::peer::{Peer, Shortcut, cost_of};
 use super::sedp::disposal;
 use crate::context::{Alarm, Io};
 use crate::limits::{DISCOVERY_BYTES_MAX, PARTICIPANTS_MAX};
 use crate::path::Dialect;
 use crate::wire::{self, Data, Datagram, Form};
-use crate::{ChangeHeader, Content, EntityId, Event, GuidPrefix, StatusInfo, VendorId};
+use crate::{
+    ChangeHeader, Content, EntityId, Event, GuidPrefix, Link, ParticipantDescription, Reach, StatusInfo, VendorId,
+};
 
 /// The first announcements follow each other quickly, in case one is lost. The interval doubles up to the period.
 const FIRST_INTERVAL: Duration = Duration::from_millis(40);
@@ -77,7 +79,7 @@ impl Participant {
         addresses
     }
 
-    fn send_announcement(&mut self, io: &mut Io<'_>, addresses: &[SocketAddr], header: ChangeHeader) {
+    pub(super) fn send_announcement(&mut self, io: &mut Io<'_>, addresses: &[SocketAddr], header: ChangeHeader) {
         let key_hash = Some(wire::hash_of_guid(self.guid(EntityId::PARTICIPANT)));
         let header = ChangeHeader { key_hash, ..header };
         let form = Form::new(&header, &self.announcer.payload, Dialect::Other);
@@ -147,12 +149,9 @@ impl Participant {
     ) {
         if data.header.status != StatusInfo::default() {
             let prefix = wire::read_key(data.payload, &data.header).map_or(sender.0, |guid| guid.prefix);
-            if self.lose_peer(io, prefix).is_some() {
-                self.departed.push_back((io.now, prefix));
-            }
-            return;
+            return self.note_departure(io, prefix);
         }
-        if data.header.content != Content::Data {
+        if data.header.content != Content::Data || Link::of(from).is_some_and(|link| link.reach == Reach::Shortcut) {
             return;
         }
         let Ok(found) = wire::read_participant(data.payload, sender.1) else {
@@ -176,6 +175,11 @@ impl Participant {
         {
             return;
         }
+        if !self.is_admitted(&found.description, data.sequence) {
+            self.lose_peer(io, prefix);
+            return;
+        }
+        let known = self.peers.get(&prefix);
         let cost = cost_of(data.payload, 2 * found.description.properties.len());
         let others = self.discovery_bytes - known.map_or(0, |peer| peer.cost);
         if others + cost > DISCOVERY_BYTES_MAX || (known.is_none() && self.peers.len() >= PARTICIPANTS_MAX) {
@@ -183,7 +187,8 @@ impl Participant {
             return;
         }
         self.discovery_bytes = others;
-        let endpoints = self.peers.remove(&prefix).map(|peer| peer.endpoints).unwrap_or_default();
+        let (endpoints, shortcut) =
+            self.peers.remove(&prefix).map(|peer| (peer.endpoints, peer.shortcut)).unwrap_or_default();
         let peer = Peer {
             description: found.description,
             receive_buffer_bytes: found.receive_buffer_bytes,
@@ -193,10 +198,34 @@ impl Participant {
             heard_at: io.now,
             source: from,
             source_heard_at: io.now,
+            shortcut,
             introduction: Alarm::default(),
             introduction_interval: Duration::ZERO,
         };
         self.admit_peer(io, peer);
+    }
+
+    fn is_admitted(&mut self, description: &ParticipantDescription, sequence: i64) -> bool {
+        let Some(admission) = &self.config.admission else { return true };
+        if self.unadmitted.get(&description.prefix).is_some_and(|&judged| sequence <= judged) {
+            return false;
+        }
+        if admission.0(description) {
+            return true;
+        }
+        if self.unadmitted.len() >= PARTICIPANTS_MAX {
+            self.unadmitted.clear();
+        }
+        self.unadmitted.insert(description.prefix, sequence);
+        self.shared.counters.unadmitted_participants += 1;
+        false
+    }
+
+    /// The peer has said goodbye, or its process is known to have ended.
+    pub fn note_departure(&mut self, io: &mut Io<'_>, prefix: GuidPrefix) {
+        if self.lose_peer(io, prefix).is_some() {
+            self.departed.push_back((io.now, prefix));
+        }
     }
 
     fn admit_peer(&mut self, io: &mut Io<'_>, mut peer: Peer) {
@@ -231,7 +260,10 @@ impl Participant {
     }
 
     fn lose_peer(&mut self, io: &mut Io<'_>, prefix: GuidPrefix) -> Option<Peer> {
-        let peer = self.peers.remove(&prefix)?;
+        let mut peer = self.peers.remove(&prefix)?;
+        if let Shortcut::Open(address) = std::mem::take(&mut peer.shortcut) {
+            io.network.close_shortcut(address);
+        }
         self.adjust_patience();
         let writers: Vec<_> = self.incoming.keys().copied().filter(|writer| writer.prefix == prefix).collect();
         for writer in writers {

@@ -3,7 +3,7 @@
 use super::Participant;
 use crate::context::{Io, Shared};
 use crate::writer::Writer;
-use crate::{ChangeHeader, EntityId, Guid, SequenceNumber};
+use crate::{Buffer, ChangeHeader, EntityId, Guid, SequenceNumber, SharedPayload};
 
 impl Participant {
     #[inline]
@@ -23,9 +23,31 @@ impl Participant {
         header: ChangeHeader,
         payload: &mut Vec<u8>,
     ) -> SequenceNumber {
+        self.prepare_to_write(io, writer);
         let sequence = self.with_writer(writer, |writer, shared| writer.write(io, shared, header, payload));
         payload.clear();
         SequenceNumber(sequence)
+    }
+
+    /// The same for a payload that is not copied.
+    pub fn write_shared(
+        &mut self,
+        io: &mut Io<'_>,
+        writer: EntityId,
+        header: ChangeHeader,
+        payload: SharedPayload,
+    ) -> SequenceNumber {
+        self.prepare_to_write(io, writer);
+        SequenceNumber(
+            self.with_writer(writer, |writer, shared| writer.append(io, shared, header, Buffer::Shared(payload))),
+        )
+    }
+
+    #[inline]
+    fn prepare_to_write(&mut self, io: &mut Io<'_>, writer: EntityId) {
+        if self.next_sequence(writer).0 == 1 {
+            self.open_shortcuts_of(io, writer);
+        }
     }
 
     /// Sends what is queued, as far as each reader's window allows. The rest follows by itself.

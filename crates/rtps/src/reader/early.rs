@@ -68,6 +68,7 @@ impl EarlyChanges {
             filtered: false,
             fragments: change.fragments,
             payload: &change.payload,
+            lent: None,
         })
     }
 }

@@ -180,7 +180,8 @@ impl WriterProxy {
                 && !self.is_full
                 && self.held.front().is_none_or(|held| held.sequence > self.next)
             {
-                let receipt = io.readers.deliver(self.delivery(&data.header, Payload::Borrowed(data.payload)));
+                let payload = data.lent.map_or(Payload::Borrowed(data.payload), Payload::Shared);
+                let receipt = io.readers.deliver(self.delivery(&data.header, payload));
                 if self.take_receipt(shared, receipt) {
                     return;
                 }

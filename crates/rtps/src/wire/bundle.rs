@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 
 use super::datagram::HEADER_BYTES;
 use super::{flag, id};
-use crate::Network;
+use crate::{GuidPrefix, Network, SharedPayload};
 
 /// Keeps the time of one part from applying to the next.
 const NO_TIMESTAMP: [u8; 4] = [id::INFO_TS, flag::INVALIDATE | flag::LITTLE_ENDIAN, 0, 0];
@@ -34,6 +34,21 @@ impl<'a> Bundles<'a> {
 }
 
 impl Network for Bundles<'_> {
+    fn open_shortcut(&mut self, peer: GuidPrefix) -> Option<SocketAddr> {
+        self.network.open_shortcut(peer)
+    }
+
+    fn close_shortcut(&mut self, address: SocketAddr) {
+        self.network.close_shortcut(address);
+    }
+
+    fn lend(&mut self, to: SocketAddr, parts: &[IoSlice<'_>], payload: &SharedPayload) {
+        if let Some(bundle) = self.open.remove(&to) {
+            self.network.send(to, &[IoSlice::new(&bundle)], 0);
+        }
+        self.network.lend(to, parts, payload);
+    }
+
     fn send(&mut self, to: SocketAddr, parts: &[IoSlice<'_>], transport_priority: i32) {
         let small = match parts {
             [whole] if transport_priority == 0 && whole.len() < self.bytes_max => Some(whole),

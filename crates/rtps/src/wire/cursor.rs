@@ -117,7 +117,9 @@ impl<'a> Cursor<'a> {
             LOCATOR_UDP_V6 => IpAddr::V6(Ipv6Addr::from(address)),
             _ => return Ok(None),
         };
-        Ok(u16::try_from(port).ok().filter(|&port| port != 0).map(|port| SocketAddr::new(ip, port)))
+        // An announcement must not steer datagrams into another transport.
+        let is_udp = |address: &SocketAddr| crate::Link::of(*address).is_none();
+        Ok(u16::try_from(port).ok().filter(|&port| port != 0).map(|port| SocketAddr::new(ip, port)).filter(is_udp))
     }
 }
 

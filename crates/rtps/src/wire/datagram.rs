@@ -8,7 +8,7 @@ use super::cursor::Put;
 use super::form::{DATA_FRAG_BYTES, Form, INFO_TS_BYTES};
 use super::{AckNack, Heartbeat, NackFrag, PROTOCOL_VERSION, flag, id, inline};
 use crate::path::Path;
-use crate::{Content, EntityId, GuidPrefix, Network, Timestamp, VendorId};
+use crate::{Content, EntityId, GuidPrefix, Network, SharedPayload, Timestamp, VendorId};
 
 pub(super) const HEADER_BYTES: usize = 20;
 const INFO_DST_BYTES: usize = 16;
@@ -43,6 +43,8 @@ pub(crate) struct Datagram<'a> {
     loans: [(usize, &'a [u8]); LOANS_MAX],
     loan_count: usize,
     lent_bytes: usize,
+    /// The payload that goes beside it.
+    beside: Option<&'a SharedPayload>,
     timestamp: Option<Timestamp>,
     cost: usize,
 }
@@ -72,6 +74,7 @@ impl<'a> Datagram<'a> {
             loans: [(0, &[]); LOANS_MAX],
             loan_count: 0,
             lent_bytes: 0,
+            beside: None,
             timestamp: None,
             cost: 0,
         }
@@ -124,7 +127,10 @@ impl<'a> Datagram<'a> {
             parts[count] = IoSlice::new(&self.bytes[from..]);
             count += 1;
         }
-        self.network.send(self.address, &parts[..count], self.priority);
+        match self.beside.take() {
+            Some(payload) => self.network.lend(self.address, &parts[..count], payload),
+            None => self.network.send(self.address, &parts[..count], self.priority),
+        }
         *self.sent += 1;
         self.bytes.truncate(self.prologue_bytes);
         (self.loan_count, self.lent_bytes, self.timestamp) = (0, 0, None);
@@ -199,7 +205,11 @@ impl<'a> Datagram<'a> {
     /// `ends` is the reader and the writer, here and below.
     #[inline]
     pub fn data(&mut self, ends: [EntityId; 2], sequence: i64, form: &Form<'a>) {
+        if form.lent.is_some() && self.beside.is_some() {
+            self.send();
+        }
         self.reserve(form.bytes());
+        self.beside = form.lent.or(self.beside);
         self.stamp(form.header.source_timestamp);
         let content = match form.content {
             Content::Data => flag::DATA,

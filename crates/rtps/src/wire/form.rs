@@ -3,7 +3,7 @@
 use super::datagram::{Datagram, PROLOGUE_BYTES};
 use super::inline;
 use crate::path::{Dialect, Path};
-use crate::{ChangeHeader, Content};
+use crate::{Buffer, ChangeHeader, Content, SharedPayload};
 
 pub(super) const INFO_TS_BYTES: usize = 12;
 const DATA_BYTES: usize = 24;
@@ -17,6 +17,8 @@ pub(crate) struct Form<'a> {
     pub(super) header: &'a ChangeHeader,
     pub(super) content: Content,
     pub(super) payload: &'a [u8],
+    /// It goes beside the datagram, in place of `payload`.
+    pub(super) lent: Option<&'a SharedPayload>,
     pub(super) with_hash: bool,
     pub(super) inline_bytes: usize,
 }
@@ -39,7 +41,15 @@ impl<'a> Form<'a> {
             }
             _ => payload,
         };
-        Self { header, content, payload, with_hash, inline_bytes: inline::length(header, with_hash) }
+        Self { header, content, payload, lent: None, with_hash, inline_bytes: inline::length(header, with_hash) }
+    }
+
+    #[inline]
+    pub fn on_path(header: &'a ChangeHeader, payload: &'a Buffer, path: &Path) -> Self {
+        match payload {
+            Buffer::Shared(lent) if path.lends => Self { lent: Some(lent), ..Self::new(header, &[], path.dialect) },
+            _ => Self::new(header, payload, path.dialect),
+        }
     }
 
     /// The room that it takes as a DATA.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::cursor::{Cursor, Malformed, Parsed, require};
 use super::{NumberSet, PROTOCOL_VERSION, flag, id, inline};
-use crate::{ChangeHeader, Content, EntityId, Guid, GuidPrefix, Timestamp, VendorId};
+use crate::{ChangeHeader, Content, EntityId, Guid, GuidPrefix, SharedPayload, Timestamp, VendorId};
 
 /// A DATA or a DATA_FRAG.
 pub(crate) struct Data<'a> {
@@ -14,6 +14,8 @@ pub(crate) struct Data<'a> {
     pub filtered: bool,
     pub fragments: Option<Fragments>,
     pub payload: &'a [u8],
+    /// What holds `payload`, if that came beside the datagram.
+    pub lent: Option<&'a SharedPayload>,
 }
 
 /// Which part of a sample a DATA_FRAG holds.
@@ -80,6 +82,7 @@ pub(crate) enum Submessage<'a> {
 pub(crate) struct Message<'a> {
     pub source: GuidPrefix,
     pub vendor: VendorId,
+    pub lent: Option<&'a SharedPayload>,
     own: GuidPrefix,
     for_us: bool,
     timestamp: Option<Timestamp>,
@@ -92,7 +95,7 @@ impl<'a> Message<'a> {
         let mut from = Cursor::new(datagram, true);
         require(from.array()? == *b"RTPS" && from.array::<2>()?[0] == PROTOCOL_VERSION[0])?;
         let (vendor, source) = (VendorId(from.array()?), GuidPrefix(from.array()?));
-        Ok(Self { source, vendor, own, for_us: true, timestamp: None, echo: None, rest: from.rest })
+        Ok(Self { source, vendor, lent: None, own, for_us: true, timestamp: None, echo: None, rest: from.rest })
     }
 
     /// The next submessage between endpoints that is meant for this participant.
@@ -185,7 +188,9 @@ impl<'a> Message<'a> {
             };
             if header.content == Content::Nothing { &[] } else { from.rest }
         };
-        let body = FromWriter::Data(Data { sequence, header, filtered, fragments, payload });
+        let lent = self.lent.filter(|_| payload.is_empty() && header.content == Content::Data);
+        let payload = lent.map_or(payload, |lent| lent.bytes());
+        let body = FromWriter::Data(Data { sequence, header, filtered, fragments, payload, lent });
         Ok(Submessage::ToReader { writer: self.sender(writer), reader, body })
     }
 

@@ -5,12 +5,20 @@ use std::mem;
 use std::net::SocketAddr;
 
 use crate::pool::{Pool, trim};
-use crate::{ChangeHeader, GuidPrefix};
+use crate::{Buffer, ChangeHeader, GuidPrefix};
+
+/// A shared payload fills no queue on its way, so it counts for this much less against a writer's room.
+const SHARED_DISCOUNT: usize = 8;
+
+#[inline]
+fn weight(payload: &Buffer) -> u64 {
+    (payload.len() / if payload.shared().is_some() { SHARED_DISCOUNT } else { 1 }) as u64
+}
 
 pub(super) struct Change {
     pub sequence: i64,
     pub header: ChangeHeader,
-    pub payload: Vec<u8>,
+    pub payload: Buffer,
     pub addressee: Option<Box<Addressee>>,
     pub forgotten: bool,
     /// The payload bytes of all changes before it, so that a span's size is one subtraction.
@@ -36,10 +44,16 @@ pub(super) struct History {
 
 impl History {
     /// Leaves a spare buffer in `payload`.
-    pub fn push(&mut self, header: ChangeHeader, payload: &mut Vec<u8>, addressee: Option<Box<Addressee>>) {
+    #[inline]
+    pub fn adopt(&mut self, payload: &mut Vec<u8>) -> Buffer {
         let bytes = payload.len();
         let mut payload = mem::replace(payload, self.spare.take(bytes));
         trim(&mut payload, bytes);
+        Buffer::Own(payload)
+    }
+
+    pub fn push(&mut self, header: ChangeHeader, payload: Buffer, addressee: Option<Box<Addressee>>) {
+        let bytes = weight(&payload);
         self.last += 1;
         self.changes.push_back(Change {
             sequence: self.last,
@@ -49,7 +63,7 @@ impl History {
             forgotten: false,
             offset: self.end_offset,
         });
-        self.end_offset += bytes as u64;
+        self.end_offset += bytes;
     }
 
     /// The oldest change that is kept, or the next to be made.
@@ -103,7 +117,7 @@ impl History {
         };
         change.forgotten = true;
         self.markers += 1;
-        self.spare.give(mem::take(&mut change.payload));
+        self.spare.give(mem::take(&mut change.payload).into_spare());
         self.release_through(0);
         if 2 * self.markers > self.changes.len() + 32 {
             self.compact();
@@ -113,7 +127,7 @@ impl History {
     pub fn release_through(&mut self, sequence: i64) {
         while let Some(change) = self.changes.pop_front_if(|change| change.forgotten || change.sequence <= sequence) {
             self.markers -= usize::from(change.forgotten);
-            self.spare.give(change.payload);
+            self.spare.give(change.payload.into_spare());
         }
     }
 
@@ -122,7 +136,7 @@ impl History {
         (self.markers, self.end_offset) = (0, 0);
         for change in &mut self.changes {
             change.offset = self.end_offset;
-            self.end_offset += change.payload.len() as u64;
+            self.end_offset += weight(&change.payload);
         }
     }
 }
@@ -135,7 +149,7 @@ mod tests {
     fn one_old_change_does_not_make_it_grow() {
         let mut history = History::default();
         for sequence in 1..=10_000 {
-            history.push(ChangeHeader::default(), &mut vec![0; 8], None);
+            history.push(ChangeHeader::default(), Buffer::Own(vec![0; 8]), None);
             if sequence > 2 {
                 history.forget(sequence - 1);
             }

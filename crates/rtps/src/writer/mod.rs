@@ -17,7 +17,7 @@ use crate::context::{Alarm, Io, Shared};
 use crate::limits::*;
 use crate::path::{Dialect, Path};
 use crate::wire::{Datagram, Form};
-use crate::{ChangeHeader, EntityId, Guid, GuidPrefix};
+use crate::{Buffer, ChangeHeader, EntityId, Guid, GuidPrefix};
 
 /// How long changes wait for a best-effort reader's participant to acknowledge the writer's announcement.
 const BEST_EFFORT_HOLD: Duration = Duration::from_secs(1);
@@ -93,6 +93,11 @@ impl Writer {
         let (changes, bytes) = self.history.size_after(self.room_from);
         // While it is suspended, waiting would not make room.
         self.suspended || (changes < UNACKNOWLEDGED_CHANGES_MAX && bytes < UNACKNOWLEDGED_BYTES_MAX)
+    }
+
+    /// The participant of each reader.
+    pub fn audience(&self) -> impl Iterator<Item = GuidPrefix> {
+        self.readers.iter().map(|reader| reader.link.guid.prefix)
     }
 
     fn find(&self, reader: Guid) -> Result<usize, usize> {
@@ -176,8 +181,14 @@ impl Writer {
 
     #[inline]
     pub fn write(&mut self, io: &mut Io<'_>, shared: &mut Shared, header: ChangeHeader, payload: &mut Vec<u8>) -> i64 {
+        let payload = self.history.adopt(payload);
+        self.append(io, shared, header, payload)
+    }
+
+    #[inline]
+    pub fn append(&mut self, io: &mut Io<'_>, shared: &mut Shared, header: ChangeHeader, payload: Buffer) -> i64 {
         // The largest form that any reader is sent.
-        let bytes = Form::new(&header, payload, Dialect::Other).bytes();
+        let bytes = Form::new(&header, &payload, Dialect::Other).bytes();
         if self.queued_bytes > 0 && self.queued_bytes + bytes > self.batch_bytes {
             self.flush(io, shared);
         }
@@ -209,6 +220,7 @@ impl Writer {
         payload: &mut Vec<u8>,
     ) -> i64 {
         let process = self.readers.iter().find(|proxy| proxy.link.guid.prefix == prefix).and_then(ReaderProxy::process);
+        let payload = self.history.adopt(payload);
         self.history.push(header, payload, Some(Box::new(Addressee { prefix, process })));
         self.request_acknowledgement(io, shared);
         self.history.last

@@ -66,7 +66,7 @@ impl Sender<'_> {
                 continue;
             };
             *self.retransmissions += 1;
-            let form = Form::new(&change.header, &change.payload, self.path.dialect);
+            let form = Form::on_path(&change.header, &change.payload, &self.path);
             if form.fits(&self.path) {
                 self.out.data(ends, sequence, &form);
                 continue;
@@ -144,7 +144,7 @@ impl Sender<'_> {
                 }
             }
             self.end_gap(ends, &mut gap);
-            let form = Form::new(&change.header, &change.payload, self.path.dialect);
+            let form = Form::on_path(&change.header, &change.payload, &self.path);
             if form.fits(&self.path) {
                 self.out.data(ends, kept, &form);
             } else {
@@ -183,7 +183,7 @@ impl Sender<'_> {
     /// Whether the change at `cursor` still fits the datagram that is being built.
     fn fills(&self, cursor: Cursor) -> bool {
         self.history.next_from(cursor.sequence).is_some_and(|(_, change)| {
-            self.out.has_room(Form::new(&change.header, &change.payload, self.path.dialect).bytes())
+            self.out.has_room(Form::on_path(&change.header, &change.payload, &self.path).bytes())
         })
     }
 

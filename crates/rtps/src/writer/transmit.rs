@@ -111,7 +111,7 @@ fn deliver(
                 sequence: SequenceNumber(change.sequence),
                 lost: lost.max(0) as u64,
                 header: &change.header,
-                payload: Payload::Borrowed(&change.payload),
+                payload: change.payload.shared().map_or(Payload::Borrowed(&change.payload), Payload::Shared),
             });
             if receipt == Receipt::Full && reader.link.reliable {
                 reader.is_full = true;

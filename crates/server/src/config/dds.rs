@@ -8,6 +8,7 @@ use trunkline_bridge::{
 use trunkline_dds::idl::Loader;
 use trunkline_dds::limits::{NAME_BYTES_MAX, PARTITIONS_MAX};
 use trunkline_dds::qos::{DataRepresentation, Durability, Ownership, Reliability};
+use trunkline_dds::transport;
 use trunkline_dds::types::{Codec, DynamicType};
 use trunkline_message::Address;
 
@@ -36,7 +37,8 @@ pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings, flags: Option<
             value.text()?.parse().map_err(|cause: String| value.mistake(cause))
         })?;
         table.set("interfaces", &mut settings.interfaces, texts)?;
-        table.set("peers", &mut settings.peers, texts)?;
+        table.set("peers", &mut settings.peers, |value| value.each(|item| address(item, false)))?;
+        read_transports(table, &mut settings.transports)?;
         table.set("multicast", &mut settings.uses_multicast, |value| value.flag())?;
         table.set("idle_timeout", &mut settings.idle_timeout, |value| value.quantity(units::parse_duration))?;
         settings.user = table.read("user", |value| value.text().map(str::to_owned))?;
@@ -61,6 +63,24 @@ pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings, flags: Option<
         settings.routes = routes.unwrap_or_default();
         Ok(())
     })
+}
+
+fn read_transports(table: &mut Table<'_>, transports: &mut transport::Settings) -> Result<(), Mistake> {
+    table.set("listen", &mut transports.listen, |value| value.each(|item| address(item, true)))?;
+    transports.udp = table.read("udp", |value| value.flag())?;
+    transports.ipv6 = table.read("ipv6", |value| value.flag())?;
+    transports.shared_memory = table.read("shared_memory", |value| value.flag())?;
+    transports.polling = table.read("polling", |value| value.quantity(units::parse_duration))?;
+    transports.tls_certificate = table.read("tls_cert", |value| value.text().map(Into::into))?;
+    transports.tls_key = table.read("tls_key", |value| value.text().map(Into::into))?;
+    transports.tls_ca = table.read("tls_ca", |value| value.text().map(Into::into))?;
+    Ok(())
+}
+
+fn address(value: Value<'_>, is_listened_on: bool) -> Result<String, Mistake> {
+    let (text, mut alone) = (value.text()?, transport::Settings::default());
+    if is_listened_on { &mut alone.listen } else { &mut alone.peers }.push(text.to_owned());
+    alone.check().map(|()| text.to_owned()).map_err(|error| value.mistake(error))
 }
 
 fn domain(value: Value<'_>) -> Result<u32, Mistake> {

@@ -1,8 +1,12 @@
 //! Joining a domain, and waiting until discovery has told what is in it.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+use trunkline_dds::transport::Settings;
 use trunkline_dds::{EndpointData, GuardCondition, Participant, Role};
 
 use super::profile::{self, Chosen};
@@ -33,15 +37,55 @@ pub struct Options {
     /// Use only this network interface, by name or address; may be repeated
     #[arg(long = "interface", global = true, value_name = "NAME")]
     interfaces: Vec<String>,
-    /// Also look for participants on this host, where multicast does not reach; may be repeated
+    /// Also look for participants on this host, where multicast does not reach, or connect to tcp://HOST:PORT or
+    /// tls://HOST:PORT; may be repeated
     #[arg(long = "peer", global = true, value_name = "HOST[:PORT]")]
     peers: Vec<String>,
+    /// Accept connections at tcp://ADDRESS:PORT or tls://ADDRESS:PORT; may be repeated
+    #[arg(long, global = true, value_name = "URL")]
+    listen: Vec<String>,
+    /// For tls://, this participant's certificate, in PEM
+    #[arg(long, global = true, value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// Its key [default: in the certificate's file]
+    #[arg(long, global = true, value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+    /// The authorities that issue the peers' certificates
+    #[arg(long, global = true, value_name = "FILE")]
+    tls_ca: Option<PathBuf>,
+    /// Use no UDP [default: only with tls://]
+    #[arg(long, global = true)]
+    no_udp: bool,
+    /// Use UDP over IPv6
+    #[arg(long, global = true)]
+    ipv6: bool,
+    /// Send no samples through shared memory
+    #[arg(long, global = true)]
+    no_shared_memory: bool,
+    /// Watch shared memory for so long before each sleep, such as 10ms
+    #[arg(long, global = true, value_name = "DURATION", value_parser = options::duration)]
+    polling: Option<Duration>,
+    /// The participant's user data, for peers that admit by it
+    #[arg(long, global = true, value_name = "TEXT")]
+    user_data: Option<String>,
     /// How long sub waits for each sample [default: for ever], pub and type for an endpoint [10s], and ls and why
     /// listen [until discovery is over]; a bare number is seconds
     #[arg(long, short, global = true, value_name = "DURATION", value_parser = options::duration)]
     pub timeout: Option<Duration>,
     #[command(flatten)]
     pub profile: profile::Options,
+}
+
+impl Options {
+    fn network(&self) -> Settings {
+        let (mut network, options) = (Settings::default(), self.clone());
+        (network.interfaces, network.peers, network.listen) = (options.interfaces, options.peers, options.listen);
+        (network.tls_certificate, network.tls_key, network.tls_ca) =
+            (options.tls_cert, options.tls_key, options.tls_ca);
+        (network.udp, network.ipv6) = (self.no_udp.then_some(false), self.ipv6.then_some(true));
+        (network.shared_memory, network.polling) = (self.no_shared_memory.then_some(false), self.polling);
+        network
+    }
 }
 
 pub struct Domain {
@@ -59,10 +103,16 @@ pub fn interrupted() -> Failure {
 
 impl Domain {
     pub fn join(options: Options, stop: Arc<GuardCondition>) -> Result<Self, Failure> {
+        // Connections are made in the background, so this is the only word of why one fails.
+        let connections = Targets::new().with_target("trunkline_dds::transport::tcp", LevelFilter::WARN);
+        let logger = tracing_subscriber::fmt().with_writer(std::io::stderr).without_time().with_target(false);
+        _ = logger.finish().with(connections).try_init();
         let profile = Chosen::load(&options.profile, !options.partitions.is_empty())?;
-        let mut builder = Participant::builder(options.domain).name("trunkline dds").qos(profile.for_participant());
-        builder = options.interfaces.iter().fold(builder, |builder, name| builder.interface(name));
-        builder = options.peers.iter().fold(builder, |builder, peer| builder.peer(peer));
+        let qos = options
+            .user_data
+            .iter()
+            .fold(profile.for_participant(), |qos, text| qos.user_data(text.clone().into_bytes()));
+        let builder = Participant::builder(options.domain).name("trunkline dds").network(options.network()).qos(qos);
         Ok(Self { participant: builder.build()?, options, profile, stop, joined_at: Instant::now() })
     }
 

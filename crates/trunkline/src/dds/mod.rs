@@ -4,6 +4,7 @@ mod domain;
 mod ls;
 mod merge;
 mod outlet;
+mod perf;
 mod profile;
 mod publish;
 mod recording;
@@ -76,10 +77,14 @@ enum Command {
         /// The topic's name
         topic: String,
     },
+    /// Measure throughput and latency between two processes
+    #[command(subcommand)]
+    Perf(perf::Command),
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let is_subscribing = matches!(args.command, Command::Sub(_) | Command::Sql(_));
+    let is_subscribing =
+        matches!(args.command, Command::Sub(_) | Command::Sql(_) | Command::Perf(perf::Command::Sub { .. }));
     let stop_wait = if matches!(args.command, Command::Record(_)) { CLOSE_WAIT } else { STOP_WAIT };
     let stop = Arc::new(GuardCondition::new());
     let runtime = options::runtime(1)?;
@@ -120,6 +125,7 @@ fn obey(args: Args, stop: Arc<GuardCondition>) -> Result<(), Failure> {
         Command::Record(args) => recording::record::run(&domain, &types, &args),
         Command::Replay(args) => recording::replay::run(&domain, &args),
         Command::Qos { .. } => unreachable!("it joins no domain"),
+        Command::Perf(command) => perf::run(&domain, &command),
         Command::Why { topic } => why::run(&domain, &topic),
         Command::Type { topic } => types.print(&domain, &topic),
     }

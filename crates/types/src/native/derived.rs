@@ -147,6 +147,14 @@ impl Field {
         self.default_value(0).ok_or_else(no_default)
     }
 
+    /// Apart, so that only a member that is missing needs room on the stack. It may be an array of megabytes.
+    #[cold]
+    #[inline(never)]
+    fn stand_in_for<T: DdsType>(&self, value: &mut T, from: &mut Decoder<'_>) -> Result<(), DecodeError> {
+        *value = self.stand_in(from).map_err(|error| error.in_member(self.name))?;
+        Ok(())
+    }
+
     // `self` is a constant, so inlining leaves only the branches that this member takes. Without optimisation it
     // would only make stack frames large.
 
@@ -232,7 +240,7 @@ impl Field {
         scope: &Scope<'a>,
     ) -> Result<(), DecodeError> {
         if !self.refill(value, from, scope)? {
-            *value = self.stand_in(from).map_err(|error| error.in_member(self.name))?;
+            self.stand_in_for(value, from)?;
         }
         Ok(())
     }

@@ -20,7 +20,8 @@ from cyclonedds.util import duration
 
 PATIENCE = duration(seconds=40)
 ENDS = {InstanceState.NotAliveDisposed: "disposed", InstanceState.NotAliveNoWriters: "no_writers"}
-CONFIGURATION = """<General><Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces></General>
+NETWORK = os.environ.get("CYCLONE_NETWORK", '<Interfaces><NetworkInterface address="127.0.0.1"/></Interfaces>')
+CONFIGURATION = """<General>{network}</General>
 <Discovery><ParticipantIndex>auto</ParticipantIndex><MaxAutoParticipantIndex>30</MaxAutoParticipantIndex>
 <LeaseDuration>{lease} ms</LeaseDuration><SPDPInterval>500 ms</SPDPInterval></Discovery>"""
 
@@ -124,7 +125,7 @@ class Endpoint:
 
 def main():
     domain, lease = map(int, sys.argv[1:])
-    os.environ["CYCLONEDDS_URI"] = CONFIGURATION.format(lease=lease)
+    os.environ["CYCLONEDDS_URI"] = CONFIGURATION.format(network=NETWORK, lease=lease)
     participant, endpoints, lines = DomainParticipant(domain), {}, queue.SimpleQueue()
     threading.Thread(target=lambda: [*map(lines.put, sys.stdin), lines.put("")], daemon=True).start()
     while True:

@@ -217,7 +217,7 @@ impl Cache {
         let sample = Stored {
             slot,
             change,
-            payload: if change == Change::Written { self.samples.adopt(update.payload) } else { Vec::new() },
+            payload: if change == Change::Written { self.samples.adopt(update.payload) } else { Default::default() },
             is_read: false,
             writer: update.writer,
             sequence: update.sequence,

@@ -44,6 +44,7 @@ impl Update<'_> {
     fn hold(self) -> Held {
         let payload = match self.payload {
             Payload::Borrowed(bytes) => bytes.to_vec(),
+            Payload::Shared(shared) => shared.bytes().to_vec(),
             Payload::Owned(bytes) => std::mem::take(bytes),
         };
         Held { writer: self.writer, sequence: self.sequence, header: self.header.clone(), payload, extras: self.extras }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use slab::Slab;
-use trunkline_rtps::{Guid, Payload, SequenceNumber, Timestamp};
+use trunkline_rtps::{Buffer, Guid, Payload, SequenceNumber, Timestamp};
 
 use crate::Change;
 use crate::sample::Extras;
@@ -22,7 +22,7 @@ type Place = Option<u32>;
 pub struct Stored {
     pub slot: usize,
     pub change: Change,
-    pub payload: Vec<u8>,
+    pub payload: Buffer,
     pub is_read: bool,
     pub writer: Guid,
     pub sequence: SequenceNumber,
@@ -137,17 +137,21 @@ impl Samples {
     }
 
     #[inline]
-    pub fn adopt(&mut self, payload: Payload<'_>) -> Vec<u8> {
+    pub fn adopt(&mut self, payload: Payload<'_>) -> Buffer {
+        if let Payload::Shared(shared) = payload {
+            return Buffer::Shared(shared.clone());
+        }
         let mut buffer = self.buffer(payload.bytes().len());
         match payload {
             Payload::Owned(bytes) if bytes.len() >= LARGE_BYTES => std::mem::swap(&mut buffer, bytes),
             payload => buffer.extend_from_slice(payload.bytes()),
         }
-        buffer
+        Buffer::Own(buffer)
     }
 
     #[inline]
-    pub fn recycle(&mut self, mut buffer: Vec<u8>) {
+    pub fn recycle(&mut self, buffer: Buffer) {
+        let mut buffer = buffer.into_spare();
         if buffer.capacity() > 0 && self.spare_bytes + buffer.capacity() <= SPARE_BYTES_MAX {
             buffer.clear();
             self.spare_bytes += buffer.capacity();

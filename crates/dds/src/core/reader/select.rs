@@ -1,5 +1,6 @@
 //! Reads and takes: picks samples by their states, puts them in order, and works out their ranks.
 
+use trunkline_rtps::Buffer;
 use trunkline_types::Encoding;
 
 use super::cache::Cache;
@@ -11,7 +12,7 @@ use crate::{Change, SampleInfo, SampleState, Selection, ViewState};
 /// A sample that has left the cache, still serialized. One without a value has its key and defaults.
 pub struct Lent {
     pub info: SampleInfo,
-    pub payload: Vec<u8>,
+    pub payload: Buffer,
 }
 
 impl Cache {
@@ -60,7 +61,7 @@ impl Cache {
 
     fn payload_of<'a>(&self, sample: &'a Stored) -> std::borrow::Cow<'a, [u8]> {
         if sample.change == Change::Written {
-            return sample.payload.as_slice().into();
+            return (*sample.payload).into();
         }
         let mut payload = Vec::new();
         self.codec.sample_of_key(self.instances.key(sample.slot), Encoding::Xcdr2, &mut payload);
@@ -84,7 +85,9 @@ impl Cache {
             let sample = |place: u32| &self.samples[place];
             picked.sort_unstable_by_key(|&place| (self.instances.handle(sample(place).slot), sample(place).arrival));
         }
-        out.extend(picked.iter().map(|&place| Lent { info: self.info_of(&self.samples[place]), payload: Vec::new() }));
+        out.extend(
+            picked.iter().map(|&place| Lent { info: self.info_of(&self.samples[place]), payload: Buffer::default() }),
+        );
 
         for (lent, &place) in out.iter_mut().zip(&picked).rev() {
             let sample = &self.samples[place];
@@ -111,19 +114,19 @@ impl Cache {
     }
 
     #[inline]
-    fn lend(&mut self, place: u32, is_take: bool) -> Vec<u8> {
+    fn lend(&mut self, place: u32, is_take: bool) -> Buffer {
         let sample = &self.samples[place];
-        let notice = (sample.change != Change::Written).then(|| self.payload_of(sample).into_owned());
+        let notice = (sample.change != Change::Written).then(|| Buffer::Own(self.payload_of(sample).into_owned()));
         if is_take {
             let chain = &mut self.instances[sample.slot].chain;
             let stored = self.samples.remove(place, chain).payload;
             return notice.unwrap_or(stored);
         }
         self.samples.mark_read(place);
-        notice.unwrap_or_else(|| {
+        notice.or_else(|| self.samples[place].payload.shared().cloned().map(Buffer::Shared)).unwrap_or_else(|| {
             let mut copy = self.samples.buffer(self.samples[place].payload.len());
             copy.extend_from_slice(&self.samples[place].payload);
-            copy
+            Buffer::Own(copy)
         })
     }
 

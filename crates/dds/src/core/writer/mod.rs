@@ -215,7 +215,7 @@ impl Core {
             // An unregistration needs no room.
             _ = self.queue_change(
                 id,
-                &mut Outgoing { status, key: &key, payload: &mut payload, timestamp: None, inline: None },
+                &mut Outgoing { status, key: &key, payload: &mut payload, shared: None, timestamp: None, inline: None },
             );
         }
         self.end_set_of_writer(id);

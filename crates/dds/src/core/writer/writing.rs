@@ -1,6 +1,8 @@
 //! The way of one change from the application to RTPS.
 
-use trunkline_rtps::{ChangeHeader, Content, EntityId, InlineQos, SequenceNumber, StatusInfo, Timestamp};
+use trunkline_rtps::{
+    ChangeHeader, Content, EntityId, InlineQos, SequenceNumber, SharedPayload, StatusInfo, Timestamp,
+};
 
 use super::Writer;
 use super::kept::Kept;
@@ -14,8 +16,17 @@ pub struct Outgoing<'a> {
     pub key: &'a [u8],
     /// Comes back as another buffer, empty, if the change is taken.
     pub payload: &'a mut Vec<u8>,
+    /// Stands in for `payload`.
+    pub shared: Option<&'a SharedPayload>,
     pub timestamp: Option<Timestamp>,
     pub inline: Option<Box<InlineQos>>,
+}
+
+impl Outgoing<'_> {
+    #[inline]
+    fn bytes(&self) -> usize {
+        self.shared.map_or(self.payload.len(), |shared| shared.bytes().len())
+    }
 }
 
 impl Writer {
@@ -74,8 +85,11 @@ impl Core {
             group.number_change(&mut writer.markers, self.rtps.next_sequence(id), &mut header, now.instant);
             self.alarms.arm(&mut group.alarm, writer.group, group.numbering.progress_at);
         }
-        let bytes = change.payload.len();
-        let sequence = self.rtps.write(io!(self), id, header, change.payload);
+        let bytes = change.bytes();
+        let sequence = match change.shared {
+            Some(shared) => self.rtps.write_shared(io!(self), id, header, shared.clone()),
+            None => self.rtps.write(io!(self), id, header, change.payload),
+        };
         let expires = if is_data { now.expiry(timestamp, writer.qos.lifespan) } else { None };
         let forget = &mut |sequence| self.rtps.forget(id, sequence);
         writer.history.keep(slot, Kept { sequence, bytes, status }, expires, &writer.qos, now.instant, forget);
@@ -85,7 +99,7 @@ impl Core {
     /// Returns the change's number, and whether it was sent at once.
     #[inline]
     pub fn write(&mut self, id: EntityId, change: &mut Outgoing<'_>) -> Result<(SequenceNumber, bool)> {
-        let bytes = change.payload.len();
+        let bytes = change.bytes();
         match self.queue_change(id, change) {
             Ok(sequence) => {
                 let is_sent = self.send_or_hold(id, bytes);

@@ -4,7 +4,7 @@
 //! that, it has handled all that came earlier.
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -25,7 +25,7 @@ impl Barrier {
     pub fn new(socket: Arc<UdpSocket>) -> io::Result<Self> {
         let mut address = socket.local_addr()?;
         if address.ip().is_unspecified() {
-            address.set_ip(Ipv4Addr::LOCALHOST.into());
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
         }
         Ok(Self { socket, address, gave_up_at: Mutex::new(None), passed: Condvar::new() })
     }
