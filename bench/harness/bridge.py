@@ -16,7 +16,7 @@ _PYTHON = ROOT / "target/venv/bin/python"
 
 
 def prepare() -> None:
-    build_release("trunkline-dds-perf")
+    build_release("trunkline-dds-positions")
     if not _PYTHON.exists() or subprocess.run([_PYTHON, "-c", "import cyclonedds, stomp"]).returncode != 0:
         install("venv")
 
@@ -40,7 +40,7 @@ def _measure(broker: Broker, settings: Settings) -> Figures:
         if broker.peer.product != "trunkline":
             script = ROOT / "bench/dds/python_bridge.py"
             programs.enter_context(_beside("env", f"CYCLONEDDS_URI={CYCLONE_ON_LOOPBACK}", _PYTHON, script))
-        programs.enter_context(_beside(RELEASE / "trunkline-dds-perf", "positions"))
+        programs.enter_context(_beside(RELEASE / "trunkline-dds-positions"))
         return generate(broker, "stomp", "bridged", settings.warm_up_seconds, settings.seconds, "dds.positions").figures
 
 

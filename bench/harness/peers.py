@@ -14,6 +14,8 @@ TRUNKLINE = Path(os.environ.get("TRUNKLINE_BIN", RELEASE / "trunkline")).resolve
 NATS_VERSION = "v2.15.3"
 NATS_FROM_GO = SCRATCH / f"nats-{NATS_VERSION}" / "nats-server"
 CYCLONE_ON_LOOPBACK = '<General><Interfaces><NetworkInterface name="lo" multicast="true"/></Interfaces></General>'
+_CYCLONE_SHM = f"{CYCLONE_ON_LOOPBACK}<SharedMemory><Enable>true</Enable></SharedMemory>"
+_SHM = ROOT / "bench/shm"
 
 
 @dataclass(frozen=True)
@@ -34,12 +36,13 @@ class Peer:
     backlog_messages_max: int = sys.maxsize
     # None if the bridge from DDS is not measured on it.
     bridge_options: tuple[str, ...] | None = None
-    # A DDS implementation is no broker: it has a program that takes the arguments of `ddsperf`.
+    # A DDS implementation is no broker: it has a program like `ddsperf`, for UDP ("dds") or shared memory ("shm").
     dds_program: tuple[str | Path, ...] = ()
+    dds_protocol: str = "dds"
 
     def speaks(self, protocol: str | None) -> bool:
         if self.dds_program:
-            return protocol == "dds"
+            return protocol == self.dds_protocol
         return protocol is None or protocol in self.ports
 
 
@@ -76,8 +79,32 @@ def _nats(name: str, program: str | Path, prepare: Callable[[], None]) -> Peer:
     )
 
 
-def _dds(name: str, program: tuple[str | Path, ...], prepare: Callable[[], None], version: Callable[[], str]) -> Peer:
-    return Peer(name, name, {}, prepare, lambda _: [*program, "sub"], version, dds_program=program)
+def _dds(
+    name: str,
+    program: tuple[str | Path, ...],
+    prepare: Callable[[], None],
+    version: Callable[[], str | None],
+    protocol: str = "dds",
+) -> Peer:
+    return Peer(
+        name, name, {}, prepare, lambda _: [*program, "sub"], version, dds_program=program, dds_protocol=protocol
+    )
+
+
+def _our_dds(name: str, protocol: str, *options: str) -> Peer:
+    return _dds(name, (TRUNKLINE, "dds", *options, "perf"), _build_trunkline, lambda: _version_of(TRUNKLINE), protocol)
+
+
+def _build_cyclone_shm() -> None:
+    install("idlc", "iceoryx")
+    run("env", "--chdir", SCRATCH, "idlc", _SHM / "fixed.idl")
+    sources = (SCRATCH / "fixed.c", _SHM / "cyclone.c")
+    run("cc", "-O2", "-I", SCRATCH, *sources, "-o", SCRATCH / "cyclone-shm", "-lddsc")
+
+
+def _build_fastdds_shm() -> None:
+    install("fastdds")
+    run("g++", "-std=c++17", "-O2", _SHM / "fastdds.cpp", "-o", SCRATCH / "fastdds-shm", "-lfastrtps", "-lfastcdr")
 
 
 PEERS = [
@@ -129,16 +156,27 @@ PEERS = [
     ),
     _nats("nats-debian", "nats-server", lambda: install("nats")),
     _nats("nats-current", NATS_FROM_GO, _build_current_nats),
-    _dds(
-        "trunkline-dds",
-        (RELEASE / "trunkline-dds-perf",),
-        lambda: build_release("trunkline-dds-perf"),
-        lambda: output("cargo", "pkgid", "--offline", "trunkline-dds").rpartition("@")[2],
-    ),
+    _our_dds("trunkline-dds", "dds", "--no-shared-memory"),
     _dds(
         "cyclone",
         ("env", f"CYCLONEDDS_URI={CYCLONE_ON_LOOPBACK}", "ddsperf"),
         lambda: install("ddsperf"),
         lambda: _package_version("cyclonedds-tools"),
+    ),
+    _our_dds("trunkline-shm", "shm"),
+    _our_dds("trunkline-polling", "shm", "--polling", "10ms"),
+    _dds(
+        "cyclone-shm",
+        ("env", f"CYCLONEDDS_URI={_CYCLONE_SHM}", f"ROUDI_CONFIG={_SHM / 'roudi.toml'}", SCRATCH / "cyclone-shm"),
+        _build_cyclone_shm,
+        lambda: _package_version("cyclonedds-tools"),
+        "shm",
+    ),
+    _dds(
+        "fastdds-shm",
+        (SCRATCH / "fastdds-shm",),
+        _build_fastdds_shm,
+        lambda: _package_version("libfastrtps-dev"),
+        "shm",
     ),
 ]

@@ -60,7 +60,7 @@ TARGETS = [
         for name in ("stomp:stream", "stomp:fanout", "stomp:durable16", "jms:durable16", "mqtt:stream")
     ),
     Target("stomp:rtt", "p50_us", "<=", 1.05, "trunkline", subject="trunkline-secured"),
-    *(Target(f"dds:stream{size}", "per_s", ">=", 1.2, "cyclone", subject="trunkline-dds") for size in ("128", "1m")),
+    *(Target(f"dds:stream{size}", "per_s", ">=", 1.5, "cyclone", subject="trunkline-dds") for size in ("128", "1m")),
     *(
         Target(f"dds:ping{size}", figure, "<=", 1, "cyclone", subject="trunkline-dds")
         for size in ("128", "1m")
@@ -69,6 +69,13 @@ TARGETS = [
     *(
         Target("dds:discovery", figure, "<", 1, "cyclone", subject="trunkline-dds")
         for figure in ("discovery_s", "all_mb")
+    ),
+    *(Target("shm:ping", "large_p50_ratio", "<=", 2, subject=f"trunkline-{mode}") for mode in ("shm", "polling")),
+    *(Target("shm:ping", figure, "<", 5, subject="trunkline-polling") for figure in ("p50_us", "large_p50_us")),
+    *(
+        Target("shm:ping", figure, "<", 1, rival, subject="trunkline-shm")
+        for rival in ("cyclone-shm", "fastdds-shm")
+        for figure in ("p50_us", "large_p50_us")
     ),
     Target("dds:instances", "write_ns_ratio", "<=", 2, subject="trunkline-dds"),
     Target("client:confirmed", "per_s", ">=", 200_000),
