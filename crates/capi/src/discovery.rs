@@ -3,11 +3,12 @@
 use std::ffi::{CString, c_char};
 
 use trunkline_dds::qos::overlay::{Overlay, Policies};
-use trunkline_dds::{EndpointData, EntityId, Guid, ParticipantData, TopicData};
+use trunkline_dds::{EndpointData, EntityId, Guid, ParticipantData, Role, TopicData};
 
 use crate::arguments::{self, CGuid, Out, Room, Text};
 use crate::failure::{Code, bad, c_string, call};
-use crate::handles::{Entry, Handle, NONE, create, get};
+use crate::handles::{Entry, Handle, NONE, create, create_root, get};
+use crate::listeners::Context;
 use crate::objects::{self, Object, with_reader};
 use crate::qos;
 
@@ -54,6 +55,28 @@ impl From<EndpointData> for Discovered {
     fn from(data: EndpointData) -> Self {
         Self::new(data.guid, data.participant(), data.topic_name, data.type_name, data.qos.user_data)
     }
+}
+
+type Judge = extern "C" fn(i32, &Discovered, Context) -> bool;
+
+#[unsafe(no_mangle)]
+extern "C" fn tl_create_guarded_participant(
+    domain: u32,
+    qos: Handle,
+    admits: Option<Judge>,
+    context: Context,
+    out: Out<'_, Handle>,
+) -> Code {
+    create_root(out, || {
+        let admits = admits.ok_or_else(|| arguments::null("the function that admits"))?;
+        let builder = (qos::settings(qos)?.builder(domain)?)
+            .admit_participants(move |other| admits(objects::PARTICIPANT, &other.clone().into(), context))
+            .admit_endpoints(move |other| {
+                let kind = if other.role == Role::Writer { objects::WRITER } else { objects::READER };
+                admits(kind, &other.clone().into(), context)
+            });
+        Ok(Object::Participant(builder.build()?))
+    })
 }
 
 #[unsafe(no_mangle)]

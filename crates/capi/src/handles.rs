@@ -10,6 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use trunkline_dds::{Condition, Entity, Error, Guid, Participant, block_on};
 
 use crate::arguments::{Out, duration};
+use crate::borrowing::Slots;
 use crate::failure::{Code, Failure, Outcome, bad, call};
 use crate::listeners::Gate;
 use crate::objects::{Begun, Object, with_entity};
@@ -30,6 +31,7 @@ pub struct Entry {
     /// The topic that it keeps from being deleted.
     pub topic: Handle,
     pub gate: Mutex<Option<Gate>>,
+    pub slots: Slots,
     is_deleted: AtomicBool,
 }
 
@@ -95,9 +97,9 @@ pub fn of_guid(guid: Guid) -> Option<Handle> {
 }
 
 pub fn insert(object: Object, parent: Handle, topic: Handle) -> Outcome<Handle> {
-    let (begun, gate, is_deleted) = Default::default();
+    let (begun, gate, slots, is_deleted) = Default::default();
     // Declared before the lock is taken, so that if it is refused it is dropped outside.
-    let mut entry = Entry { begun, object, handle: NONE, parent, topic, gate, is_deleted };
+    let mut entry = Entry { begun, object, handle: NONE, parent, topic, gate, slots, is_deleted };
     let mut table = TABLE.write();
     [parent, topic].into_iter().filter(|&one| one != NONE).try_for_each(|one| table.slot(one).map(drop))?;
     let handle = FIRST + table.made;
@@ -160,7 +162,11 @@ impl Entry {
 
     /// Like `with_entity`, but with no error to word, since every loan comes by here.
     fn guid(&self) -> Option<Guid> {
-        if matches!(self.object, Object::Loan(_)) { None } else { with_entity!(self, entity => entity.guid()).ok() }
+        if matches!(self.object, Object::Loan(_) | Object::Borrowed(_)) {
+            None
+        } else {
+            with_entity!(self, entity => entity.guid()).ok()
+        }
     }
 
     fn subscriber_guid(&self) -> Option<Guid> {

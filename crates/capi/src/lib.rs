@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 mod arguments;
+mod borrowing;
 mod conditions;
 mod discovery;
 mod entities;

@@ -24,10 +24,12 @@ impl Gate {
 
 #[repr(transparent)]
 #[derive(Clone, Copy)]
-struct Context(*mut c_void);
+pub struct Context(*mut c_void);
 
 // SAFETY: it is only handed back to C, which is told that listeners run on other threads.
 unsafe impl Send for Context {}
+// SAFETY: as above.
+unsafe impl Sync for Context {}
 
 type Listener = extern "C" fn(Handle, &CStatus, Context);
 

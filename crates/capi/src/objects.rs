@@ -8,6 +8,7 @@ use trunkline_dds::{
     StatusCondition, Subscriber, Suspension, Topic, TopicData,
 };
 
+use crate::borrowing::Borrowed;
 use crate::conditions::Waiter;
 use crate::reading::Lent;
 use crate::settings::Settings;
@@ -31,6 +32,7 @@ pub enum Object {
     Query(QueryCondition),
     WaitSet(Waiter),
     Loan(#[expect(dead_code, reason = "C points into it")] Lent),
+    Borrowed(Mutex<Option<Borrowed>>),
     Qos(Box<Mutex<Settings>>),
     Profiles(Profiles),
 }
@@ -69,6 +71,7 @@ impl Object {
             Self::Query(_) => "a query condition",
             Self::WaitSet(_) => "a wait set",
             Self::Loan(_) => "a loan",
+            Self::Borrowed(_) => "a borrowed sample",
             Self::Qos(_) => "a QoS",
             Self::Profiles(_) => "a set of profiles",
         }

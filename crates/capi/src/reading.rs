@@ -1,8 +1,10 @@
 //! Selecting samples, and lending or copying them.
 
+use std::sync::Arc;
+
 use trunkline_dds::{
-    Change, Data, DataReader, InstanceHandle, InstanceState, Loan, LoanedSample, SampleInfo, SampleState, Selection,
-    ViewState,
+    Change, Data, DataReader, Dynamic, InstanceHandle, InstanceState, Loan, LoanedSample, SampleInfo, SampleState,
+    Selection, ViewState,
 };
 
 use crate::arguments::{CGuid, Growing, Out, Room, null, since_1970};
@@ -139,6 +141,9 @@ struct CLoan {
 /// The memory of a loan.
 #[derive(Default)]
 pub struct Lent {
+    /// The reader's own buffers, where the structs lie in them. It borrows the next field, which is dropped later.
+    _buffers: Option<Loan<'static, Dynamic>>,
+    _reader: Option<Arc<Entry>>,
     _values: Option<Values>,
     _discovered: Vec<Discovered>,
     samples: Vec<CSample>,
@@ -166,7 +171,7 @@ fn lend_discovered<T: Data + Into<Discovered>>(loan: &Loan<'_, T>) -> Outcome<Le
     Ok(Lent { samples: samples.collect(), _discovered: discovered, ..Lent::default() })
 }
 
-fn lend(entry: &Entry, is_take: bool, selection: &Selection) -> Outcome<Lent> {
+fn lend(entry: &Arc<Entry>, is_take: bool, selection: &Selection) -> Outcome<Lent> {
     let (reader, layout) = match &entry.object {
         Object::Reader(reader, layout, _) => (reader, layout),
         Object::ParticipantsReader(reader) => return lend_discovered(&select(reader, is_take, selection)?),
@@ -175,6 +180,12 @@ fn lend(entry: &Entry, is_take: bool, selection: &Selection) -> Outcome<Lent> {
         _ => return Err(entry.is_not("a reader")),
     };
     let loan = select(reader, is_take, selection)?;
+    let in_place = loan.iter().map(|sample| Some(CSample::new(layout.in_place(sample.payload())?, sample.info())));
+    if let Some(samples) = in_place.collect() {
+        // SAFETY: it borrows the entry, which is kept beside it.
+        let buffers = unsafe { std::mem::transmute::<Loan<'_, Dynamic>, Loan<'static, Dynamic>>(loan) };
+        return Ok(Lent { _buffers: Some(buffers), _reader: Some(entry.clone()), samples, ..Lent::default() });
+    }
     let (mut values, mut samples, mut failure) =
         (Values::new(layout, loan.len())?, Vec::with_capacity(loan.len()), None);
     // A sample that is too large as a struct must not cost the others.
@@ -196,7 +207,7 @@ extern "C" fn tl_select(
     out: Out<'_, CLoan>,
 ) -> Code {
     let borrow = || {
-        let mut lent = lend(&*get(reader)?, is_take, &wanted.read(size)?.of(reader)?)?;
+        let mut lent = lend(&get(reader)?, is_take, &wanted.read(size)?.of(reader)?)?;
         lent.pointers = lent.samples.iter().map(std::ptr::from_ref).collect();
         let (count, samples) = (lent.pointers.len(), lent.pointers.as_ptr());
         Ok(CLoan { handle: handles::insert(Object::Loan(lent), reader, NONE)?, count, samples })

@@ -17,6 +17,8 @@ const INTERFACES: i32 = 400;
 const PEERS: i32 = 401;
 const PARTICIPANT_NAME: i32 = 402;
 const DOMAIN_TAG: i32 = 403;
+const LISTEN: i32 = 404;
+const TLS_FILES: i32 = 405;
 
 #[derive(Clone, Default)]
 pub struct Settings {
@@ -31,6 +33,10 @@ struct Joining {
     lease: Option<Duration>,
     datagram_bytes_max: Option<u32>,
     is_disabled: Option<bool>,
+    udp: Option<bool>,
+    ipv6: Option<bool>,
+    shared_memory: Option<bool>,
+    polling: Option<Duration>,
     texts: BTreeMap<i32, Option<Vec<String>>>,
 }
 
@@ -138,7 +144,7 @@ numbered! {
         33 data_representation  34 allow_coercion  35 ignore_sequence_bounds  36 ignore_string_bounds
         37 ignore_member_names  38 prevent_type_widening  39 force_type_validation  40 ignore_local
     }
-    joining { 300 multicast  301 lease  302 datagram_bytes_max  303 is_disabled }
+    joining { 300 multicast  301 lease  302 datagram_bytes_max  303 is_disabled  304 udp  305 ipv6  306 shared_memory  307 polling }
 }
 
 impl Settings {
@@ -158,15 +164,20 @@ impl Settings {
     pub fn texts(&mut self, setting: i32) -> Outcome<&mut Option<Vec<String>>> {
         match setting {
             PARTITIONS => Ok(&mut self.policies.partitions),
-            INTERFACES..=DOMAIN_TAG => Ok(self.joining.texts.entry(setting).or_default()),
+            INTERFACES..=TLS_FILES => Ok(self.joining.texts.entry(setting).or_default()),
             _ => Err(not_a(setting, "texts")),
         }
     }
 
     pub fn builder(&self, domain: u32) -> Outcome<ParticipantBuilder> {
-        let Joining { multicast, lease, datagram_bytes_max, is_disabled, texts } = &self.joining;
+        let Joining { multicast, lease, datagram_bytes_max, is_disabled, udp, ipv6, shared_memory, polling, texts } =
+            &self.joining;
         let mut builder = Participant::builder(domain).qos(self.policies.over(Default::default()));
         builder = multicast.iter().copied().fold(builder, ParticipantBuilder::multicast);
+        builder = udp.iter().copied().fold(builder, ParticipantBuilder::udp);
+        builder = ipv6.iter().copied().fold(builder, ParticipantBuilder::ipv6);
+        builder = shared_memory.iter().copied().fold(builder, ParticipantBuilder::shared_memory);
+        builder = polling.iter().copied().fold(builder, ParticipantBuilder::polling);
         builder = lease.iter().copied().fold(builder, ParticipantBuilder::lease);
         builder = datagram_bytes_max.iter().fold(builder, |builder, &bytes| builder.datagram_bytes_max(bytes as usize));
         for (&setting, texts) in texts {
@@ -174,9 +185,20 @@ impl Settings {
             builder = match setting {
                 INTERFACES => texts.fold(builder, ParticipantBuilder::interface),
                 PEERS => texts.fold(builder, ParticipantBuilder::peer),
+                LISTEN => texts.fold(builder, ParticipantBuilder::listen),
+                TLS_FILES => match texts.collect::<Vec<_>>()[..] {
+                    [] => builder,
+                    [certificate, key, ca] => builder.tls(certificate, key, ca),
+                    _ => {
+                        return Err(bad(
+                            "TL_QOS_TLS_FILES takes three texts: a certificate, its key and the authorities",
+                        ));
+                    }
+                },
                 _ if texts.clone().count() > 1 => return Err(bad(format_args!("setting {setting} takes one text"))),
                 PARTICIPANT_NAME => texts.fold(builder, ParticipantBuilder::name),
-                _ => texts.fold(builder, ParticipantBuilder::domain_tag),
+                DOMAIN_TAG => texts.fold(builder, ParticipantBuilder::domain_tag),
+                _ => builder,
             };
         }
         Ok(if *is_disabled == Some(true) { builder.disabled() } else { builder })

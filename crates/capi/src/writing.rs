@@ -14,7 +14,7 @@ use crate::values::{Layout, Members, Place, Value};
 const NOW: i64 = i64::MIN;
 
 impl Entry {
-    fn writer(&self) -> Outcome<(&DataWriter<Dynamic>, &'static Layout)> {
+    pub fn writer(&self) -> Outcome<(&DataWriter<Dynamic>, &'static Layout)> {
         if let Object::Writer(writer, layout) = &self.object {
             Ok((writer, layout))
         } else {
@@ -38,7 +38,7 @@ impl Entry {
     }
 }
 
-fn options(action: i32, timestamp: i64) -> Outcome<(Action, WriteOptions)> {
+pub fn options(action: i32, timestamp: i64) -> Outcome<(Action, WriteOptions)> {
     let action = match action {
         0 => Action::Write,
         1 => Action::Dispose,
@@ -53,15 +53,17 @@ fn options(action: i32, timestamp: i64) -> Outcome<(Action, WriteOptions)> {
     }
 }
 
+pub fn write(writer: Handle, action: i32, value: Value, timestamp: i64) -> Outcome {
+    let (entry, (action, options)) = (get(writer)?, options(action, timestamp)?);
+    let (writer, layout) = entry.writer()?;
+    let members = if action == Action::Write { Members::All } else { Members::Key };
+    writer.write_serialized(options, |out| Ok(layout.encode(value, members, writer.encoding(), out)?))?;
+    Ok(())
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn tl_write_at(writer: Handle, action: i32, value: Value, timestamp: i64) -> Code {
-    call(|| {
-        let (entry, (action, options)) = (get(writer)?, options(action, timestamp)?);
-        let (writer, layout) = entry.writer()?;
-        let members = if action == Action::Write { Members::All } else { Members::Key };
-        writer.write_serialized(options, |out| Ok(layout.encode(value, members, writer.encoding(), out)?))?;
-        Ok(())
-    })
+    call(|| write(writer, action, value, timestamp))
 }
 
 #[unsafe(no_mangle)]

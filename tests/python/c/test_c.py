@@ -39,7 +39,19 @@ def test_pkg_config_finds_it(built):
 
 @pytest.mark.parametrize(
     "case",
-    ["instances", "conditions", "joins", "statuses", "coherent_sets", "policies", "profiles", "discovery", "misuse"],
+    [
+        "instances",
+        "conditions",
+        "joins",
+        "statuses",
+        "coherent_sets",
+        "policies",
+        "profiles",
+        "discovery",
+        "zero_copy",
+        "tcp_and_admission",
+        "misuse",
+    ],
 )
 def test_dcps(built, domain, tmp_path, case):
     bad = tmp_path / "bad.xml"

@@ -162,10 +162,16 @@ enum {
     TL_QOS_PARTICIPANT_LEASE = 301,
     TL_QOS_DATAGRAM_BYTES_MAX = 302,
     TL_QOS_START_DISABLED = 303,
+    TL_QOS_UDP = 304,
+    TL_QOS_IPV6 = 305,
+    TL_QOS_SHARED_MEMORY = 306,
+    TL_QOS_POLLING = 307,
     TL_QOS_INTERFACES = 400,
     TL_QOS_PEERS = 401,
     TL_QOS_PARTICIPANT_NAME = 402,
-    TL_QOS_DOMAIN_TAG = 403
+    TL_QOS_DOMAIN_TAG = 403,
+    TL_QOS_LISTEN = 404,   /* tcp://ADDRESS:PORT or tls://ADDRESS:PORT */
+    TL_QOS_TLS_FILES = 405 /* three PEM files: the certificate, its key, and the authorities */
 };
 
 /* No two kinds have one number, so that one given for the wrong setting is refused. */
@@ -265,6 +271,10 @@ tl_result tl_register_instance(tl_handle writer, const void *key, tl_instance *i
 /* Of a writer or a reader. The first gives TL_NO_DATA for an unknown key; after the second, call tl_value_free. */
 tl_result tl_lookup_instance(tl_handle endpoint, const void *key, tl_instance *instance);
 tl_result tl_get_key_value(tl_handle endpoint, tl_instance instance, void *value);
+/* Lends a struct without pointers to fill in. It holds zeroes or an earlier sample, so set every member. Readers that
+ * shared memory reaches see those very bytes. Writing it ends the loan, whatever the result, and so does tl_delete. */
+tl_result tl_borrow_sample(tl_handle writer, void **value, tl_handle *sample);
+tl_result tl_write_borrowed(tl_handle sample, tl_time timestamp);
 /* Sends at once what is held to be sent with more. */
 tl_result tl_flush(tl_handle writer);
 /* Of a writer or a publisher. */
@@ -428,6 +438,13 @@ typedef struct tl_discovered {
     const uint8_t *user_data;  /* for a topic, its topic data */
     size_t user_data_size;
 } tl_discovered;
+
+/* Judges each other TL_PARTICIPANT, TL_WRITER and TL_READER before any sample flows. The participant stands still
+ * during the call, which must be quick and must not use it. It may be called until the participant is deleted
+ * and every call on its entities has returned. */
+typedef bool (*tl_judge)(tl_kind kind, const tl_discovered *other, void *context);
+tl_result tl_create_guarded_participant(uint32_t domain, tl_handle qos, tl_judge admits, void *context,
+                                        tl_handle *participant);
 
 /* Reads, on loan, of the others' TL_PARTICIPANT, TL_TOPIC, TL_WRITER or TL_READER entities as they come and go. */
 tl_result tl_create_builtin_reader(tl_handle participant, tl_kind kind, tl_handle *reader);

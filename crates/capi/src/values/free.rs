@@ -99,6 +99,10 @@ impl Values {
         Ok(Self { layout, first: first.ok_or_else(|| Code::OutOfResources.because("out of memory"))?, count })
     }
 
+    pub fn first(&self) -> *mut u8 {
+        self.first
+    }
+
     /// Each is filled once.
     pub fn decode(&mut self, index: usize, payload: &[u8]) -> Outcome<*const u8> {
         assert!(index < self.count);

@@ -1,11 +1,13 @@
 //! Where a C compiler puts each part of a generated struct. `crates/idl/src/c` generates to the same rules.
 
 use std::alloc::Layout as Shape;
+use std::sync::OnceLock;
 
 use trunkline_dds::types::compiled::{Node, NodeKind, Slot};
 use trunkline_dds::types::limits::NESTING_MAX;
 use trunkline_dds::types::{Codec, Primitive};
 
+use super::frame::Frame;
 use super::{CLongDouble, CType, List};
 use crate::failure::{Outcome, bad};
 
@@ -17,6 +19,8 @@ pub struct Layout {
     /// One for each of the codec's nodes.
     pub(super) parts: Vec<Part>,
     description: CType,
+    /// For each encoding.
+    pub(super) frames: [OnceLock<Option<Frame>>; 2],
 }
 
 #[derive(Clone)]
@@ -122,7 +126,7 @@ impl Layout {
             Builder { nodes: codec.nodes(), parts: vec![None; codec.nodes().len()] }.all().ok_or_else(|| {
                 bad(format_args!("as a struct, {} holds itself or is over {VALUE_BYTES_MAX} bytes", codec.ty().name()))
             })?;
-        Ok(Self { description: describe(parts[0].shape.size()), codec, parts })
+        Ok(Self { description: describe(parts[0].shape.size()), codec, parts, frames: Default::default() })
     }
 
     pub fn size(&self) -> usize {

@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod frame;
 mod free;
 mod layout;
 mod types;
@@ -20,7 +21,7 @@ use crate::failure::{Code, bad, call};
 /// A struct of some type, whose pointers are null or valid.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub struct Value(*const u8);
+pub struct Value(pub *const u8);
 
 /// Room for such a struct.
 #[derive(Clone, Copy)]

@@ -342,6 +342,81 @@ static void discovery(void) {
     OK(tl_delete(guest));
 }
 
+static void zero_copy(void) {
+    tl_handle borrowed;
+    tl_loan loan;
+    void *place;
+    pair(TL_NONE, TL_NONE);
+    FAILS(tl_borrow_sample(writer, &place, &borrowed), TL_UNSUPPORTED, "without strings");
+    OK(tl_create_topic(here, Image_type(), "Images", qos, &topic_here));
+    OK(tl_create_topic(there, Image_type(), "Images", qos, &topic_there));
+    pair(TL_NONE, TL_NONE);
+    /* Samples are copied until the link is up. Then the reader sees even what is written too late. */
+    for (bool is_shared = false; !is_shared;) {
+        static int rounds;
+        CHECK(++rounds < 1000);
+        OK(tl_borrow_sample(writer, &place, &borrowed));
+        Image *image = place;
+        image->number = (uint64_t)rounds;
+        image->pixels[99999] = 1;
+        OK(tl_write_borrowed(borrowed, TL_NOW));
+        OK(tl_wait_for_samples(reader, 0, PATIENCE));
+        OK(tl_take(reader, NULL, &loan));
+        const volatile Image *seen = loan.samples[0]->data;
+        CHECK(seen->number == (uint64_t)rounds && seen->pixels[99999] == 1);
+        /* The slot is the writer's for as long as it lives, so this test may look at it again. */
+        image->pixels[99999] = 2;
+        is_shared = seen->pixels[99999] == 2;
+        OK(tl_return_loan(&loan));
+    }
+    FAILS(tl_write_borrowed(borrowed, TL_NOW), TL_ALREADY_DELETED, "deleted");
+
+    /* Padding makes it differ from its payload, so it is lent from the heap. */
+    Padded padded;
+    OK(tl_create_topic(here, Padded_type(), "Padded", qos, &topic_here));
+    OK(tl_create_topic(there, Padded_type(), "Padded", qos, &topic_there));
+    pair(TL_NONE, TL_NONE);
+    OK(tl_borrow_sample(writer, &place, &borrowed));
+    *(Padded *)place = (Padded){1, 2};
+    OK(tl_write_borrowed(borrowed, TL_NOW));
+    OK(tl_borrow_sample(writer, &place, &borrowed));
+    OK(tl_wait_for_samples(reader, 0, PATIENCE));
+    OK(tl_take_next(reader, &padded, NULL));
+    CHECK(padded.small == 1 && padded.large == 2);
+}
+
+static bool has_pass(tl_kind kind, const tl_discovered *other, void *pass) {
+    return kind != TL_WRITER || (other->user_data_size == 4 && memcmp(other->user_data, pass, 4) == 0);
+}
+
+static void tcp_and_admission(void) {
+    static char pass[] = "pass";
+    char url[32];
+    const char *urls = url;
+    tl_handle server, client, stranger;
+    size_t count;
+    snprintf(url, sizeof url, "tcp://127.0.0.1:%u", 20000 + domain);
+    OK(tl_qos_set_texts(WITH(TL_QOS_UDP, 0, TL_QOS_SHARED_MEMORY, 0), TL_QOS_LISTEN, &urls, 1));
+    OK(tl_create_guarded_participant(domain, qos, has_pass, pass, &server));
+    OK(tl_qos_set_texts(WITH(TL_QOS_UDP, 0, TL_QOS_SHARED_MEMORY, 0), TL_QOS_PEERS, &urls, 1));
+    OK(tl_create_participant(domain, qos, &client));
+    OK(tl_qos_set_texts(qos, TL_QOS_TLS_FILES, &urls, 1));
+    FAILS(tl_create_participant(domain, qos, &stranger), TL_BAD_PARAMETER, "three texts");
+    OK(tl_create_topic(server, interop_Reading_type(), "T", WITH(TL_QOS_RELIABILITY, TL_RELIABLE), &topic_there));
+    OK(tl_create_topic(client, interop_Reading_type(), "T", qos, &topic_here));
+    OK(tl_create_reader(server, topic_there, TL_NONE, &reader));
+    OK(tl_create_writer(client, topic_here, TL_NONE, &stranger));
+    OK(tl_qos_set_bytes(qos, TL_QOS_USER_DATA, pass, 4));
+    OK(tl_create_writer(client, topic_here, qos, &writer));
+    OK(tl_wait_for_matches(writer, 1, PATIENCE));
+    send(1, 7);
+    OK(tl_get_matched(reader, NULL, 0, &count));
+    CHECK(count == 1 && digits(true, (tl_selection){0}) == 7);
+    OK(tl_delete(stranger));
+    OK(tl_delete(client));
+    OK(tl_delete(server));
+}
+
 static void misuse(void) {
     tl_handle made = 1;
     tl_loan loan, copy;
@@ -389,7 +464,7 @@ int main(int argc, char **argv) {
 #define CASE(name) {#name, name}
     const struct { const char *name; void (*run)(void); } cases[] = {
         CASE(instances), CASE(conditions), CASE(joins), CASE(statuses), CASE(coherent_sets),
-        CASE(policies), CASE(profiles), CASE(discovery), CASE(misuse)};
+        CASE(policies), CASE(profiles), CASE(discovery), CASE(zero_copy), CASE(tcp_and_admission), CASE(misuse)};
     size_t chosen = 0;
     CHECK(argc >= 3);
     while (strcmp(cases[chosen].name, argv[2]) != 0) chosen++;
