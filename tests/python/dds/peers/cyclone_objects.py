@@ -10,7 +10,7 @@ import time
 from dataclasses import dataclass
 from typing import Optional
 
-from cyclone import CONFIGURATION, policies
+from cyclone import CONFIGURATION, NETWORK, policies
 from cyclone_json import to_json
 from cyclonedds.core import InstanceState, Qos
 from cyclonedds.domain import DomainParticipant
@@ -128,7 +128,7 @@ def graph(samples, commits):
 
 
 def main():
-    os.environ["CYCLONEDDS_URI"] = CONFIGURATION.format(lease=30_000)
+    os.environ["CYCLONEDDS_URI"] = CONFIGURATION.format(network=NETWORK, lease=30_000)
     participant, qos = DomainParticipant(int(sys.argv[1])), Qos(*policies({"durable": True}))
     kinds = {kind.__name__: sample_of(kind) for kind in (Radar, Track, Flight)} | {"dlrl_Commits": Commit}
     readers = {name: DataReader(participant, Topic(participant, name, kind), qos) for name, kind in kinds.items()}
