@@ -45,7 +45,7 @@ def test_tls_is_set_by_flags_or_variables_and_a_stranger_is_told_why_it_fails(dd
     url = f"tls://127.0.0.1:{port}"
     sub = dds("sub", "T", "--count", 1, "--listen", url, "--tls-cert", MEMBER, "--tls-ca", CA)
     stranger = dds("sub", "T", "--peer", url, "--tls-cert", STRANGER, "--tls-ca", CA)
-    stranger.wait_until(lambda: "UnknownCA" in stranger.errors(), "the refusal")
+    stranger.wait_until(lambda: "no authority in the other side's CA file" in stranger.errors(), "the refusal")
     for name, value in {"PEERS": url, "TLS_CERT": MEMBER, "TLS_CA": CA, "SHARED_MEMORY": " Off"}.items():
         monkeypatch.setenv(f"TRUNKLINE_DDS_{name}", str(value))
     dds("pub", *SAMPLE).output()
@@ -53,6 +53,14 @@ def test_tls_is_set_by_flags_or_variables_and_a_stranger_is_told_why_it_fails(dd
     assert not stranger.lines
     monkeypatch.setenv("TRUNKLINE_DDS_UDP", "maybe")
     assert 'TRUNKLINE_DDS_UDP is "maybe", and must be on or off' in dds("ls").refusal()
+
+
+def test_a_side_without_tls_is_named(dds, port):
+    files = ("--tls-cert", MEMBER, "--tls-ca", CA)
+    plain = dds("sub", "T", "--listen", f"tcp://127.0.0.1:{port}", *files)
+    secure = dds("sub", "T", "--peer", f"tls://127.0.0.1:{port}", *files)
+    plain.wait_until(lambda: "DDS is not encrypted" in plain.errors(), "the warning")
+    secure.wait_until(lambda: "the other side does not use TLS" in secure.errors(), "the refusal")
 
 
 def test_the_bridge_listens_for_tls(dds, port, new_bridge, connect_to):

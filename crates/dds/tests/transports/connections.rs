@@ -89,6 +89,10 @@ fn a_listener_is_found_when_it_comes_up_and_when_it_comes_back() {
 
 #[test]
 fn tls_needs_a_trusted_certificate_on_both_sides_and_turns_udp_off() {
+    let directory = tempfile::tempdir().unwrap();
+    let ca = directory.path().join("trusted.pem");
+    std::fs::write(&ca, ["ca", "own"].map(|name| std::fs::read(certificate(name)).unwrap()).concat()).unwrap();
+    let certified = |builder: ParticipantBuilder, name: &str| builder.tls(certificate(name), certificate(name), &ca);
     let trial = |listening: &str, dialling: &str, scheme: &str, host: &str| {
         let builder = on_loopback(new_domain());
         let listening = certified(builder.clone(), listening).listen("tls://127.0.0.1:0").build().unwrap();
@@ -106,6 +110,11 @@ fn tls_needs_a_trusted_certificate_on_both_sides_and_turns_udp_off() {
     assert!(!trial("stranger", "member", "tls", "127.0.0.1"));
     assert!(!trial("member", "member", "tls", "localhost"));
     assert!(!trial("member", "member", "tcp", "127.0.0.1"));
+    // A self-signed certificate counts if it is trusted itself.
+    assert!(trial("own", "own", "tls", "127.0.0.1"));
+    assert!(!trial("own", "own", "tls", "localhost"));
+    assert!(!trial("own", "other", "tls", "127.0.0.1"));
+    assert!(!trial("other", "own", "tls", "127.0.0.1"));
 }
 
 #[test]
@@ -145,6 +154,7 @@ fn a_bad_setting_is_named() {
         (certified(listening(), "member").peer("127.0.0.1"), "needs UDP"),
         (listening(), "TRUNKLINE_DDS_TLS_CERT"),
         (certified(listening(), "missing"), "missing.pem: No such file"),
+        (certified(listening(), "old"), "old.pem: it is of X.509 version 1"),
         (certified(listening(), "ca"), "ca.pem: it holds no private key"),
         (listening().tls(certificate("member"), certificate("stranger"), certificate("ca")), "does not go with"),
         (on_loopback(1).ipv6(true), "no IPv6 interface \"127.0.0.1\""),

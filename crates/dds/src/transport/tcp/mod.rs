@@ -4,6 +4,7 @@
 mod connection;
 mod stream;
 mod tls;
+mod trust;
 mod url;
 
 use std::io;
@@ -52,11 +53,14 @@ impl Tcp {
     pub fn open(settings: &Settings, domain: u32, own: GuidPrefix) -> Result<Option<Self>> {
         let dialled = settings.dialled().map(|url| Url::parse(url)).collect::<Result<Vec<_>>>()?;
         let listened = settings.listen.iter().map(|url| Url::parse(url)).collect::<Result<Vec<_>>>()?;
+        let uses_tls = dialled.iter().chain(&listened).any(|url| url.is_tls);
+        if !uses_tls && (settings.tls_certificate.is_some() || settings.tls_ca.is_some()) {
+            tracing::warn!("DDS is not encrypted: it has TLS files, but no tls:// address to listen on or to dial");
+        }
         if dialled.is_empty() && listened.is_empty() {
             return Ok(None);
         }
-        let tls =
-            dialled.iter().chain(&listened).any(|url| url.is_tls).then(|| tls::Files::of(settings)).transpose()?;
+        let tls = uses_tls.then(|| tls::Files::of(settings)).transpose()?;
         let bind = |url: Url| {
             let listener = TcpListener::bind((url.host.as_str(), url.port));
             let listener = listener.map_err(Error::system(format!("listen on {url}")))?;

@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use super::tls::explained;
 use crate::limits::CONNECTION_SILENCE_MAX;
 
 const READ_BYTES: usize = 64 << 10;
@@ -69,7 +70,7 @@ impl Stream {
         };
         let mut tls = tls.lock();
         while !raw.is_empty() && tls.read_tls(&mut raw)? > 0 {
-            let bytes = tls.process_new_packets().map_err(io::Error::other)?.plaintext_bytes_to_read();
+            let bytes = tls.process_new_packets().map_err(explained)?.plaintext_bytes_to_read();
             let start = input.plain.len();
             input.plain.resize(start + bytes, 0);
             tls.reader().read_exact(&mut input.plain[start..])?;

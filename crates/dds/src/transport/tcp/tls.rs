@@ -5,13 +5,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use rustls::client::WebPkiServerVerifier;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName};
 use rustls::server::WebPkiClientVerifier;
 use rustls::version::TLS13;
+use rustls::{AlertDescription, CertificateError, InvalidMessage};
 use rustls::{ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection};
 
+use super::trust::Trust;
 use crate::transport::Settings;
 use crate::{Error, Result};
 
@@ -40,6 +43,27 @@ fn certificates(file: &Path) -> io::Result<Vec<CertificateDer<'static>>> {
     }
 }
 
+/// Adds to rustls's words what a user can do about the usual mistakes.
+pub fn explained(error: rustls::Error) -> io::Error {
+    let meaning = match &error {
+        rustls::Error::InvalidMessage(InvalidMessage::InvalidContentType) => "the other side does not use TLS",
+        rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
+            "no authority in this side's CA file issued the other's certificate"
+        }
+        rustls::Error::AlertReceived(AlertDescription::UnknownCA) => {
+            "no authority in the other side's CA file issued this one's certificate"
+        }
+        rustls::Error::AlertReceived(
+            AlertDescription::BadCertificate
+            | AlertDescription::UnsupportedCertificate
+            | AlertDescription::CertificateExpired
+            | AlertDescription::CertificateUnknown,
+        ) => "the other side refuses this one's certificate, and logs why",
+        _ => return io::Error::other(error),
+    };
+    io::Error::other(format!("{meaning} ({error})"))
+}
+
 fn provider() -> Arc<CryptoProvider> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with just a C compiler")]
     Arc::new(ring::default_provider())
@@ -60,10 +84,13 @@ impl Files {
         Ok(files)
     }
 
-    fn roots(&self) -> io::Result<RootCertStore> {
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(certificates(&self.ca)?);
-        Ok(roots)
+    fn trust<Verifier: ?Sized, E: std::fmt::Display>(
+        &self,
+        usual: impl FnOnce(Arc<RootCertStore>) -> std::result::Result<Arc<Verifier>, E>,
+    ) -> io::Result<Arc<Trust<Verifier>>> {
+        let (trusted, mut roots) = (certificates(&self.ca)?, RootCertStore::empty());
+        roots.add_parsable_certificates(trusted.iter().cloned());
+        Ok(Arc::new(Trust { trusted, usual: usual(roots.into()).map_err(|error| fault(&self.ca, error))? }))
     }
 
     fn private_key(&self) -> io::Result<PrivateKeyDer<'static>> {
@@ -72,15 +99,21 @@ impl Files {
     }
 
     fn misfit(&self, error: rustls::Error) -> io::Error {
-        fault(&self.key, format_args!("it does not go with {}: {error}", self.certificate.display()))
+        match error {
+            rustls::Error::InvalidCertificate(CertificateError::Other(cause))
+                if cause.to_string() == "UnsupportedCertVersion" =>
+            {
+                fault(&self.certificate, "it is of X.509 version 1; issue it with a subjectAltName, which makes it 3")
+            }
+            rustls::Error::InvalidCertificate(cause) => fault(&self.certificate, cause),
+            _ => fault(&self.key, format_args!("it does not go with {}: {error}", self.certificate.display())),
+        }
     }
 
     pub fn accept(&self) -> io::Result<Connection> {
-        let verifier = WebPkiClientVerifier::builder_with_provider(self.roots()?.into(), provider()).build();
+        let verifier = self.trust(|roots| WebPkiClientVerifier::builder_with_provider(roots, provider()).build())?;
         let builder = ServerConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13]);
-        let builder = builder
-            .map_err(io::Error::other)?
-            .with_client_cert_verifier(verifier.map_err(|error| fault(&self.ca, error))?);
+        let builder = builder.map_err(io::Error::other)?.with_client_cert_verifier(verifier);
         let config = builder.with_single_cert(certificates(&self.certificate)?, self.private_key()?);
         let mut config = config.map_err(|error| self.misfit(error))?;
         config.send_tls13_tickets = 0;
@@ -90,7 +123,8 @@ impl Files {
     /// The listener's certificate must name `host`.
     pub fn dial(&self, host: &str) -> io::Result<Connection> {
         let builder = ClientConfig::builder_with_provider(provider()).with_protocol_versions(&[&TLS13]);
-        let builder = builder.map_err(io::Error::other)?.with_root_certificates(self.roots()?);
+        let verifier = self.trust(|roots| WebPkiServerVerifier::builder_with_provider(roots, provider()).build())?;
+        let builder = builder.map_err(io::Error::other)?.dangerous().with_custom_certificate_verifier(verifier);
         let config = builder.with_client_auth_cert(certificates(&self.certificate)?, self.private_key()?);
         let name = ServerName::try_from(host.to_owned()).map_err(io::Error::other)?;
         Ok(ClientConnection::new(Arc::new(config.map_err(|error| self.misfit(error))?), name)
