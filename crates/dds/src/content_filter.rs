@@ -69,11 +69,12 @@ impl ContentFilter {
 pub fn check_filter(codec: Option<&Codec>, expression: &str) -> Result<(), FilterError> {
     match codec {
         Some(codec) => ContentFilter::compile(codec, expression, &[]).map(drop),
-        None => check_syntax(expression, &[]).map_err(FilterError::of_filter),
+        None => check_syntax(expression, &[]).map(drop).map_err(FilterError::of_filter),
     }
 }
 
-pub(crate) fn check_syntax(expression: &str, parameters: &[String]) -> Result<(), SqlError> {
+/// Returns whether it is known to have an `ORDER BY`.
+pub(crate) fn check_syntax(expression: &str, parameters: &[String]) -> Result<bool, SqlError> {
     /// Gives each field the kind that the next digit of a number in base 3 names.
     struct Guess(u32, u32);
     impl Schema for Guess {
@@ -88,10 +89,10 @@ pub(crate) fn check_syntax(expression: &str, parameters: &[String]) -> Result<()
     for mut guess in (0..3_u32.pow(GUESSED_FIELDS_MAX)).map(|number| Guess(number, 0)) {
         match Query::compile(expression, parameters, &mut guess) {
             Err(fault) if guess.1 <= GUESSED_FIELDS_MAX => faults.push(fault),
-            _ => return Ok(()),
+            outcome => return Ok(outcome.is_ok_and(|query| query.is_ordered())),
         }
     }
-    faults.into_iter().max_by_key(|fault| fault.position).map_or(Ok(()), Err)
+    faults.into_iter().max_by_key(|fault| fault.position).map_or(Ok(false), Err)
 }
 
 /// The fields that an expression names.

@@ -60,6 +60,7 @@ def test_a_value_outlives_its_writer(dds, cyclone):
     [
         ("SELECT * FORM A", "character 10: expected FROM, found `FORM`"),
         ("SELECT * FROM Absent WHERE value >", "character 35: expected a field, a value or a parameter, found the end"),
+        ("SELECT * FROM Absent WHERE a > 1 ORDER BY border", "character 34: results come as their topics change"),
         ("SELECT valeu FROM A", "character 8: no topic of the query has a field `valeu`; they have sensor, value"),
         ("SELECT * FROM A WHERE text > 1", "character 30: `text` is a string, and cannot be compared with `1`"),
     ],

@@ -235,11 +235,16 @@ impl Feed {
         let loans: Vec<_> = self.sources.iter().map(|source| source.take_loaned(&all).ok()).collect();
         let mut samples = Vec::new();
         for (topic, loan) in loans.iter().enumerate() {
-            samples.extend(loan.iter().flat_map(|loan| loan.iter()).map(|sample| (topic, sample)));
+            // So that sorting leaves each topic's own order alone, even if the clock is set back.
+            let mut latest = SystemTime::UNIX_EPOCH;
+            for sample in loan.iter().flat_map(|loan| loan.iter()) {
+                latest = latest.max(sample.info().reception_timestamp);
+                samples.push((latest, topic, sample));
+            }
         }
-        samples.sort_by_key(|(_, sample)| sample.info().reception_timestamp);
+        samples.sort_by_key(|(received, ..)| *received);
         let mut results = Results::default();
-        for (topic, sample) in samples {
+        for (_, topic, sample) in samples {
             let (source, info) = (&self.sources[topic], sample.info());
             let emit = &mut |outcome: Outcome<'_>| results.add(&outcome, info.source_timestamp);
             if let Err(error) = join.apply((topic, source.lender.codec.ty()), info.change, sample.payload(), emit) {

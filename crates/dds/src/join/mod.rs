@@ -11,7 +11,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-use trunkline_filter::sql::{Located, Select};
+use trunkline_filter::sql::{Located, Select, SqlError};
 use trunkline_types::{Codec, DynamicType};
 
 use self::plan::Plan;
@@ -35,6 +35,14 @@ pub struct Outcome<'a> {
 
 type Emit<'a> = dyn FnMut(Outcome<'_>) + 'a;
 
+fn no_order(condition: &Located) -> SqlError {
+    let text = condition.text.to_ascii_uppercase();
+    let mut offsets = text.rmatch_indices("ORDER").map(|(offset, _)| offset);
+    let offset = offsets.find(|offset| text[offset + "ORDER".len()..].trim_start().starts_with("BY")).unwrap_or(0);
+    let cause = "results come as their topics change, so there is no ORDER BY".into();
+    SqlError { position: condition.position + text[..offset].chars().count(), cause }
+}
+
 /// One query, and the rows of its topics. Rows may come before all the types are known.
 pub struct Join {
     select: Select,
@@ -48,8 +56,11 @@ impl Join {
     /// Checks all that can be checked without types. The results have the type `wanted`, or else one of their own.
     pub fn new(expression: &str, parameters: Vec<String>, wanted: Option<Codec>) -> Result<Self> {
         let select = Select::parse(expression).map_err(FilterError::of_query)?;
-        check_syntax(&select.condition.text, &parameters)
+        let is_ordered = check_syntax(&select.condition.text, &parameters)
             .map_err(|error| FilterError::of_query(select.condition.within(error)))?;
+        if is_ordered {
+            return Err(FilterError::of_query(no_order(&select.condition)).into());
+        }
         let tables = select.topics.iter().map(|_| Table::default()).collect();
         Ok(Self { select, parameters, wanted, tables, results: None })
     }

@@ -138,9 +138,7 @@ impl Plan {
         let (mut names, text) = (Names { plan: self, fields: Vec::new() }, &select.condition);
         let query = Query::compile(&text.text, parameters, &mut names).map_err(|error| text.within(error))?;
         if query.is_ordered() {
-            let offset = text.text.to_ascii_uppercase().rfind("ORDER").unwrap_or(0);
-            let cause = "results come as their topics change, so there is no ORDER BY".into();
-            return Err(SqlError { position: text.position + text.text[..offset].chars().count(), cause });
+            return Err(super::no_order(text));
         }
         Ok(Condition { query, fields: names.fields })
     }
