@@ -27,6 +27,10 @@ impl Taken {
         let (names, ids) = set.members(structure).into_iter().map(|member| (member.name.clone(), member.id)).unzip();
         Self { names, ids, numbering: Numbering::of_struct(set, structure) }
     }
+
+    pub(super) fn inherit_names<'a>(&mut self, members: impl Iterator<Item = &'a Member>) {
+        self.names.extend(members.map(|member| member.name.clone()));
+    }
 }
 
 impl Parser<'_> {

@@ -54,13 +54,14 @@ impl Parser<'_> {
         let name = self.identifier(&format!("a name for the {}", keyword.text))?;
         let id = self.declare(&name)?;
         let mut bases: Vec<String> = Vec::new();
-        let mut first_base = None;
-        while ["supports", "manages", "primarykey", ":", ","].iter().any(|word| self.eat(word)) {
+        let (mut parents, mut inherits) = (Vec::new(), false);
+        while let Some(word) = ["supports", "manages", "primarykey", ":", ","].into_iter().find(|word| self.eat(word)) {
+            inherits = word == ":" || inherits && word == ",";
             self.eat("truncatable");
-            let base = self.scoped_name("a base")?;
+            let (base, mut class) = (self.scoped_name("a base")?, None);
             if let Some((scoped, ty)) = self.names.find(&self.names.types, &self.names.current, &base.text) {
                 if let Type::Named(base) = self.declared.set.resolve(ty) {
-                    first_base = first_base.or(Some(*base).filter(|base| self.declared.classes.contains_key(base)));
+                    class = Some(*base).filter(|base| self.declared.classes.contains_key(base));
                 }
                 let inherited = self.names.bases.get(scoped).into_iter().flatten().chain([scoped]);
                 let new: Vec<String> = inherited.filter(|base| !bases.contains(base)).cloned().collect();
@@ -69,13 +70,14 @@ impl Parser<'_> {
             if bases.len() > NESTING_MAX {
                 return Err(self.error(base.at, format!("an interface's bases are over the limit of {NESTING_MAX}")));
             }
+            parents.extend(inherits.then_some((base, class)));
         }
         if self.eat("{") {
             self.names.bases.insert(self.declared.set.get(id).name.clone(), bases);
             // An exception may be inside a value type.
             let outer = self.class.take();
             if keyword.is("valuetype") {
-                self.begin_class(id, first_base, annotations)?;
+                self.begin_class(id, &parents, annotations)?;
             }
             self.inside(&name, |parser| parser.definitions(true))?;
             self.end_class();

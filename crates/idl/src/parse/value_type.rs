@@ -1,13 +1,18 @@
 //! Value types, which are the classes of the object layer.
 //!
-//! They are CORBA's too, and may hold what DDS cannot carry. So a fault in one leaves it out, and fails no file.
+//! They are CORBA's too, and may hold what DDS cannot carry. So a fault in one leaves it out with a warning, and
+//! fails no file.
 
-use trunkline_types::{Struct, Type, TypeId};
+use trunkline_types::{Member, Struct, Type, TypeId};
 
 use super::Parser;
 use super::aggregate::Taken;
 use super::annotation::Annotations;
+use super::cursor::Name;
 use crate::error::Result;
+use crate::lexer::{Class, Token};
+use crate::limits::NESTING_MAX;
+use crate::source::Position;
 use crate::value::Value;
 
 #[derive(Debug)]
@@ -48,16 +53,54 @@ pub struct Parameter {
 }
 
 impl Parser<'_> {
-    pub(super) fn begin_class(&mut self, id: TypeId, base: Option<TypeId>, annotations: &Annotations) -> Result<()> {
-        let base = base.and_then(|base| self.declared.classes.get(&base));
-        let usual = base.map_or(self.defaults.extensibility, |base| base.state.extensibility);
-        let base = base.map(|base| base.id).filter(|&base| base != id);
+    /// `parents` are the names after its `:`, each with the value type that it means.
+    pub(super) fn begin_class(
+        &mut self,
+        id: TypeId,
+        parents: &[(Name, Option<TypeId>)],
+        annotations: &Annotations,
+    ) -> Result<()> {
+        let defined = parents.iter().filter_map(|(name, base)| Some((name, (*base)?))).filter(|&(_, base)| base != id);
+        let with_state: Vec<_> =
+            defined.clone().filter(|&(_, base)| self.state_of(Some(base)).next().is_some()).collect();
+        let base = with_state.iter().copied().chain(defined).map(|(_, base)| base).next();
+        let usual = base.map_or(self.defaults.extensibility, |base| self.declared.classes[&base].state.extensibility);
         let extensibility = self.extensibility(annotations)?.unwrap_or(usual);
         let state = Struct { extensibility, hashed_ids: self.hashed_ids(annotations)?, ..Struct::default() };
-        let (taken, topic) = (Taken::of_struct(&self.declared.set, &state), self.text(annotations, "topic")?);
+        let (mut taken, topic) = (Taken::of_struct(&self.declared.set, &state), self.text(annotations, "topic")?);
+        taken.inherit_names(self.state_of(base));
         let (roles, operations) = Default::default();
-        self.class = Some((ValueType { id, base, topic, state, roles, operations, fault: None }, taken));
+        let mut class = ValueType { id, base, topic, state, roles, operations, fault: None };
+        if let Some((name, _)) = parents.iter().find(|(_, base)| base.is_none()) {
+            let cause = format!("its base `{}` is not a value type that is already defined", name.text);
+            self.leave_out(&mut class, name.at, &cause);
+        } else if let Some((name, _)) = with_state.get(1) {
+            self.leave_out(&mut class, name.at, "only one of its bases may have members");
+        }
+        self.class = Some((class, taken));
         Ok(())
+    }
+
+    /// The members of a class and of its bases.
+    fn state_of(&self, class: Option<TypeId>) -> impl Iterator<Item = &Member> {
+        let find = |id: Option<TypeId>| self.declared.classes.get(&id?);
+        let lineage = std::iter::successors(find(class), move |class| find(class.base));
+        lineage.take(NESTING_MAX).flat_map(|class| &class.state.members)
+    }
+
+    fn leave_out(&mut self, class: &mut ValueType, at: Position, cause: &str) {
+        let warning = format!("the value type `{}` is left out: {cause}", self.declared.set.get(class.id).name);
+        self.sources.warn(at, warning);
+        class.fault.get_or_insert_with(|| cause.into());
+    }
+
+    /// Whether a `(` comes before the declaration's end. Any other is a member, even without `public` or `private`.
+    fn is_at_operation(&self) -> bool {
+        let ends = |token: &&Token| token.class == Class::End || matches!(&*token.text, "(" | ";" | "}");
+        let first = self.peek();
+        !first.is("public")
+            && !first.is("private")
+            && (0..).map(|n| self.ahead(n)).find(ends).is_some_and(|end| end.is("("))
     }
 
     /// A file without a guard may be read twice.
@@ -70,13 +113,17 @@ impl Parser<'_> {
     /// Reads a state member or an operation of the open class, with its `;`. If it returns false it has read nothing.
     pub(super) fn class_element(&mut self, annotations: Annotations) -> bool {
         let Some((mut class, mut taken)) = self.class.take() else { return false };
-        let start = self.cursor.index;
+        let (start, at) = (self.cursor.index, self.peek().at);
         let is_read = match &*self.peek().text.clone() {
-            "public" | "private" => {
-                let read = self.state_members(annotations, &mut class, &mut taken);
-                read.map_err(|error| _ = class.fault.get_or_insert(error.cause().into())).is_ok()
+            "attribute" | "readonly" => {
+                self.sources.warn(at, "a value type's `attribute` is ignored; for shared state, write `public`");
+                false
             }
-            "factory" | "attribute" | "readonly" | "exception" | "native" | "typeprefix" | "typeid" | "import" => false,
+            "factory" | "exception" | "native" | "typeprefix" | "typeid" | "import" => false,
+            _ if !self.is_at_operation() => {
+                let read = self.state_members(annotations, &mut class, &mut taken);
+                read.map_err(|error| self.leave_out(&mut class, at, error.cause())).is_ok()
+            }
             _ => {
                 class.operations.push(self.operation().map_err(|error| error.cause().into()));
                 class.operations.last().is_some_and(|operation| operation.is_ok())
@@ -88,7 +135,7 @@ impl Parser<'_> {
     }
 
     fn state_members(&mut self, mut annotations: Annotations, class: &mut ValueType, taken: &mut Taken) -> Result<()> {
-        self.advance();
+        _ = self.eat("public") || self.eat("private");
         annotations.extend(self.annotations()?);
         let role = Role {
             is_set: self.flag(&annotations, "set")? == Some(true),

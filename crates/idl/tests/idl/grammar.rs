@@ -101,7 +101,8 @@ fn data_types_are_found_among_corba_constructs() {
              @oneway void put(in Item item, @unit(\"s\") out sequence<long> at) raises (Failed) context (\"a\");
              union Reply switch (boolean) { case TRUE: Items items; };
            };
-           valuetype Name string; custom valuetype V : truncatable Name supports Store { public long a; factory make(in long a); };
+           valuetype Name string; valuetype W {};
+           custom valuetype V : truncatable W supports Store { public long a; factory make(in long a); };
            component C { provides Store store; }; home H manages C {};
            struct Plain { Store::Item item; CORBA::OctetSeq bytes; };
            struct Rich { any a; fixed<5, 2> f; Object o; Later l; CORBA::TypeCode t; };
@@ -110,6 +111,33 @@ fn data_types_are_found_among_corba_constructs() {
     assert_eq!(file.type_names(), ["m::Failed::Detail", "m::Base::Item", "m::Store::Reply", "m::Plain", "m::Rich"]);
     assert!(matches!(warnings(&file)[..], [warning] if warning.starts_with("`m::Rich` cannot be sent")));
     assert!(file.to_rust().contains("// `m::Rich` is left out") && file.to_rust().contains("pub struct Plain"));
+}
+
+#[test]
+fn a_value_type_loses_no_member_in_silence() {
+    let bases = "valuetype A { public long a; }; valuetype B : A {}; valuetype C { long c; }; abstract valuetype M {};";
+    let file = parse(&format!("{bases} valuetype T : M, B supports Elsewhere {{ string s; void f(); }};"));
+    let rust = file.to_rust();
+    assert!(file.warnings().is_empty(), "{:?}", warnings(&file));
+    for part in ["pub base: B,", "pub c: i32,", "pub s: String,", "fn f(&mut self);"] {
+        assert!(rust.contains(part), "{part}: {rust}");
+    }
+    for (marked, cause) in [
+        (": ^Missing {}", "its base `Missing` is not a value type"),
+        (": B, ^C {}", "only one of its bases"),
+        (": B { ^public long a; }", "`a` is declared twice"),
+        ("{ ^public lnog x; }", "lnog"),
+        ("{ ^public long x public long y; }", "`;`"),
+        ("{ ^attribute long x; }", "write `public`"),
+    ] {
+        let file = parse(&format!("{bases}\nvaluetype T {};", marked.replace('^', "")));
+        let (warning, column) = (file.warnings()[0].to_string(), 13 + marked.find('^').unwrap());
+        assert!(
+            warning.starts_with(&format!("test.idl:2:{column}: ")) && warnings(&file)[0].contains(cause),
+            "{warning}"
+        );
+        assert_eq!(file.to_rust().contains("pub struct T "), marked.contains("attribute"), "{marked}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::*;
 #[test]
 fn the_checked_in_classes_are_what_the_generator_gives() {
     let file = trunkline_dds::idl::Loader::new().parse("airspace.idl", include_str!("airspace.idl")).unwrap();
-    assert!(file.warnings().is_empty());
+    assert!(matches!(file.warnings(), [only] if only.cause().contains("`air::Unread` is left out")));
     assert!(file.to_rust() == include_str!("airspace.rs"), "run `trunkline idl rust airspace.idl > airspace.rs`");
     assert_eq!(file.to_rust().matches("` is left out: ").count(), 3);
 }
