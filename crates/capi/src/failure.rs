@@ -91,3 +91,17 @@ extern "C" fn tl_last_error() -> *const c_char {
 extern "C" fn tl_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_comes_back_as_an_error() {
+        let last = || LAST_ERROR.with_borrow(|last| last.to_str().unwrap().to_owned());
+        assert!(call(|| panic!("plain")) == Code::Error);
+        assert_eq!(last(), "a fault in Trunkline itself: plain");
+        assert!(call(|| panic!("with\0 {}", last().len())) == Code::Error);
+        assert_eq!(last(), "a fault in Trunkline itself: with 34");
+    }
+}

@@ -13,6 +13,7 @@ mod entities;
 mod failure;
 mod handles;
 mod listeners;
+mod log;
 mod objects;
 mod policies;
 mod qos;

@@ -163,7 +163,7 @@ impl IdlFile {
         rust::generate(&self.set, &self.constants, &self.classes, self.types_path.as_deref())
     }
 
-    /// A header for C and C++ with the same.
+    /// A header for C and C++ with the types and constants.
     pub fn to_c(&self) -> String {
         c::generate(&self.set, &self.constants)
     }

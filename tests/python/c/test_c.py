@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 
+from support.broker import ROOT
 from support.dds import PEERS, Process
 from support.dds_values import pairs, values_of
 
@@ -50,13 +51,15 @@ def test_pkg_config_finds_it(built):
         "discovery",
         "zero_copy",
         "tcp_and_admission",
+        "tls_and_warnings",
         "misuse",
     ],
 )
 def test_dcps(built, domain, tmp_path, case):
     bad = tmp_path / "bad.xml"
     bad.write_text("<dds>\n    <datawriter_qos><history><depth>many</depth></history></datawriter_qos></dds>")
-    run(built / "programs/dcps", domain, case, PEERS / "profiles.xml", bad)
+    pems = [ROOT / f"crates/dds/tests/transports/certificates/{name}.pem" for name in ("ca", "member", "stranger")]
+    run(built / "programs/dcps", domain, case, PEERS / "profiles.xml", bad, *pems)
 
 
 def test_handles_may_be_deleted_under_other_threads(built, domain):

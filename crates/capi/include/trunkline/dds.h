@@ -409,6 +409,12 @@ typedef void (*tl_listener)(tl_handle entity, const tl_status *status, void *con
 /* NULL removes it. On return the old one is not running, unless it made this call, and is never called again. */
 tl_result tl_set_listener(tl_handle entity, uint32_t statuses, tl_listener listener, void *context);
 
+/* Hears the warnings that no call can return, such as why a peer's certificate is refused. Any thread may call it, one
+ * at a time. It must be quick, and must not use the library. */
+typedef void (*tl_logger)(const char *text, void *context);
+/* There is one for the process, and none at first. NULL removes it. On return the old one is not running. */
+tl_result tl_set_logger(tl_logger logger, void *context);
+
 /* ---- Conditions and wait sets ---- */
 
 tl_result tl_create_guard_condition(tl_handle *condition);

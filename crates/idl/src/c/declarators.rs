@@ -1,6 +1,6 @@
 //! Declares a name to have a type, and defines on the way the sequences, maps and arrays that it needs.
 //!
-//! The library works out the same layout from the IDL (`crates/capi/src/layout.rs`).
+//! The library works out the same layout from the IDL (`crates/capi/src/values/layout.rs`).
 
 use trunkline_types::{Kind, Member, Type};
 

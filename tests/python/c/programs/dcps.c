@@ -1,5 +1,8 @@
 /* usage: dcps DOMAIN CASE [FILE...]. Each case has two participants, with a reliable topic that keeps all. */
 
+#include <stdatomic.h>
+#include <threads.h>
+
 #include "check.h"
 #include "names.h"
 #include "reading.h"
@@ -417,6 +420,43 @@ static void tcp_and_admission(void) {
     OK(tl_delete(server));
 }
 
+static void note_refusal(const char *text, void *is_refused) {
+    if (strstr(text, "no authority in the other side's CA file")) atomic_store((atomic_bool *)is_refused, true);
+}
+
+static tl_handle certified(tl_setting setting, const char *certificate) {
+    char url[32];
+    const char *urls = url, *tls[] = {certificate, certificate, files[2]};
+    tl_handle participant;
+    snprintf(url, sizeof url, "tls://127.0.0.1:%u", 20000 + domain);
+    OK(tl_qos_set_texts(WITH(TL_QOS_SHARED_MEMORY, 0), setting, &urls, 1));
+    OK(tl_qos_set_texts(qos, TL_QOS_TLS_FILES, tls, 3));
+    OK(tl_create_participant(domain, qos, &participant));
+    return participant;
+}
+
+static void tls_and_warnings(void) {
+    atomic_bool is_refused = false;
+    OK(tl_set_logger(note_refusal, &is_refused));
+    tl_handle server = certified(TL_QOS_LISTEN, files[3]), client = certified(TL_QOS_PEERS, files[3]);
+    OK(tl_create_topic(server, interop_Reading_type(), "T", WITH(TL_QOS_RELIABILITY, TL_RELIABLE), &topic_there));
+    OK(tl_create_topic(client, interop_Reading_type(), "T", qos, &topic_here));
+    OK(tl_create_reader(server, topic_there, TL_NONE, &reader));
+    OK(tl_create_writer(client, topic_here, TL_NONE, &writer));
+    OK(tl_wait_for_matches(writer, 1, PATIENCE));
+    send(1, 7);
+    CHECK(digits(true, (tl_selection){0}) == 7 && !atomic_load(&is_refused));
+    tl_handle stranger = certified(TL_QOS_PEERS, files[4]);
+    for (int naps = 0; naps < 3000 && !atomic_load(&is_refused); naps++) {
+        thrd_sleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+    }
+    CHECK(atomic_load(&is_refused));
+    OK(tl_set_logger(NULL, NULL));
+    OK(tl_delete(stranger));
+    OK(tl_delete(client));
+    OK(tl_delete(server));
+}
+
 static void misuse(void) {
     tl_handle made = 1;
     tl_loan loan, copy;
@@ -464,7 +504,8 @@ int main(int argc, char **argv) {
 #define CASE(name) {#name, name}
     const struct { const char *name; void (*run)(void); } cases[] = {
         CASE(instances), CASE(conditions), CASE(joins), CASE(statuses), CASE(coherent_sets),
-        CASE(policies), CASE(profiles), CASE(discovery), CASE(zero_copy), CASE(tcp_and_admission), CASE(misuse)};
+        CASE(policies), CASE(profiles), CASE(discovery), CASE(zero_copy), CASE(tcp_and_admission),
+        CASE(tls_and_warnings), CASE(misuse)};
     size_t chosen = 0;
     CHECK(argc >= 3);
     while (strcmp(cases[chosen].name, argv[2]) != 0) chosen++;

@@ -1,5 +1,11 @@
 /* Fills in structs by their members' names, as C and as C++, and prints what the library makes of them. */
 
+#define _POSIX_C_SOURCE 200809L
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <time.h>
+
 #include "check.h"
 #include "everything.h"
 #include "hard.h"
