@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 export const REPOSITORY = fileURLToPath(new URL("../..", import.meta.url));
-const PROGRAM = resolve(REPOSITORY, process.env.TRUNKLINE_BIN ?? "target/debug/trunkline");
+export const PROGRAM = resolve(REPOSITORY, process.env.TRUNKLINE_BIN ?? "target/debug/trunkline");
 
 /**
  * Resolves to the URLs of its listeners, the first also as `url`, and a function that stops it.

@@ -4,6 +4,7 @@ import { after, before } from "node:test";
 import { brokers } from "./console/brokers.js";
 import { content } from "./console/content.js";
 import { dds } from "./console/dds.js";
+import { hla } from "./console/hla.js";
 import { operations } from "./console/operations.js";
 import { launch, startSite } from "./console/site.js";
 import { use } from "./console/use.js";
@@ -15,4 +16,4 @@ before(async () => {
 });
 after(() => Promise.all([shared.browser?.close(), shared.site?.stop()]));
 
-for (const addTests of [operations, content, use, dds, brokers]) addTests(shared);
+for (const addTests of [operations, content, use, dds, hla, brokers]) addTests(shared);

@@ -160,3 +160,13 @@ type Topology = { name: string; id: string; brokers: NetworkBroker[]; links: Net
 type BridgeFlow = { up: boolean; error: string | null; messages: number };
 type BridgeQueue = Record<"queue" | "uri" | "remote", string> &
   Record<"sending" | "receiving", BridgeFlow | null> & { depth: number };
+
+type Federate = Record<"name" | "federate_type" | "host", string> &
+  Record<"local" | "plain" | "regulating" | "constrained", boolean> &
+  Record<"lookahead" | "requested" | "galt", number | null> & { handle: number; time: number; holds_back: string[] };
+type Federation = Record<"name" | "time_type", string> &
+  Record<"nodes" | "objects", number> & {
+    activity: string | null;
+    sync_points: { label: string; waiting: string[] }[];
+    federates: Federate[];
+  };

@@ -9,8 +9,8 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use trunkline_access::Access;
 use trunkline_broker::Broker;
-use trunkline_dds::Participant;
 use trunkline_dds::idl::Catalog;
+use trunkline_dds::{Participant, ParticipantBuilder};
 
 use crate::ros::Ros;
 use crate::supervisor::Supervisor;
@@ -55,7 +55,8 @@ impl Bridge {
             let other = if let Target::Domain(other) = route.target { Some(other) } else { None };
             for domain in [route.domain.ok_or(BridgeError::NoDomain(at + 1))?].into_iter().chain(other) {
                 if let std::collections::btree_map::Entry::Vacant(place) = participants.entry(domain) {
-                    place.insert(join(domain, name, settings).map_err(|source| BridgeError::Join { domain, source })?);
+                    let joined = settings.participant(domain).name(format!("Trunkline {name}")).build();
+                    place.insert(joined.map_err(|source| BridgeError::Join { domain, source })?);
                 }
             }
         }
@@ -105,13 +106,6 @@ impl Bridge {
     }
 }
 
-fn join(domain: u32, name: &str, settings: &Settings) -> trunkline_dds::Result<Participant> {
-    let builder = Participant::builder(domain).name(format!("Trunkline {name}")).network(settings.transports.clone());
-    let builder = if settings.uses_multicast { builder } else { builder.multicast(false) };
-    let builder = settings.interfaces.iter().fold(builder, |builder, interface| builder.interface(interface));
-    settings.peers.iter().fold(builder, |builder, peer| builder.peer(peer)).build()
-}
-
 fn load_catalog(directories: &[PathBuf]) -> Result<Catalog, BridgeError> {
     for path in directories {
         std::fs::metadata(path).map_err(|source| BridgeError::Directory { path: path.clone(), source })?;
@@ -122,6 +116,23 @@ fn load_catalog(directories: &[PathBuf]) -> Result<Catalog, BridgeError> {
 }
 
 impl Settings {
+    /// For a further participant of the process. Only one can listen at an address, and TLS there still turns UDP off.
+    pub fn without_listening(&self) -> Self {
+        let mut settings = self.clone();
+        if std::mem::take(&mut settings.transports.listen).iter().any(|url| url.to_lowercase().starts_with("tls:")) {
+            settings.transports.udp.get_or_insert(false);
+        }
+        settings
+    }
+
+    /// A participant with these settings of the network.
+    pub fn participant(&self, domain: u32) -> ParticipantBuilder {
+        let builder = Participant::builder(domain).network(self.transports.clone());
+        let builder = if self.uses_multicast { builder } else { builder.multicast(false) };
+        let builder = self.interfaces.iter().fold(builder, |builder, interface| builder.interface(interface));
+        self.peers.iter().fold(builder, |builder, peer| builder.peer(peer))
+    }
+
     /// Finds what would stop a start, without joining a domain.
     pub fn check(&self) -> Result<(), BridgeError> {
         let routes = self.all_routes(&Ros::new(self)?);

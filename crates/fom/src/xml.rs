@@ -143,6 +143,11 @@ pub fn document(root: &Element, edition: Edition) -> String {
         "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<objectModel xmlns=\"http://standards.ieee.org/IEEE1516-{year}\">\n"
     );
     write_children(root, 1, &mut xml);
+    if edition == Edition::Evolved {
+        for (new, old) in [("logicalTime>", "timeStamp>"), ("logicalTimeInterval>", "lookahead>")] {
+            xml = xml.replace(&format!("<{new}"), &format!("<{old}")).replace(&format!("</{new}"), &format!("</{old}"));
+        }
+    }
     xml + "</objectModel>\n"
 }
 

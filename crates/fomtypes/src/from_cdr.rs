@@ -44,6 +44,7 @@ impl Writer {
             return Err(Misfit(format!("it would take over {} MB", VALUE_BYTES_MAX >> 20)));
         }
         self.align(shape.boundary);
+        let section = shape.is_aggregate().then(|| cdr.begin_delimited()).transpose()?;
         match &shape.form {
             Form::Scalar(scalar) => _ = self.scalar(scalar, cdr)?,
             Form::Text { unit, encoding } => self.text(cdr.string()?, *unit, encoding)?,
@@ -62,6 +63,7 @@ impl Writer {
             Form::Record(fields) => fields.iter().try_for_each(|field| self.value(field, cdr, false))?,
             Form::Variant(variant) => self.variant(variant, cdr)?,
         }
+        section.into_iter().for_each(|section| cdr.end_delimited(section));
         Ok(())
     }
 

@@ -13,6 +13,9 @@ use crate::shape::{Form, Scalar, Shape, Variant, View, element_count};
 const NESTING_MAX: usize = 48;
 const FIXED_ELEMENTS_MAX: usize = 1 << 24;
 
+/// Cyclone DDS 0.10 refuses a final type within another if it has an enumeration, which it hashes in its own way.
+const INNER: Extensibility = Extensibility::Appendable;
+
 pub struct Layout<'a> {
     model: &'a Model,
     pub set: TypeSet,
@@ -148,7 +151,8 @@ impl<'a> Layout<'a> {
             let form = Form::Padding(shapes.iter().map(padding).max().unwrap_or(1));
             return Some(Shape { form, ty: None, boundary, is_greedy });
         }
-        let ty = self.define_as(id, Kind::Struct(Struct { members, nested: true, ..Struct::default() }));
+        let ty = self
+            .define_as(id, Kind::Struct(Struct { extensibility: INNER, members, nested: true, ..Struct::default() }));
         Some(Shape { form: Form::Record(shapes), ty, boundary, is_greedy })
     }
 
@@ -189,18 +193,25 @@ impl<'a> Layout<'a> {
             VariantEncoding::Extended => (1, widest.max(4)),
         };
         let union = Union {
-            extensibility: Extensibility::Final,
+            extensibility: INNER,
             discriminator: selector.ty.clone()?,
             discriminator_is_key: false,
             cases: members,
             nested: true,
             hashed_ids: false,
         };
+        let is_union = !union.cases.is_empty();
         Some(Shape {
-            ty: if union.cases.is_empty() { selector.ty.clone() } else { self.define_as(id, Kind::Union(union)) },
+            ty: if is_union { self.define_as(id, Kind::Union(union)) } else { selector.ty.clone() },
             boundary: outer.max(selector.boundary),
             is_greedy: is_greedy && variant.encoding == VariantEncoding::Plain,
-            form: Form::Variant(Arc::new(Variant { discriminant, cases, encoding: variant.encoding, boundary: inner })),
+            form: Form::Variant(Arc::new(Variant {
+                discriminant,
+                cases,
+                encoding: variant.encoding,
+                boundary: inner,
+                is_union,
+            })),
         })
     }
 }

@@ -54,6 +54,8 @@ pub struct Variant {
     /// By the discriminant's bits.
     pub cases: HashMap<u64, Arc<Shape>>,
     pub encoding: VariantEncoding,
+    /// If no alternative holds anything, DDS sees the discriminant alone.
+    pub is_union: bool,
     /// What the alternative is aligned to.
     pub boundary: usize,
 }
@@ -77,6 +79,11 @@ impl Shape {
     /// Whether XCDR2 writes a collection of these without a length in bytes.
     pub fn is_primitive(&self) -> bool {
         matches!(self.ty, Some(Type::Primitive(_)))
+    }
+
+    /// Whether it is a structure or a union, which XCDR2 opens with its length.
+    pub fn is_aggregate(&self) -> bool {
+        matches!(&self.form, Form::Record(_)) || matches!(&self.form, Form::Variant(variant) if variant.is_union)
     }
 
     pub fn is_octet(&self) -> bool {

@@ -62,6 +62,7 @@ impl<'a> Reader<'a> {
 
     fn value(&mut self, shape: &Shape, cdr: &mut Encoder<'_>, is_in_fixed_array: bool) -> Result<()> {
         self.align(shape.boundary);
+        let pending = shape.is_aggregate().then(|| cdr.begin_delimited()).transpose()?;
         match &shape.form {
             Form::Scalar(scalar) => _ = self.scalar(scalar, cdr)?,
             Form::Text { unit, encoding } => cdr.string(&self.text(*unit, encoding)?, None)?,
@@ -70,7 +71,7 @@ impl<'a> Reader<'a> {
             Form::Record(fields) => fields.iter().try_for_each(|field| self.value(field, cdr, false))?,
             Form::Variant(variant) => self.variant(variant, cdr)?,
         }
-        Ok(())
+        Ok(pending.map_or(Ok(()), |pending| cdr.end(pending))?)
     }
 
     fn text(&mut self, unit: Basic, encoding: &ArrayEncoding) -> Result<String> {

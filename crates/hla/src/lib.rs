@@ -5,6 +5,7 @@
 //! which each session's own task writes them. `docs/hla.md` is the reference.
 
 mod connection;
+mod dds;
 mod exchange;
 mod host;
 pub mod limits;
@@ -16,8 +17,9 @@ mod session;
 mod settings;
 
 pub use connection::Visitor;
+pub use dds::Domain;
 pub use host::{Host, Outlet};
 pub use saves::{Save, Saves};
 pub use settings::Settings;
 pub use trunkline_fedpro::PORT;
-pub use trunkline_rti::NodeId;
+pub use trunkline_rti::{FederationStatus, NodeId};

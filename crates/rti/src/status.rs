@@ -1,12 +1,13 @@
 //! A federation as the console shows it.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::TimeValue;
 use crate::federation::Federation;
 use crate::time::holds_back;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FederationStatus {
     pub name: String,
     pub time_type: String,
@@ -24,14 +25,14 @@ pub struct FederationStatus {
     pub federates: Vec<FederateStatus>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SyncPointStatus {
     pub label: String,
     /// The federates that have yet to achieve it.
     pub waiting: Vec<String>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct FederateStatus {
     pub handle: u32,
     pub name: String,

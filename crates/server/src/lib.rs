@@ -11,6 +11,7 @@ pub mod data;
 mod dds_map;
 mod embedded;
 mod error;
+mod hla_domain;
 mod hla_saves;
 mod housekeeping;
 mod http;

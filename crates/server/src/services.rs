@@ -13,7 +13,7 @@ use trunkline_network::Network;
 use crate::bridge_queues::BridgeQueues;
 use crate::config::Framing;
 use crate::signposts::Signposts;
-use crate::{Config, Endpoint, ServerError, dds_map, hla_saves, network};
+use crate::{Config, Endpoint, ServerError, dds_map, hla_domain, hla_saves, network};
 
 /// What a service may start from. The ports are bound, and no client has been accepted yet.
 pub(crate) struct Context<'a> {
@@ -45,11 +45,8 @@ impl Services {
         let signposts = Signposts::start(context, &network, &mut tasks);
         let bridge_queues = BridgeQueues::start(config, &network, &mut tasks);
         let hla_saves = Saves::open(broker);
-        let hla = context.endpoints.iter().any(|it| it.listener.framing == Framing::Hla).then(|| {
-            let (host, task) = Host::start(&config.hla, None, hla_saves.clone(), Arc::clone(access));
-            tasks.spawn(task);
-            host
-        });
+        let is_rti = context.endpoints.iter().any(|it| it.listener.framing == Framing::Hla);
+        let hla = is_rti.then(|| hla_domain::start_host(context, &hla_saves, &mut tasks)).transpose()?;
         Ok(Self { bridge, hla, hla_saves, network, signposts, bridge_queues, tasks })
     }
 
@@ -65,6 +62,7 @@ impl Services {
             Box::new(move |routes| dds_map::add_route(routes, joined.clone())),
             network::routes(&self.network),
             self.bridge_queues.routes(),
+            hla_domain::routes(self.hla.as_ref()),
             hla_saves::routes(&self.hla_saves),
         ]
     }

@@ -7,7 +7,7 @@ use trunkline_fom::{Model, Module};
 use trunkline_fomtypes::Schema;
 
 use crate::failure::Failure;
-use crate::terminal;
+use crate::{manage, terminal};
 
 /// A module without those that it depends on can lack hundreds of types.
 const WARNINGS_MAX: usize = 20;
@@ -33,6 +33,9 @@ enum Command {
     },
     /// Print the IDL of the DDS topics that a federation with these FOM modules has
     Idl(Modules),
+    /// List a running server's federations and federates, their times, and who is holding time back
+    #[command(alias = "list")]
+    Ls(manage::Common),
 }
 
 #[derive(clap::Args)]
@@ -58,6 +61,7 @@ pub fn run(args: Args) -> Result<(), Failure> {
     match args.command {
         Command::Fom { modules, xml: true, .. } => terminal::write(modules.merge()?.to_xml()),
         Command::Fom { modules, json, .. } => list_classes(&modules.merge()?, json),
+        Command::Ls(common) => manage::list_federations(&common),
         Command::Idl(modules) => terminal::write(Schema::new(&modules.merge()?).to_idl()),
     }
 }

@@ -7,6 +7,7 @@ import { connectionPage, connectionsPage } from "./connections.js";
 import { ddsPage, ddsTopicPage } from "./dds.js";
 import { queuePage, topicPage } from "./destination.js";
 import { queuesPage, topicsPage } from "./destinations.js";
+import { hlaPage } from "./hla.js";
 import { jobsPage } from "./jobs.js";
 import { messagePage, scheduledPage } from "./message.js";
 import { networkPage } from "./network.js";
@@ -38,6 +39,7 @@ const PAGES = [
   ["network", networkPage],
   ["dds", ddsPage],
   ["dds/*", ddsTopicPage],
+  ["hla", hlaPage],
 ];
 
 /** @type {Page} */

@@ -23,6 +23,7 @@ const SECTIONS = [
   { at: "cluster", label: "Cluster", icon: "cluster" },
   { at: "network", label: "Network", icon: "network" },
   { at: "dds", label: "DDS", icon: "dds" },
+  { at: "hla", label: "HLA", icon: "hla" },
   { at: "jobs", label: "Jobs", icon: "job", isForAll: true },
 ];
 

@@ -17,7 +17,7 @@ pub(crate) enum TimeType {
 }
 
 /// A logical time or interval as a number.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(untagged)]
 pub enum TimeValue {
     Integer(i64),

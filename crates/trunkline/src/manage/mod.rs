@@ -4,6 +4,7 @@ mod api;
 mod cluster;
 mod columns;
 mod destinations;
+mod federations;
 mod jobs;
 mod messages;
 mod network;
@@ -19,6 +20,7 @@ use std::fmt::Display;
 use serde_json::Value;
 
 pub use self::api::Api;
+pub use self::federations::list_federations;
 pub use self::server::Server;
 use self::table::Column;
 pub use self::table::time;

@@ -1,6 +1,7 @@
 //! Federates on the Rust API, against `trunkline serve --hla`.
 
 mod access;
+mod domain;
 mod federation;
 mod member;
 mod objects;
@@ -28,34 +29,34 @@ macro_rules! scenarios {
     ($($scenario:path),* $(,)?) => { [$((stringify!($scenario), $scenario as Scenario)),*] };
 }
 
+const SERVICE_GROUPS: [(&str, Scenario); 18] = scenarios![
+    federation::life_cycle,
+    federation::synchronization,
+    federation::management_model,
+    saves::save_and_restore,
+    saves::failures,
+    objects::declarations,
+    objects::names,
+    objects::updates,
+    objects::interactions,
+    objects::transportation,
+    ownership::divestiture,
+    ownership::acquisition,
+    time::advances,
+    time::retraction_and_orders,
+    regions::objects,
+    regions::interactions,
+    support::names_and_handles,
+    support::switches,
+];
+
 /// The scenarios check what each service does. A relay before the RTI shows that they leave none out.
 #[test]
 fn every_service_works_and_every_callback_comes() {
-    let scenarios = scenarios![
-        federation::life_cycle,
-        federation::synchronization,
-        federation::management_model,
-        saves::save_and_restore,
-        saves::failures,
-        objects::declarations,
-        objects::names,
-        objects::updates,
-        objects::interactions,
-        objects::transportation,
-        ownership::divestiture,
-        ownership::acquisition,
-        time::advances,
-        time::retraction_and_orders,
-        regions::objects,
-        regions::interactions,
-        support::names_and_handles,
-        support::switches,
-        sessions::bad_frames,
-    ];
     let rti = Rti::start("");
     let relay = Relay::to(&rti.address);
     let mut failed = Vec::new();
-    for (name, scenario) in scenarios {
+    for (name, scenario) in SERVICE_GROUPS.into_iter().chain(scenarios![sessions::bad_frames]) {
         let federation = Federation { address: relay.address.clone(), name: name.into() };
         let run = std::thread::Builder::new().name(name.into()).spawn(move || scenario(&federation).unwrap());
         failed.extend(run.unwrap().join().is_err().then_some(name));
