@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use trunkline_fedpro::*;
 use trunkline_fom::{self as fom, ErrorKind, FomError, Model, Module};
 
-use crate::limits::MODULES_MAX;
+use crate::limits::{ATTRIBUTES_MAX, MODULES_MAX};
 use crate::wire::Blob;
 use crate::{Range, Result, exception, require};
 
@@ -177,6 +177,11 @@ impl Catalog {
 
     pub fn check_attributes(&self, class: ObjectClassHandle, attributes: &[AttributeHandle]) -> Result<()> {
         let class = self.class(class)?;
+        require!(
+            attributes.len() <= ATTRIBUTES_MAX,
+            RtiInternalError,
+            "a call has at most {ATTRIBUTES_MAX} attributes"
+        );
         for attribute in attributes {
             let defined = class.attributes.binary_search(&attribute.id()).is_ok();
             require!(defined, AttributeNotDefined, "{} has no attribute with the handle {attribute}", class.name);

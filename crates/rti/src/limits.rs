@@ -26,6 +26,12 @@ pub const NAME_BYTES_MAX: usize = 4_096;
 /// A tag that is kept: that of a synchronisation point, a divestiture or an acquisition.
 pub const KEPT_TAG_BYTES_MAX: usize = 64 << 10;
 
+/// Attributes in one call, repeats included.
+pub const ATTRIBUTES_MAX: usize = 65_536;
+
+/// Combinations of an attribute and a region in one call.
+pub const PAIRS_MAX: usize = 4_000_000;
+
 /// Calls of one federate that wait for another process. Past it, its connection is closed.
 pub const CALLS_WAITING_MAX: usize = 65_536;
 
@@ -46,7 +52,8 @@ pub const UNREPORTED_MAX: usize = 4_096;
 /// not up yet. Past it, a process is given up.
 pub const LINK_BYTES_MAX: usize = 512 << 20;
 
-/// How long a process with federates may be without a link to another such process.
+/// How long a process with federates may be without a link to another such process, or without a message that
+/// an operation is waiting for.
 pub const LINK_WAIT: Duration = Duration::from_secs(10);
 
 /// How long a save waits for constrained federates to ask for an advance, before it begins without that.

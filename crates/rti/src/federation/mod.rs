@@ -142,6 +142,7 @@ impl Federation {
         while let Some((_, object)) = self.rediscoveries.pop_front_if(|(at, _)| self.now >= *at + REDISCOVERY_WAIT) {
             self.submit(None, Operation::Rediscover(object));
         }
+        self.tick_links();
         self.tick_save();
         self.tick_management();
     }

@@ -7,11 +7,12 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
+use std::time::Instant;
 
 use trunkline_fedpro::*;
 
 use super::{Caller, Federation, Operation, Proposal};
-use crate::limits::LINK_BYTES_MAX;
+use crate::limits::{LINK_BYTES_MAX, LINK_WAIT};
 use crate::management::Invocation;
 use crate::messages::{Message, Target};
 use crate::wire::{Body, Frame};
@@ -29,6 +30,8 @@ pub(crate) struct Replica {
     held_bytes: usize,
     /// This node's proposals for clients, which come back in this order.
     outstanding: VecDeque<Outstanding>,
+    /// Since when the next operation has been waiting with no progress: `applied`, and the awaited link's count.
+    stalled: Option<(Instant, (u64, u64))>,
 }
 
 pub(crate) struct Outstanding {
@@ -56,7 +59,7 @@ struct Held {
 impl Replica {
     pub fn new(applied: u64, nodes: BTreeMap<NodeId, u64>) -> Self {
         let (ordered, links, outstanding) = Default::default();
-        Self { applied, nodes, ordered, links, held_bytes: 0, outstanding }
+        Self { applied, nodes, ordered, links, held_bytes: 0, outstanding, stalled: None }
     }
 
     /// Whether a node that had seen the operation `seen` knew of `node` as it is now, and not an earlier replica.
@@ -243,8 +246,20 @@ impl Federation {
     }
 
     pub fn needs_link(&self, node: NodeId) -> bool {
-        let both_have_federates = self.state.has_federates_on(node) && !self.seats.is_empty();
-        node != self.here && (both_have_federates || self.replica.awaited(self.here) == Some(node))
+        node != self.here && self.state.has_federates_on(node) && !self.seats.is_empty()
+    }
+
+    /// Gives up on counted messages that do not come, which would otherwise stop this replica for ever.
+    pub(super) fn tick_links(&mut self) {
+        let replica = &mut self.replica;
+        let stalled = replica.stalled.take();
+        let Some(node) = replica.awaited(self.here) else { return };
+        let progress = (replica.applied, replica.links.get(&node).map_or(0, |link| link.delivered));
+        let since = stalled.filter(|&(_, then)| then == progress).map_or(self.now, |(since, _)| since);
+        replica.stalled = Some((since, progress));
+        if self.now >= since + LINK_WAIT {
+            self.report_unreachable(node);
+        }
     }
 
     fn report_unreachable(&mut self, node: NodeId) {

@@ -59,6 +59,7 @@ impl Federation {
             alike &= first.get_or_insert(state).travels_like(state);
             order = order.max(state.carriage.order);
         }
+        require!(values.len() <= object.attributes.len(), RtiInternalError, "the update repeats attributes");
         let stamp = self.stamp(federate, time, order)?;
         let mut values: Vec<(u32, Blob)> = values.into_iter().map(|(handle, value)| (handle.0, Blob(value))).collect();
         // Attributes that differ in order, transportation or regions go in messages of their own.

@@ -8,7 +8,7 @@ use super::{Range, creator, overlap, range_on};
 use crate::catalog::Handle;
 use crate::declarations::Terms;
 use crate::federation::{Federation, Operation};
-use crate::limits::REGIONS_MAX;
+use crate::limits::{PAIRS_MAX, REGIONS_MAX};
 use crate::{Result, Tap, exception, require};
 
 impl Federation {
@@ -161,6 +161,8 @@ impl Federation {
         pairs: &AttributeRegions,
     ) -> Result<()> {
         self.catalog.class(class)?;
+        let count: usize = pairs.iter().map(|(attributes, regions)| attributes.len() * regions.len()).sum();
+        require!(count <= PAIRS_MAX, RtiInternalError, "a call has at most {PAIRS_MAX} pairs of attribute and region");
         for (attributes, regions) in pairs {
             self.catalog.check_attributes(class, attributes)?;
             regions.iter().try_for_each(|&region| self.state.regions.own(federate, region).map(drop))?;

@@ -1,0 +1,35 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<objectModel xmlns="http://standards.ieee.org/IEEE1516-2025">
+  <objects>
+    <objectClass><name>HLAobjectRoot</name>
+      <objectClass><name>Vehicle</name>
+        <directedInteraction><name>Order</name></directedInteraction>
+        <dimensions><dimension>X</dimension><dimension>Y</dimension></dimensions>
+        <attribute><name>Position</name><dataType>HLAopaqueData</dataType><transportation>HLAreliable</transportation><order>TimeStamp</order></attribute>
+        <attribute><name>Fuel</name><dataType>HLAopaqueData</dataType><transportation>HLAreliable</transportation><order>TimeStamp</order></attribute>
+        <attribute><name>Noise</name><dataType>HLAopaqueData</dataType><transportation>HLAbestEffort</transportation><order>Receive</order></attribute>
+        <objectClass><name>Car</name>
+          <attribute><name>Doors</name><dataType>HLAopaqueData</dataType><transportation>HLAreliable</transportation><order>TimeStamp</order></attribute>
+        </objectClass>
+      </objectClass>
+    </objectClass>
+  </objects>
+  <interactions>
+    <interactionClass><name>HLAinteractionRoot</name>
+      <interactionClass><name>Signal</name><transportation>HLAreliable</transportation><order>TimeStamp</order>
+        <dimensions><dimension>X</dimension><dimension>Y</dimension></dimensions>
+        <parameter><name>Code</name><dataType>HLAopaqueData</dataType></parameter>
+        <interactionClass><name>Alarm</name><transportation>HLAreliable</transportation><order>TimeStamp</order>
+          <parameter><name>Level</name><dataType>HLAopaqueData</dataType></parameter>
+        </interactionClass>
+      </interactionClass>
+      <interactionClass><name>Order</name><transportation>HLAreliable</transportation><order>Receive</order></interactionClass>
+    </interactionClass>
+  </interactions>
+  <dimensions>
+    <dimension><name>X</name><upperBound>1000000</upperBound><value>Excluded</value></dimension>
+    <dimension><name>Y</name><upperBound>1000000</upperBound><value>Excluded</value></dimension>
+    <dimension><name>Z</name><upperBound>10</upperBound><value>Excluded</value></dimension>
+  </dimensions>
+  <updateRates><updateRate><name>Slow</name><rate>1</rate></updateRate></updateRates>
+</objectModel>
