@@ -1,5 +1,6 @@
 //! Checks a message, picks its receivers, and hands it to their nodes.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use trunkline_fedpro::*;
@@ -208,30 +209,27 @@ impl Federation {
         self.dispatch(&message, targets);
     }
 
-    fn dispatch(&mut self, message: &Arc<Message>, targets: Vec<Target>) {
+    fn dispatch(&mut self, message: &Arc<Message>, mut targets: Vec<Target>) {
         let ordering = message.ordering();
         if let Some((time, retraction)) = ordering {
             self.remember_sent(message.producer, retraction, time, targets.iter().map(|target| target.federate));
         }
-        let mut remote: Vec<(NodeId, Vec<Target>)> = Vec::new();
-        for target in targets {
+        let mut remote: BTreeMap<NodeId, Vec<Target>> = BTreeMap::new();
+        targets.retain(|target| {
             let member = &self.state.members[&target.federate];
             let node = member.attachment.node;
             // A federate elsewhere may be constrained by the time that the message arrives.
             if let Some((time, _)) = ordering.filter(|_| member.clock.constrained || node != self.here) {
                 self.unreported.insert((target.federate, time));
             }
-            if node == self.here {
-                self.accept(message, target, false);
-            } else if let Some((_, others)) = remote.iter_mut().find(|(other, _)| *other == node) {
-                others.push(target);
-            } else {
-                remote.push((node, vec![target]));
+            if node != self.here {
+                remote.entry(node).or_default().push(target.clone());
             }
-        }
-        for (node, targets) in remote {
-            self.send_data(node, message, &targets);
-        }
+            node == self.here
+        });
+        // Other nodes first: accepting may report the timestamps, and that report must count these messages.
+        remote.into_iter().for_each(|(node, targets)| self.send_data(node, message, &targets));
+        targets.into_iter().for_each(|target| self.accept(message, target, false));
         if self.unreported.len() >= UNREPORTED_MAX {
             self.submit(None, Operation::Report);
         }

@@ -105,7 +105,7 @@ fn a_process_whose_counted_messages_never_come_is_given_up() {
     w.ok(1, signal(Some(2)));
     w.ok(1, TimeAdvanceRequest { time: at(9) });
     (0..2).for_each(|_| w.tick(LINK_WAIT));
-    told!(w, 2, TimeAdvanceGrant { .. }, RemoveObjectInstance { .. });
+    told!(w, 2, TimeAdvanceGrant { .. });
     assert!(w.sessions[1].closed);
     w.stalled.clear();
     told!(w, 2);
