@@ -144,14 +144,16 @@ impl Link {
                     heartbeat.set(sleep(interval));
                     self.shared.session.lock().push(Kind::Heartbeat, |_| {});
                     missed_count += u32::from(wants_input);
-                    if missed_count > HEARTBEATS_MISSED_MAX { Err(io::Error::other("the RTI is silent")) } else { Ok(()) }
+                    let is_silent = missed_count > HEARTBEATS_MISSED_MAX;
+                    if is_silent { Err(io::Error::other("the RTI is silent")) } else { Ok(()) }
                 }
             };
             if let Err(error) = step {
                 return error.into();
             }
             if written_bytes == output.len() {
-                (written_bytes, _) = (0, output.clear());
+                output.clear();
+                written_bytes = 0;
             }
         }
     }

@@ -7,7 +7,7 @@ use crate::field::{Listed, Value};
 use crate::protobuf::{Out, Raw, Result, put_wrapped, read_wrapped};
 
 macro_rules! handles {
-    ($($(#[$doc:meta])* $name:ident($number:ty);)*) => {$(
+    ($($(#[$doc:meta])* $name:ident($number:ty) $(counted: $is_counted:literal)?;)*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         pub struct $name(pub $number);
@@ -22,8 +22,8 @@ macro_rules! handles {
             /// service refuses.
             pub fn from_bytes(bytes: &[u8]) -> Self {
                 let count = (size_of::<$number>() as u32).to_be_bytes();
-                let bytes = bytes.strip_prefix(&count).filter(|rest| rest.len() == size_of::<$number>()).unwrap_or(bytes);
-                Self(bytes.try_into().map_or(0, <$number>::from_be_bytes))
+                let counted = bytes.strip_prefix(&count).filter(|rest| rest.len() == size_of::<$number>());
+                Self(counted.unwrap_or(bytes).try_into().map_or(0, <$number>::from_be_bytes))
             }
         }
 
@@ -42,7 +42,8 @@ macro_rules! handles {
                 let mut counted = [0; 4 + size_of::<$number>()];
                 counted[3] = size_of::<$number>() as u8;
                 counted[4..].copy_from_slice(&self.to_bytes());
-                put_wrapped(number, &counted[if out.api == Api::Evolved { 0 } else { 4 }..], out);
+                let is_counted = out.api == Api::Evolved $(&& $is_counted)?;
+                put_wrapped(number, &counted[if is_counted { 0 } else { 4 }..], out);
             }
         }
 
@@ -64,7 +65,8 @@ handles! {
     /// Names a dimension.
     DimensionHandle(u32);
     /// Names a transportation type.
-    TransportationTypeHandle(u32);
+    // FedProClient has the bare numbers of the two standard ones built in.
+    TransportationTypeHandle(u32) counted: false;
     /// Names an object instance.
     ObjectInstanceHandle(u64);
     /// Names a region.

@@ -125,7 +125,7 @@ impl Exchange {
                     session.push(Kind::Callback, |out| out.extend_from_slice(&self.shared));
                 }
                 Effect::Close { reason, .. } => {
-                    tracing::warn!(reason, "a federate's session is ended");
+                    session.log_end(&reason);
                     session.end(now);
                     has_closed = true;
                 }
@@ -141,8 +141,7 @@ impl Exchange {
         }
         for client in overflowed {
             let reason = format!("it is more than {} MB of callbacks behind", UNSENT_BYTES_MAX >> 20);
-            tracing::warn!(reason, "a federate's session is ended");
-            self.sessions.remove(&client.0);
+            self.sessions.remove(&client.0).inspect(|session| session.log_end(&reason));
             self.end(client.0, &reason, now);
         }
         if has_closed {
@@ -177,7 +176,7 @@ impl Exchange {
     /// Ends a session against its federate's will, and tells that why.
     pub fn lose(&mut self, id: u64, reason: &str, now: Instant) {
         let Some(session) = self.sessions.get_mut(&id).filter(|session| !session.has_ended()) else { return };
-        tracing::warn!(reason, "a federate's session is ended");
+        session.log_end(reason);
         let reason = format!("the RTI ended the session: {reason}");
         session.call_back(&Callback::ConnectionLost { reason: reason.clone() });
         self.end(id, &reason, now);

@@ -80,13 +80,23 @@ pub(crate) struct Pass {
     /// Joins and resignations that await their replies, each with the federation that it leads to.
     moves: Vec<(Token, Option<String>)>,
     federation: Option<String>,
+    /// Whether it has joined since its rights were last looked at.
+    has_moved: bool,
     /// Until when its user's rate keeps it from being read.
     pub resting_until_ms: u64,
 }
 
 impl Pass {
     pub fn new(certificate: Option<String>, deadline: Option<Instant>) -> Self {
-        Self { certificate, deadline, admission: None, moves: Vec::new(), federation: None, resting_until_ms: 0 }
+        Self {
+            certificate,
+            deadline,
+            admission: None,
+            moves: Vec::new(),
+            federation: None,
+            has_moved: false,
+            resting_until_ms: 0,
+        }
     }
 
     pub fn admit(&mut self, admission: Admission) {
@@ -131,7 +141,7 @@ impl Pass {
         if self.moves.first().is_some_and(|(first, _)| *first == token)
             && let ((_, federation), Ok(_)) = (self.moves.remove(0), outcome)
         {
-            self.federation = federation;
+            (self.federation, self.has_moved) = (federation, true);
         }
     }
 
@@ -141,8 +151,9 @@ impl Pass {
             return Err("it did not log in in time".into());
         }
         let Some(admission) = &mut self.admission else { return Ok(()) };
-        admission.refresh(now_ms).map_err(|refusal| refusal.to_string())?;
-        match &self.federation {
+        let has_new_rules = admission.refresh(now_ms).map_err(|refusal| refusal.to_string())?;
+        let may_differ = std::mem::take(&mut self.has_moved) || has_new_rules;
+        match self.federation.as_ref().filter(|_| may_differ) {
             Some(federation) => require(admission, TO_JOIN, federation).map_err(|exception| exception.details),
             None => Ok(()),
         }

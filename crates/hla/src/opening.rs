@@ -58,7 +58,7 @@ impl Host {
         }
         answer(id, status::OK);
         let pass = Pass::new(visitor.certificate.clone(), (!self.access.is_open()).then_some(visitor.deadline));
-        exchange.sessions.insert(id, Session::new(id, pass, waker, Instant::now()));
+        exchange.sessions.insert(id, Session::new(id, visitor.address, pass, waker, Instant::now()));
         exchange.node.attach(ClientId(id), &visitor.address.ip().to_string());
         Ok(Claim { session: id, epoch: 0, is_admitted: false })
     }

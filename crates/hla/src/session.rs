@@ -1,5 +1,6 @@
 //! One federate's session, which outlives its connections (IEEE 1516.1-2025, 12.13). It has no I/O.
 
+use std::net::SocketAddr;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
@@ -25,6 +26,8 @@ impl Token {
 }
 
 pub(crate) struct Session {
+    /// Where it began.
+    peer: SocketAddr,
     backlog: Backlog,
     /// The last call or response to a callback. Federates keep no other frames to send again.
     last_received: u32,
@@ -60,8 +63,9 @@ pub(crate) enum Overdue {
 }
 
 impl Session {
-    pub fn new(id: u64, pass: Pass, connection: Waker, now: Instant) -> Self {
+    pub fn new(id: u64, peer: SocketAddr, pass: Pass, connection: Waker, now: Instant) -> Self {
         Self {
+            peer,
             backlog: Backlog::new(id, RESENDABLE_BYTES_MAX),
             last_received: NO_SEQUENCE,
             last_seen: 0,
@@ -175,6 +179,10 @@ impl Session {
         self.wake();
     }
 
+    pub fn log_end(&self, reason: &str) {
+        tracing::warn!(peer = %self.peer, protocol = "HLA", reason, "session ended");
+    }
+
     pub fn has_ended(&self) -> bool {
         self.ended_at.is_some()
     }
@@ -205,7 +213,7 @@ mod tests {
     use super::*;
 
     fn session(now: Instant) -> Session {
-        Session::new(1, Pass::new(None, None), Waker::noop().clone(), now)
+        Session::new(1, ([127, 0, 0, 1], 1).into(), Pass::new(None, None), Waker::noop().clone(), now)
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Gives the application's own structs and enums their encodings.
 
-/// Encodes a struct as an `HLAfixedRecord` of these fields, in this order. [`encoding`](crate::encoding) has an example.
+/// Encodes a struct as an `HLAfixedRecord` of these fields, in this order.
+/// [`encoding`](crate::encoding) has an example.
 #[macro_export]
 macro_rules! fixed_record {
     ($name:ty { $($field:ident: $type:ty),+ $(,)? }) => {
@@ -60,7 +61,9 @@ macro_rules! variant_record {
                     match self {
                         $(Self::$variant $(($crate::variant_record!(@name alternative $type)))? => {
                             encoder.put::<$discriminant>(&$value);
-                            encoder.put_alternative($is_extendable, WIDEST, |_out| { $(_out.put::<$type>(alternative);)? });
+                            encoder.put_alternative($is_extendable, WIDEST, |_out| {
+                                $(_out.put::<$type>(alternative);)?
+                            });
                         })+
                         $(Self::$other(discriminant) => {
                             encoder.put::<$discriminant>(discriminant);

@@ -39,7 +39,8 @@ macro_rules! numbers {
             }
 
             fn read(decoder: &mut Decoder<'_>) -> Result<Self> {
-                decoder.get_bytes(size_of::<Self>()).map(|bytes| Self::from_be_bytes(std::array::from_fn(|at| bytes[at])))
+                let bytes = decoder.get_bytes(size_of::<Self>())?;
+                Ok(Self::from_be_bytes(std::array::from_fn(|at| bytes[at])))
             }
         }
 

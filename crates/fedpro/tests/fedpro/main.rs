@@ -73,6 +73,20 @@ fn a_reflection_keeps_its_timestamp_and_regions() {
 }
 
 #[test]
+fn a_federate_of_2010_gets_counted_handles_and_its_own_exceptions() {
+    let sent = |form, outcome| {
+        let mut out = Vec::new();
+        encode_outcome_for(Api::Evolved, Form(form), &outcome, &mut out);
+        Bytes::from(out)
+    };
+    let federate = sent(124, Ok(Reply::Federate(FederateHandle(7))));
+    assert!(federate.ends_with(b"\x08\0\0\0\x04\0\0\0\x07"));
+    assert_eq!(decode_outcome(&federate), Ok(Ok(Reply::Federate(FederateHandle(7)))));
+    assert!(sent(141, Ok(Reply::Transportation(TransportationTypeHandle(1)))).ends_with(b"\x0a\x04\0\0\0\x01"));
+    assert!(sent(8, Err(ExceptionKind::InconsistentFom.because(""))).windows(15).any(|it| it == b"InconsistentFDD"));
+}
+
+#[test]
 fn outcomes_come_back_as_they_were_sent() {
     for (form, outcome) in [
         (5, Ok(Reply::Done)),
