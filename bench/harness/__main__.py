@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from harness import bridge, generators, scale
+from harness import bridge, generators, hla, scale
 from harness.peers import PEERS, Peer
 from harness.promises import PROMISES
 from harness.report import print_report
@@ -82,7 +82,7 @@ def main() -> int:
     peers = [peer for peer in peers if any(scenario.suits(peer, settings) for scenario in scenarios)]
     scenarios = [scenario for scenario in scenarios if any(scenario.suits(peer, settings) for peer in peers)]
     if not scenarios:
-        raise BenchError("none of these peers can run these scenarios")
+        raise BenchError("none of these peers can run these scenarios; those for HLA need FEDPRO_CLASSPATH")
 
     if not arguments.isolated:
         SCRATCH.mkdir(parents=True, exist_ok=True)
@@ -96,6 +96,7 @@ def main() -> int:
             bridge.prepare()
         if any(scenario in scale.SCALE_SCENARIOS for scenario in scenarios):
             scale.prepare()
+        hla.prepare(peers)
         isolated = str(ROOT / "scripts/isolated")
         os.execv(isolated, [isolated, sys.executable, "-m", "harness", "--isolated", *sys.argv[1:]])
 

@@ -62,9 +62,8 @@ class Broker:
         return blocks * 512 / 1e6
 
     def cpu_seconds(self) -> float:
-        after_name = self._proc("stat").rpartition(")")[2].split()
-        user_ticks, system_ticks = after_name[11:13]
-        return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
+        self._require_alive()
+        return cpu_seconds_of(self._process.pid)
 
     def resident_mb(self) -> float:
         return self._status_mb("VmRSS")
@@ -83,6 +82,12 @@ class Broker:
     def _require_alive(self) -> None:
         if (status := self._process.poll()) is not None:
             raise BenchError(f"{self.peer.name} exited with {status}:\n{self._log.read_text()[-2000:]}")
+
+
+def cpu_seconds_of(pid: int) -> float:
+    after_name = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    user_ticks, system_ticks = after_name[11:13]
+    return (int(user_ticks) + int(system_ticks)) / os.sysconf("SC_CLK_TCK")
 
 
 def _accepts(port: int) -> bool:

@@ -29,7 +29,7 @@ def prepare(protocols: Collection[str]) -> None:
     if groups := [group for protocol, (group, _) in _JMS_CLIENTS.items() if protocol in protocols]:
         install(*groups)
         run(ROOT / "bench/jms/build")
-    if any(protocol not in (*_JMS_CLIENTS, "dds", "shm", "client") for protocol in protocols):
+    if any(protocol not in (*_JMS_CLIENTS, "dds", "shm", "client", "hla") for protocol in protocols):
         build_release("trunkline-load")
 
 

@@ -39,10 +39,14 @@ class Peer:
     # A DDS implementation is no broker: it has a program like `ddsperf`, for UDP ("dds") or shared memory ("shm").
     dds_program: tuple[str | Path, ...] = ()
     dds_protocol: str = "dds"
+    # No registry has the libraries of HLA federates. An RTI is measured where this variable gives their class path.
+    hla_variable: str | None = None
 
     def speaks(self, protocol: str | None) -> bool:
         if self.dds_program:
             return protocol == self.dds_protocol
+        if self.hla_variable:
+            return protocol == "hla" and self.hla_variable in os.environ
         return protocol is None or protocol in self.ports
 
 
@@ -178,5 +182,24 @@ PEERS = [
         _build_fastdds_shm,
         lambda: _package_version("libfastrtps-dev"),
         "shm",
+    ),
+    Peer(
+        name="trunkline-hla",
+        product="trunkline-hla",
+        ports={"hla": 15164},
+        prepare=_build_trunkline,
+        command=lambda data: [TRUNKLINE, "serve", "--data", data, "--hla"],
+        version=lambda: _version_of(TRUNKLINE),
+        hla_variable="FEDPRO_CLASSPATH",
+    ),
+    Peer(
+        name="portico",
+        product="portico",
+        ports={},
+        prepare=lambda: None,
+        # It has no server, and runs within its federates.
+        command=lambda _: ["sleep", "infinity"],
+        version=lambda: os.environ.get("PORTICO_VERSION", "of PORTICO_CLASSPATH"),
+        hla_variable="PORTICO_CLASSPATH",
     ),
 ]

@@ -15,6 +15,7 @@ from harness.workspace import SCRATCH, output
 _LABELS = {
     "per_s": "messages/s",
     "cpu_us": "broker CPU µs each",
+    "federates_cpu_us": "federates' CPU µs each",
     "rss_mb": "resident MB",
     "p50_us": "p50 µs",
     "p99_us": "p99 µs",

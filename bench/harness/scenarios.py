@@ -8,6 +8,7 @@ from harness.broker import Broker
 from harness.client import CLIENT_SCENARIOS
 from harness.dds import DDS_SCENARIOS
 from harness.generators import Figures, generate
+from harness.hla import HLA_SCENARIOS
 from harness.promises import PROMISES
 from harness.scale import SCALE_SCENARIOS
 from harness.scenario import Scenario, Settings
@@ -72,5 +73,6 @@ SCENARIOS = [
     *PROMISES,
     *DDS_SCENARIOS,
     *SCALE_SCENARIOS,
+    *HLA_SCENARIOS,
     BRIDGE,
 ]

@@ -78,6 +78,15 @@ TARGETS = [
         for figure in ("p50_us", "large_p50_us")
     ),
     Target("dds:instances", "write_ns_ratio", "<=", 2, subject="trunkline-dds"),
+    # Where the federates are the limit, the target on CPU time stands in for the one on the rate.
+    *(
+        target
+        for name in ("hla:updates", "hla:advances")
+        for target in (
+            Target(name, "per_s", ">=", 2, "portico", subject="trunkline-hla"),
+            Target(name, "cpu_us", "<=", 1 / 3, "portico", subject="trunkline-hla"),
+        )
+    ),
     Target("client:confirmed", "per_s", ">=", 200_000),
     Target("client:vm", "per_s", ">=", 3_000_000),
     Target("client:peers", "per_s", ">=", 10, "activemq", "jms:stream"),
