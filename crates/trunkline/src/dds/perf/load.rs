@@ -52,18 +52,31 @@ fn ping<T: Numbered>(bench: &Bench<'_>, load: &Load, writer: &DataWriter<T>) -> 
     let trips = Arc::new(Mutex::new(Vec::with_capacity(TRIPS_RESERVED)));
     // Answers to another process's pings, and a second answer to one of these, have other numbers.
     let first = fastrand::u32(..);
-    let (timed, next, mut awaited, mut sent_at) = (trips.clone(), writer.clone(), first, None::<Instant>);
+    let is_answered = Arc::new(Mutex::new(false));
+    let (timed, answered, next) = (trips.clone(), is_answered.clone(), writer.clone());
+    let (mut awaited, mut sent_at) = (first, None::<Instant>);
     let pongs = bench.listen::<T>(Flow::Pong, move |_, number, content| {
         if number != awaited {
             return Ok(());
+        }
+        if sent_at.is_none() {
+            *answered.lock().unwrap_or_else(PoisonError::into_inner) = true;
         }
         let now = Instant::now();
         timed.lock().unwrap_or_else(PoisonError::into_inner).extend(sent_at.replace(now).map(|at| (now - at) / 2));
         awaited = awaited.wrapping_add(1);
         T::write(&next, awaited, content)
     })?;
-    require(bench, || !pongs.matched_writers().is_empty())?;
-    T::write(writer, first, &mut T::content(load.size))?;
+    // The other side may answer before it knows our reader. The lock keeps a repeat from following the second ping.
+    let (mut content, mut written) = (T::content(load.size), Ok(()));
+    require(bench, || {
+        let is_answered = is_answered.lock().unwrap_or_else(PoisonError::into_inner);
+        if !*is_answered {
+            written = T::write(writer, first, &mut content);
+        }
+        *is_answered || written.is_err()
+    })?;
+    written?;
     let started = Instant::now();
     while started.elapsed() < load.duration {
         bench.pause()?;
