@@ -127,7 +127,9 @@ def test_the_other_readers_of_a_process_are_passed_over(bridge, cyclone, foreign
     assert [received(reader, 7)[:7] for reader in readers] == [[*READINGS, LAST]] * 3
 
 
-def test_of_two_brokers_one_serves_and_the_other_takes_over(new_bridge, cyclone, dds_peer):
+def test_of_two_brokers_one_serves_and_the_other_takes_over(new_bridge, cyclone, dds_peer, monkeypatch):
+    # As on two hosts: each broker here is killed the moment it has served, which shared memory may repeat.
+    monkeypatch.setenv("TRUNKLINE_DDS_SHARED_MEMORY", "off")
     brokers = [new_bridge(), new_bridge()]
     fill(cyclone.writer("T", durable="persistent"), *READINGS, readers=2).close()
     readers = [is_served(dds_peer("cyclone"), READINGS, durable="persistent")]

@@ -7,7 +7,7 @@ use trunkline_dds::qos::{Durability, EndpointQos, Reliability};
 use trunkline_dds::{EndpointData, Guid, Role, service};
 
 use super::courier::{Courier, Order};
-use super::limits::{DELIVERING_BYTES_MAX, GATHERING};
+use super::limits::{DELIVERING_BYTES_MAX, GATHERING, ROLL_CHECK, TICK};
 use super::notes::Changes;
 use super::owing::{Owing, Parcel, Undecided};
 use super::roster::{Newcomer, Roster};
@@ -25,6 +25,10 @@ pub fn plan(roster: &mut Roster, stock: &mut Stock, changes: &mut Changes, turn:
         let Ok::<_, Undecided>(parcels) = (Owing { stock, reader: &reader, now }).parcels() else {
             if !std::mem::replace(&mut reader.has_called_the_roll, true) {
                 call_the_roll(stock, &reader.data.topic_name);
+            }
+            // An answer is forgotten with its sender, and shared memory tells of a death at once.
+            if now < reader.found_at + GATHERING + TICK {
+                turn.wake_at(now + ROLL_CHECK);
             }
             roster.waiting.push_back(reader);
             continue;

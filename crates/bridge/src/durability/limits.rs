@@ -20,6 +20,8 @@ pub const DEPARTED_READERS_MAX: usize = 65_536;
 pub const GATHERING: Duration = Duration::from_millis(50);
 /// How much earlier than its discovery a reader's own clock may put its making, and a writer's clock a sample.
 pub const BACKDATING_MAX: Duration = Duration::from_secs(1);
+/// How often it looks for the answers of other services, for the first `TICK` after asking.
+pub const ROLL_CHECK: Duration = Duration::from_millis(2);
 /// A peer that leaves an announcement unanswered for so long is taken to be dead, whatever its lease.
 pub const SILENCE_MAX: Duration = Duration::from_secs(4);
 /// How long a late reader may take to match the writer that serves it.

@@ -13,7 +13,9 @@ use crate::{Action, DataWriter, LoanedSample, Plain, Result, SampleIdentity, Wri
 
 /// A writer's shared memory for each encoding, if its type can lie there.
 #[derive(Default)]
-pub(super) struct Slots([OnceLock<Option<(Frame, Arc<Pool>)>>; 2]);
+pub(super) struct Slots([OnceLock<Option<FramedPool>>; 2]);
+
+type FramedPool = (Frame, Arc<Pool>);
 
 /// A sample that is filled in where its readers will see it. Dropping it writes nothing.
 #[must_use]

@@ -78,7 +78,7 @@ impl Wire {
     }
 
     #[track_caller]
-    fn is_ended_because(mut self, words: &str) {
+    fn expect_end_because(mut self, words: &str) {
         let last = Callback::decode(&self.next().unwrap().body).unwrap();
         assert!(matches!(&last, ConnectionLost { reason } if reason.contains(words)), "{last:?}");
         assert_eq!(self.next(), None);
@@ -106,16 +106,16 @@ pub fn bad_frames(federation: &Federation) -> Outcome {
     wire.send(Kind::Heartbeat, b"");
     assert_eq!(wire.next().unwrap().word(), Ok(wire.sequence - 1));
     wire.stream.write_all(&[0x7f; 4]).unwrap();
-    wire.is_ended_because("over the limit");
+    wire.expect_end_because("over the limit");
 
     let mut wire = Wire::start(address);
     wire.send(Kind::Callback, b"");
-    wire.is_ended_because("may not send a Callback");
+    wire.expect_end_because("may not send a Callback");
     let mut wire = Wire::start(address);
     wire.session ^= 1;
     assert_eq!(wire.resume(address, NO_SEQUENCE), status::INVALID_SESSION);
     wire.send(Kind::Heartbeat, b"");
-    wire.is_ended_because("another session");
+    wire.expect_end_because("another session");
     assert_eq!(Wire::start(address).resume(address, 77), status::MESSAGES_MISSING);
     bystander.declare()
 }

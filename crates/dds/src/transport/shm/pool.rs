@@ -31,8 +31,11 @@ pub struct Pool {
     payload_bytes: usize,
     slot_bytes: usize,
     /// The free slots, the last used on top, and the size of all slabs.
-    free: Mutex<(Vec<(Arc<Slab>, usize)>, usize)>,
+    free: Mutex<(Vec<FreeSlot>, usize)>,
 }
+
+/// A slab, and where in it the payload begins.
+type FreeSlot = (Arc<Slab>, usize);
 
 impl Pool {
     pub fn new(head_bytes: usize, payload_bytes: usize, alignment: usize) -> Option<Arc<Self>> {
