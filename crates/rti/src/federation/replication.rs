@@ -126,6 +126,10 @@ impl Federation {
     }
 
     pub fn send_data(&mut self, node: NodeId, message: &Message, targets: &[Target]) {
+        // The federates of a removed node leave one by one. Counting for it would stall the replica that it gets next.
+        if !self.replica.nodes.contains_key(&node) {
+            return;
+        }
         self.replica.links.entry(node).or_default().sent += 1;
         let (message, targets) = (Cow::Borrowed(message), Cow::Borrowed(targets));
         self.send(node, Body::Data { seen: self.replica.applied, message, targets });

@@ -182,3 +182,17 @@ fn services_exceptions_and_losses_are_reported() {
         assert_eq!(names, ["HLAreportServiceInvocation", "HLAreportException", "HLAreportFederateLost"]);
     });
 }
+
+#[test]
+fn a_process_that_is_lost_with_a_manager_can_come_back() {
+    let w = &mut World::joined(2, create_default());
+    let manager = w.connect(1);
+    w.ok(manager, join("manager", Vec::new()));
+    let (interaction, _) = classes("HLAreportFederateLost").next().unwrap();
+    w.ok(manager, SubscribeInteractionClass { interaction, passive: false });
+    w.cut(0, 1);
+    w.link(0, 1);
+    w.ok(0, EnableTimeConstrained);
+    let again = w.connect(1);
+    w.ok(again, join("manager", Vec::new()));
+}
