@@ -26,6 +26,25 @@ const DOCUMENTATION: [&str; 7] = [
 /// The only XML attributes that carry meaning. They become children, like every other property.
 const ATTRIBUTES: [&str; 2] = ["isEnabled", "resignAction"];
 
+/// Tags that count in any letter case, since a model would otherwise lose a class or a member without a word.
+const STRUCTURE: [&str; 12] = [
+    "name",
+    "objects",
+    "objectClass",
+    "attribute",
+    "interactions",
+    "interactionClass",
+    "parameter",
+    "dataType",
+    "dimensions",
+    "dimension",
+    "order",
+    "transportation",
+];
+
+/// Marks an open class or member that has `name="..."`, as in the format of 1516-2000. No tag can be called this.
+const NAMED_INLINE: &str = "name=";
+
 /// Reads UTF-8 or UTF-16, taking bytes that are neither as Latin-1.
 pub fn decode(bytes: &[u8]) -> String {
     let units = bytes.as_chunks().0.iter().copied();
@@ -73,6 +92,14 @@ pub fn parse(designator: &str, text: &str) -> Result<Element> {
             }
             Event::End(_) => {
                 let Some(mut closed) = open.pop() else { continue };
+                if let Some(inline) = closed.children.extract_if(.., |child| child.tag == NAMED_INLINE).last()
+                    && closed.child("name").is_none()
+                {
+                    let (tag, name) = (&closed.tag, inline.text);
+                    return Err(closed.invalid(format_args!(
+                        "<{tag} name={name:?}> is the format of IEEE 1516-2000; write <name> and the rest as elements"
+                    )));
+                }
                 closed.text = closed.text.split_whitespace().collect::<Vec<_>>().join(" ");
                 match open.last_mut() {
                     None => root = Some(closed),
@@ -121,6 +148,10 @@ fn edition(root: &BytesStart<'_>) -> std::result::Result<Edition, String> {
 
 fn element(tag: &BytesStart<'_>, place: &Place) -> std::result::Result<Element, String> {
     let mut element = Element::new(&String::from_utf8_lossy(tag.local_name().as_ref()), "", place);
+    if let Some(standard) = STRUCTURE.iter().find(|standard| standard.eq_ignore_ascii_case(&element.tag)) {
+        element.tag.replace_range(.., standard);
+    }
+    let is_part = ["objectClass", "attribute", "interactionClass", "parameter"].contains(&element.tag.as_str());
     if let Some(letter) = element.tag.chars().find(|letter| !(letter.is_alphanumeric() || "_-.".contains(*letter))) {
         return Err(format!("a tag's name holds {letter:?}; check its spaces, quotes and brackets"));
     }
@@ -131,6 +162,8 @@ fn element(tag: &BytesStart<'_>, place: &Place) -> std::result::Result<Element, 
             && element.child(name).is_none()
         {
             element.children.push(Element::new(name, String::from_utf8_lossy(&attribute.value).trim(), place));
+        } else if is_part && attribute.key.as_ref() == b"name" {
+            element.children.push(Element::new(NAMED_INLINE, &String::from_utf8_lossy(&attribute.value), place));
         }
     }
     Ok(element)

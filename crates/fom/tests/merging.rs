@@ -129,6 +129,8 @@ fn bad_modules_are_refused_with_their_place() {
         (format!("<objectModel>{}", "<a>".repeat(100_000)), "over 64 deep"),
         (changed("Vessel", "&ship;"), "entities are never resolved"),
         (changed("HLAobjectRoot", "Root"), "must be inside HLAobjectRoot"),
+        (changed("<attribute>", "<attribute name='Flag'/><attribute>"), "<attribute name=\"Flag\"> is the format of"),
+        ("<objectModel><objects><objectClass name='HLAobjectRoot'/></objects></objectModel>".into(), "1516-2000"),
         (changed("Vessel", "Ves.sel"), "holds a full stop"),
         (changed("<order>Receive", "<order>Soon"), "order is \"Soon\""),
         (changed("<dimension>Berth", "<dimension>Quay"), "no module defines the dimension Quay"),
@@ -139,4 +141,14 @@ fn bad_modules_are_refused_with_their_place() {
         let error = Module::parse("bad.xml", text.as_bytes()).and_then(|module| Model::new(&[module])).unwrap_err();
         assert!(error.message.starts_with("bad.xml:") && error.message.contains(cause), "{error} lacks {cause}");
     }
+}
+
+#[test]
+fn no_class_or_member_is_lost_to_the_way_its_tag_is_written() {
+    let text = FILES[0].1.replace("objectClass>", "ObjectClass>").replace("parameter>", "PARAMETER>");
+    let text = text.replace("order>", "Order>").replace("<attribute>", "<attribute name='repeated'>");
+    assert_eq!(
+        summary(&Model::new(&[parse("typed.xml", &text)]).unwrap()),
+        summary(&Model::new(&modules(&[0])).unwrap())
+    );
 }
