@@ -105,25 +105,25 @@ impl Federation {
         clock.request = None;
         clock.time = target.time;
         clock.commit_to(target, time_type);
+        let is_for_message = clock.queued.first() == Some(&target.time);
         clock.release(|time| !due(time));
         if request.service == Service::EnableConstrained {
             (clock.constrained, clock.horizon) = (true, target);
         }
         let first = self.release_ordered(federate, OrderType::Timestamp, due);
+        let earliest = first.map_or(request.time, |first| first.min(request.time));
+        // The message that set the target was retracted, or is no longer subscribed to.
+        if is_for_message
+            && target.time < earliest
+            && (flush || request.service.stops_at_message())
+            && self.seats.contains_key(&federate)
+        {
+            return self.submit(Some(federate), Operation::Readvance(Request { time: earliest, ..request }));
+        }
         let time = logical(target.time);
         let callback = match request.service {
             Service::EnableConstrained => Callback::TimeConstrainedEnabled { time },
-            Service::Flush if !evolved => {
-                let optimistic = logical(first.map_or(request.time, |first| first.min(request.time)));
-                Callback::FlushQueueGrant { time, optimistic }
-            }
-            // The message was retracted, or is no longer subscribed to.
-            service if service.stops_at_message() && first.is_none() && target.time < request.time => {
-                if self.seats.contains_key(&federate) {
-                    return self.submit(Some(federate), Operation::Readvance(request));
-                }
-                Callback::TimeAdvanceGrant { time }
-            }
+            Service::Flush if !evolved => Callback::FlushQueueGrant { time, optimistic: logical(earliest) },
             _ => Callback::TimeAdvanceGrant { time },
         };
         self.announce(federate, callback);

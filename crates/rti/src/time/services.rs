@@ -49,8 +49,10 @@ impl Federation {
         let others = self.state.federates().filter(|&(other, member)| other != federate && member.clock.constrained);
         let floor = others.map(|(_, member)| member.clock.horizon).max().unwrap_or_default();
         let clock = self.clock(federate);
-        if time_type.add(clock.time, lookahead) < floor.time {
-            clock.time = floor.time;
+        // It must be free to send at its time plus its lookahead, and a grant may have closed the floor's own time.
+        let fits = |time| floor.admits(time_type.add(time, lookahead));
+        if !fits(clock.time) {
+            clock.time = if fits(floor.time) { floor.time } else { time_type.after(floor.time) };
         }
         let now = Bound::at(clock.time);
         clock.lookahead = Some(lookahead);

@@ -70,6 +70,14 @@ impl TimeType {
         }
     }
 
+    /// The least time that is later. Stops at the final time.
+    pub fn after(self, time: Time) -> Time {
+        match self {
+            Self::Integer => self.add(time, Time(1)),
+            Self::Float => Time((time.0 + 1).min(f64::MAX.to_bits())),
+        }
+    }
+
     /// Stops at zero.
     pub fn distance(self, from: Time, to: Time) -> Time {
         match self {
@@ -128,6 +136,7 @@ mod tests {
     fn sums_stop_at_the_final_time() {
         for (time_type, last) in [(TimeType::Integer, i64::MAX as u64), (TimeType::Float, f64::MAX.to_bits())] {
             assert_eq!(time_type.add(Time(last), Time(last)), Time(last));
+            assert_eq!([last - 1, last].map(|time| time_type.after(Time(time))), [Time(last); 2]);
         }
     }
 }

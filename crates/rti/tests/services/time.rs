@@ -204,3 +204,42 @@ fn a_federate_whose_queue_overflows_is_closed_and_the_sender_goes_on() {
     told!(w, 1, ConnectionLost { reason } if reason.contains("512 MB"));
     assert_eq!(w.nodes[&0].status()[0].federates.len(), 2);
 }
+
+#[test]
+fn a_late_regulator_may_send_at_its_time_plus_its_lookahead() {
+    for (reached, lookahead, start) in [(1, 1, 1), (1, 2, 0), (10, 0, 11), (0, 0, 1)] {
+        World::each(|w, [a, b, _]| {
+            w.share_vehicle(&[a, b]);
+            w.manage_time(b, None, true);
+            w.ok(b, TimeAdvanceRequest { time: at(reached) });
+            told!(w, b, TimeAdvanceGrant { .. });
+            w.ok(a, EnableTimeRegulation { lookahead: LogicalTimeInterval::integer(lookahead) });
+            told!(w, a, TimeRegulationEnabled { time } if *time == at(start));
+            w.ok(a, signal(Some(start + lookahead)));
+            w.ok(a, TimeAdvanceRequest { time: at(20) });
+            w.ok(b, TimeAdvanceRequest { time: at(20) });
+            told!(w, b, ReceiveInteraction { timestamp: Some(it), .. } if it.received_order == OrderType::Timestamp, TimeAdvanceGrant { .. });
+        });
+    }
+}
+
+#[test]
+fn a_flush_does_not_stop_at_a_retracted_message() {
+    World::each(|w, [a, b, _]| {
+        w.share_vehicle(&[a, b]);
+        w.manage_time(a, Some(1), false);
+        w.manage_time(b, None, true);
+        let retract = retraction(w.ok(a, signal(Some(5))));
+        w.ok(a, signal(Some(8)));
+        w.ok(a, retract);
+        w.ok(a, TimeAdvanceRequest { time: at(10) });
+        w.ok(b, FlushQueueRequest { time: at(9) });
+        told!(w, b, ReceiveInteraction { .. }, FlushQueueGrant { time, optimistic } if [*time, *optimistic] == [at(8); 2]);
+
+        let retract = retraction(w.ok(a, signal(Some(15))));
+        w.ok(a, retract);
+        w.ok(a, TimeAdvanceRequest { time: at(17) });
+        w.ok(b, FlushQueueRequest { time: at(20) });
+        told!(w, b, FlushQueueGrant { time, optimistic } if [*time, *optimistic] == [at(18), at(20)]);
+    });
+}
