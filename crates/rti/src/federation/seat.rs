@@ -49,4 +49,9 @@ impl Federation {
     pub fn seat(&mut self, federate: FederateHandle) -> &mut Seat {
         self.seats.get_mut(&federate).expect("the federate is attached here")
     }
+
+    /// The shared state says for a little longer that the federate knows the object. It must hear no more of it.
+    pub fn was_told_of_removal(&self, federate: FederateHandle, object: ObjectInstanceHandle) -> bool {
+        self.seats.get(&federate).is_some_and(|seat| seat.removed.contains(&object))
+    }
 }

@@ -69,6 +69,11 @@ impl Federation {
         order: OrderType,
         stale: bool,
     ) -> bool {
+        if let Subject::Update(object) | Subject::Directed(_, object) | Subject::Removal(object) = message.subject
+            && self.was_told_of_removal(federate, object)
+        {
+            return false;
+        }
         let narrowed;
         let selection = if stale || *selection == Selection::Late {
             let Some(selection) = self.reselect(federate, message, selection) else { return false };
@@ -105,8 +110,8 @@ impl Federation {
 
     /// What is left of a selection, by the subscriptions of now. Regions counted when the message was sent.
     fn reselect(&self, federate: FederateHandle, message: &Message, selection: &Selection) -> Option<Selection> {
-        let (member, seat) = (&self.state.members[&federate], self.seats.get(&federate)?);
-        let known = |handle| self.known(federate, handle).ok().filter(|_| !seat.removed.contains(&handle));
+        let member = self.seats.contains_key(&federate).then(|| &self.state.members[&federate])?;
+        let known = |handle| self.known(federate, handle).ok();
         match message.subject {
             Subject::Removal(handle) => known(handle).map(|_| Selection::All),
             Subject::Update(handle) => {

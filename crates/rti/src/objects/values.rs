@@ -26,6 +26,7 @@ impl Federation {
         for (owner, attributes) in owners {
             match owner {
                 RTI => self.provide_management_values(object, &attributes),
+                _ if self.was_told_of_removal(owner, object) => {}
                 _ => {
                     self.out.tell(owner, Callback::ProvideAttributeValueUpdate { object, attributes, tag: tag.clone() })
                 }

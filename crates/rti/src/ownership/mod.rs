@@ -207,6 +207,9 @@ impl Federation {
 
     fn notify(&mut self, object: ObjectInstanceHandle, notices: Notices) {
         for ((notice, federate, Blob(tag)), attributes) in notices.0 {
+            if self.was_told_of_removal(federate, object) {
+                continue;
+            }
             let callback = match notice {
                 Notice::Acquired => Callback::AttributeOwnershipAcquisitionNotification { object, attributes, tag },
                 Notice::Unavailable => Callback::AttributeOwnershipUnavailable { object, attributes, tag },

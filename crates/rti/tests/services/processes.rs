@@ -110,3 +110,28 @@ fn a_process_whose_counted_messages_never_come_is_given_up() {
     w.stalled.clear();
     told!(w, 2);
 }
+
+#[test]
+fn a_federate_hears_nothing_of_an_object_after_its_removal() {
+    let (w, [a, b, c]) = (&mut World::joined(2, create_default()), [0, 1, 2]);
+    let d = w.connect(1);
+    w.ok(d, join("d", Vec::new()));
+    let object = w.share_vehicle(&[a, b, c, d]);
+    for (owner, attribute) in [(b, H.fuel), (d, H.position)] {
+        w.ok(a, UnconditionalAttributeOwnershipDivestiture { object, attributes: vec![attribute], tag: NO_TAG });
+        w.ok(owner, AttributeOwnershipAcquisition { object, attributes: vec![attribute], tag: NO_TAG });
+    }
+    w.manage_time(a, Some(1), false);
+    [b, c, d].into_iter().for_each(|it| w.manage_time(it, None, true));
+    w.ok(d, EnableAsynchronousDelivery);
+    w.ok(a, DeleteObjectInstance { object, tag: NO_TAG, time: Some(at(5)) });
+    w.ok(d, TimeAdvanceRequest { time: at(6) });
+    w.clear();
+
+    // The coordinator does not learn that d has been told.
+    w.stalled.insert((1, 0));
+    w.ok(a, TimeAdvanceRequest { time: at(10) });
+    w.ok(b, update(object, &[H.fuel], None));
+    w.ok(c, RequestInstanceAttributeValueUpdate { object, attributes: vec![H.position], tag: NO_TAG });
+    told!(w, d, RemoveObjectInstance { .. }, TimeAdvanceGrant { .. });
+}
