@@ -80,3 +80,20 @@ fn a_module_that_is_only_named_comes_from_the_rtis_directory() -> Outcome {
     federate.join_federation_execution(None, "tester", "F", &[])?;
     federate.get_object_class_handle("Cloud").map(drop)
 }
+
+#[test]
+fn a_users_rate_slows_its_messages_and_loses_none() -> Outcome {
+    let rti = Rti::start(&format!(
+        "{}[[security.limit]]\nfor = 'user:ann'\nmessages_per_second = 20",
+        settings("'planners'")
+    ));
+    let join = |name| rti.federation().join_by(Federate::builder(&rti.address).login("ann", "a:1,"), name);
+    let (a, b, started) = (join("a"), join("b"), std::time::Instant::now());
+    a.declare().and_then(|()| b.declare())?;
+    for _ in 0..32 {
+        a.send_interaction(a.honk, &[], b"")?;
+        gets!(b, ReceiveInteraction { .. });
+    }
+    assert!(started.elapsed().as_millis() >= 500);
+    Ok(())
+}
