@@ -170,7 +170,9 @@ impl Broker {
             (branch.fate, branch.has_pins) = (Fate::Prepared, true);
             for _ in 0..value.varint(field)? {
                 let record = value.varint(field)?;
-                let mut send = Submission::new(Arc::new(self.storage.load(record, &mut turn.scratch)?));
+                let message = self.storage.load(record, &mut turn.scratch)?;
+                let body = message.chunks().map(|chunks| self.storage.bodies.restore(chunks));
+                let mut send = Submission { _body: body, ..Submission::new(Arc::new(message)) };
                 (send.deliver_at_ms, send.retain) = (value.varint(field)?, value.u8(field)? != 0);
                 send.origin = value.optional(field, |value| {
                     Ok(Origin {

@@ -88,6 +88,7 @@ impl Broker {
         let (storage, policies) = (fold.storage.clone(), fold.policies.clone());
         let recovery::Fold { queues, next_queue_id, producers, notes, .. } = fold;
         let mut turn = Turn::new(storage.clone(), now_ms);
+        queues.values().try_for_each(|queue| queue.lock(&storage).restore_bodies(&mut turn.scratch))?;
         let registry = Registry::restore(&queues, next_queue_id, policies.clone(), &notes, &storage)?;
         // Numbers start from the clock, at a thousand a millisecond, so that no run repeats an earlier one's.
         let source = now_ms * 1000 + settings.number_offset();

@@ -11,10 +11,11 @@ use rustc_hash::FxHashSet;
 use trunkline_message::Message;
 use trunkline_store::{Claim, Index};
 
+use crate::bodies::BodyHold;
 use crate::manage::TopicMeter;
 use crate::notes::Note;
 use crate::outbox::Outbox;
-use crate::queue::{Depth, Entry, Locked, QueueCell, QueueId, Stored, Trial};
+use crate::queue::{Depth, Entry, Locked, Position, QueueCell, QueueId, Stored, Trial};
 use crate::record::{Record, THIS_RECORD};
 use crate::turn::Turn;
 use crate::withdrawal::{Withdrawal, Withdrawn};
@@ -160,6 +161,7 @@ impl Change {
         } else if self.trial.is_some() {
             return Ok(Applied::Done);
         }
+        let bodies = hold_bodies(&placed, turn)?;
         let mut record = Record::default();
         withdrawn.record(&queues, &mut record, &mut self.notes);
         let inline = self.record_placements(&mut placed, &queues, &mut record, turn)?;
@@ -201,6 +203,7 @@ impl Change {
                 queue.shed();
             }
         }
+        bodies.into_iter().for_each(|(queue, position, hold)| queues[queue].hold_body(position, hold));
         self.first_served.sort_unstable();
         for served in self.first_served.chunk_by(|left, right| left.0 == right.0) {
             let at = find(&queues, served[0].0);
@@ -348,6 +351,17 @@ impl Change {
 
 pub(crate) fn find(queues: &[Locked<'_>], id: QueueId) -> usize {
     queues.partition_point(|queue| queue.cell.id < id)
+}
+
+/// A hold for each chunked entry, with its queue. They are taken before the change's removals can let a body go.
+fn hold_bodies(placed: &[Placed], turn: &mut Turn) -> Result<Vec<(usize, Position, BodyHold)>, BrokerError> {
+    let mut holds = Vec::new();
+    for Placed { queue, entry, .. } in placed.iter().filter(|placed| placed.entry.is_chunked) {
+        if let Some(chunks) = entry.message(turn)?.chunks() {
+            holds.push((*queue, entry.position, turn.storage.bodies.hold(chunks)?));
+        }
+    }
+    Ok(holds)
 }
 
 /// No checkpoint retains a record for an entry that is not durable, so such an entry needs a copy of its own.

@@ -91,8 +91,11 @@ impl Checkpointer {
         let bytes_max = self.broker.settings.checkpoint_bytes.max(self.last_size_bytes * LOG_BYTES_PER_CHECKPOINT_BYTE);
         let interval_ms = if progress.full { INTERVAL_WHILE_FULL_MS } else { INTERVAL_MS };
         let interval_ms = interval_ms.max(self.last_size_bytes / CHECKPOINT_BYTES_PER_INTERVAL_MS);
+        // The run before may have left the chunks of an upload, and no record after its last checkpoint.
+        let may_have_garbage = self.broker.storage.bodies.has_garbage() || (progress.full && self.last_size_bytes == 0);
+        let has_work = progress.bytes_since_checkpoint > 0 || may_have_garbage || self.has_failed;
         (progress.bytes_since_checkpoint >= bytes_max && !self.has_failed)
-            || (progress.bytes_since_checkpoint > 0 && now_ms.abs_diff(self.last_ms) >= interval_ms)
+            || (has_work && now_ms.abs_diff(self.last_ms) >= interval_ms)
     }
 }
 
@@ -100,7 +103,8 @@ fn write(broker: &Broker) -> Result<(Written, u64), BrokerError> {
     let log = &broker.storage.log;
     let replay_from = log.progress().appended + 1;
     // Pins come before queues: a commit moves its records from the one to the other.
-    let retained = broker.pins.retained();
+    let mut retained = broker.pins.retained();
+    broker.storage.bodies.retain_in(&mut retained);
     let mut sections = Sections { out: BufWriter::new(log.begin_checkpoint()?), size_bytes: 0, retained };
     let (queues, next_queue_id) = {
         let registry = broker.registry.read();

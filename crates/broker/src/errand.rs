@@ -232,7 +232,7 @@ impl Broker {
                 let jobs = scheduler().walk(walk.as_mut().expect("it has been put in line"), ENTRIES_PER_PIECE);
                 for entry in jobs.iter().filter(|job| due_ms.contains(&job.expires_ms)) {
                     // It is damaged, or it fired so long ago that its record has gone.
-                    let Ok(job) = entry.message(turn) else { continue };
+                    let Ok((job, _body)) = turn.load_held(entry) else { continue };
                     self.carry_out(None, None, turn, |planner| {
                         planner.send(self.copy(&job, to, "scheduledJobId", false))
                     })?;

@@ -36,6 +36,8 @@ pub enum BrokerError {
     Full(Address),
     #[error("the message of {size_bytes} bytes is too large for {destination}, whose limit on size is {max}")]
     TooLarge { destination: Address, size_bytes: usize, max: u64 },
+    #[error("the message is too large for {destination}: its body has passed the limit on size of {max} bytes")]
+    StreamTooLarge { destination: Address, max: u64 },
     #[error("the property {name} is invalid: {reason}")]
     InvalidProperty { name: &'static str, reason: String },
     #[error("the message does not fit {destination}: {reason}")]
@@ -53,7 +55,11 @@ pub enum BrokerError {
 impl BrokerError {
     /// Whether the request was sound, and met a limit.
     pub fn is_out_of_room(&self) -> bool {
-        self.is_out_of_space() || matches!(self, Self::OverLimit { .. } | Self::Full(_) | Self::TooLarge { .. })
+        self.is_out_of_space()
+            || matches!(
+                self,
+                Self::OverLimit { .. } | Self::Full(_) | Self::TooLarge { .. } | Self::StreamTooLarge { .. }
+            )
     }
 
     pub(crate) fn is_out_of_space(&self) -> bool {

@@ -107,13 +107,13 @@ impl Broker {
         let mut given = std::collections::HashSet::new();
         let mut give = |entries: &[Entry], is_retained: bool, turn: &mut Turn| {
             // Each is stored anew: a checkpoint could miss a record that passed from one queue to another.
-            let mut change = Change::default();
+            let (mut change, mut bodies) = (Change::default(), Vec::new());
             for entry in entries {
-                let Some(message) =
-                    entry.message(turn).ok().filter(|message| wants(message) && !entry.has_expired(turn.now_ms))
-                else {
+                let Ok((message, body)) = turn.load_held(entry) else { continue };
+                if !wants(&message) || entry.has_expired(turn.now_ms) {
                     continue;
-                };
+                }
+                bodies.extend(body);
                 let number = if is_retained {
                     given.insert(message.envelope.serial);
                     let marked = message

@@ -7,6 +7,7 @@
 
 mod advisory;
 mod alarms;
+mod bodies;
 mod branch;
 mod broker;
 mod change;
@@ -47,11 +48,12 @@ mod wants;
 mod watches;
 mod withdrawal;
 
+pub use bodies::Download;
 pub use branch::Xid;
 pub use broker::Broker;
 pub use checkpoint::Checkpointer;
 pub use client::{
-    Barrier, Client, Forwarded, Identity, Landing, Outcome, Outgoing, Sent, Subscribe, Subscription, Ticket,
+    Barrier, Client, Forwarded, Identity, Landing, Outcome, Outgoing, Sent, Subscribe, Subscription, Ticket, Upload,
 };
 pub use consignment::Consignment;
 pub use consumer::{ConsumerId, Delivery, Receipt, Sieve};

@@ -15,11 +15,11 @@ impl Placement {
         Self(patterns)
     }
 
-    /// `start` is a record as far as its message's prefix. Also gives where that begins: the operations before it
+    /// `start` is a record as far as its message's prefix, or its chunk. Also gives where that begins: the operations before it
     /// decide what becomes of the message, and stay in the main journal.
     pub fn store_of(&self, start: &[u8]) -> Option<(usize, usize)> {
         let prefix = record::split(start).ok()?.1;
-        let destination = Message::stored_destination(prefix)?;
+        let destination = Message::stored_destination(prefix).or_else(|| Some(record::split_chunk(start)?.0))?;
         let (_, store) = self.0.iter().find(|(pattern, _)| pattern::covers(pattern, &destination))?;
         Some((*store, start.len() - prefix.len()))
     }

@@ -5,7 +5,7 @@
 
 use std::num::NonZeroU64;
 
-use trunkline_message::{DecodeError, Group, Message, Reader, Writer};
+use trunkline_message::{Address, DecodeError, Group, Message, Reader, Writer};
 use trunkline_store::Index;
 
 use crate::notes::{self, Note};
@@ -19,6 +19,7 @@ const COUNT: u8 = 5;
 const ORIGIN: u8 = 6;
 const SEEN: u8 = 7;
 const NOTE: u8 = 8;
+const CHUNK: u8 = 9;
 
 /// Stands for the record's own index, which is unknown until it is appended.
 pub(crate) const THIS_RECORD: Index = Index::MAX;
@@ -35,6 +36,8 @@ pub(crate) enum Operation<'a> {
     /// An exactly-once queue has taken a message with this id.
     Seen(QueueId, u128),
     Note(Note),
+    /// The record carries a piece of a body instead of a message. It changes nothing until a message lists it.
+    Chunk,
     /// A producer's message is stored, so a resend of it is a duplicate.
     Origin {
         producer: &'a [u8],
@@ -68,7 +71,7 @@ impl Record {
         out.put_varint(entry.group.map_or(0, |group| group.0.get()));
         out.put_varint(entry.deliveries.into());
         out.put_varint(entry.key);
-        out.push(entry.marks);
+        out.push(entry.stored_marks());
     }
 
     pub fn remove(&mut self, queue: QueueId, positions: &[Position]) {
@@ -90,6 +93,11 @@ impl Record {
 
     pub fn note(&mut self, note: &Note) {
         notes::encode(self.operation(NOTE, 0), note);
+    }
+
+    /// The destination decides which separate store takes the chunk.
+    pub fn chunk(&mut self, destination: &Address) {
+        destination.encode(self.operation(CHUNK, 0));
     }
 
     pub fn origin(&mut self, producer: &[u8], sequence: u64) {
@@ -129,6 +137,13 @@ pub(crate) fn split(record: &[u8]) -> Result<(Reader<'_>, &[u8]), DecodeError> {
     Ok((Reader::new(reader.take(size_bytes as usize, "operations")?), reader.rest()))
 }
 
+/// The destination and the bytes of a record that carries a chunk.
+pub(crate) fn split_chunk(record: &[u8]) -> Option<(Address, &[u8])> {
+    let (operations, chunk) = split(record).ok()?;
+    let address = operations.rest().strip_prefix(&[CHUNK, 0])?;
+    Some((Address::decode(&mut Reader::new(address)).ok()?, chunk))
+}
+
 impl<'a> Operation<'a> {
     /// Reads the next operation of the record at `index`.
     pub fn decode(reader: &mut Reader<'a>, index: Index) -> Result<Self, DecodeError> {
@@ -150,9 +165,11 @@ impl<'a> Operation<'a> {
                     group: NonZeroU64::new(reader.varint(field)?).map(Group),
                     deliveries: reader.varint_as(field)?,
                     key: reader.varint(field)?,
-                    marks: reader.u8(field)?,
+                    marks: 0,
+                    is_chunked: false,
                     stored: Stored::Logged,
-                },
+                }
+                .with_stored_marks(reader.u8(field)?),
             ),
             REMOVE => Self::Remove(queue, reader.list(field, |reader| Position::decode(&mut previous, reader))?),
             COUNT => Self::Count(
@@ -162,6 +179,7 @@ impl<'a> Operation<'a> {
             ),
             SEEN => Self::Seen(queue, u128::from_be_bytes(reader.array(field)?)),
             NOTE => Self::Note(notes::decode(reader)?),
+            CHUNK => Address::decode(reader).map(|_| Self::Chunk)?,
             ORIGIN => Self::Origin { producer: reader.sized(field)?, sequence: subject },
             code => return Err(DecodeError::UnknownCode { field, code: code.into() }),
         })

@@ -65,8 +65,8 @@ impl Replay {
         let entries = locked.walk(&mut walk, count);
         drop(locked);
         for entry in &entries {
-            match entry.message(turn) {
-                Ok(message)
+            match turn.load_held(entry) {
+                Ok((message, _body))
                     if self.received_ms.contains(&message.envelope.received_ms) && !entry.has_expired(turn.now_ms) =>
                 {
                     broker.carry_out(None, None, turn, |planner| {

@@ -13,6 +13,8 @@ pub struct Settings {
     pub memory_limit_bytes: usize,
     /// The least amount of log between checkpoints under load. A restart replays about this much.
     pub checkpoint_bytes: u64,
+    /// The size of the records in which an uploaded body lies. One that fits a single chunk stays with its message.
+    pub chunk_bytes: usize,
     /// The wire formats that stored messages may have.
     pub formats: Formats,
     pub policies: Vec<PolicyRule>,
@@ -35,6 +37,7 @@ impl Default for Settings {
             name: Self::DEFAULT_NAME.into(),
             memory_limit_bytes: 512 << 20,
             checkpoint_bytes: 48 << 20,
+            chunk_bytes: 128 << 10,
             formats: Formats::default(),
             policies: Vec::new(),
             routes: Vec::new(),

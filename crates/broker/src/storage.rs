@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use trunkline_message::{Formats, Message};
+use trunkline_message::{Address, Formats, Message};
 use trunkline_store::{Blob, Claim, Index, Log, LogError, Spill};
 
 use crate::alarms::Alarms;
+use crate::bodies::Bodies;
 use crate::commits::Commits;
 use crate::limits::LOG_BUFFERED_BYTES_MAX;
 use crate::memory::Memory;
@@ -18,6 +19,7 @@ pub(crate) struct Storage {
     pub commits: Arc<Commits>,
     pub memory: Memory,
     pub alarms: Alarms,
+    pub bodies: Arc<Bodies>,
     pub formats: Formats,
     /// Whether any queue has ever needed a decision on each arrival. Until then, no route has to ask its queues.
     pub has_strict_queues: AtomicBool,
@@ -43,6 +45,7 @@ impl Storage {
             commits,
             memory,
             alarms: Alarms::default(),
+            bodies: Arc::default(),
             formats: settings.formats,
             spill,
             spill_failing: AtomicBool::new(false),
@@ -50,10 +53,21 @@ impl Storage {
     }
 
     pub fn append(&self, claim: Claim, record: Record, message: Option<&Message>) -> Result<Index, LogError> {
+        self.append_parts(claim, &[&record.finish(message), message.map_or(&[], Message::bytes)])
+    }
+
+    pub fn append_chunk(&self, destination: &Address, chunk: &[u8]) -> Result<Index, LogError> {
+        let mut record = Record::default();
+        record.chunk(destination);
+        self.append_parts(Claim::Ordinary, &[&record.finish(None), chunk])
+    }
+
+    #[inline]
+    fn append_parts(&self, claim: Claim, parts: &[&[u8]]) -> Result<Index, LogError> {
         if let Some(reason) = self.commits.stopped() {
             return Err(LogError::Stopped(reason.to_owned()));
         }
-        let result = self.log.append(claim, &[&record.finish(message), message.map_or(&[], Message::bytes)]);
+        let result = self.log.append(claim, parts);
         match &result {
             Ok(index) => drop(self.appended.fetch_max(*index, Relaxed)),
             // The log may refuse records before it has told its watcher why.

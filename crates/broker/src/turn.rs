@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::task::Waker;
 
-use trunkline_message::Message;
+use trunkline_message::{Address, Message};
 use trunkline_store::{Claim, Index, LogError, Urgency};
 
 use crate::advisory::Alert;
@@ -51,6 +51,12 @@ impl Turn {
 
     pub fn append(&mut self, claim: Claim, record: Record, message: Option<&Message>) -> Result<Index, LogError> {
         self.last_index = self.storage.append(claim, record, message)?;
+        self.flush.get_or_insert(Urgency::Soon);
+        Ok(self.last_index)
+    }
+
+    pub fn append_chunk(&mut self, destination: &Address, chunk: &[u8]) -> Result<Index, LogError> {
+        self.last_index = self.storage.append_chunk(destination, chunk)?;
         self.flush.get_or_insert(Urgency::Soon);
         Ok(self.last_index)
     }

@@ -4,6 +4,7 @@
 //! [`Body`]) only when a selector or a consumer of another protocol asks.
 
 mod address;
+mod chunks;
 mod content;
 pub mod convert;
 mod draft;
@@ -16,6 +17,7 @@ mod value;
 pub mod wire;
 
 pub use address::{Address, AddressKind};
+pub use chunks::{Chunks, WHOLE_BYTES_MAX};
 pub use content::{Body, Headers, Notice, Subject};
 pub use convert::{BodyForm, ConvertError, convert_body};
 pub use draft::{Draft, Drafted, Piece};

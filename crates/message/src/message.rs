@@ -6,7 +6,7 @@ use std::num::NonZeroU64;
 use std::sync::OnceLock;
 
 use crate::native::{self, Native};
-use crate::{Address, Body, DecodeError, Format, FormatId, Headers, Properties, Value};
+use crate::{Address, Body, Chunks, DecodeError, Format, FormatId, Headers, Properties, Value};
 
 /// JMS's default priority.
 pub const DEFAULT_PRIORITY: u8 = 4;
@@ -114,6 +114,8 @@ pub struct Amendments {
     pub renamed: bool,
     /// Properties to set. A null value removes the property.
     pub properties: Properties,
+    /// Where the body is, if it has been taken out of the bytes.
+    pub chunks: Option<Chunks>,
 }
 
 impl Amendments {
@@ -204,8 +206,9 @@ impl Message {
         self.derived().headers.get_or_init(decode).as_ref().map_err(Clone::clone)
     }
 
+    /// A message with [`Self::chunks`] has to be made whole first.
     pub fn body(&self) -> Result<Body, DecodeError> {
-        self.format.body(&self.bytes)
+        self.chunks().map_or_else(|| self.format.body(&self.bytes), |chunks| Err(chunks.not_whole()))
     }
 
     /// The id that consumers see.

@@ -3,11 +3,15 @@
 use std::num::NonZeroU64;
 
 use crate::{
-    Address, Amendments, DecodeError, Envelope, FormatId, Formats, Group, Message, Properties, Reader, Serial, Writer,
+    Address, Amendments, Chunks, DecodeError, Envelope, FormatId, Formats, Group, Message, Properties, Reader, Serial,
+    Writer,
 };
 
 const PERSISTENT: u8 = 1;
 const HAS_DIRECTIVES: u8 = 2;
+/// Flags of the amendments.
+const RENAMED: u8 = 1;
+const CHUNKED: u8 = 2;
 
 impl Message {
     /// Writes all that precedes [`Message::bytes`], so that a large body need not be copied to be stored.
@@ -24,8 +28,9 @@ impl Message {
         out.put_varint(envelope.group.map_or(0, |group| group.0.get()));
         out.put_optional(self.amendments(), |out, amendments| {
             out.put_optional(amendments.original_destination.as_ref(), |out, address| address.encode(out));
-            out.push(amendments.renamed.into());
+            out.push(u8::from(amendments.renamed) * RENAMED + u8::from(amendments.chunks.is_some()) * CHUNKED);
             amendments.properties.encode(out);
+            amendments.chunks.iter().for_each(|chunks| chunks.encode(out));
         });
     }
 
@@ -58,10 +63,13 @@ impl Message {
             names_user: false,
         };
         let amendments = reader.optional("amendments", |reader| {
+            let original_destination = reader.optional("original destination", Address::decode)?;
+            let flags = reader.u8("flags of the amendments")?;
             Ok(Box::new(Amendments {
-                original_destination: reader.optional("original destination", Address::decode)?,
-                renamed: reader.u8("renamed")? != 0,
+                original_destination,
+                renamed: flags & RENAMED != 0,
                 properties: Properties::decode(reader, 0)?,
+                chunks: (flags & CHUNKED != 0).then(|| Chunks::decode(reader)).transpose()?,
             }))
         })?;
         let mut message = Self::new(envelope, formats.find(FormatId(format))?, reader.rest().into());

@@ -66,6 +66,12 @@ impl Batch {
         let field = "a batch of messages";
         let message = |reader: &mut Reader<'_>| {
             let mut message = Message::decode(reader.sized(field)?, formats)?;
+            if message.chunks().is_some() {
+                return Err(DecodeError::Invalid {
+                    field,
+                    reason: "a message refers to records of another broker's log",
+                });
+            }
             (message.envelope.received_ms, message.envelope.priority) = (now_ms, message.envelope.priority.min(9));
             Ok::<_, DecodeError>(Arc::new(message))
         };

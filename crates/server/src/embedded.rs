@@ -37,7 +37,7 @@ impl Embedded {
             virtual_topics,
             ..Config::default()
         };
-        core.limits.message_bytes_max = config.limits.message_bytes_max;
+        core.limits = core.limits.with_message_size(config.limits.streamed_bytes_max);
         core == *config
     }
 

@@ -17,7 +17,7 @@ mod stomp;
 
 use std::time::Duration;
 
-use trunkline_message::Formats;
+use trunkline_message::{Formats, WHOLE_BYTES_MAX};
 
 pub use context::CloseReason;
 pub use entrance::Entrance;
@@ -51,13 +51,22 @@ impl Wire {
 pub struct Limits {
     /// A connection that has not finished its handshake by then is dropped.
     pub handshake_timeout: Duration,
-    /// The largest body. A larger one is refused.
+    /// The largest body that arrives in one piece. A larger one is refused.
     pub message_bytes_max: usize,
+    /// The same for one that is streamed.
+    pub streamed_bytes_max: usize,
+}
+
+impl Limits {
+    /// Above the largest body that can be held whole, it is a limit on streamed ones alone.
+    pub fn with_message_size(self, bytes_max: usize) -> Self {
+        Self { message_bytes_max: bytes_max.min(WHOLE_BYTES_MAX), streamed_bytes_max: bytes_max, ..self }
+    }
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { handshake_timeout: Duration::from_secs(10), message_bytes_max: 100 << 20 }
+        Self { handshake_timeout: Duration::from_secs(10), message_bytes_max: 100 << 20, streamed_bytes_max: 100 << 20 }
     }
 }
 

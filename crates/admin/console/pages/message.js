@@ -94,9 +94,15 @@ function bodyCard(visit, resource, message) {
   );
 }
 
+/** @param {Message} message */
+const unreadableTitle = ({ body }) =>
+  body.truncated && !body.base64
+    ? "Its body is too large to show"
+    : "It cannot be decoded, so its stored bytes are shown";
+
 /** @param {Visit} visit @param {Resource} resource @param {Message} message */
 const details = (visit, resource, message) => [
-  message.unreadable && notice("bad", "It cannot be decoded, so its stored bytes are shown", message.unreadable),
+  message.unreadable && notice("bad", unreadableTitle(message), message.unreadable),
   bodyCard(visit, resource, message),
   h("div", { class: "pairs" }, card("Headers", headers(message)), card("Properties", properties(message))),
 ];

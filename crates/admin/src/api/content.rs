@@ -47,7 +47,7 @@ pub(super) struct Message {
     size_bytes: usize,
     properties: BTreeMap<String, Typed>,
     body: Content,
-    /// Why its headers or its body cannot be decoded. The body is then all its stored bytes.
+    /// Why its headers or its body cannot be decoded. The body is then all its stored bytes, or none above 250 MB.
     unreadable: Option<String>,
 }
 
@@ -99,9 +99,12 @@ impl Message {
             user_id: headers.user_id.clone(),
             group_id: headers.group_id.clone(),
             group_sequence: headers.group_sequence,
-            size_bytes: message.bytes().len(),
+            size_bytes: message.size_bytes() as usize,
             properties: headers.properties.iter().map(|(name, value)| (name.to_owned(), Typed::new(value))).collect(),
-            body: Content::new(body.unwrap_or_else(|_| Body::Bytes(message.bytes().to_vec())), body_bytes),
+            body: match message.chunks() {
+                Some(chunks) => Content::on_disk(chunks.size_bytes),
+                None => Content::new(body.unwrap_or_else(|_| Body::Bytes(message.bytes().to_vec())), body_bytes),
+            },
             unreadable,
         }
     }
@@ -133,6 +136,16 @@ impl Typed {
 }
 
 impl Content {
+    fn on_disk(size_bytes: u64) -> Self {
+        Self {
+            r#type: "bytes",
+            size_bytes: size_bytes as usize,
+            truncated: true,
+            text: None,
+            base64: Some(String::new()),
+        }
+    }
+
     fn new(body: Body, bytes_max: usize) -> Self {
         let (r#type, text, bytes) = match body {
             Body::None => ("none", None, None),

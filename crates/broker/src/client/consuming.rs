@@ -30,6 +30,8 @@ pub struct Subscribe {
     pub label: Option<String>,
     /// It accepts every delivery as soon as it is sent, which spares a subscription from holding them.
     pub settles_on_send: bool,
+    /// It is given chunked messages as they are, and reads them by [`Client::begin_download`].
+    pub streams: bool,
     pub browser: bool,
     pub exclusive: bool,
     /// Higher goes first, while it has credit.
@@ -56,6 +58,7 @@ impl Subscribe {
             retroactive: false,
             label: None,
             settles_on_send: false,
+            streams: false,
             browser: false,
             exclusive: false,
             priority: 0,

@@ -14,6 +14,7 @@ mod owning;
 mod parking;
 mod sending;
 mod showing;
+mod streaming;
 mod transacting;
 mod vetting;
 
@@ -34,6 +35,7 @@ use self::leasing::Tenure;
 use self::parking::Parking;
 pub use self::parking::{Sent, Ticket};
 pub use self::sending::Outgoing;
+pub use self::streaming::Upload;
 use crate::advisory::Presence;
 use crate::outbox::{Event, Item, Outbox};
 use crate::plan::Sender;
@@ -201,8 +203,14 @@ impl Client {
         let mut has_resumed = false;
         loop {
             match self.outbox.pop(&self.broker.storage.commits)? {
-                Item::Event(event) => {
-                    if let Event::Deliveries { consumer, deliveries, .. } = &event {
+                Item::Event(mut event) => {
+                    if let Event::Deliveries { consumer, deliveries, .. } = &mut event {
+                        if self.broker.storage.bodies.has_ever_had_any() {
+                            self.make_deliveries_whole(*consumer, deliveries);
+                            if deliveries.is_empty() {
+                                continue;
+                            }
+                        }
                         self.show_deliveries(*consumer, deliveries);
                     }
                     return Some(event);

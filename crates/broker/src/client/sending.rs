@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use trunkline_message::{Address, Message, Properties, Subject};
 
-use super::Client;
 use super::parking::{Sent, Work};
+use super::{Client, Upload};
 use crate::change::Applied;
 use crate::notes::Note;
 use crate::plan::Submission;
@@ -13,6 +13,8 @@ use crate::{BrokerError, Origin, Producer, TransactionId, advisory};
 
 pub struct Outgoing {
     pub message: Message,
+    /// The rest of the message, if its bytes end before its body.
+    pub upload: Option<Box<Upload>>,
     /// With an origin, a second copy of the message is confirmed and dropped.
     pub origin: Option<Origin>,
     pub transaction: Option<TransactionId>,
@@ -31,6 +33,7 @@ impl From<Message> for Outgoing {
     fn from(message: Message) -> Self {
         Self {
             message,
+            upload: None,
             origin: None,
             transaction: None,
             retain: false,
@@ -75,18 +78,20 @@ impl Client {
 
     /// Accepts a message, parks it or refuses it. To confirm it, wait for a [`Self::barrier`] taken once it is done.
     pub fn send(&mut self, mut outgoing: Outgoing) -> Result<Sent, BrokerError> {
+        let body = self.join_upload(&mut outgoing)?;
         let is_deferred = outgoing.transaction.is_some() || outgoing.deliver_at_ms != 0;
         if let Err(error) = self.vet(&mut outgoing.message, is_deferred) {
             outgoing.transaction.inspect(|id| self.doom(*id, &error));
             return Err(error);
         }
-        let Outgoing { message, origin, transaction, retain, deliver_at_ms, note, is_awaited } = outgoing;
+        let Outgoing { message, origin, transaction, retain, deliver_at_ms, note, is_awaited, .. } = outgoing;
         self.unshown_sends += 1;
         let (envelope, storage) = (&message.envelope, &self.broker.storage);
         let is_simple = !(envelope.persistent || envelope.has_directives || retain || deliver_at_ms != 0)
             && origin.is_none()
             && transaction.is_none()
-            && note.is_none();
+            && note.is_none()
+            && body.is_none();
         if is_simple
             && self
                 .routes
@@ -108,7 +113,8 @@ impl Client {
                 return Ok(Sent::Done);
             }
         }
-        let submission = Submission { origin, retain, deliver_at_ms, note, ..Submission::new(Arc::new(message)) };
+        let submission =
+            Submission { origin, retain, deliver_at_ms, note, _body: body, ..Submission::new(Arc::new(message)) };
         match transaction {
             Some(transaction) => self.stage(transaction, submission).map(|()| Sent::Done),
             None => self.attempt_or_park(Work::Send(submission), is_awaited),

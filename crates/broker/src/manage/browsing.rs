@@ -109,7 +109,7 @@ impl Broker {
                     return Ok(Browsed { next: Some(entry.position.0), ..browsed });
                 }
                 browsed.scanned += 1;
-                read_bytes += u64::from(entry.size_bytes);
+                read_bytes += if entry.is_chunked { 0 } else { u64::from(entry.size_bytes) };
                 let message = self.read_if_present(entry, &mut scratch)?;
                 let Some(message) = message.filter(|message| search.filter.matches(message, entry.deliveries)) else {
                     continue;
@@ -121,7 +121,9 @@ impl Broker {
                     Some(Holder::Transaction(_)) => MessageState::InTransaction,
                     _ => MessageState::Waiting,
                 };
-                found_bytes += u64::from(entry.size_bytes);
+                // One that is too large, or has just gone, is shown without its body.
+                let message = self.storage.make_whole(&message).unwrap_or(message);
+                found_bytes += message.bytes().len() as u64;
                 let (cursor, deliveries) = (entry.position.0, entry.deliveries);
                 browsed.found.push(Found { message, cursor, deliveries, state, due_ms });
             }

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 use trunkline_message::{Address, Message, Value};
+use trunkline_store::LogError;
 
 use super::browsing::ENTRIES_PER_PIECE;
 use super::{Filter, Operator, Source};
@@ -163,6 +164,8 @@ impl Work {
                 {
                     self.progress.skipped_no_origin += 1;
                 }
+                // A message that was to be copied has been consumed, and its chunks with it.
+                Some(Err(BrokerError::Log(LogError::Missing(_)))) => self.progress.skipped_in_flight += 1,
                 Some(Err(error)) => return Err(error),
                 None => {}
             }

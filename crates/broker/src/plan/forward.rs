@@ -40,7 +40,10 @@ impl Planner<'_> {
         message: &Arc<Message>,
         leg: &Leg,
     ) -> Result<(), BrokerError> {
-        let changed = match transform(rule, message) {
+        let is_readable = message.chunks().is_none_or(|chunks| chunks.check_fits_memory().is_ok());
+        let whole =
+            (rule.body.is_some() && is_readable).then(|| self.broker.storage.make_whole(message)).transpose()?;
+        let changed = match transform(rule, whole.as_ref().unwrap_or(message)) {
             Ok(None) => number,
             Ok(Some(changed)) => self.change.add(self.change.arrivals[number].with(Arc::new(changed))),
             Err(reason) => {

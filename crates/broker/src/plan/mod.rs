@@ -14,6 +14,7 @@ use trunkline_message::{Address, Message, Value};
 pub(crate) use self::directives::{Directives, parse_address, report_address};
 pub(crate) use self::retire::{Cause, DeadLetter};
 pub(crate) use self::schedule::job_key;
+use crate::bodies::BodyHold;
 use crate::change::{Applied, Arrival, Change};
 use crate::errand::{Errand, Request, Service};
 use crate::notes::Note;
@@ -45,6 +46,8 @@ pub(crate) struct Submission {
     pub note: Option<Note>,
     /// For a message from another broker: the one queue that it goes to, past routes and directives.
     pub berth: Option<QueueId>,
+    /// Keeps a chunked body until queues do.
+    pub _body: Option<BodyHold>,
 }
 
 impl Submission {
@@ -58,6 +61,7 @@ impl Submission {
             origin: None,
             note: None,
             berth: None,
+            _body: None,
         }
     }
 }

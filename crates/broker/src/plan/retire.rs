@@ -22,6 +22,8 @@ pub(crate) enum Cause {
     Rejected(Arc<str>),
     /// The queue is full, and its policy dead-letters new arrivals.
     Overflow,
+    /// No consumer can take it, for the reason given. That is no fault of the message's, so it is always kept.
+    Undeliverable(Arc<str>),
     /// A policy discards the message, for the reason given.
     Dropped(&'static str),
 }
@@ -54,8 +56,8 @@ impl Broker {
         let DeadLetter { queue, receipt, cause } = letter;
         let mut locked = queue.lock(&self.storage);
         let Some(entry) = locked.held_entry(*receipt).cloned() else { return Ok(()) };
-        let is_silent =
-            queue.definition.role().is_some() || (matches!(cause, Cause::Dropped(_)) && entry.marks & CERTIFIED == 0);
+        let is_silent = (queue.definition.role().is_some() && !matches!(cause, Cause::Undeliverable(_)))
+            || (matches!(cause, Cause::Dropped(_)) && entry.marks & CERTIFIED == 0);
         if queue.definition.role() == Some(Role::Scheduler) {
             drop(locked);
             return self.carry_out(None, None, turn, |planner| planner.fire(&entry, *receipt)).map(drop);
@@ -127,6 +129,7 @@ impl Planner<'_> {
                 format!("java.lang.Throwable: Message Expired. Expiration:{}", message.envelope.expires_ms),
             ),
             Cause::Overflow => (true, BrokerError::Full(source.clone()).to_string()),
+            Cause::Undeliverable(reason) => (true, reason.to_string()),
             Cause::Dropped(reason) => (false, (*reason).to_owned()),
         };
         if is_kept {

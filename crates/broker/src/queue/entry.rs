@@ -20,6 +20,8 @@ pub(crate) const CERTIFIED: u8 = 1;
 pub(crate) const RETAINED: u8 = 2;
 /// It is a job that the broker made itself, to deliver a rejected message again.
 pub(crate) const REDELIVERY: u8 = 4;
+/// How [`Entry::is_chunked`] is stored among them.
+const CHUNKED: u8 = 128;
 
 /// Orders a queue: 16 bits of rank (lower goes first), then 48 bits that count arrivals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,10 +73,13 @@ pub(crate) struct Entry {
     /// 0 for never.
     pub expires_ms: u64,
     pub group: Option<Group>,
+    /// With its chunks, as far as the type goes.
     pub size_bytes: u32,
     /// How often it may have reached a consumer.
     pub deliveries: u16,
     pub marks: u8,
+    /// Whether its message's body lies in records of its own.
+    pub is_chunked: bool,
     /// A hash of what the queue finds it by (a value, a topic or a job's id); 0 for none.
     pub key: u64,
     pub stored: Stored,
@@ -95,12 +100,21 @@ impl Entry {
             record: 0,
             expires_ms: message.envelope.expires_ms,
             group: message.envelope.group,
-            size_bytes: u32::try_from(message.bytes().len()).unwrap_or(u32::MAX),
+            size_bytes: u32::try_from(message.size_bytes()).unwrap_or(u32::MAX),
             deliveries: 0,
             marks: 0,
+            is_chunked: message.chunks().is_some(),
             key: 0,
             stored: Stored::Logged,
         }
+    }
+
+    pub fn stored_marks(&self) -> u8 {
+        self.marks | (u8::from(self.is_chunked) * CHUNKED)
+    }
+
+    pub fn with_stored_marks(self, marks: u8) -> Self {
+        Self { marks: marks & !CHUNKED, is_chunked: marks & CHUNKED != 0, ..self }
     }
 
     pub fn is_durable(&self) -> bool {
@@ -111,7 +125,7 @@ impl Entry {
         self.expires_ms != 0 && self.expires_ms <= now_ms
     }
 
-    /// The memory that the message takes once it is loaded.
+    /// The memory that the message takes once it is loaded whole.
     pub fn message_weight_bytes(&self) -> usize {
         self.size_bytes as usize + MESSAGE_OVERHEAD_BYTES
     }
@@ -121,7 +135,12 @@ impl Entry {
     }
 
     pub fn weight_bytes(&self) -> usize {
-        size_of::<Self>() + if matches!(self.stored, Stored::Resident(_)) { self.message_weight_bytes() } else { 0 }
+        let message_bytes = match &self.stored {
+            Stored::Resident(head) if self.is_chunked => Self::weight_bytes_of(head),
+            Stored::Resident(_) => self.message_weight_bytes(),
+            _ => 0,
+        };
+        size_of::<Self>() + message_bytes
     }
 
     #[inline]
@@ -224,7 +243,7 @@ impl Packer {
                 + flag(entry.group.is_some(), HAS_GROUP)
                 + flag(entry.deliveries != 0, HAS_DELIVERIES)
                 + flag(entry.key != 0, HAS_KEY)
-                + flag(entry.marks != 0, HAS_MARKS),
+                + flag(entry.stored_marks() != 0, HAS_MARKS),
         );
         put_step(entry.position.0, position, out);
         out.put_varint(entry.size_bytes.into());
@@ -240,8 +259,8 @@ impl Packer {
         if entry.key != 0 {
             out.put_varint(entry.key);
         }
-        if entry.marks != 0 {
-            out.push(entry.marks);
+        if entry.stored_marks() != 0 {
+            out.push(entry.stored_marks());
         }
     }
 }
@@ -267,10 +286,14 @@ pub(crate) fn unpack(
             group: if has(HAS_GROUP) { NonZeroU64::new(reader.u64(field)?).map(Group) } else { None },
             deliveries: if has(HAS_DELIVERIES) { reader.varint_as(field)? } else { 0 },
             key: if has(HAS_KEY) { reader.varint(field)? } else { 0 },
-            marks: if has(HAS_MARKS) { reader.u8(field)? } else { 0 },
+            marks: 0,
+            is_chunked: false,
             record: 0,
             stored: Stored::Logged,
         };
+        if has(HAS_MARKS) {
+            entry = entry.with_stored_marks(reader.u8(field)?);
+        }
         if has(INLINE) {
             let message = Arc::new(Message::decode(reader.sized(field)?, formats)?);
             entry.stored = Stored::Resident(model.insert(message).clone());

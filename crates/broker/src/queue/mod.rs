@@ -4,6 +4,7 @@
 mod admission;
 mod backlog;
 mod browse;
+mod chunked;
 mod cursors;
 mod definition;
 mod dispatch;
@@ -75,6 +76,7 @@ pub(crate) struct Queue {
     groups: Groups,
     admission: Option<Box<Admission>>,
     certified_count: u64,
+    chunked: Option<Box<chunked::Chunked>>,
     tally: Tally,
     /// An operator has stopped its deliveries.
     pub is_paused: bool,
@@ -176,6 +178,9 @@ impl Locked<'_> {
         self.certified_count += u64::from(entry.marks & CERTIFIED);
         if entry.key != 0 && self.cell.rules.value_key.is_some() {
             self.index_value(&entry);
+        }
+        if entry.is_chunked {
+            self.note_chunked(&entry);
         }
         self.groups.in_use |= entry.group.is_some();
         self.restore(entry);

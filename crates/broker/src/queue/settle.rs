@@ -153,6 +153,9 @@ impl Locked<'_> {
         if entry.key != 0 {
             self.unindex_value(entry);
         }
+        if entry.is_chunked {
+            self.release_body(entry.position);
+        }
     }
 
     /// Marks entries as acknowledged in a transaction, so that they outlast their consumer. Adds those that
@@ -211,7 +214,7 @@ impl Held {
     pub(super) fn condemn(&mut self, cell: &Arc<QueueCell>, entry: Entry, cause: Cause, turn: &mut Turn) {
         match cause {
             Cause::Expired => self.expired += 1,
-            Cause::Rejected(_) => self.rejected += 1,
+            Cause::Rejected(_) | Cause::Undeliverable(_) => self.rejected += 1,
             _ => self.dropped += 1,
         }
         let receipt = cell.receipt(entry.position, self.insert(entry, Holder::Broker));

@@ -147,6 +147,7 @@ impl<'a> Fold<'a> {
                     counts.into_iter().for_each(|(position, deliveries)| queue.set_deliveries(position, deliveries));
                 }),
                 Operation::Seen(id, seen) => self.change(id, index, |queue| queue.note_seen(seen)),
+                Operation::Chunk => {}
                 Operation::Note(note) => self.notes.lock().put(note),
                 Operation::Origin { producer, sequence } => self.producers.get(producer).remember(sequence, sequence),
             }

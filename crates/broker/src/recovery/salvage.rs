@@ -141,8 +141,9 @@ impl Fold<'_> {
         for (key, value) in notes.starting_with(NOTE_PREFIX) {
             let mended = without_lost_sends(&value, |record| {
                 referenced.insert(record);
-                lost += u64::from(!saved.contains(record));
-                saved.contains(record)
+                let is_kept = saved.contains(record) && has_its_chunks(record, self.storage, saved);
+                lost += u64::from(!is_kept);
+                is_kept
             })?;
             notes.put((key, Some(mended)));
         }
@@ -166,11 +167,21 @@ impl Fold<'_> {
 /// Returns how many entries had no message.
 fn drop_unreadable(cell: &Arc<QueueCell>, storage: &Storage, saved: &Retained) -> Result<u64, BrokerError> {
     let (snapshot, mut lost) = (cell.lock(storage).snapshot(), Vec::new());
-    let mut look = |entry: Entry| lost.extend((!saved.contains(entry.record)).then_some(entry.position));
+    let mut look = |entry: Entry| {
+        let is_kept =
+            saved.contains(entry.record) && (!entry.is_chunked || has_its_chunks(entry.record, storage, saved));
+        lost.extend((!is_kept).then_some(entry.position));
+    };
     snapshot.frozen.iter().try_for_each(|page| page.for_each(storage, &mut look))?;
     snapshot.loose.into_iter().for_each(look);
     lost.iter().for_each(|position| cell.lock(storage).remove_waiting(*position));
     Ok(lost.len() as u64)
+}
+
+fn has_its_chunks(record: Index, storage: &Storage, saved: &Retained) -> bool {
+    let message = storage.load(record, &mut Vec::new()).ok();
+    let chunks = message.as_ref().and_then(|message| message.chunks());
+    chunks.is_none_or(|chunks| chunks.records.iter().all(|chunk| saved.contains(*chunk)))
 }
 
 /// What no two queues have in common at one time.

@@ -93,9 +93,16 @@ impl Route {
             .try_for_each(|leg| leg.check_size(message))
     }
 
-    /// Refuses a message that a gate is known to refuse, before it waits for a commit or a schedule.
+    /// The size of a body past which [`Self::check_size`] refuses it.
+    pub fn message_bytes_max(&self) -> u64 {
+        let refusing = self.legs.iter().filter(|leg| leg.policy.when_full != Some(WhenFull::DeadLetter));
+        refusing.filter_map(|leg| leg.policy.max_message_bytes).min().unwrap_or(u64::MAX)
+    }
+
+    /// Refuses a message that a gate is known to refuse, before it waits for a commit or a schedule. A chunked one is
+    /// only inspected then.
     pub fn check_gates(&self, message: &Message) -> Result<(), BrokerError> {
-        self.legs.iter().filter(|leg| leg.rules.is_empty()).try_for_each(|leg| {
+        self.legs.iter().filter(|leg| leg.rules.is_empty() && message.chunks().is_none()).try_for_each(|leg| {
             leg.gates
                 .iter()
                 .filter_map(|gate| gate.inspector())
@@ -115,10 +122,11 @@ impl Leg {
 
     /// The limit is on the body, which is only measured if the whole message is over it.
     pub fn check_size(&self, message: &Message) -> Result<(), BrokerError> {
-        let Some(max) = self.policy.max_message_bytes.filter(|max| message.bytes().len() as u64 > *max) else {
+        let Some(max) = self.policy.max_message_bytes.filter(|max| message.size_bytes() > *max) else {
             return Ok(());
         };
-        let size_bytes = message.body().ok().and_then(|body| body.size_bytes()).unwrap_or(message.bytes().len());
+        let chunked_bytes = message.chunks().map(|chunks| chunks.size_bytes as usize);
+        let size_bytes = chunked_bytes.or_else(|| message.body().ok()?.size_bytes()).unwrap_or(message.bytes().len());
         if size_bytes as u64 > max {
             Err(BrokerError::TooLarge { destination: self.address.clone(), size_bytes, max })
         } else {

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Wake, Waker};
 
 use trunkline_broker::{
-    Broker, BrokerError, Checkpointer, Client, Delivery, Event, Outcome, Policy, PolicyRule, RouteRule, Settings,
-    Subscribe, Xid,
+    Broker, BrokerError, Checkpointer, Client, Delivery, Download, Event, Outcome, Outgoing, Policy, PolicyRule,
+    RouteRule, Sent, Settings, Subscribe, Xid,
 };
 use trunkline_message::{Address, AddressKind, Body, Envelope, Group, Headers, Message, Serial, Value};
 use trunkline_store::sim::{LateLog, SimDisk};
@@ -21,6 +21,7 @@ pub const COLOURS: u64 = 3;
 pub struct Shape {
     pub segment_bytes: u64,
     pub memory_limit_bytes: usize,
+    pub chunk_bytes: usize,
     /// Whether the log commits only when told, as a replicated one does.
     pub commits_late: bool,
     /// Sets policies and routes.
@@ -29,14 +30,21 @@ pub struct Shape {
 
 impl Default for Shape {
     fn default() -> Self {
-        Self { segment_bytes: 256 << 10, memory_limit_bytes: 1 << 20, commits_late: false, configure: |_| {} }
+        Self {
+            segment_bytes: 256 << 10,
+            memory_limit_bytes: 1 << 20,
+            chunk_bytes: 200,
+            commits_late: false,
+            configure: |_| {},
+        }
     }
 }
 
 impl Shape {
     pub fn open_broker(self, log: Arc<dyn Log>, disk: &Arc<SimDisk>, now_ms: u64) -> Result<Arc<Broker>, BrokerError> {
         let (memory_limit_bytes, checkpoint_bytes) = (self.memory_limit_bytes, self.segment_bytes / 4);
-        let mut settings = Settings { memory_limit_bytes, checkpoint_bytes, ..Settings::default() };
+        let mut settings =
+            Settings { memory_limit_bytes, checkpoint_bytes, chunk_bytes: self.chunk_bytes, ..Settings::default() };
         (self.configure)(&mut settings);
         Broker::open(log, Spill::open(disk.clone())?, settings, now_ms)
     }
@@ -227,6 +235,31 @@ impl Peer {
         self.confirm(node);
         ids(&received)
     }
+}
+
+/// A message's head, and the rest of its bytes. One whose body is not bytes is all head.
+pub fn behead(message: &Message) -> (Message, Vec<u8>) {
+    let body = if let Ok(Body::Bytes(body)) = message.body() { body } else { Vec::new() };
+    let head = &message.bytes()[..message.bytes().len() - body.len()];
+    (message.sibling(message.envelope.clone(), head.into()), body)
+}
+
+pub fn send_in_pieces(client: &mut Client, outgoing: Outgoing) -> Result<Sent, BrokerError> {
+    let (message, body) = behead(&outgoing.message);
+    let mut upload = client.begin_upload(&message.envelope.destination, u64::MAX)?;
+    body.chunks(3000).try_for_each(|piece| client.extend_upload(&mut upload, piece))?;
+    client.send(Outgoing { message, upload: Some(upload), ..outgoing })
+}
+
+/// What a consumer that streams puts together.
+pub fn whole(message: &Message, mut download: Option<Download>) -> Result<Message, BrokerError> {
+    let (mut bytes, mut scratch) = (message.bytes().to_vec(), Vec::new());
+    while let Some(download) = &mut download
+        && let Some((chunk, _)) = download.next_chunk(&mut scratch)?
+    {
+        bytes.extend_from_slice(chunk);
+    }
+    Ok(message.made_whole(bytes))
 }
 
 pub fn deliveries(events: Vec<Event>) -> Vec<Delivery> {

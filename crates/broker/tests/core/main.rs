@@ -1,6 +1,7 @@
 //! The core through its public API, on a simulated disk and virtual time.
 
 mod backlog;
+mod chunks;
 mod commits;
 mod corners;
 mod crowds;

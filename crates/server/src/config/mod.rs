@@ -39,8 +39,8 @@ use crate::Origin;
 
 /// Below this, paging would do little but thrash.
 const MEMORY_LIMIT_BYTES_MIN: usize = 1 << 20;
-/// A message has to fit one log record, with its headers.
-const MESSAGE_BYTES_MAX: usize = 250 << 20;
+/// The list of a streamed body's chunks is held in memory, and takes a megabyte at this size.
+const MESSAGE_BYTES_MAX: usize = 16 << 30;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Config {
@@ -156,8 +156,10 @@ impl Config {
             table.set("handshake_timeout", &mut limits.handshake_timeout, |value| {
                 value.quantity(units::parse_duration)
             })?;
-            table.set("message_size", &mut limits.message_bytes_max, |value| {
-                value.quantity(|text| units::size_within(text, 1, MESSAGE_BYTES_MAX))
+            let others = *limits;
+            table.set("message_size", limits, |value| {
+                let bytes_max = value.quantity(|text| units::size_within(text, 1, MESSAGE_BYTES_MAX))?;
+                Ok(others.with_message_size(bytes_max))
             })
         })?;
         Ok(config)

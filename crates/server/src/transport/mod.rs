@@ -56,10 +56,9 @@ pub(crate) struct Transport {
 impl Transport {
     /// With the settings that a reload may change.
     pub fn on_terms_of(self, config: &Config) -> Self {
-        let message_bytes_max = self.listener.message_bytes_max.unwrap_or(config.limits.message_bytes_max);
         Self {
             allowed_origins: config.allowed_origins.clone(),
-            limits: Limits { message_bytes_max, ..config.limits },
+            limits: self.listener.message_bytes_max.map_or(config.limits, |max| config.limits.with_message_size(max)),
             connections_max: self.listener.connections_max.unwrap_or(config.connections_max),
             ..self
         }

@@ -7,15 +7,20 @@ use super::requests::{Request, Schedule, Work};
 use super::survey::label;
 use super::world::World;
 use super::{Checked, require};
-use crate::harness::{Peer, address, deliveries, xid};
+use crate::harness::{Peer, address, deliveries, send_in_pieces, xid};
 
 impl World {
     pub fn send(&mut self) -> Checked {
         let (mut work, mut peer) = (self.new_work(), self.node.connect());
         let request = self.compose();
-        let sent = peer.client.send(request.outgoing());
+        let sent = self.hand_in(&mut peer, request.outgoing());
         work.requests.push(request);
         self.judge(peer, work, sent)
+    }
+
+    /// In pieces, the larger bodies become chunks.
+    fn hand_in(&mut self, peer: &mut Peer, outgoing: Outgoing) -> Result<Sent, BrokerError> {
+        if self.rng.u8(..4) > 0 { send_in_pieces(&mut peer.client, outgoing) } else { peer.client.send(outgoing) }
     }
 
     /// Consumes from one queue, and accepts, rejects or returns what it got.
@@ -57,7 +62,7 @@ impl World {
         }
         for _ in 0..self.rng.u8(1..7) {
             let request = self.compose();
-            peer.client.send(Outgoing { transaction: Some(id), ..request.outgoing() })?;
+            self.hand_in(&mut peer, Outgoing { transaction: Some(id), ..request.outgoing() })?;
             work.requests.push(request);
         }
         if !is_branch || self.rng.u8(..4) == 0 {

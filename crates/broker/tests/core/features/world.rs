@@ -37,7 +37,8 @@ impl World {
     pub fn new(seed: u64, ignores_syncs: bool, is_verbose: bool) -> Checked<Self> {
         let mut rng = Rng::with_seed(seed);
         let (segment_bytes, memory_limit_bytes) = (16 << rng.u8(10..13), 1 << rng.u8(10..20));
-        let shape = Shape { segment_bytes, memory_limit_bytes, commits_late: rng.bool(), configure };
+        let shape =
+            Shape { segment_bytes, memory_limit_bytes, commits_late: rng.bool(), configure, ..Shape::default() };
         let mut targets: Vec<_> = PLACES.into_iter().filter(|place| place.takes_sends()).collect();
         rng.shuffle(&mut targets);
         targets.truncate(rng.usize(2..9));

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use fastrand::Rng;
-use trunkline_broker::{Barrier, BrokerError, ConsumerId, Event, Origin, Outcome, Outgoing, Receipt, TransactionId};
+use trunkline_broker::{
+    Barrier, BrokerError, ConsumerId, Event, Origin, Outcome, Outgoing, Receipt, Subscribe, TransactionId, Upload,
+};
 use trunkline_message::Address;
 use trunkline_store::Index;
 
@@ -11,7 +13,8 @@ use super::application::Application;
 use super::ledger::{CopyId, Place, Step};
 use super::model::{DeedId, Model, Moment, Rule, Violation, rejection_reason};
 use super::topology::{DEAD_LETTERS, LONE_TOPIC, SOURCES, Source};
-use crate::harness::{COLOURS, Node, Peer, Spec};
+use super::uploads::Uploading;
+use crate::harness::{COLOURS, Node, Peer, Spec, behead, whole};
 
 /// A transaction keeps this much in memory, and stages the rest on disk.
 const TRANSACTION_RESIDENT_BYTES: usize = 1 << 20;
@@ -74,6 +77,7 @@ pub struct Actor {
     consumers: Vec<(ConsumerId, Source)>,
     holdings: Vec<Holding>,
     transaction: Option<Transaction>,
+    uploading: Option<Uploading>,
     /// Deeds that no barrier covers yet.
     fresh: Vec<DeedId>,
     awaited: VecDeque<(Barrier, Vec<DeedId>)>,
@@ -82,13 +86,14 @@ pub struct Actor {
 impl Actor {
     pub fn connect(node: &Node) -> Self {
         let (consumers, holdings, fresh, awaited) = Default::default();
-        Self { peer: node.connect(), consumers, holdings, transaction: None, fresh, awaited }
+        Self { peer: node.connect(), consumers, holdings, transaction: None, uploading: None, fresh, awaited }
     }
 
     pub fn act(&mut self, application: &mut Application, stage: &mut Stage<'_>) -> Checked {
         self.peer.client.begin_turn(stage.node.now_ms);
         match stage.rng.u8(..100) {
-            0..28 => (0..stage.rng.u8(1..8)).try_for_each(|_| {
+            0..8 => self.upload(application, stage)?,
+            8..28 => (0..stage.rng.u8(1..8)).try_for_each(|_| {
                 let spec = application.compose(stage);
                 self.send(&spec, application, stage)
             })?,
@@ -197,7 +202,16 @@ impl Actor {
                 committed: node.store.log.progress().committed,
                 can_count: !stage.has_fault() || node.broker.stopped().is_some(),
             };
-            for delivery in deliveries {
+            for mut delivery in deliveries {
+                let download = self.peer.client.begin_download(&delivery.message);
+                match download.and_then(|download| whole(&delivery.message, download)) {
+                    Ok(message) => delivery.message = message.into(),
+                    Err(error) => {
+                        Rule::Intact.require(node.store.disk.is_dead(), &error)?;
+                        self.peer.client.set_aside(delivery.receipt, &error);
+                        continue;
+                    }
+                }
                 let copy = stage.model.deliver(consumer, &delivery, &moment)?;
                 self.holdings.push(Holding { copy, receipt: delivery.receipt, consumer, source });
             }
@@ -208,12 +222,31 @@ impl Actor {
         Ok(())
     }
 
+    /// Goes on with an upload, while checkpoints and the others' records come between its pieces.
+    fn upload(&mut self, application: &mut Application, stage: &mut Stage<'_>) -> Checked {
+        match Uploading::advance(&mut self.uploading, &mut self.peer.client, application, stage)? {
+            Some((spec, upload)) => self.send_with(&spec, Some(upload), application, stage),
+            None => Ok(()),
+        }
+    }
+
     fn send(&mut self, spec: &Spec, application: &mut Application, stage: &mut Stage<'_>) -> Checked {
+        self.send_with(spec, None, application, stage)
+    }
+
+    fn send_with(
+        &mut self,
+        spec: &Spec,
+        upload: Option<Box<Upload>>,
+        application: &mut Application,
+        stage: &mut Stage<'_>,
+    ) -> Checked {
+        let message = if upload.is_some() { behead(&spec.message()).0 } else { spec.message() };
         let client = &mut self.peer.client;
         let origin = (spec.persistent || stage.rng.bool())
             .then(|| Origin { producer: client.producer(&application.number.to_be_bytes()), sequence: spec.id });
         let transaction = self.transaction.as_ref().map(|open| open.id);
-        if stage.excuse(client.send(Outgoing { origin, transaction, ..spec.message().into() }))?.is_none() {
+        if stage.excuse(client.send(Outgoing { origin, transaction, upload, ..message.into() }))?.is_none() {
             application.note(spec, false);
         } else if stage.model.ledger.stored.contains(&spec.id) {
             self.fresh.extend(stage.model.deed_that_stored(spec.id));
@@ -227,7 +260,8 @@ impl Actor {
     }
 
     fn subscribe(&mut self, source: Source, colour: Option<u64>, credit: u32, stage: &mut Stage<'_>) -> Checked {
-        if let Some(consumer) = stage.excuse(self.peer.client.subscribe(&source.request(colour, credit)))? {
+        let request = Subscribe { streams: stage.rng.bool(), ..source.request(colour, credit) };
+        if let Some(consumer) = stage.excuse(self.peer.client.subscribe(&request))? {
             if matches!(source, Source::Durable { .. }) {
                 self.fresh.push(stage.record(vec![Step::Subscribe(source)]));
             }

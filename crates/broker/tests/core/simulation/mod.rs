@@ -1,6 +1,6 @@
 //! Seeded runs of clients, faults and crashes against a model of what the broker has promised.
 //!
-//! It covers queues, subscriptions and local transactions, with several clients at once and a disk that fills up.
+//! It covers queues, subscriptions, local transactions and bodies in chunks, with several clients at once and a disk that fills up.
 //! `crate::features` covers the state that policies, schedules and XA add.
 
 mod actor;
@@ -8,6 +8,7 @@ mod application;
 mod ledger;
 mod model;
 mod topology;
+mod uploads;
 mod world;
 
 use self::model::{Rule, Violation};
