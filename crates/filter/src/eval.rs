@@ -26,6 +26,15 @@ impl Expr {
             Self::Not(inner) => inner.truth(fields).map(|truth| !truth),
             Self::All(terms) => settle(false, terms.iter().map(|term| term.truth(fields))),
             Self::Any(terms) => settle(true, terms.iter().map(|term| term.truth(fields))),
+            Self::InTurn { decisive, terms } => {
+                let truth =
+                    |term: &Self| if let Operand::Bool(truth) = term.value(fields) { Some(truth) } else { None };
+                terms.iter().map(truth).find(|truth| *truth != Some(!decisive)).unwrap_or(Some(!decisive))
+            }
+            Self::Substring(operands) => match operands.each_ref().map(|operand| operand.value(fields)) {
+                [Operand::Text(part), Operand::Text(whole)] => Some(whole.contains(&*part)),
+                _ => None,
+            },
             Self::IsNull(inner) => Some(matches!(inner.value(fields), Operand::Null)),
             Self::Compare(comparison, coercion, operands) => {
                 compare(*comparison, *coercion, &operands[0].value(fields), &operands[1].value(fields))

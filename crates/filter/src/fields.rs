@@ -10,7 +10,7 @@ pub enum Operand<'a> {
     Bool(bool),
     /// Any whole number that fits.
     Long(i64),
-    /// A whole number above `i64::MAX`, which only DDS has. It can be compared, and nothing else.
+    /// A whole number above `i64::MAX`, which only DDS and CORBA have.
     Huge(u64),
     Float(f32),
     Double(f64),

@@ -1,10 +1,11 @@
 //! One expression engine for every kind of filter. Internal to Trunkline: no API stability is promised.
 //!
-//! A syntax (`jms` or `sql`) compiles text to a `tree`, which `eval` runs against the [`Fields`] of a message.
-//! `docs/selectors.md` and `docs/dds-filters.md` describe the languages.
+//! A syntax (`jms`, `sql` or `etcl`) compiles text to a `tree`, which `eval` runs against the [`Fields`] of a message.
+//! `docs/selectors.md`, `docs/dds-filters.md` and `docs/corba-filters.md` describe the languages.
 
 mod content;
 mod error;
+pub mod etcl;
 mod eval;
 mod fields;
 mod functions;

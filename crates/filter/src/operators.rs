@@ -20,6 +20,7 @@ pub(crate) fn compare(test: Comparison, coercion: Coercion, left: &Operand<'_>, 
             Some((left, right)) => order_numbers(&left, &right),
             None => Some(a.encode_utf16().cmp(b.encode_utf16())),
         },
+        _ if coercion == Coercion::Typed => order_typed(left, right)?,
         (Text(text), other) if coercion != Coercion::Strict => {
             return compare_converted(test, &convert(text, other), other);
         }
@@ -46,6 +47,49 @@ pub(crate) fn compare(test: Comparison, coercion: Coercion, left: &Operand<'_>, 
 #[inline(never)]
 fn compare_converted(test: Comparison, left: &Operand<'_>, right: &Operand<'_>) -> Option<bool> {
     compare(test, Coercion::Strings, left, right)
+}
+
+/// `None` unless both are numbers. A float is compared at its own precision, or it could never equal `0.1`.
+#[inline(never)]
+fn order_typed(left: &Operand<'_>, right: &Operand<'_>) -> Option<Option<Ordering>> {
+    Some(match (whole(left).zip(whole(right)), real(left)?, real(right)?) {
+        (Some((a, b)), ..) => Some(a.cmp(&b)),
+        (_, a, b) if matches!((left, right), (Float(_), _) | (_, Float(_))) => (a as f32).partial_cmp(&(b as f32)),
+        (_, a, b) => a.partial_cmp(&b),
+    })
+}
+
+fn whole(value: &Operand<'_>) -> Option<i128> {
+    match *value {
+        Bool(truth) => Some(truth.into()),
+        Long(number) => Some(number.into()),
+        Huge(number) => Some(number.into()),
+        _ => None,
+    }
+}
+
+fn real(value: &Operand<'_>) -> Option<f64> {
+    to_double(value).or_else(|| Some(whole(value)? as f64))
+}
+
+/// Whole numbers stay whole, also in a division. A result beyond 64 bits becomes a double.
+#[inline(never)]
+fn calculate_typed(op: Arithmetic, left: &Operand<'_>, right: &Operand<'_>) -> Option<Operand<'static>> {
+    let approximate = on_doubles(op, real(left)?, real(right)?);
+    let exact = whole(left).zip(whole(right)).map(|(a, b)| match op {
+        Arithmetic::Add => a.checked_add(b),
+        Arithmetic::Subtract => a.checked_sub(b),
+        Arithmetic::Multiply => a.checked_mul(b),
+        Arithmetic::Divide => a.checked_div(b),
+        Arithmetic::Remainder => a.checked_rem(b),
+    });
+    match exact.flatten().map(|exact| (i64::try_from(exact), u64::try_from(exact))) {
+        Some((Ok(number), _)) => Some(Long(number)),
+        Some((_, Ok(number))) => Some(Huge(number)),
+        _ if !approximate.is_finite() => None,
+        _ if matches!((left, right), (Float(_), _) | (_, Float(_))) => Some(Float(approximate as f32)),
+        _ => Some(Double(approximate)),
+    }
 }
 
 /// Reads text as the type of `other`.
@@ -122,6 +166,9 @@ pub(crate) fn negate(coercion: Coercion, value: &Operand<'_>) -> Operand<'static
 
 /// Arithmetic on what is not a number is unknown, except that `+` appends anything to a text.
 pub(crate) fn calculate<'a>(op: Arithmetic, coercion: Coercion, left: Operand<'a>, right: &Operand<'_>) -> Operand<'a> {
+    if coercion == Coercion::Typed {
+        return calculate_typed(op, &left, right).into();
+    }
     let joins = op == Arithmetic::Add && matches!(left, Text(_)) && both_numbers(coercion, &left, right).is_none();
     match left {
         Text(text) if joins => match to_text(right.borrowed()) {

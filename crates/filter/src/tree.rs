@@ -16,6 +16,13 @@ pub(crate) enum Expr {
     Not(Box<Expr>),
     All(Vec<Expr>),
     Any(Vec<Expr>),
+    /// OR if `decisive`, else AND. Unlike `Any` and `All`, it ends as unknown at the first term that is no truth value.
+    InTurn {
+        decisive: bool,
+        terms: Vec<Expr>,
+    },
+    /// Whether the first text is part of the second.
+    Substring(Box<[Expr; 2]>),
     IsNull(Box<Expr>),
     Compare(Comparison, Coercion, Box<[Expr; 2]>),
     /// The value, then the bounds. When negated it is `value < low OR value > high`.
@@ -72,6 +79,8 @@ pub(crate) enum Coercion {
     Strings,
     /// Also where two texts that both hold numbers are added or ordered, since XML has no types either.
     Content,
+    /// Never, and unlike types are unknown. Numbers behave as in C, with a boolean as 0 or 1. This is CORBA's way.
+    Typed,
 }
 
 impl Expr {
