@@ -1,0 +1,49 @@
+"""omniORBpy runs in the tests' own process. `scripts/install-deps omniorb` installs it, with the services' stubs."""
+
+import contextlib
+
+import pytest
+from omniORB import CORBA
+
+from support.broker import PORTS, Broker
+from support.corba import CORBA_PORT
+from support.waiting import PATIENCE_SECONDS
+
+
+@pytest.fixture(scope="session")
+def orb():
+    """Its servants listen on 127.0.0.1: `servant._this()` gives a reference that a broker can call."""
+    options = {"endPoint": "giop:tcp:127.0.0.1:", "nativeCharCodeSet": "UTF-8", "giopMaxMsgSize": 64 << 20}
+    options["clientCallTimeOutPeriod"] = PATIENCE_SECONDS * 1000
+    orb = CORBA.ORB_init([word for name, value in options.items() for word in (f"-ORB{name}", str(value))])
+    orb.resolve_initial_references("RootPOA").the_POAManager.activate()
+    return orb
+
+
+@pytest.fixture(scope="session")
+def corba_broker(tmp_path_factory):
+    """Shared by all the tests that need no restart and no settings."""
+    broker = Broker(tmp_path_factory.mktemp("corba"), ["--corba"], ports=(*PORTS, CORBA_PORT))
+    with contextlib.closing(broker):
+        broker.start()
+        yield broker
+
+
+@pytest.fixture
+def new_corba_broker(new_broker, tmp_path_factory):
+    """Starts a broker for this test alone, with the text of a configuration file."""
+
+    def make(configuration="", *options):
+        path = tmp_path_factory.mktemp("settings") / "trunkline.toml"
+        path.write_text(configuration)
+        return new_broker("--corba", "--config", path, *options, ports=(*PORTS, CORBA_PORT))
+
+    return make
+
+
+@pytest.fixture
+def locate(orb):
+    """The object that a broker has under a key. It has yet to be narrowed."""
+    return lambda broker, key, version="1.2": orb.string_to_object(
+        f"corbaloc:iiop:{version}@{broker.host}:{CORBA_PORT}/{key}"
+    )
