@@ -18,6 +18,7 @@ pub struct Active {
     pub limits: Limits,
     pub(crate) network: Arc<trunkline_network::Network>,
     pub(crate) hla: Option<Arc<trunkline_hla::Host>>,
+    pub(crate) corba: Option<Arc<trunkline_corba::Host>>,
     pub(crate) signposts: crate::signposts::Signposts,
     /// Its sender is dropped when the tenure ends.
     pub(crate) tenure: watch::Receiver<()>,

@@ -7,6 +7,7 @@ mod clock;
 mod cluster_api;
 mod config;
 mod connection;
+mod corba;
 pub mod data;
 mod dds_map;
 mod embedded;

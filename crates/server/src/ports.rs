@@ -180,8 +180,10 @@ impl Ports {
 pub(crate) fn listeners_of(config: &Config) -> Vec<Listener> {
     let bind = config.bind.as_deref().map(|host| host.trim().trim_matches(['[', ']']));
     let mut listeners = Vec::new();
-    let lacks_hla = config.hla.is_enabled && config.listeners.iter().all(|listener| listener.framing != Framing::Hla);
-    for listener in config.listeners.iter().chain(&lacks_hla.then(Listener::hla)) {
+    let lacks = |wanted: &Listener| config.listeners.iter().all(|listener| listener.framing != wanted.framing);
+    let hla = config.hla.is_enabled.then(Listener::hla).filter(lacks);
+    let iiop = config.corba.is_enabled.then(Listener::iiop).filter(lacks);
+    for listener in config.listeners.iter().chain(&hla).chain(&iiop) {
         let moved = Listener { host: bind.unwrap_or(&listener.host).into(), ..listener.clone() };
         if moved.port == 0 || !listeners.contains(&moved) {
             listeners.push(moved);

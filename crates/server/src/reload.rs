@@ -42,6 +42,7 @@ const NEEDS_RESTART: &[Setting] = &[
     ("bridge_queue", |old, new| old.bridge_queues != new.bridge_queues),
     ("dds", |old, new| old.dds != new.dds),
     ("hla", |old, new| old.hla != new.hla),
+    ("corba", |old, new| old.corba != new.corba),
 ];
 
 /// Settings are named by their top-level keys in the file.

@@ -199,8 +199,8 @@ impl Server {
             }
             self.admin.send_replace(http::admin(latest, duty, &self.mode, &self.security, &self.reloader, routes));
             let (broker, limits, tenure) = (broker.clone(), latest.limits, tenure.subscribe());
-            let (signposts, hla) = (services.signposts.clone(), services.hla.clone());
-            self.active.send_replace(Some(Active { broker, access, limits, network, hla, signposts, tenure }));
+            let (signposts, hla, corba) = (services.signposts.clone(), services.hla.clone(), services.corba.clone());
+            self.active.send_replace(Some(Active { broker, access, limits, network, hla, corba, signposts, tenure }));
         });
         if self.ports.serves_http() {
             let admin = self.admin.borrow().clone();

@@ -13,7 +13,7 @@ use trunkline_network::Network;
 use crate::bridge_queues::BridgeQueues;
 use crate::config::Framing;
 use crate::signposts::Signposts;
-use crate::{Config, Endpoint, ServerError, dds_map, hla_domain, hla_saves, network};
+use crate::{Config, Endpoint, ServerError, corba, dds_map, hla_domain, hla_saves, network};
 
 /// What a service may start from. The ports are bound, and no client has been accepted yet.
 pub(crate) struct Context<'a> {
@@ -28,6 +28,8 @@ pub(crate) struct Services {
     /// If there is a listener for federates.
     pub hla: Option<Arc<Host>>,
     hla_saves: Arc<Saves>,
+    /// If there is a listener for IIOP.
+    pub corba: Option<Arc<trunkline_corba::Host>>,
     pub network: Arc<Network>,
     pub signposts: Signposts,
     bridge_queues: BridgeQueues,
@@ -47,7 +49,8 @@ impl Services {
         let hla_saves = Saves::open(broker);
         let is_rti = context.endpoints.iter().any(|it| it.listener.framing == Framing::Hla);
         let hla = is_rti.then(|| hla_domain::start_host(context, &hla_saves, &mut tasks)).transpose()?;
-        Ok(Self { bridge, hla, hla_saves, network, signposts, bridge_queues, tasks })
+        let corba = corba::start(context, &mut tasks);
+        Ok(Self { bridge, hla, hla_saves, corba, network, signposts, bridge_queues, tasks })
     }
 
     /// Runs a task until the tenure ends.

@@ -94,6 +94,9 @@ pub struct Args {
     /// A directory of FOM modules, for federates that send only a module's URL; may be repeated
     #[arg(long, env = "TRUNKLINE_HLA_FOM", value_name = "DIR")]
     hla_fom: Vec<PathBuf>,
+    /// Serve CORBA's Event, Notification and Naming Services, on port 2809 unless a listener is iiop:// or iiop+ssl://
+    #[arg(long, env = "TRUNKLINE_CORBA", value_parser = clap::builder::BoolishValueParser::new())]
+    corba: bool,
     /// A TOML file of settings, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -141,6 +144,7 @@ pub fn load(args: Args) -> Result<Config, Failure> {
     if !args.dds_listen.is_empty() {
         config.dds.transports.listen = args.dds_listen;
     }
+    config.corba.is_enabled |= args.corba;
     config.hla.is_enabled |= args.hla;
     config.hla.fom_directories = if args.hla_fom.is_empty() { config.hla.fom_directories } else { args.hla_fom };
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);

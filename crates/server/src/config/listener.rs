@@ -22,6 +22,8 @@ pub(crate) enum Framing {
     Http,
     /// The HLA Federate Protocol.
     Hla,
+    /// CORBA's GIOP.
+    Iiop,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -58,7 +60,7 @@ impl Listener {
         let is_served = |protocol: &&Protocol| match framing {
             Framing::Fixed(wire) => protocol.wire == wire,
             Framing::Detected => true,
-            Framing::Http | Framing::Hla => false,
+            Framing::Http | Framing::Hla | Framing::Iiop => false,
             Framing::WebSocket => !protocol.subprotocols.is_empty(),
         };
         Self {
@@ -86,6 +88,11 @@ impl Listener {
         Self::new(Framing::Hla, trunkline_hla::PORT)
     }
 
+    /// The one that `--corba` adds.
+    pub(crate) fn iiop() -> Self {
+        Self::new(Framing::Iiop, trunkline_corba::PORT)
+    }
+
     pub(crate) fn address(&self) -> String {
         let Self { host, port, .. } = self;
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
@@ -96,6 +103,7 @@ impl Listener {
         let (plain, secure) = match (self.framing, self.protocols.first()) {
             (Framing::Http, _) => ("http", "https".to_owned()),
             (Framing::Hla, _) => ("hla", "hla+ssl".to_owned()),
+            (Framing::Iiop, _) => ("iiop", "iiop+ssl".to_owned()),
             (Framing::WebSocket, _) => ("ws", "wss".to_owned()),
             (_, Some(first)) if first.wire != Wire::OpenWire => (first.scheme, format!("{}+ssl", first.scheme)),
             _ => ("tcp", "ssl".to_owned()),
@@ -115,7 +123,11 @@ impl Listener {
             (true, false) => " over WebSocket",
             (true, true) => " over WebSocket and TLS",
         };
-        (if self.framing == Framing::Hla { "HLA".to_owned() } else { names.join("/") }) + carrier
+        match self.framing {
+            Framing::Hla => format!("HLA{carrier}"),
+            Framing::Iiop => format!("CORBA{carrier}"),
+            _ => names.join("/") + carrier,
+        }
     }
 }
 
@@ -149,6 +161,7 @@ fn parse_scheme(scheme: &str) -> Result<(Framing, bool), String> {
         ("http", Framing::Http, false),
         ("https", Framing::Http, true),
         ("hla", Framing::Hla, false),
+        ("iiop", Framing::Iiop, false),
     ];
     bases.extend(PROTOCOLS.iter().map(|protocol| (protocol.scheme, Framing::Fixed(protocol.wire), false)));
     let mut parts = scheme.split('+');

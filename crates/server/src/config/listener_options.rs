@@ -155,7 +155,7 @@ fn ask_for_certificates(listener: &mut Listener, value: &str, client_auth: Clien
 }
 
 fn restrict_protocols(listener: &mut Listener, value: &str) -> Result<(), String> {
-    if matches!(listener.framing, Framing::Fixed(_) | Framing::Http | Framing::Hla) {
+    if matches!(listener.framing, Framing::Fixed(_) | Framing::Http | Framing::Hla | Framing::Iiop) {
         return Err("this listener serves one protocol; use the scheme auto or ws".into());
     }
     let names: Vec<_> = list(value).into_iter().map(|name| name.replace("default", "openwire")).collect();

@@ -3,6 +3,7 @@
 mod activemq;
 mod bridge_queues;
 mod cluster;
+mod corba;
 mod dds;
 mod document;
 mod hla;
@@ -59,6 +60,7 @@ pub struct Config {
     pub security: SecurityConfig,
     pub dds: trunkline_bridge::Settings,
     pub hla: trunkline_hla::Settings,
+    pub corba: trunkline_corba::Settings,
     pub networks: Vec<trunkline_network::Connector>,
     /// The database that holds the log, in place of a journal in `data`.
     pub(crate) store: Option<trunkline_postgres::DatabaseAddress>,
@@ -91,6 +93,7 @@ impl Default for Config {
             security: SecurityConfig::default(),
             dds: trunkline_bridge::Settings::default(),
             hla: trunkline_hla::Settings::default(),
+            corba: trunkline_corba::Settings::default(),
             networks: Vec::new(),
             store: None,
             separate_stores: Vec::new(),
@@ -144,6 +147,7 @@ impl Config {
         security::read(root, &mut config.security)?;
         dds::read(root, &mut config.dds, flags)?;
         hla::read(root, &mut config.hla)?;
+        corba::read(root, &mut config.corba)?;
         root.set("destinations", &mut config.destinations, |value| value.each(routes::target))?;
         config.networks = network::read(root)?;
         config.bridge_queues = bridge_queues::read(root)?;

@@ -77,6 +77,9 @@ impl Transport {
         if self.listener.framing == Framing::Hla {
             return Box::pin(self.serve_federate(stream, peer, deadline)).await;
         }
+        if self.listener.framing == Framing::Iiop {
+            return Box::pin(self.serve_orb(stream, peer, deadline)).await;
+        }
         let Some(wire) = wire else { return Box::pin(self.serve_http(stream, peer)).await };
         let limits = Limits { handshake_timeout: deadline.duration_since(Instant::now()), ..self.limits };
         let Some(broker) = self.active.borrow().as_ref().map(|active| active.broker.clone()) else { return };
@@ -117,7 +120,21 @@ impl Transport {
         }
     }
 
-    /// Also gives the messaging protocol, unless the connection is for HTTP or HLA.
+    async fn serve_orb(&self, stream: Opened, peer: Entrance, deadline: Instant) {
+        let Some(host) = self.active.borrow().as_ref().and_then(|active| active.corba.clone()) else { return };
+        let visitor = trunkline_corba::orb::Visitor {
+            address: peer.address,
+            certificate: peer.certificate,
+            deadline: deadline.into_std(),
+            message_bytes_max: self.limits.message_bytes_max,
+        };
+        match stream {
+            Opened::Plain(stream) => host.serve(stream, visitor).await,
+            Opened::Layered(stream) => host.serve(stream, visitor).await,
+        }
+    }
+
+    /// Also gives the messaging protocol, unless the connection is for HTTP, HLA or CORBA.
     async fn open(&self, socket: TcpStream, peer: &mut Entrance) -> io::Result<(Opened, Option<Wire>)> {
         let mut stream = Replay::new(socket);
         if self.listener.expects_proxy_header {
@@ -137,7 +154,7 @@ impl Transport {
     ) -> io::Result<(Opened, Option<Wire>)> {
         let (protocols, timeout) = (&self.listener.protocols, self.limits.handshake_timeout);
         let wire = match self.listener.framing {
-            Framing::Http | Framing::Hla => return Ok((unframed(stream), None)),
+            Framing::Http | Framing::Hla | Framing::Iiop => return Ok((unframed(stream), None)),
             Framing::Fixed(wire) => wire,
             Framing::Detected => detect::protocol(&mut stream, protocols, timeout).await?,
             Framing::WebSocket => {

@@ -1,0 +1,15 @@
+//! CORBA's Event, Notification and Naming Services, on the core. Internal to Trunkline: no API stability is promised.
+//!
+//! `orb` speaks IIOP in both directions, and knows no service. `docs/corba.md` is the reference.
+
+pub mod filters;
+mod host;
+mod naming;
+pub mod orb;
+mod places;
+mod settings;
+
+pub use host::Host;
+pub use places::Place;
+pub use settings::{Client, Settings};
+pub use trunkline_giop::PORT;

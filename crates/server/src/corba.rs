@@ -1,0 +1,28 @@
+//! Starts CORBA's services.
+
+use std::sync::Arc;
+
+use tokio::task::JoinSet;
+use trunkline_corba::Host;
+use trunkline_corba::orb::{Door, Orb};
+
+use crate::Endpoint;
+use crate::config::Framing;
+use crate::services::Context;
+
+pub(crate) fn start(context: &Context<'_>, tasks: &mut JoinSet<()>) -> Option<Arc<Host>> {
+    let Context { config, broker, access, endpoints } = *context;
+    let door = |Endpoint { address, listener, .. }: &Endpoint| Door {
+        address: *address,
+        host: listener.publicity.host.clone(),
+        is_secure: listener.tls.is_some(),
+    };
+    let doors: Vec<_> = endpoints.iter().filter(|it| it.listener.framing == Framing::Iiop).map(door).collect();
+    if doors.is_empty() {
+        return None;
+    }
+    let orb = Orb::new(config.corba.clone(), &doors, access.clone(), config.limits.message_bytes_max);
+    let host = Arc::new(Host::new(orb, broker, access.clone(), None));
+    tasks.spawn(host.clone().run());
+    Some(host)
+}
