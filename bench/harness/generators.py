@@ -13,7 +13,11 @@ from harness.workspace import JARS, RELEASE, ROOT, SCRATCH, BenchError, build_re
 Figures = dict[str, float]
 
 # The protocols that go through a JMS client: the group that installs the client, and where its jars then are.
-_JMS_CLIENTS = {"jms": ("activemq", Path("/usr/share/activemq/lib")), "amqp": ("qpid", JARS / "qpid")}
+_JMS_CLIENTS = {
+    "jms": ("activemq", Path("/usr/share/activemq/lib")),
+    "amqp": ("qpid", JARS / "qpid"),
+    "core": ("artemis", JARS / "artemis"),
+}
 
 
 @dataclass(frozen=True)

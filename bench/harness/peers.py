@@ -115,7 +115,7 @@ PEERS = [
     Peer(
         name="trunkline",
         product="trunkline",
-        ports={"stomp": 61613, "jms": 61616, "amqp": 5672, "mqtt": 1883, "client": 61616},
+        ports={"stomp": 61613, "jms": 61616, "amqp": 5672, "mqtt": 1883, "client": 61616, "core": 61616},
         prepare=_build_trunkline,
         command=lambda data: [TRUNKLINE, "serve", "--data", data],
         version=lambda: _version_of(TRUNKLINE),
@@ -145,7 +145,7 @@ PEERS = [
     Peer(
         name="artemis",
         product="artemis",
-        ports={"amqp": 5672},
+        ports={"amqp": 5672, "core": 61616},
         prepare=lambda: install("artemis"),
         command=lambda data: [ROOT / "scripts/peers/artemis", data],
         version=lambda: jar_version("artemis", "artemis-server"),

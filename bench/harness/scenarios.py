@@ -54,7 +54,7 @@ def _backlog(broker: Broker, settings: Settings) -> Figures:
 SCENARIOS = [
     Scenario("idle", "time until it listens, and memory a second later", None, _idle),
     *(_timed(protocol, load) for protocol in ("stomp", "jms") for load in _LOADS),
-    *(_timed("amqp", load) for load in ("stream", "durable16")),
+    *(_timed(protocol, load) for protocol in ("amqp", "core") for load in ("stream", "durable16")),
     *(_timed(protocol, load) for protocol in ("mqtt", "nats") for load in ("stream", "fanout", "rtt")),
     replace(
         _timed("jms", "durable16"),

@@ -25,7 +25,7 @@ import javax.naming.NamingException;
 
 /**
  * Load through a stock JMS client, with the commands and output of bench/load. The first argument is {@code jms} for
- * ActiveMQ's client or {@code amqp} for Qpid JMS, and the others are
+ * ActiveMQ's client, {@code core} for Artemis's or {@code amqp} for Qpid JMS, and the others are
  * {@code flow WARM_UP_SECONDS SECONDS PRODUCERS CONSUMERS transient|durable} or {@code rtt WARM_UP_SECONDS SECONDS}.
  */
 public final class JmsLoad {
@@ -35,6 +35,7 @@ public final class JmsLoad {
             "jms", new Client(
                     "org.apache.activemq.jndi.ActiveMQInitialContextFactory",
                     "tcp://127.0.0.1:61616?wireFormat.tcpNoDelayEnabled=true"),
+            "core", new Client("org.apache.activemq.artemis.jndi.ActiveMQInitialContextFactory", "tcp://127.0.0.1:61616"),
             "amqp", new Client("org.apache.qpid.jms.jndi.JmsInitialContextFactory", "amqp://127.0.0.1:5672"));
     private static final byte[] BODY = new byte[128];
     /** Producers pause this far ahead of the consumers, so that a flow is measured and not a backlog. */

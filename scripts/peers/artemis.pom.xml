@@ -4,7 +4,7 @@
   <groupId>trunkline</groupId>
   <artifactId>artemis</artifactId>
   <version>0</version>
-  <description>The jars that scripts/peers/artemis runs on.</description>
+  <description>The jars that scripts/peers/artemis runs on, and the client that benchmarks use for Core.</description>
 
   <dependencies>
     <dependency>
@@ -15,6 +15,11 @@
     <dependency>
       <groupId>org.apache.activemq</groupId>
       <artifactId>artemis-amqp-protocol</artifactId>
+      <version>2.42.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.activemq</groupId>
+      <artifactId>artemis-jms-client</artifactId>
       <version>2.42.0</version>
     </dependency>
     <dependency>

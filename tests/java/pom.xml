@@ -9,6 +9,7 @@
 
   <modules>
     <module>amqp</module>
+    <module>artemis</module>
     <module>jakarta</module>
     <module>javax</module>
     <module>enterprise</module>

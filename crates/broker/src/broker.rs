@@ -47,6 +47,7 @@ pub struct Broker {
     pub(crate) route_generation: Arc<AtomicU64>,
     pub(crate) producers: Mutex<Producers>,
     pub(crate) identities: Identities,
+    pub(crate) tokens: Identities,
     pub(crate) pins: Pins,
     pub(crate) policies: Arc<Policies>,
     pub(crate) routing: RwLock<Routing>,
@@ -100,6 +101,7 @@ impl Broker {
             registry: RwLock::new(registry),
             producers: Mutex::new(producers),
             identities: Identities::default(),
+            tokens: Identities::default(),
             pins: Pins::default(),
             policies,
             notes,
@@ -120,6 +122,7 @@ impl Broker {
             next_number: AtomicU64::new(source + 1),
         });
         broker.restore_management();
+        broker.restore_declared(&mut turn)?;
         broker.restore_branches(&mut turn)?;
         broker.restore_consignments()?;
         broker.restore_errands(&mut turn)?;

@@ -36,13 +36,21 @@ pub(crate) struct Arrival {
     pub is_refusable: bool,
     /// Whether this is its sender's own message, and not a repeat, replay or dead letter with the same duplicate id.
     pub is_first_hand: bool,
+    pub has_directives: bool,
 }
 
 impl Arrival {
     /// A message that the broker itself sends.
     pub fn new(message: Arc<Message>) -> Self {
-        let (priority, persistent) = (message.envelope.priority, message.envelope.persistent);
-        Self { entry: Entry::new(message), priority, persistent, is_refusable: false, is_first_hand: false }
+        let trunkline_message::Envelope { priority, persistent, has_directives, .. } = message.envelope;
+        Self {
+            entry: Entry::new(message),
+            priority,
+            persistent,
+            has_directives,
+            is_refusable: false,
+            is_first_hand: false,
+        }
     }
 
     /// The same arrival with a changed message.

@@ -17,6 +17,8 @@ pub struct ConsumerId(pub(crate) u64);
 
 impl ConsumerId {
     pub(crate) const NOBODY: Self = Self(0);
+    /// Stands for a consumer that has let go of what a transaction claimed; see [`crate::Client::claim_for_good`].
+    pub(crate) const LET_GO: Self = Self(u64::MAX);
 }
 
 /// Names one delivery when it is settled. A stale receipt is harmless.

@@ -53,7 +53,8 @@ pub use branch::Xid;
 pub use broker::Broker;
 pub use checkpoint::Checkpointer;
 pub use client::{
-    Barrier, Client, Forwarded, Identity, Landing, Outcome, Outgoing, Sent, Subscribe, Subscription, Ticket, Upload,
+    Barrier, Client, Declared, Forwarded, Identity, Landing, Outcome, Outgoing, QueueFacts, Sent, Subscribe,
+    Subscription, Ticket, Upload,
 };
 pub use consignment::Consignment;
 pub use consumer::{ConsumerId, Delivery, Receipt, Sieve};

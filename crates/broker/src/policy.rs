@@ -53,7 +53,7 @@ macro_rules! policy {
         }
 
         impl Policy {
-            fn overlay(&mut self, other: &Self) {
+            pub(crate) fn overlay(&mut self, other: &Self) {
                 $(if other.$name.is_some() {
                     self.$name.clone_from(&other.$name);
                 })*
@@ -66,6 +66,7 @@ policy! {
     max_messages: u64,
     max_bytes: u64,
     max_message_bytes: u64,
+    max_consumers: usize,
     when_full: WhenFull,
     prioritized: bool,
     exclusive: bool,
@@ -78,6 +79,8 @@ policy! {
     dead_letter_prefix: String,
     dead_letter_expired: bool,
     dead_letter_non_persistent: bool,
+    /// For clients that never give up on a message themselves. 0 for no limit.
+    max_deliveries: u16,
     redelivery_attempts: u32,
     redelivery_delay_ms: u64,
     redelivery_multiplier: f64,

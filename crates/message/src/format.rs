@@ -14,6 +14,7 @@ impl FormatId {
     pub const STOMP: Self = Self(2);
     pub const AMQP: Self = Self(3);
     pub const MQTT: Self = Self(4);
+    pub const CORE: Self = Self(5);
 }
 
 /// Decodes one protocol's stored bytes into the common model. Each codec crate has one.

@@ -30,11 +30,15 @@ pub struct Endpoint {
 
 impl Endpoint {
     /// As other machines would write it.
-    pub(crate) fn url(&self) -> String {
+    pub(crate) fn host(&self) -> String {
         let own_name = || Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().to_owned());
         let host =
             self.listener.publicity.host.clone().or_else(|| self.address.ip().is_unspecified().then(own_name)?);
-        let listener = Listener { host: host.unwrap_or_else(|| self.listener.host.clone()), ..self.listener.clone() };
+        host.unwrap_or_else(|| self.listener.host.clone())
+    }
+
+    pub(crate) fn url(&self) -> String {
+        let listener = Listener { host: self.host(), ..self.listener.clone() };
         format!("{}://{}", self.scheme, listener.address())
     }
 }

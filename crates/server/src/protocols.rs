@@ -40,6 +40,13 @@ pub(crate) static PROTOCOLS: &[Protocol] = &[
         openings: &[b"\x10"],
         subprotocols: &["mqtt", "mqttv3.1"],
     },
+    Protocol {
+        wire: Wire::Core,
+        scheme: "core",
+        default_port: 61616,
+        openings: &[b"ARTEMIS", b"HORNETQ"],
+        subprotocols: &[],
+    },
 ];
 
 pub(crate) const WEBSOCKET_PORT: u16 = 61614;

@@ -7,9 +7,9 @@ use std::time::Duration;
 use fancy_regex::Regex;
 use tokio::task::JoinSet;
 use trunkline_network::{Group, Network, Peers, Target};
-use trunkline_sessions::Signpost;
+use trunkline_sessions::{Signpost, Succession};
 
-use crate::config::Publicity;
+use crate::config::{ClusterConfig, Publicity};
 use crate::services::Context;
 use crate::{Endpoint, Listener};
 
@@ -29,7 +29,8 @@ impl Signposts {
         }
         let start = |endpoint: &Endpoint| {
             let publicity = &endpoint.listener.publicity;
-            let signpost = Arc::new(Signpost::new(network.id().to_string(), endpoint.url(), publicity.rebalances));
+            let signpost = Signpost::new(network.id().to_string(), endpoint.url(), publicity.rebalances);
+            let signpost = Arc::new(signpost.with_succession(succession(endpoint, &context.config.cluster)));
             if publicity.updates_clients {
                 signpost.show([]);
                 tasks.spawn(keep_up_to_date(signpost.clone(), endpoint.clone(), network.clone()));
@@ -43,6 +44,19 @@ impl Signposts {
         let address = listener.address();
         self.0.iter().find(|(own, _)| *own == address).map(|(_, signpost)| signpost.clone())
     }
+}
+
+/// The standbys that a listener names, or else the same port on the other nodes of a cluster that are each bound to
+/// their own host.
+fn succession(endpoint: &Endpoint, cluster: &ClusterConfig) -> Option<Succession> {
+    let (own, is_secure) = ((endpoint.host(), endpoint.address.port()), endpoint.listener.tls.is_some());
+    let mut standbys = endpoint.listener.publicity.standbys.clone();
+    let nodes: Vec<_> = cluster.nodes.iter().map(|node| (node.host().to_owned(), own.1)).collect();
+    if standbys.is_empty() && !is_secure && nodes.contains(&own) {
+        standbys = nodes;
+    }
+    standbys.retain(|standby| *standby != own);
+    (!standbys.is_empty()).then_some(Succession { own, standbys, is_secure })
 }
 
 /// If no listener asks for any, the first that takes links is announced wherever a connector listens.

@@ -5,6 +5,7 @@
 //! none knows another.
 
 mod amqp;
+mod artemis;
 mod context;
 mod entrance;
 mod ledger;
@@ -19,14 +20,20 @@ use std::time::Duration;
 
 use trunkline_message::{Formats, WHOLE_BYTES_MAX};
 
+pub use artemis::Succession;
 pub use context::CloseReason;
 pub use entrance::Entrance;
 pub use openwire::{Caller, Handover, Signpost};
 pub use session::{Now, Session};
 
 /// The formats in which sessions store messages.
-pub static FORMATS: Formats =
-    Formats(&[trunkline_openwire::FORMAT, trunkline_stomp::FORMAT, trunkline_amqp::FORMAT, trunkline_mqtt::FORMAT]);
+pub static FORMATS: Formats = Formats(&[
+    trunkline_openwire::FORMAT,
+    trunkline_stomp::FORMAT,
+    trunkline_amqp::FORMAT,
+    trunkline_mqtt::FORMAT,
+    trunkline_artemis::FORMAT,
+]);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Wire {
@@ -34,6 +41,8 @@ pub enum Wire {
     Amqp,
     Stomp,
     Mqtt,
+    /// Artemis's and HornetQ's.
+    Core,
 }
 
 impl Wire {
@@ -43,6 +52,7 @@ impl Wire {
             Self::Amqp => "AMQP",
             Self::Stomp => "STOMP",
             Self::Mqtt => "MQTT",
+            Self::Core => "Core",
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use trunkline_broker::{Barrier, Client};
 
 use crate::amqp::Amqp;
+use crate::artemis::Artemis;
 use crate::context::{Context, Phase, Protocol, RECHECK_DELAY};
 use crate::liveness::Liveness;
 use crate::mqtt::Mqtt;
@@ -57,6 +58,7 @@ impl Session {
             Wire::Amqp => Box::new(Amqp::new()),
             Wire::Stomp => Box::new(Stomp::new()),
             Wire::Mqtt => Box::<Mqtt>::default(),
+            Wire::Core => Box::new(Artemis::new(context.client.now_ms())),
         };
         Self { protocol, context, partial: Vec::new() }
     }

@@ -113,7 +113,10 @@ impl Frame<'_> {
                     sequence =
                         group_sequence(&value).ok_or_else(|| refuse("JMSXGroupSeq", "a 32-bit integer", &value))?;
                 }
-                name => envelope.has_directives |= name.starts_with(b"AMQ_") || name == b"ActiveMQ.Retain",
+                name => {
+                    envelope.has_directives |=
+                        name.starts_with(b"AMQ_") || name == b"ActiveMQ.Retain" || name == b"_AMQ_DUPL_ID"
+                }
             }
         }
         envelope.group = group_id.map(|id| Group::new(&id, sequence));

@@ -34,6 +34,15 @@ struct Holder {
     user: Option<String>,
 }
 
+impl Holder {
+    fn evict_for(&mut self, successor: &Waker) {
+        if !self.successors.iter().any(|waker| waker.will_wake(successor)) {
+            self.successors.push(successor.clone());
+            self.outbox.interrupt(Event::Evicted);
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Identities(Mutex<HashMap<String, Vec<Holder>>>);
 
@@ -84,10 +93,7 @@ impl Client {
                 drop(holders);
                 return Poll::Ready(Err(self.deny("use the client id", identity.client_id)));
             }
-            if !holder.successors.iter().any(|waker| waker.will_wake(&self.outbox.waker)) {
-                holder.successors.push(self.outbox.waker.clone());
-                holder.outbox.interrupt(Event::Evicted);
-            }
+            holder.evict_for(&self.outbox.waker);
             return Poll::Pending;
         }
         if let Some(connection_id) = identity.connection_id {
@@ -115,6 +121,37 @@ impl Client {
         let subject = advisory::notice(Subject::Connection, &self.owner.connection_id, None, details);
         self.presence = Some(self.broker.announce(subject, &mut self.turn));
         Poll::Ready(Ok(()))
+    }
+
+    /// Takes a name that one connection at a time may have, until it closes. Returns false if it is taken.
+    pub fn hold_token(&mut self, token: &str) -> bool {
+        let user = self.checked_user().map(String::from);
+        let mut holders = self.broker.tokens.0.lock();
+        let is_free = !holders.contains_key(token);
+        if is_free {
+            let (connection_id, outbox) = (String::new(), self.outbox.clone());
+            let holder = Holder { connection_id, outbox, successors: Vec::new(), is_sharing: false, user };
+            holders.insert(token.to_owned(), vec![holder]);
+            self.tokens.push(token.to_owned());
+        }
+        is_free
+    }
+
+    pub fn release_token(&mut self, token: &str) {
+        if let Some(at) = self.tokens.iter().rposition(|held| held == token) {
+            self.broker.tokens.release(&self.tokens.swap_remove(at), &self.outbox);
+        }
+    }
+
+    /// Closes the same user's other connection that holds a token. While that is closing, this is pending.
+    pub fn evict_holder(&mut self, token: &str) -> Poll<()> {
+        let mut holders = self.broker.tokens.0.lock();
+        let is_former = |holder: &&mut Holder| {
+            holder.user.as_deref() == self.checked_user() && !Arc::ptr_eq(&holder.outbox, &self.outbox)
+        };
+        let Some(holder) = holders.get_mut(token).into_iter().flatten().find(is_former) else { return Poll::Ready(()) };
+        holder.evict_for(&self.outbox.waker);
+        Poll::Pending
     }
 
     /// Sends under a client id that it does not claim, as the two directions of a gateway's link do.

@@ -3,6 +3,7 @@
 //! A session calls [`Client::begin_turn`], then whatever its input asks for, then [`Client::flush`]. Sends and
 //! acknowledgements gather in between, so that a queue is locked once for all that one socket read brought.
 
+mod catalogue;
 mod consuming;
 mod forwarding;
 mod guard;
@@ -26,6 +27,7 @@ use rustc_hash::FxHashMap;
 use trunkline_message::{Address, Message, Serial};
 use trunkline_store::Index;
 
+pub use self::catalogue::{Declared, QueueFacts};
 use self::consuming::Consuming;
 pub use self::consuming::{Outcome, Subscribe, Subscription};
 pub(crate) use self::identity::Identities;
@@ -56,6 +58,8 @@ pub struct Client {
     owner: Owner,
     /// Set by [`Client::identify`].
     client_id: Option<String>,
+    /// See [`Client::hold_token`].
+    tokens: Vec<String>,
     /// Set by [`Client::take_lease`].
     tenure: Option<Box<Tenure>>,
     /// Set by [`Client::act_as`].
@@ -93,6 +97,7 @@ impl Client {
             broker,
             owner: Owner { source, connection_id: format!("ID:tl-{source}") },
             client_id: None,
+            tokens: Vec::new(),
             tenure: None,
             guard: None,
             paused_until_ms: None,
@@ -270,6 +275,7 @@ impl Client {
         if let Some(client_id) = self.client_id.take() {
             self.broker.identities.release(&client_id, &self.outbox);
         }
+        self.tokens.drain(..).for_each(|token| self.broker.tokens.release(&token, &self.outbox));
     }
 
     fn run_errands(&mut self) {

@@ -28,6 +28,28 @@ impl Client {
         result.inspect_err(|error| self.doom(id, error))
     }
 
+    /// Like [`Self::claim`], for a client that does not keep what it has acknowledged. After a rollback, on whichever
+    /// connection, the deliveries are [retried](Self::retry).
+    pub fn claim_for_good(&mut self, id: TransactionId, receipts: &[Receipt]) -> Result<(), BrokerError> {
+        let result = receipts.chunk_by(|left, right| left.queue == right.queue).try_for_each(|run| {
+            let Some(queue) = self.queue_of(run[0]) else { return Ok(()) };
+            let mut transaction = self.transactions.get(&id).ok_or(BrokerError::NoSuchTransaction)?.lock();
+            transaction.claim(&queue, run, &self.broker)?;
+            queue.lock(&self.broker.storage).let_go(run);
+            Ok(())
+        });
+        result.inspect_err(|error| self.doom(id, error))
+    }
+
+    /// Puts back deliveries that the application has failed on. Those that have reached `max_deliveries` are rejected.
+    pub fn retry(&mut self, receipts: &[Receipt]) {
+        for run in receipts.chunk_by(|left, right| left.queue == right.queue) {
+            if let Some(queue) = self.queue_of(run[0]) {
+                queue.lock(&self.broker.storage).retry(run, &mut self.turn);
+            }
+        }
+    }
+
     /// Makes the commit fail, because a step did.
     pub fn doom(&mut self, id: TransactionId, cause: &dyn std::fmt::Display) {
         if let Some(transaction) = self.transactions.get(&id) {

@@ -140,11 +140,15 @@ impl Locked<'_> {
 
     /// The id by which this queue would recognise a resend of the arrival.
     pub fn duplicate_id(&self, arrival: &Arrival, turn: &mut Turn) -> Result<Option<u128>, BrokerError> {
-        if self.cell.rules.guarantee != Guarantee::ExactlyOnce || !arrival.is_first_hand {
+        let is_asked = self.cell.rules.guarantee == Guarantee::ExactlyOnce;
+        let may_ask = arrival.has_directives && self.cell.definition.role().is_none();
+        if !(is_asked || may_ask) || !arrival.is_first_hand {
             return Ok(None);
         }
         let message = arrival.entry.message(turn)?;
         let text = match &self.cell.rules.policy.duplicate_id {
+            // Artemis obeys this one on every queue, and its clients rely on that.
+            _ if !is_asked => text_of(&message, "_AMQ_DUPL_ID"),
             Some(name) => text_of(&message, name),
             None => text_of(&message, "AMQ_DUPLICATE_ID").or_else(|| text_of(&message, "_AMQ_DUPL_ID")),
         };
@@ -267,6 +271,16 @@ impl Locked<'_> {
             admission.displaced.push(std::mem::replace(newest, entry.position));
         } else if *newest != entry.position {
             admission.displaced.push(entry.position);
+        }
+    }
+
+    /// Indexes the entries that came before the queue had a value key.
+    pub fn index_values(&mut self) {
+        let mut walk = self.start_walk();
+        while let entries = self.walk(&mut walk, EXCESS_PER_PIECE)
+            && !entries.is_empty()
+        {
+            entries.iter().filter(|entry| entry.key != 0).for_each(|entry| self.index_value(entry));
         }
     }
 

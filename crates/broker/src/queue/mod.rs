@@ -75,6 +75,8 @@ pub(crate) struct Queue {
     rotation: Rotation,
     groups: Groups,
     admission: Option<Box<Admission>>,
+    /// What its creator asked for; see [`crate::Declared`].
+    pub declared: Option<Box<crate::Policy>>,
     certified_count: u64,
     chunked: Option<Box<chunked::Chunked>>,
     tally: Tally,
@@ -139,7 +141,7 @@ pub(crate) struct Locked<'a> {
 
 impl QueueCell {
     pub fn new(id: QueueId, definition: Definition, policies: &Policies, storage: &Storage) -> Arc<Self> {
-        let rules = Rules::new(&definition, policies);
+        let rules = Rules::new(&definition, policies, None);
         storage.has_strict_queues.fetch_or(rules.is_strict, Relaxed);
         let mut queue = Queue::default();
         queue.rotation.are_all_exclusive = rules.policy.exclusive == Some(true);

@@ -50,9 +50,14 @@ impl Rules {
         (u8::MAX - if self.prioritized { priority } else { 0 }).into()
     }
 
-    pub fn new(definition: &Definition, policies: &Policies) -> Self {
+    /// `declared` is what the queue's creator asked for, which the configuration overrules.
+    pub fn new(definition: &Definition, policies: &Policies, declared: Option<&Policy>) -> Self {
         let is_trunk = definition.role() == Some(Role::Trunk);
-        let policy = if is_trunk { Arc::default() } else { policies.of(definition.address()) };
+        let mut policy = if is_trunk { Arc::default() } else { policies.of(definition.address()) };
+        if let Some(mut declared) = declared.cloned() {
+            declared.overlay(&policy);
+            policy = Arc::new(declared);
+        }
         let bounds = |messages: Option<u64>, bytes: Option<u64>, when_full| {
             let (messages_max, bytes_max) = (messages.unwrap_or(u64::MAX), bytes.unwrap_or(u64::MAX));
             messages.or(bytes).map(|_| Bounds { messages_max, bytes_max, when_full })
@@ -109,7 +114,7 @@ impl Rules {
 impl Locked<'_> {
     /// Follows a change of policies. Returns whether it concerns this queue.
     pub fn adopt_rules(&mut self, policies: &Policies, turn: &mut Turn) -> bool {
-        let (cell, rules) = (self.cell, Rules::new(&self.cell.definition, policies));
+        let (cell, rules) = (self.cell, Rules::new(&self.cell.definition, policies, self.declared.as_deref()));
         if self.is_deleted || rules == *cell.rules {
             return false;
         }

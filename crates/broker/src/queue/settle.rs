@@ -14,6 +14,9 @@ use crate::record::Record;
 use crate::turn::Turn;
 use crate::{BrokerError, ConsumerId, Receipt};
 
+/// How often a message is delivered to a client that never gives up on one, unless a policy says. It is Artemis's.
+const DELIVERIES_DEFAULT: u16 = 10;
+
 impl Locked<'_> {
     /// The entry behind a receipt, unless it has been settled.
     pub fn held_entry(&mut self, receipt: Receipt) -> Option<&Entry> {
@@ -171,17 +174,52 @@ impl Locked<'_> {
         }
     }
 
+    /// Makes a rollback return claimed entries to the queue.
+    pub fn let_go(&mut self, receipts: &[Receipt]) {
+        for receipt in receipts {
+            if let Some(holding) = self.held.get_mut(*receipt).filter(|it| matches!(it.holder, Holder::Transaction(_)))
+            {
+                holding.holder = Holder::Transaction(ConsumerId::LET_GO);
+            }
+        }
+    }
+
+    /// Puts back entries whose processing has failed, but rejects those that have had all their deliveries.
+    pub fn retry(&mut self, receipts: &[Receipt], turn: &mut Turn) {
+        let rules = &self.cell.rules;
+        let max = Some(rules.policy.max_deliveries.unwrap_or(DELIVERIES_DEFAULT))
+            .filter(|max| *max > 0 && !rules.is_last_resort);
+        let (spent, rest): (Vec<_>, Vec<_>) = receipts.iter().partition(|receipt| {
+            self.held_entry(**receipt).zip(max).is_some_and(|(entry, max)| entry.deliveries >= max)
+        });
+        if let Some(max) = max.filter(|_| !spent.is_empty()) {
+            self.reject(
+                &spent,
+                &Cause::Rejected(format!("it was delivered {max} times, and rolled back").into()),
+                turn,
+            );
+        }
+        self.requeue(&rest, turn);
+    }
+
     /// After a rollback, entries go back to their consumer, or to the queue if it has gone.
     pub fn unclaim(&mut self, receipts: &[Receipt], turn: &mut Turn) {
         let queue = &mut *self.state;
-        let mut orphans = Vec::new();
+        let (mut orphans, mut failed) = (Vec::new(), Vec::new());
         for receipt in receipts {
             if let Some(holding) = queue.held.get_mut(*receipt)
                 && let Holder::Transaction(id) = holding.holder
             {
                 holding.holder = Holder::Consumer(id);
-                orphans.extend((!queue.rotation.attachments.contains_key(&id)).then_some(*receipt));
+                if id == ConsumerId::LET_GO {
+                    failed.push(*receipt);
+                } else if !queue.rotation.attachments.contains_key(&id) {
+                    orphans.push(*receipt);
+                }
             }
+        }
+        if !failed.is_empty() {
+            self.retry(&failed, turn);
         }
         self.requeue(&orphans, turn);
     }

@@ -210,6 +210,11 @@ impl Registry {
         self.destination(address).is_some()
     }
 
+    /// The queue that a destination is, unless it is a topic.
+    pub fn queue_at(&self, address: &Address) -> Option<Arc<QueueCell>> {
+        self.destination(address)?.queue.clone()
+    }
+
     pub fn subscription_id(&self, name: &SubscriptionName) -> Option<QueueId> {
         self.named.get(name).map(|queue| queue.id)
     }

@@ -69,6 +69,14 @@ impl Broker {
             }
             cells.push(cell);
         }
+        if !(consumer.browser || consumer.request.is_remote) {
+            let named = queues.iter().filter_map(|address| registry.destination(address)?.queue.as_ref());
+            for cell in cells.iter().chain(named) {
+                let Some(max) = cell.rules.policy.max_consumers else { continue };
+                let count = cell.lock(&self.storage).consumer_count() + 1;
+                crate::error::check_limit("the number of consumers on the queue or subscription", count, max)?;
+            }
+        }
         for address in queues {
             registry.destinations[address.kind].names_matching(&address.name, &mut |found| {
                 // Another pattern's queue holds copies for that pattern's consumers.

@@ -53,6 +53,8 @@ pub(crate) struct Publicity {
     pub updates_on_remove: bool,
     /// A regular expression for the names of the brokers that clients are told of.
     pub filter: Option<String>,
+    /// Where Core clients find this listener on the nodes that may take over.
+    pub standbys: Vec<(String, u16)>,
 }
 
 impl Listener {
@@ -79,7 +81,9 @@ impl Listener {
 
     pub(super) fn defaults() -> Vec<Self> {
         let framing = |wire| if wire == Wire::OpenWire { Framing::Detected } else { Framing::Fixed(wire) };
-        let own_ports = PROTOCOLS.iter().map(|protocol| Self::new(framing(protocol.wire), protocol.default_port));
+        // Core is recognised on OpenWire's port.
+        let with_ports = PROTOCOLS.iter().filter(|protocol| protocol.wire != Wire::Core);
+        let own_ports = with_ports.map(|protocol| Self::new(framing(protocol.wire), protocol.default_port));
         own_ports.chain([Self::new(Framing::WebSocket, WEBSOCKET_PORT), Self::new(Framing::Http, HTTP_PORT)]).collect()
     }
 
@@ -182,7 +186,7 @@ fn parse_scheme(scheme: &str) -> Result<(Framing, bool), String> {
     })
 }
 
-fn parse_address(address: &str) -> Result<(String, u16), String> {
+pub(super) fn parse_address(address: &str) -> Result<(String, u16), String> {
     if address.contains("${") {
         return Err(format!("{address:?} holds a placeholder; write its value instead"));
     }

@@ -34,6 +34,12 @@ const HONOURED: &[(&str, Setter)] = &[
         listener.publicity.host = Some(value.into());
         is_host.then_some(()).ok_or(format!("{value:?} is no host; write a name or an address, with no port"))
     }),
+    ("standby", |listener, value| {
+        let places = list(value).into_iter().map(|place| super::listener::parse_address(&place));
+        listener.publicity.standbys = places.collect::<Result<_, _>>()?;
+        let serves_core = listener.protocols.iter().any(|protocol| protocol.wire == Wire::Core);
+        serves_core.then_some(()).ok_or("this listener serves no Core clients; use the scheme auto or core".into())
+    }),
     ("discoveryUri", |listener, value| unescaped(value).parse().map(|it| listener.publicity.discovery = Some(it))),
     ("updateClusterClients", |listener, value| {
         publicity_of(listener)?.updates_clients = flag(value)?;

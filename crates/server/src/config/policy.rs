@@ -47,6 +47,7 @@ fn read_policy(table: &mut Table<'_>) -> Result<Policy, Mistake> {
         max_messages: table.read("max_messages", count)?,
         max_bytes: table.read("max_bytes", size)?,
         max_message_bytes: table.read("max_message_size", size)?,
+        max_consumers: table.read("max_consumers", |value| value.whole_number(1, 1_000_000))?,
         when_full: table.read("when_full", |value| {
             use WhenFull::{Block, DeadLetter, DropOldest, Reject};
             value.choice(&[
@@ -76,6 +77,7 @@ fn read_policy(table: &mut Table<'_>) -> Result<Policy, Mistake> {
         dead_letter_prefix: table.read("dead_letter_prefix", queue_name)?,
         dead_letter_expired: table.read("dead_letter_expired", flag)?,
         dead_letter_non_persistent: table.read("dead_letter_non_persistent", flag)?,
+        max_deliveries: table.read("max_deliveries", |value| value.whole_number(0, u16::MAX))?,
         redelivery_attempts: table
             .read("redelivery_attempts", |value| value.whole_number(0, REDELIVERY_ATTEMPTS_MAX))?,
         redelivery_delay_ms: table.read("redelivery_delay", duration)?,

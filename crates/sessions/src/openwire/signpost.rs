@@ -10,8 +10,10 @@ use trunkline_openwire::ConnectionControl;
 
 pub struct Signpost {
     /// The broker's id in its network.
-    pub(super) broker_id: String,
+    pub(crate) broker_id: String,
     pub(super) url: String,
+    /// For Core clients.
+    pub(crate) succession: Option<crate::Succession>,
     rebalances: bool,
     /// Counts the lists shown. With none, clients are told nothing.
     revision: AtomicU64,
@@ -28,7 +30,11 @@ struct State {
 impl Signpost {
     /// With `rebalances`, each client is asked to move to the first of its list, and the brokers take turns at that.
     pub fn new(broker_id: String, url: String, rebalances: bool) -> Self {
-        Self { broker_id, url, rebalances, revision: AtomicU64::new(0), state: Mutex::default() }
+        Self { broker_id, url, succession: None, rebalances, revision: AtomicU64::new(0), state: Mutex::default() }
+    }
+
+    pub fn with_succession(self, succession: Option<crate::Succession>) -> Self {
+        Self { succession, ..self }
     }
 
     /// Tells failover clients, now and as they come, of this broker and these others.

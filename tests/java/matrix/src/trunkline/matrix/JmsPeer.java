@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Map;
 import trunkline.support.Messages;
 
-/** The ActiveMQ client or Qpid JMS. */
+/** The client of ActiveMQ or Artemis, or Qpid JMS. */
 final class JmsPeer implements Peer {
     private final Session session;
     private MessageConsumer consumer;

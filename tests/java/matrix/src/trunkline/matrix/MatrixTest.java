@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.BiPredicate;
 import java.util.stream.Stream;
+import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 import org.apache.qpid.jms.JmsConnectionFactory;
 import org.eclipse.paho.mqttv5.client.MqttAsyncClient;
 import org.eclipse.paho.mqttv5.client.persist.MemoryPersistence;
@@ -30,12 +31,13 @@ class MatrixTest extends ExtensionCase {
 
     enum Protocol {
         OPENWIRE,
+        CORE,
         AMQP,
         STOMP,
         MQTT;
 
         boolean isTyped() {
-            return this == OPENWIRE || this == AMQP;
+            return this == OPENWIRE || this == CORE || this == AMQP;
         }
     }
 
@@ -83,7 +85,7 @@ class MatrixTest extends ExtensionCase {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"OPENWIRE", "AMQP"})
+    @EnumSource(names = {"OPENWIRE", "CORE", "AMQP"})
     void stompSendsAMapByTransformation(Protocol to) throws Exception {
         String json = "{\"map\":{\"entry\":[{\"string\":\"count\",\"int\":7}]}}";
         Sample sent = new Sample(json, true, null, null, Map.of("transformation", "jms-map-json"));
@@ -132,7 +134,7 @@ class MatrixTest extends ExtensionCase {
         Route route = route(from, to, null);
         route.producer().expectReplies(Kind.TOPIC, uniqueName());
         List<String> ids = switch (from) {
-            case OPENWIRE -> List.of("ID:host-1:1:1:1:1");
+            case OPENWIRE, CORE -> List.of("ID:host-1:1:1:1:1");
             case AMQP -> List.of("ID:AMQP_BINARY:00FF", "ID:AMQP_BINARY:6162", "ID:AMQP_ULONG:7", "ID:plain");
             case STOMP -> List.of("a\\cb");
             case MQTT -> List.of("\0\377", "AMQP_BINARY:00");
@@ -143,7 +145,7 @@ class MatrixTest extends ExtensionCase {
     }
 
     @ParameterizedTest
-    @EnumSource(names = {"OPENWIRE", "AMQP", "STOMP"})
+    @EnumSource(names = {"OPENWIRE", "CORE", "AMQP", "STOMP"})
     void mqttFeedsAVirtualTopicAndOnlyQos0IsLostInACrash(Protocol to) throws Exception {
         String topic = "VirtualTopic." + uniqueName();
         String queue = "Consumer.A." + topic;
@@ -184,6 +186,11 @@ class MatrixTest extends ExtensionCase {
     private Peer peer(Protocol protocol) throws Exception {
         return switch (protocol) {
             case OPENWIRE -> new JmsPeer(connect());
+            case CORE -> {
+                // Large messages have tests of their own.
+                var factory = new ActiveMQConnectionFactory(broker.url() + "?minLargeMessageSize=1000000");
+                yield new JmsPeer(closeAfterTest(factory.createConnection()));
+            }
             case AMQP -> {
                 Connection connection = new JmsConnectionFactory(broker.url().replace("tcp", "amqp")).createConnection();
                 yield new JmsPeer(closeAfterTest(connection));

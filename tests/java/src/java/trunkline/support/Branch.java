@@ -14,7 +14,6 @@ import java.util.UUID;
 import javax.transaction.xa.XAException;
 import javax.transaction.xa.XAResource;
 import javax.transaction.xa.Xid;
-import org.apache.activemq.command.XATransactionId;
 
 /** An XA branch with a fresh id, driven by hand as a transaction manager would. */
 public record Branch(XAResource resource, Xid xid) {
@@ -28,11 +27,7 @@ public record Branch(XAResource resource, Xid xid) {
     }
 
     public static Xid xid(byte[] global, byte[] qualifier) {
-        XATransactionId xid = new XATransactionId();
-        xid.setFormatId(0x20005);
-        xid.setGlobalTransactionId(global);
-        xid.setBranchQualifier(qualifier);
-        return xid;
+        return StockClient.xid(0x20005, global, qualifier);
     }
 
     /** Starts a branch, does the work and ends it. */

@@ -38,7 +38,10 @@ public final class Broker implements AutoCloseable {
         Files.createDirectories(log.getParent());
         Files.writeString(log, "");
         String data = directory.resolve("data").toString();
-        if (isActiveMq()) {
+        if (isArtemis()) {
+            command.addAll(List.of(REPOSITORY.resolve("scripts/peers/artemis").toString(), data, address));
+            return;
+        } else if (isActiveMq()) {
             command.addAll(List.of(REPOSITORY.resolve("scripts/peers/activemq").toString(), data, "--bind", address));
             return;
         }
@@ -86,9 +89,13 @@ public final class Broker implements AutoCloseable {
         String name = System.getenv().getOrDefault("BROKER", "trunkline");
         return switch (name) {
             case "activemq" -> true;
-            case "trunkline" -> false;
-            default -> throw new IllegalArgumentException("BROKER must be trunkline or activemq, not " + name);
+            case "trunkline", "artemis" -> false;
+            default -> throw new IllegalArgumentException("BROKER must be trunkline, activemq or artemis, not " + name);
         };
+    }
+
+    public static boolean isArtemis() {
+        return "artemis".equals(System.getenv("BROKER"));
     }
 
     public String address() {
@@ -112,7 +119,7 @@ public final class Broker implements AutoCloseable {
         process = builder.start();
         Await.until("the broker listens", () -> {
             assertAlive();
-            return accepts(OPENWIRE_PORT) && accepts(STOMP_PORT);
+            return accepts(OPENWIRE_PORT) && (isArtemis() || accepts(STOMP_PORT));
         });
     }
 
@@ -125,7 +132,8 @@ public final class Broker implements AutoCloseable {
     public void terminate() throws InterruptedException {
         process.destroy();
         assertTrue(process.waitFor(Await.PATIENCE_MS, TimeUnit.MILLISECONDS), "the broker ignored SIGTERM");
-        assertEquals(Difference.EXIT_STATUS_AFTER_SIGTERM.choose(0, 143), process.exitValue(), this::logTail);
+        int expected = isArtemis() ? 143 : Difference.EXIT_STATUS_AFTER_SIGTERM.choose(0, 143);
+        assertEquals(expected, process.exitValue(), this::logTail);
     }
 
     public void restart(Stop how) throws Exception {

@@ -3,6 +3,7 @@ package trunkline.support;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import jakarta.jms.Connection;
+import jakarta.jms.ConnectionFactory;
 import jakarta.jms.DeliveryMode;
 import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
@@ -12,7 +13,6 @@ import jakarta.jms.Session;
 import jakarta.jms.XAConnection;
 import jakarta.jms.XASession;
 import java.io.IOException;
-import java.net.Socket;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
@@ -20,14 +20,12 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.activemq.ActiveMQConnection;
-import org.apache.activemq.ActiveMQConnectionFactory;
-import org.apache.activemq.ActiveMQSession;
-import org.apache.activemq.ActiveMQXAConnectionFactory;
 import org.apache.activemq.command.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTopic;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.TestInfo;
 import org.junit.jupiter.api.TestInstance;
 
 /** The base of every test class: a running broker, fresh names, and connections that close after each test. */
@@ -51,7 +49,8 @@ public abstract class BrokerCase {
     }
 
     @BeforeEach
-    final void findBroker() throws Exception {
+    final void findBroker(TestInfo test) throws Exception {
+        StockClient.skipUnlessMeantFor(test);
         broker = runningBroker();
     }
 
@@ -101,7 +100,7 @@ public abstract class BrokerCase {
 
     /** The same destination, with options for its consumer such as {@code consumer.exclusive=true}. */
     protected static ActiveMQDestination with(ActiveMQDestination destination, String options) {
-        return destination.createDestination(destination.getPhysicalName() + "?" + options);
+        return StockClient.with(destination, options);
     }
 
     protected static String prefetch(int messages) {
@@ -114,18 +113,19 @@ public abstract class BrokerCase {
 
     /** A connection that is not yet started. Options are the client's URL parameters. */
     protected final ActiveMQConnection open(String url, String... options) throws JMSException {
-        return open(new ActiveMQConnectionFactory(url + query(options)));
+        return open(StockClient.factory(url, options));
     }
 
     /** An XA session on a started connection of its own. */
     protected final XASession xaSession(String... options) throws JMSException {
-        ActiveMQConnection connection = open(new ActiveMQXAConnectionFactory(broker.url() + query(options)));
+        ActiveMQConnection connection = StockClient.xaConnection(broker.url(), options);
+        connections.push(connection);
         connection.start();
         return ((XAConnection) connection).createXASession();
     }
 
     protected static ActiveMQConnection connectionOf(Session session) {
-        return ((ActiveMQSession) session).getConnection();
+        return StockClient.connectionOf(session);
     }
 
     protected final ActiveMQConnection connect(String... options) throws JMSException {
@@ -236,18 +236,14 @@ public abstract class BrokerCase {
 
     /** Closes the socket under a connection, so that the broker gets no goodbye. */
     protected static void cut(ActiveMQConnection connection) throws IOException {
-        connection.getTransport().narrow(Socket.class).close();
+        StockClient.cut(connection);
     }
 
     protected final void forgetSender() {
         sender = null;
     }
 
-    private static String query(String... options) {
-        return options.length == 0 ? "" : "?" + String.join("&", options);
-    }
-
-    private ActiveMQConnection open(ActiveMQConnectionFactory factory) throws JMSException {
+    private ActiveMQConnection open(ConnectionFactory factory) throws JMSException {
         ActiveMQConnection connection = (ActiveMQConnection) factory.createConnection();
         connections.push(connection);
         return connection;

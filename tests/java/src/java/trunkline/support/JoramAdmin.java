@@ -5,7 +5,6 @@ import java.util.Hashtable;
 import java.util.Map;
 import java.util.UUID;
 import javax.naming.Context;
-import org.apache.activemq.ActiveMQConnectionFactory;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTopic;
 import org.apache.activemq.jndi.ReadOnlyContext;
@@ -98,7 +97,7 @@ public class JoramAdmin implements Admin {
 
     protected Object newConnectionFactory(Broker target) {
         // The client's lists and maps as property values are an extension that the specification forbids.
-        return new ActiveMQConnectionFactory(target.url() + "?jms.nestedMapAndListEnabled=false");
+        return StockClient.factory(target.url(), "jms.nestedMapAndListEnabled=false");
     }
 
     protected Object newQueue(String name) {

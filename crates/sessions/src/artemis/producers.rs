@@ -1,0 +1,150 @@
+//! Producers, their credit and their sends.
+
+use std::collections::HashMap;
+
+use trunkline_artemis::{Arrival, Dialect, Packet, WireMessage, from_utf16};
+use trunkline_broker::limits::NAME_BYTES_MAX;
+use trunkline_broker::{BrokerError, Client, Outgoing, Sent, TransactionId};
+use trunkline_message::{Address, Envelope};
+
+use super::targets::{Target, Targets, resolve};
+use super::{Answer, Channel, Parked, Refusal};
+use crate::context::Context;
+
+/// Most producers that one connection shows to operators and advisories. Others send all the same.
+const PRODUCERS_MAX: usize = 250_000;
+
+#[derive(Default)]
+pub(super) struct Producers {
+    count: usize,
+    targets: Targets,
+    /// The addresses for which sends wait for room. Their producers get no credit meanwhile, and so stop.
+    held_up: HashMap<String, HeldUp>,
+}
+
+#[derive(Default)]
+struct HeldUp {
+    send_count: usize,
+    /// The credit that each channel has asked for.
+    requests: HashMap<i64, i32>,
+}
+
+impl Producers {
+    pub fn open(
+        &mut self,
+        channel: &mut Channel,
+        id: i32,
+        address: Option<&str>,
+        dialect: Dialect,
+        client: &mut Client,
+    ) {
+        let target = address.filter(|_| self.count < PRODUCERS_MAX).map(|name| resolve(name, None, dialect, client));
+        // Nobody waits for an answer. A producer that may not send hears so when it does.
+        if let Some(Ok(Target::Destination(destination))) = target
+            && client.has_destination(&destination)
+            && client.open_producer(&label(channel, id, client), &destination).is_ok()
+        {
+            self.count += usize::from(channel.producers.insert(id));
+        }
+    }
+
+    pub fn close(&mut self, channel: &mut Channel, id: i32, client: &mut Client) {
+        if channel.producers.remove(&id) {
+            self.count -= 1;
+            client.close_producer(&label(channel, id, client));
+        }
+    }
+
+    pub fn close_all(&mut self, channel: &mut Channel, client: &mut Client) {
+        channel.producers.clone().into_iter().for_each(|id| self.close(channel, id, client));
+        self.held_up.values_mut().for_each(|held_up| _ = held_up.requests.remove(&channel.id));
+    }
+
+    pub fn request_credit(&mut self, channel: i64, address: &str, bytes: i32, dialect: Dialect, context: &mut Context) {
+        match self.held_up.get_mut(address) {
+            Some(held_up) => {
+                let asked = held_up.requests.entry(channel).or_default();
+                *asked = asked.saturating_add(bytes);
+            }
+            None => grant(channel, address, bytes, dialect, context),
+        }
+    }
+
+    pub fn hold_up(&mut self, address: &str) {
+        self.held_up.entry(address.to_owned()).or_default().send_count += 1;
+    }
+
+    pub fn let_on(&mut self, address: &str, dialect: Dialect, context: &mut Context) {
+        match self.held_up.get_mut(address) {
+            Some(HeldUp { send_count: count @ 2.., .. }) => *count -= 1,
+            _ => {
+                let requests = self.held_up.remove(address).unwrap_or_default().requests;
+                requests.into_iter().for_each(|(channel, bytes)| grant(channel, address, bytes, dialect, context));
+            }
+        }
+    }
+
+    pub fn send(
+        &mut self,
+        channel: &mut Channel,
+        message: WireMessage<'_>,
+        is_awaited: bool,
+        dialect: Dialect,
+        context: &mut Context,
+    ) -> Result<Answer, Refusal> {
+        let transaction = channel.transaction_for_send(&mut context.client)?;
+        if channel.default_address.is_none() {
+            let address = message.head.address.filter(|address| address.len() <= 2 * NAME_BYTES_MAX);
+            channel.default_address = address.map(<[u8]>::to_vec);
+        }
+        let address = message.head.address.or(channel.default_address.as_deref()).unwrap_or_default();
+        let sent = self.accept(address, message, transaction, is_awaited, dialect, context);
+        let doom = |refusal: &Refusal| transaction.into_iter().for_each(|id| context.client.doom(id, &refusal.text));
+        Ok(Answer::once(sent.inspect_err(doom)?, || Parked::Send(from_utf16(address))))
+    }
+
+    fn accept(
+        &mut self,
+        address: &[u8],
+        message: WireMessage<'_>,
+        transaction: Option<TransactionId>,
+        is_awaited: bool,
+        dialect: Dialect,
+        context: &mut Context,
+    ) -> Result<Sent, Refusal> {
+        let (client, max) = (&mut context.client, context.limits.message_bytes_max);
+        if message.body.len() > max {
+            return Err(BrokerError::OverLimit { what: "the size of the message in bytes", max }.into());
+        }
+        let arrival = Arrival::new(message, dialect);
+        let deliver_at_ms = if arrival.deliver_at_ms > client.now_ms() { arrival.deliver_at_ms } else { 0 };
+        let (target, turn) = self.targets.get(address, arrival.routing, dialect, client)?;
+        let destination = match target {
+            Target::Destination(destination) | Target::Subscription(destination, _) => destination.clone(),
+            Target::Spread(_) => Address::queue(from_utf16(address)),
+            Target::Gone => return Ok(Sent::Done),
+        };
+        let message = arrival.into_message(Envelope::new(destination, client.next_serial(), client.now_ms()));
+        let mut outgoing = Outgoing { transaction, deliver_at_ms, is_awaited, ..message.into() };
+        if let Target::Spread(spread) = target {
+            let Some(chosen) = spread.choose(&outgoing.message, turn) else { return Ok(Sent::Done) };
+            outgoing.message.envelope.destination = chosen;
+        }
+        let sent = match target {
+            Target::Subscription(_, name) => client.send_to_subscription(outgoing, name),
+            _ => client.send(outgoing),
+        };
+        match sent {
+            Err(BrokerError::NoSuchDestination(gone)) if gone.kind.is_temporary() => Ok(Sent::Done),
+            sent => Ok(sent?),
+        }
+    }
+}
+
+fn label(channel: &Channel, id: i32, client: &Client) -> String {
+    format!("{}:{}:{id}", client.connection_id(), channel.id)
+}
+
+fn grant(channel: i64, address: &str, bytes: i32, dialect: Dialect, context: &mut Context) {
+    context.reply(|out| Packet::ProducerCredit { bytes, address: address.to_owned() }.encode(channel, dialect, out));
+}

@@ -1,0 +1,99 @@
+package trunkline.support;
+
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
+
+import jakarta.jms.JMSException;
+import jakarta.jms.Session;
+import java.lang.reflect.Field;
+import java.net.URI;
+import java.util.HashMap;
+import java.util.Map;
+import javax.transaction.xa.Xid;
+import org.apache.activemq.artemis.api.core.TransportConfiguration;
+import org.apache.activemq.artemis.core.client.impl.ClientSessionInternal;
+import org.apache.activemq.artemis.core.remoting.impl.netty.NettyConnectorFactory;
+import org.apache.activemq.artemis.core.transaction.impl.XidImpl;
+import org.apache.activemq.artemis.jms.client.ActiveMQConnection;
+import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
+import org.apache.activemq.artemis.jms.client.ActiveMQDestination;
+import org.apache.activemq.artemis.jms.client.ActiveMQJMSConnectionFactory;
+import org.apache.activemq.artemis.jms.client.ActiveMQQueue;
+import org.apache.activemq.artemis.jms.client.ActiveMQSession;
+import org.junit.jupiter.api.TestInfo;
+
+/** What the support classes need beyond JMS, from the client of Artemis or, once renamed, of HornetQ. */
+final class StockClient {
+    /** About what a test's message takes of a consumer's window. */
+    private static final int MESSAGE_BYTES = 200;
+    /** The shared tests that are about the Classic client, and why each cannot hold for these. */
+    private static final Map<String, String> CLASSIC_ONLY = Map.of(
+            "consumerHoldsExactlyItsPrefetch", "a window counts bytes",
+            "connectionConsumerFeedsASessionPool", "the client has no connection consumers",
+            "compositeAndVirtualTopicSendsTakePartAcrossACrash", "the client spells a topic otherwise",
+            "rollbacksAreCountedByTheClientAlone", "the broker counts them",
+            "individualAcknowledgementRemovesOneMessage", "the client does not say which others it has handed over",
+            "eachCloseCountsOneDelivery", "the same, for individual acknowledgement",
+            "recoverReplaysWhatIsUnacknowledged", "the client has the next message counted too");
+
+    private StockClient() {}
+
+    static void skipUnlessMeantFor(TestInfo test) {
+        String name = test.getTestMethod().orElseThrow().getName();
+        assumeFalse(CLASSIC_ONLY.containsKey(name), CLASSIC_ONLY.get(name));
+        boolean isHornetQ = ActiveMQSession.class.getName().contains("hornetq");
+        assumeFalse(isHornetQ && name.equals("anotherConnectionJoinsTheBranch"), "to this client, no two are the same");
+        assumeFalse(Broker.isArtemis() && ArtemisDifference.TESTS.containsKey(name), ArtemisDifference.TESTS.get(name));
+    }
+
+    /** Options are the Classic client's, where this one has their like, or this one's own. */
+    static ActiveMQConnectionFactory factory(String url, String... options) {
+        URI uri = URI.create(url);
+        Map<String, Object> place = new HashMap<>(Map.of("host", uri.getHost(), "port", uri.getPort()));
+        var connector = new TransportConfiguration(NettyConnectorFactory.class.getName(), place);
+        var factory = new ActiveMQJMSConnectionFactory(false, connector);
+        factory.setRetryInterval(50);
+        for (String option : String.join("&", options).split("&")) {
+            String value = option.substring(option.indexOf('=') + 1);
+            switch (option.replaceFirst("=.*", "")) {
+                case "jms.prefetchPolicy.all" -> factory.setConsumerWindowSize(Integer.parseInt(value) * MESSAGE_BYTES);
+                case "jms.clientID" -> factory.setClientID(value);
+                case "jms.useAsyncSend" -> factory.setBlockOnDurableSend(false);
+                case "jms.alwaysSyncSend" -> factory.setBlockOnNonDurableSend(true);
+                case "confirmationWindowSize" -> factory.setConfirmationWindowSize(Integer.parseInt(value));
+                case "producerWindowSize" -> factory.setProducerWindowSize(Integer.parseInt(value));
+                case "reconnectAttempts" -> factory.setReconnectAttempts(Integer.parseInt(value));
+                case "callTimeout" -> factory.setCallTimeout(Long.parseLong(value));
+                default -> {
+                    // It tunes OpenWire, or the Classic client's own redelivery.
+                }
+            }
+        }
+        return factory;
+    }
+
+    static ActiveMQConnection xaConnection(String url, String... options) throws JMSException {
+        return (ActiveMQConnection) factory(url, options).createXAConnection();
+    }
+
+    static ActiveMQConnection connectionOf(Session session) {
+        try {
+            Field connection = ActiveMQSession.class.getDeclaredField("connection");
+            connection.setAccessible(true);
+            return (ActiveMQConnection) connection.get(session);
+        } catch (ReflectiveOperationException failure) {
+            throw new IllegalStateException(failure);
+        }
+    }
+
+    static void cut(ActiveMQConnection connection) {
+        ((ClientSessionInternal) connection.getInitialSession()).getConnection().getTransportConnection().close();
+    }
+
+    static ActiveMQDestination with(ActiveMQDestination queue, String options) {
+        return new ActiveMQQueue(queue.getName() + "?" + options);
+    }
+
+    static Xid xid(int format, byte[] global, byte[] qualifier) {
+        return new XidImpl(qualifier, format, global);
+    }
+}
