@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from harness import bridge, generators, hla, scale
+from harness import bridge, generators, hla, large, scale
 from harness.peers import PEERS, Peer
 from harness.promises import PROMISES
 from harness.report import print_report
@@ -96,6 +96,8 @@ def main() -> int:
             bridge.prepare()
         if any(scenario in scale.SCALE_SCENARIOS for scenario in scenarios):
             scale.prepare()
+        if large.LARGE in scenarios:
+            large.prepare()
         hla.prepare(peers)
         isolated = str(ROOT / "scripts/isolated")
         os.execv(isolated, [isolated, sys.executable, "-m", "harness", "--isolated", *sys.argv[1:]])

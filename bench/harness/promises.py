@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.broker import Broker
 from harness.generators import Figures, Outcome, generate
+from harness.large import LARGE
 from harness.scenario import Scenario, Settings
 from harness.workspace import BenchError
 
@@ -105,4 +106,5 @@ PROMISES = [
     _promise("flat:scheduled", "the same, with a million scheduled messages", _flat),
     _promise("connections:stomp", "memory for each of 10,000 idle connections", _connections),
     _promise("connections:openwire", "the same, opened as the Java client does", _connections),
+    LARGE,
 ]

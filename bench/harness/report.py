@@ -25,6 +25,8 @@ _LABELS = {
     "start_ms": "start ms",
     "fill_per_s": "filled/s",
     "drain_per_s": "drained/s",
+    "in_mb_per_s": "MB/s sent",
+    "out_mb_per_s": "MB/s received",
     "peak_mb": "peak resident MB",
     "recovery_s": "s to serve after SIGKILL",
     "held_percent": "% scheduled before the first was due",

@@ -103,6 +103,7 @@ TARGETS = [
     *(Target(name, "peak_mb", "<", 256) for name in _promises("spill")),
     Target("spill:scheduled", "held_percent", ">=", 100),
     Target("disk", "disk_mb", "<", DISK_MB_MAX),
+    Target("large", "peak_mb", "<", 128),
     Target("needle", "match_s", "<=", 5),
     *(Target(name, "each_kb", "<", 20) for name in _promises("connections")),
     # These promises ("keeps flowing", "not slowed", "flat") name no figure. The bounds allow for noise and caches.

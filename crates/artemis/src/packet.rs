@@ -18,6 +18,7 @@ pub const NO_CORRELATION: i64 = -1;
 /// The size, the type and the channel.
 pub(crate) const HEADER_BYTES: usize = 13;
 pub(crate) const RECEIVE: i8 = 75;
+pub(crate) const RECEIVE_LARGE: i8 = 76;
 
 /// Defines each packet: its type, the types that replace that from some version on, its name in Artemis, its fields.
 macro_rules! packets {

@@ -10,7 +10,7 @@ use trunkline_message::{
 
 use crate::fields::{from_utf16, spells, starts_with};
 use crate::properties::{PropertyWriter, from_hornetq};
-use crate::{Dialect, Head, RawProperties, Routing, WireMessage, body, property};
+use crate::{Dialect, Head, RawProperties, Routing, WireMessage, body, large, property};
 
 const LAYOUT: u8 = 1;
 const PRIORITY_MAX: i8 = 9;
@@ -38,6 +38,7 @@ impl Format for Core {
                 property::GROUP_SEQUENCE => headers.group_sequence = sequence_of(&value),
                 property::USER => headers.user_id = text_of(&value),
                 property::DELIVERY_TIME => {}
+                name if large::is_about_transfer(name) => {}
                 _ => headers.properties.0.push((name, value)),
             }
         }
@@ -45,7 +46,8 @@ impl Format for Core {
     }
 
     fn body(&self, bytes: &[u8]) -> Result<Body, DecodeError> {
-        split(bytes).and_then(|message| body::read(message.head.kind, message.body))
+        let WireMessage { head, body } = split(bytes)?;
+        body::read(head.kind, large::inflated(&head, body)?.as_deref().unwrap_or(body))
     }
 }
 

@@ -15,7 +15,7 @@ use crate::stomp::Stomp;
 use crate::{CloseReason, Entrance, Handover, Limits, Wire};
 
 /// No more deliveries are encoded while this much waits to be written.
-const OUTPUT_BYTES_MAX: usize = 128 << 10;
+pub(crate) const OUTPUT_BYTES_MAX: usize = 128 << 10;
 /// What a client may make the broker hold before it has logged in: room for the largest handshake of any protocol.
 const UNADMITTED_BYTES_MAX: usize = 2 << 20;
 

@@ -46,7 +46,7 @@
                   <delete quiet="true" dir="${renamed.sources}"/>
                   <copy todir="${renamed.sources}" encoding="UTF-8" preservelastmodified="true">
                     <fileset dir="${shared.sources}/java" includes="**/support/* ${shared.tests}"
-                             excludes="**/StockClient.java **/Advisories.java **/Raw*.java **/CyclonePeer.java"/>
+                             excludes="**/StockClient.java **/Advisories.java **/RawOpenWire.java **/CyclonePeer.java"/>
                     <fileset dir="${project.basedir}/../src" includes="**/support/* ${own.tests}"/>
                     <filterchain>
                       <tokenfilter>

@@ -6,6 +6,7 @@ use std::time::Duration;
 use trunkline_artemis::{Dialect, Packet, SessionRequest, Xid};
 use trunkline_broker::{BrokerError, Client, ConsumerId, TransactionId};
 
+use super::uploads::Incoming;
 use super::{Answer, Parked, Refusal};
 
 /// Packets are confirmed at least this often, however wide a window the client has.
@@ -33,6 +34,8 @@ pub(super) struct Channel {
     pub branch: Option<(Xid, TransactionId)>,
     pub branch_timeout: Option<Duration>,
     pub parked_count: usize,
+    /// The large message that it is sending.
+    pub incoming: Option<Box<Incoming>>,
     numbering: Option<Numbering>,
 }
 

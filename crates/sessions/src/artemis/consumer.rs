@@ -8,6 +8,7 @@ use trunkline_broker::{Client, ConsumerId, Delivery, Outcome, Receipt};
 use trunkline_message::Address;
 
 use super::Channel;
+use super::downloads::Outflow;
 use crate::Wire;
 
 /// Most messages that the core is asked for at a time, however wide the window.
@@ -47,6 +48,8 @@ pub(super) struct Consumer {
     unsettled: VecDeque<(i64, Receipt)>,
     /// The sequence number of a forced delivery, and until when it waits for credit.
     forced: Option<(i64, Instant)>,
+    /// The large message that it is being sent.
+    pub outflow: Option<Box<Outflow>>,
 }
 
 impl Consumer {
@@ -76,6 +79,7 @@ impl Consumer {
             is_stale: false,
             unsettled: VecDeque::new(),
             forced: None,
+            outflow: None,
         }
     }
 
@@ -101,11 +105,14 @@ impl Consumer {
     }
 
     fn may_send(&self) -> bool {
-        self.is_running() && self.window_bytes > 0 && !self.is_stale
+        self.is_running() && self.window_bytes > 0 && !self.is_stale && self.outflow.is_none()
     }
 
     /// Whether there is something to do for it that no event will bring up.
     pub fn needs_attention(&self) -> bool {
+        if self.outflow.is_some() {
+            return false;
+        }
         self.forced.is_some() || self.is_stale || (!self.waiting.is_empty() && (self.may_send() || !self.is_browser))
     }
 
@@ -118,6 +125,14 @@ impl Consumer {
             let (start, (destination, original)) = (out.len(), delivery.destinations(queue.as_ref()));
             let count = delivery.redeliveries.saturating_add(1).cast_signed();
             let facts = wire::Delivery { count, original, ..self.facts(*last_id, destination) };
+            if delivery.message.chunks().is_some() {
+                self.outflow = Outflow::begin(&delivery, &facts, client, out);
+                if self.outflow.is_some() {
+                    self.note_sent(*last_id, delivery.receipt, out.len() - start, client);
+                    self.usual_bytes += delivery.message.size_bytes() / 2;
+                }
+                continue;
+            }
             match write_delivery(&delivery.message, &facts, out) {
                 Ok(()) => self.note_sent(*last_id, delivery.receipt, out.len() - start, client),
                 Err(error) => client.settle(&[delivery.receipt], &crate::undeliverable(Wire::Core, &error)),
@@ -167,7 +182,7 @@ impl Consumer {
 
     /// Ends a forced delivery once nothing is left for it.
     pub fn finish_forced(&mut self, now: Instant, client: &mut Client, out: &mut Vec<u8>) {
-        let Some((sequence, patience)) = self.forced else { return };
+        let Some((sequence, patience)) = self.forced.filter(|_| self.outflow.is_none()) else { return };
         let is_over = match (self.is_running(), self.may_send()) {
             (false, _) => true,
             (true, false) => !self.is_stale && now >= patience,
@@ -210,7 +225,7 @@ impl Consumer {
         let (seen, unseen) = receipts.split_at(receipts.len().min(is_first_seen.into()));
         client.retry(seen);
         client.settle(unseen, &Outcome::Released { seen: false });
-        self.is_stale = !self.is_browser;
+        (self.is_stale, self.outflow) = (!self.is_browser, None);
     }
 
     pub fn close(self, client: &mut Client) {

@@ -1,5 +1,6 @@
 //! A connection's consumers: opening and closing them, their acknowledgements, and whose turn it is.
 
+use std::collections::VecDeque;
 use std::time::Instant;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -13,11 +14,14 @@ use super::consumer::Consumer;
 use super::{Answer, Artemis, Channel, Refusal};
 use crate::CloseReason;
 use crate::context::{Context, RECHECK_DELAY};
+use crate::session::OUTPUT_BYTES_MAX;
 
 pub(super) struct Consumers {
     by_id: FxHashMap<ConsumerId, Consumer>,
     /// Those that [need attention](Consumer::needs_attention).
     restless: FxHashSet<ConsumerId>,
+    /// Those that may be sent a chunk of a large message, in the order of their turns.
+    flowing: VecDeque<ConsumerId>,
     /// When to look at them again.
     pub deadline: Option<Instant>,
     last_message_id: i64,
@@ -27,7 +31,8 @@ impl Consumers {
     pub fn new(now_ms: u64) -> Self {
         // Above any id that the client remembers from before a failover.
         let last_message_id = (now_ms * 4096).cast_signed();
-        Self { by_id: FxHashMap::default(), restless: FxHashSet::default(), deadline: None, last_message_id }
+        let (by_id, restless, flowing) = Default::default();
+        Self { by_id, restless, flowing, deadline: None, last_message_id }
     }
 
     /// Changes what one of a session's consumers may be sent.
@@ -35,6 +40,7 @@ impl Consumers {
         if let Some(consumer) = channel.consumers.get(&number).and_then(|id| self.by_id.get_mut(id)) {
             change(consumer);
             consumer.balance(client);
+            consumer.line_up(&mut self.flowing);
             self.restless.extend(consumer.needs_attention().then_some(consumer.id));
         }
     }
@@ -61,9 +67,12 @@ impl Consumers {
         context: &mut Context,
         out: &mut Vec<u8>,
     ) {
+        // On a connection whose events never run out, large messages would have no other turn.
+        self.send_chunks(context, out);
         let Some(consumer) = self.by_id.get_mut(&id) else { return };
         consumer.take(queue, deliveries);
         consumer.transmit(&mut self.last_message_id, &mut context.client, out);
+        consumer.line_up(&mut self.flowing);
         self.restless.extend(consumer.needs_attention().then_some(id));
     }
 
@@ -77,9 +86,29 @@ impl Consumers {
             let Some(consumer) = self.by_id.get_mut(id) else { return false };
             consumer.transmit(&mut self.last_message_id, &mut context.client, out);
             consumer.finish_forced(context.now, &mut context.client, out);
+            consumer.line_up(&mut self.flowing);
             consumer.needs_attention()
         });
+        self.send_chunks(context, out);
         self.deadline = (!self.restless.is_empty()).then(|| context.now + RECHECK_DELAY);
+    }
+
+    /// What it writes brings the connection back for more.
+    fn send_chunks(&mut self, context: &mut Context, out: &mut Vec<u8>) {
+        let mut scratch = Vec::new();
+        while out.len() < OUTPUT_BYTES_MAX
+            && let Some(id) = self.flowing.pop_front()
+        {
+            let Some(consumer) = self.by_id.get_mut(&id) else { continue };
+            if let Err(error) = consumer.send_chunk(&mut scratch, &mut context.client, out) {
+                self.flowing.clear();
+                return context
+                    .close(CloseReason::Refused(format!("the rest of a large message cannot be read: {error}")));
+            }
+            consumer.balance(&mut context.client);
+            consumer.line_up(&mut self.flowing);
+            self.restless.extend(consumer.needs_attention().then_some(id));
+        }
     }
 
     pub fn acknowledge(
@@ -190,7 +219,7 @@ impl Artemis {
                 Subscribe { sieve, ..request.clone() }
             }
         };
-        (request.browser, request.priority) = (*is_browser, *priority);
+        (request.browser, request.priority, request.streams) = (*is_browser, *priority, true);
         request.label = Some(format!("{}:{id}:{number}", client.connection_id()));
         let transient = catalogue.transient.get_mut(queue).filter(|_| !is_browser);
         let is_temporary = transient.as_ref().map(|transient| transient.is_temporary);

@@ -6,12 +6,14 @@ mod catalogue;
 mod channel;
 mod consumer;
 mod consumers;
+mod downloads;
 mod opening;
 mod producers;
 mod queues;
 mod refusal;
 mod targets;
 mod topology;
+mod uploads;
 
 use std::collections::HashMap;
 use std::time::Instant;
@@ -126,6 +128,8 @@ impl Artemis {
         };
         if let Packet::Send { message: trunkline_artemis::WireMessage { head, .. }, .. } = packet {
             request.is_vital = session.sends_alone() && (head.durable || session.is_confirmed());
+        } else if let Packet::SendChunk { .. } = packet {
+            request.is_vital = session.sends_alone() && (session.may_be_uploading_durable() || session.is_confirmed());
         }
         let result = self.execute(*channel, packet, request.awaits.is_some(), context);
         if context.is_stalled {
@@ -153,7 +157,11 @@ impl Artemis {
         let follows_address = std::mem::replace(&mut channel.has_just_asked, false);
         let client = &mut context.client;
         match packet {
-            Packet::Send { message, .. } => return producers.send(channel, *message, is_awaited, dialect, context),
+            Packet::Send { message, .. } => {
+                return producers.send(channel, *message, None, is_awaited, dialect, context);
+            }
+            Packet::SendLarge { head } => self.begin_upload(id, head, context),
+            Packet::SendChunk { chunk } => return producers.take_chunk(channel, chunk, dialect, context),
             Packet::RequestCredit { bytes, address } => producers.request_credit(id, address, *bytes, dialect, context),
             Packet::CreateProducer { producer, address } => {
                 peer.introduce(client);

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
-use trunkline_artemis::{Arrival, Dialect, Packet, WireMessage, from_utf16};
+use trunkline_artemis::{Arrival, Dialect, Head, Packet, WireMessage, from_utf16};
 use trunkline_broker::limits::NAME_BYTES_MAX;
-use trunkline_broker::{BrokerError, Client, Outgoing, Sent, TransactionId};
+use trunkline_broker::{BrokerError, Client, Outgoing, Sent, TransactionId, Upload};
 use trunkline_message::{Address, Envelope};
 
 use super::targets::{Target, Targets, resolve};
@@ -84,21 +84,45 @@ impl Producers {
         }
     }
 
+    /// Where a message with this head would go now. `None` if no queue takes it.
+    pub fn foresee(
+        &mut self,
+        channel: &Channel,
+        head: Head<'_>,
+        dialect: Dialect,
+        client: &mut Client,
+    ) -> Result<Option<Address>, Refusal> {
+        let address = head.address.or(channel.default_address.as_deref()).unwrap_or_default();
+        let arrival = Arrival::new(WireMessage { head, body: &[] }, dialect);
+        Ok(match self.targets.get(address, arrival.routing, dialect, client)? {
+            (Target::Destination(destination) | Target::Subscription(destination, _), _) => Some(destination.clone()),
+            (Target::Spread(spread), turn) => {
+                let envelope =
+                    Envelope::new(Address::queue(from_utf16(address)), client.next_serial(), client.now_ms());
+                spread.choose(&arrival.into_message(envelope), &mut turn.clone())
+            }
+            (Target::Gone, _) => None,
+        })
+    }
+
+    /// A large message has no body of its own, but an `upload`.
     pub fn send(
         &mut self,
         channel: &mut Channel,
         message: WireMessage<'_>,
+        upload: Option<Box<Upload>>,
         is_awaited: bool,
         dialect: Dialect,
         context: &mut Context,
     ) -> Result<Answer, Refusal> {
         let transaction = channel.transaction_for_send(&mut context.client)?;
-        if channel.default_address.is_none() {
+        // HornetQ's client does not count a large message's address as the session's first.
+        if channel.default_address.is_none() && upload.is_none() {
             let address = message.head.address.filter(|address| address.len() <= 2 * NAME_BYTES_MAX);
             channel.default_address = address.map(<[u8]>::to_vec);
         }
         let address = message.head.address.or(channel.default_address.as_deref()).unwrap_or_default();
-        let sent = self.accept(address, message, transaction, is_awaited, dialect, context);
+        let sent = self.accept(address, (message, upload), transaction, is_awaited, dialect, context);
         let doom = |refusal: &Refusal| transaction.into_iter().for_each(|id| context.client.doom(id, &refusal.text));
         Ok(Answer::once(sent.inspect_err(doom)?, || Parked::Send(from_utf16(address))))
     }
@@ -106,7 +130,7 @@ impl Producers {
     fn accept(
         &mut self,
         address: &[u8],
-        message: WireMessage<'_>,
+        (message, upload): (WireMessage<'_>, Option<Box<Upload>>),
         transaction: Option<TransactionId>,
         is_awaited: bool,
         dialect: Dialect,
@@ -125,7 +149,7 @@ impl Producers {
             Target::Gone => return Ok(Sent::Done),
         };
         let message = arrival.into_message(Envelope::new(destination, client.next_serial(), client.now_ms()));
-        let mut outgoing = Outgoing { transaction, deliver_at_ms, is_awaited, ..message.into() };
+        let mut outgoing = Outgoing { upload, transaction, deliver_at_ms, is_awaited, ..message.into() };
         if let Target::Spread(spread) = target {
             let Some(chosen) = spread.choose(&outgoing.message, turn) else { return Ok(Sent::Done) };
             outgoing.message.envelope.destination = chosen;

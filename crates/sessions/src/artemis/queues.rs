@@ -203,6 +203,7 @@ impl Catalogue {
             selector: filter.selector.clone(),
             no_local: filter.not_from.is_some(),
             subscription: Some(named.clone()),
+            streams: true,
             ..Subscribe::new(topic, 0)
         };
         self.drop_transient(wanted.name, client);

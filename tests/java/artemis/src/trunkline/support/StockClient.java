@@ -60,6 +60,8 @@ final class StockClient {
                 case "jms.useAsyncSend" -> factory.setBlockOnDurableSend(false);
                 case "jms.alwaysSyncSend" -> factory.setBlockOnNonDurableSend(true);
                 case "confirmationWindowSize" -> factory.setConfirmationWindowSize(Integer.parseInt(value));
+                case "consumerWindowSize" -> factory.setConsumerWindowSize(Integer.parseInt(value));
+                case "compressLargeMessage" -> factory.setCompressLargeMessage(Boolean.parseBoolean(value));
                 case "producerWindowSize" -> factory.setProducerWindowSize(Integer.parseInt(value));
                 case "reconnectAttempts" -> factory.setReconnectAttempts(Integer.parseInt(value));
                 case "callTimeout" -> factory.setCallTimeout(Long.parseLong(value));
