@@ -63,8 +63,13 @@ export async function startSite(browser, { prepare, httpPort = 0, login, hasClie
     assert.ok(answer.id, answer.error);
     return answer.id;
   };
+  let isStopped = false;
   return {
     ...broker,
+    stop: (...how) => {
+      isStopped = true;
+      return broker.stop(...how);
+    },
     port,
     call,
     send,
@@ -74,11 +79,11 @@ export async function startSite(browser, { prepare, httpPort = 0, login, hasClie
       context.after(client.close);
       return client;
     },
-    open: (context, route, options) => open(browser, context, broker.url, route, options),
+    open: (context, route, options) => open(browser, context, broker.url, () => isStopped, route, options),
   };
 }
 
-async function open(browser, context, origin, route, options = {}) {
+async function open(browser, context, origin, isStopped, route, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1360, height: 900 }, ...options });
   page.setDefaultTimeout(PATIENCE_MS);
   const faults = [];
@@ -86,7 +91,9 @@ async function open(browser, context, origin, route, options = {}) {
   page.on("dialog", (dialog) => faults.push(`a script opened ${dialog.type()}`));
   page.on("console", (message) => {
     // Chromium logs each refusal of the API's, which some tests are after. A breach of the policy is logged too.
-    const isRefusal = message.text().startsWith("Failed to load") && message.location().url.includes("/api/v1/");
+    // A page outlives its broker by a moment, in which it may still ask for its icon.
+    const mayFail = isStopped() || message.location().url.includes("/api/v1/");
+    const isRefusal = mayFail && message.text().startsWith("Failed to load");
     if (["error", "warning"].includes(message.type()) && !isRefusal) faults.push(message.text());
   });
   page.on("request", (request) => new URL(request.url()).origin === origin || faults.push(`fetched ${request.url()}`));
