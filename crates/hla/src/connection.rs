@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use bytes::BytesMut;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::time::Sleep;
 use trunkline_access::{Admission, Login, Peer};
 use trunkline_fedpro::frame::{Frame, Kind};
 use trunkline_fedpro::{Call, Exception};
@@ -54,6 +55,8 @@ struct Connection<'a, S> {
     fault: Option<String>,
     output: Vec<u8>,
     written_bytes: usize,
+    /// Wakes it for replies that wait for other frames. It is left to run out, since setting it costs more.
+    timer: Pin<&'a mut Sleep>,
 }
 
 impl Host {
@@ -85,6 +88,7 @@ impl Host {
                     fault,
                     output: std::mem::take(&mut output),
                     written_bytes,
+                    timer: pin!(tokio::time::sleep(Duration::ZERO)),
                 };
                 poll_fn(|context| connection.poll(context)).await;
             }
@@ -139,7 +143,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
         let was_reading = self.may_read;
         let has_read = was_reading && !self.has_input && self.login.is_none() && self.read(context)?;
         let has_decoded = was_reading && self.decode(context);
-        let has_more_output = self.exchange(has_read)?;
+        let has_more_output = self.exchange(has_read, context)?;
         let has_written = self.write(context)?;
         Ok(has_read || has_decoded || (has_written && has_more_output) || (self.may_read && !was_reading))
     }
@@ -222,7 +226,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     }
 
     /// Hands over what was decoded, and fetches output. Returns whether it has to ask for output again.
-    fn exchange(&mut self, has_read: bool) -> Result<bool, Closed> {
+    fn exchange(&mut self, has_read: bool, context: &mut Context<'_>) -> Result<bool, Closed> {
         let (id, mut exchange, now) = (self.claim.session, self.host.exchange.lock(), Now::read());
         let session = exchange.sessions.get_mut(&id).filter(|it| it.epoch == self.claim.epoch).ok_or(Closed)?;
         session.unpark();
@@ -238,9 +242,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
 
         let session = exchange.sessions.get_mut(&id).ok_or(Closed)?;
         let (has_ended, held_up, is_writing) = (session.has_ended(), session.holds_up(), !self.output.is_empty());
-        if !is_writing {
-            session.send(WRITE_BYTES, &mut self.output, now.instant);
-        }
+        let waits_until = if is_writing { None } else { session.send(WRITE_BYTES, &mut self.output, now.instant) };
         let has_more = is_writing || has_ended || session.unsent_bytes() > 0;
         if held_up && !session.holds_up() {
             exchange.wake_paused();
@@ -250,7 +252,18 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
             return Err(Closed);
         }
         self.may_read = !has_ended && exchange.may_read(id, now);
+        drop(exchange);
+        waits_until.inspect(|until| self.wake_by(*until, now.instant, context));
         Ok(has_more)
+    }
+
+    fn wake_by(&mut self, deadline: Instant, now: Instant, context: &mut Context<'_>) {
+        if self.timer.deadline().into_std() <= now {
+            self.timer.as_mut().reset(deadline.into());
+        }
+        if self.timer.as_mut().poll(context).is_ready() {
+            context.waker().wake_by_ref();
+        }
     }
 
     /// Returns whether all output has just gone.

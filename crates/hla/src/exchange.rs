@@ -27,6 +27,17 @@ pub(crate) struct Pace {
     pub is_awaited: bool,
 }
 
+/// Whether a federate may make this call and go on, as FedProClient does with `asyncUpdates`.
+fn is_send(call: &Call) -> bool {
+    matches!(
+        call,
+        Call::UpdateAttributeValues { .. }
+            | Call::SendInteraction { .. }
+            | Call::SendDirectedInteraction { .. }
+            | Call::SendInteractionWithRegions { .. }
+    )
+}
+
 pub(crate) struct Exchange {
     pub node: Node,
     /// By the number that names a session on the wire, and to the node.
@@ -65,14 +76,15 @@ impl Exchange {
                     self.end(id, "it ended its session without resigning", now.instant);
                 }
                 (_, _, Some(call)) => {
-                    pace.is_awaited = !session.is_streaming(&header);
-                    pace.streamed += u64::from(!pace.is_awaited);
                     session.api = call.as_ref().ok().and_then(|(_, call)| Api::of(call)).unwrap_or(session.api);
                     let token = Token::new(call.as_ref().map_or(Form(0), |(form, _)| *form), header.sequence);
+                    let send = call.as_ref().is_ok_and(|(_, call)| is_send(call)).then_some(token);
+                    pace.is_awaited = session.is_awaited(&header, send, now.instant);
+                    pace.streamed += u64::from(!pace.is_awaited);
                     match call.and_then(|(_, call)| session.pass.check(token, &call, now.wall_ms).map(|()| call)) {
                         Ok(call) => self.node.call(now.instant, ClientId(id), token.0, call),
                         Err(exception) => {
-                            session.reply(token, &Err(exception));
+                            session.reply(token, &Err(exception), now.instant);
                             session.held_by = session.held_by.or(session.holds_up().then_some(id));
                         }
                     }
@@ -111,7 +123,7 @@ impl Exchange {
                 continue;
             }
             match effect {
-                Effect::Reply { token, result, .. } => session.reply(Token(token), &result),
+                Effect::Reply { token, result, .. } => session.reply(Token(token), &result, now),
                 Effect::Callback { callback, .. } => session.call_back(&callback),
                 Effect::Shared { callback, .. } => {
                     if !fanned_out

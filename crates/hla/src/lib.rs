@@ -5,6 +5,7 @@
 //! which each session's own task writes them. `docs/hla.md` is the reference.
 
 mod connection;
+mod cork;
 mod dds;
 mod exchange;
 mod host;

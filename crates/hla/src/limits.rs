@@ -16,6 +16,12 @@ pub const UNSENT_BYTES_MAX: usize = 512 << 20;
 pub const RESENDABLE_BYTES_MAX: usize = 16 << 20;
 /// With this many calls waiting for another process, a federate is not read.
 pub const CALLS_WAITING_PAUSE: usize = 4096;
+/// How long the reply to an update or an interaction may wait for other frames, if its federate does not wait for it.
+pub const CORK_MAX: Duration = Duration::from_millis(3);
+/// How much of such replies may wait.
+pub const CORK_BYTES_MAX: usize = 4 << 10;
+/// How long none waits, once the federate seems to wait for them after all.
+pub const CORK_REST: Duration = Duration::from_secs(1);
 /// The modules of one call, unpacked.
 pub const MODULES_BYTES_MAX: usize = 64 << 20;
 /// One save, which has to fit a record of the log.

@@ -8,6 +8,7 @@ use trunkline_fedpro::frame::{self, Header, Kind, NO_SEQUENCE, status};
 use trunkline_fedpro::{Api, Backlog, Callback, Form, Outcome, encode_outcome_for};
 
 use crate::Settings;
+use crate::cork::Cork;
 use crate::limits::{CONGESTED_BYTES, RESENDABLE_BYTES_MAX, STALL_MAX};
 use crate::login::Pass;
 
@@ -34,6 +35,9 @@ pub(crate) struct Session {
     /// The last frame of any kind.
     last_seen: u32,
     last_reply: u32,
+    /// The last call, if it was an update or an interaction.
+    last_send: Option<Token>,
+    cork: Cork,
     /// The task of its connection; `None` while it waits to be resumed.
     connection: Option<Waker>,
     /// Rises with each resumption, which puts an earlier connection out of use.
@@ -70,6 +74,8 @@ impl Session {
             last_received: NO_SEQUENCE,
             last_seen: 0,
             last_reply: NO_SEQUENCE,
+            last_send: None,
+            cork: Cork::default(),
             connection: Some(connection),
             epoch: 0,
             is_parked: false,
@@ -89,6 +95,7 @@ impl Session {
             return Err(status::MESSAGES_MISSING);
         }
         self.disconnect(now);
+        self.cork.release();
         (self.connection, self.drained_at) = (Some(connection), now);
         Ok(self.last_received)
     }
@@ -120,26 +127,42 @@ impl Session {
         Ok(true)
     }
 
-    /// Whether the federate made this call without waiting for the reply to the one before.
-    pub fn is_streaming(&self, header: &Header) -> bool {
-        self.last_reply < NO_SEQUENCE && frame::is_after(self.last_reply, header.last_received)
+    /// Takes note of a call, with its token if it is an update or an interaction. Returns whether the federate waits
+    /// for the reply: it does not if it also made this call without the reply to such a one before.
+    pub fn is_awaited(&mut self, header: &Header, send: Option<Token>, now: Instant) -> bool {
+        let lacks_reply = self.last_reply < NO_SEQUENCE && frame::is_after(self.last_reply, header.last_received);
+        let is_streaming = std::mem::replace(&mut self.last_send, send).is_some() && lacks_reply;
+        if is_streaming {
+            self.cork.note_streaming(now);
+        }
+        !is_streaming || send.is_none()
     }
 
     pub fn hear(&mut self, now: Instant) {
         self.heard_at = now;
     }
 
-    pub fn push(&mut self, kind: Kind, body: impl FnOnce(&mut Vec<u8>)) -> u32 {
+    pub fn push(&mut self, kind: Kind, body: impl FnOnce(&mut Vec<u8>)) {
+        self.hurry();
+        self.backlog.push(kind, self.last_received, body);
+    }
+
+    fn hurry(&mut self) {
+        self.cork.release();
         if std::mem::take(&mut self.is_parked) {
             self.wake();
         }
-        self.backlog.push(kind, self.last_received, body)
     }
 
-    pub fn reply(&mut self, token: Token, outcome: &Outcome) {
+    pub fn reply(&mut self, token: Token, outcome: &Outcome, now: Instant) {
         let ((form, sequence), api) = (token.parts(), self.api);
         self.pass.follow_reply(token, outcome);
-        self.last_reply = self.push(Kind::CallResponse, |out| {
+        // A parked connection has set no timer for it.
+        let may_wait = self.last_send == Some(token) && outcome.is_ok() && !self.is_parked;
+        if !(may_wait && self.cork.hold(self.unsent_bytes(), now)) {
+            self.hurry();
+        }
+        self.last_reply = self.backlog.push(Kind::CallResponse, self.last_received, |out| {
             out.extend_from_slice(&sequence.to_be_bytes());
             encode_outcome_for(api, form, outcome, out);
         });
@@ -159,9 +182,14 @@ impl Session {
         self.is_parked = false;
     }
 
-    pub fn send(&mut self, bytes_max: usize, out: &mut Vec<u8>, now: Instant) {
-        self.backlog.send(bytes_max, out);
-        (self.drained_at, self.is_parked) = (now, self.unsent_bytes() == 0);
+    /// If its frames are to wait for others, returns when to ask again at the latest.
+    pub fn send(&mut self, bytes_max: usize, out: &mut Vec<u8>, now: Instant) -> Option<Instant> {
+        let waits_until = self.cork.waits_until(now);
+        if waits_until.is_none() {
+            self.backlog.send(bytes_max, out);
+        }
+        (self.drained_at, self.is_parked) = (now, waits_until.is_some() || self.unsent_bytes() == 0);
+        waits_until
     }
 
     pub fn unsent_bytes(&self) -> usize {
@@ -175,6 +203,7 @@ impl Session {
 
     pub fn end(&mut self, now: Instant) {
         self.ended_at = Some(now);
+        self.cork.release();
         self.pass.give_up();
         self.wake();
     }

@@ -5,9 +5,11 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::runtime::Builder;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
+use crate::pacing;
 use crate::transport::SharedTransport;
 
 /// Connections that may wait to be accepted: room for a fleet that reconnects at once.
@@ -26,6 +28,22 @@ pub(crate) fn bind(address: SocketAddr, shares_port: bool) -> io::Result<TcpList
     socket.set_keepalive(true)?;
     socket.bind(address)?;
     socket.listen(ACCEPT_BACKLOG)
+}
+
+/// For connections that share one lock and answer each other in step, as federates do. Spread over the workers, they
+/// would spend a third of their time waking those.
+pub(crate) async fn serve_on_one_thread(listener: TcpListener, transport: SharedTransport, stop: watch::Receiver<()>) {
+    let port = transport.lock().listener.port;
+    let serve_here = move || {
+        let runtime = Builder::new_current_thread().enable_all().on_thread_park(pacing::before_waiting).build()?;
+        runtime.block_on(async {
+            serve(TcpListener::from_std(listener.into_std()?)?, transport, stop).await;
+            io::Result::Ok(())
+        })
+    };
+    if let Ok(Err(error)) = tokio::task::spawn_blocking(serve_here).await {
+        tracing::error!(%error, port, "cannot accept connections");
+    }
 }
 
 /// Serves until `stop` changes, and returns once every connection has closed.

@@ -162,7 +162,11 @@ impl Ports {
         for port in &mut self.all {
             let Some(socket) = port.socket.take() else { continue };
             let group = if port.is_http() { &mut self.http } else { &mut self.clients };
-            group.tasks.spawn(listener::serve(socket, port.transport.clone(), group.stop.subscribe()));
+            let (transport, stop) = (port.transport.clone(), group.stop.subscribe());
+            match port.listener.framing {
+                Framing::Hla => group.tasks.spawn(listener::serve_on_one_thread(socket, transport, stop)),
+                _ => group.tasks.spawn(listener::serve(socket, transport, stop)),
+            };
         }
     }
 
