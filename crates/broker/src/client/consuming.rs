@@ -22,6 +22,8 @@ pub struct Subscribe {
     pub selector: Option<String>,
     /// For a topic: a subscription that has a name, rather than one of the consumer's own.
     pub subscription: Option<Subscription>,
+    /// It may join the consumer of a subscription that is not shared, as the sessions of one Artemis client do.
+    pub joins: bool,
     /// For a topic: leave out what this client sends.
     pub no_local: bool,
     /// For a topic: a new subscription first gets what the topic has kept.
@@ -54,6 +56,7 @@ impl Subscribe {
             destination,
             selector: None,
             subscription: None,
+            joins: false,
             no_local: false,
             retroactive: false,
             label: None,

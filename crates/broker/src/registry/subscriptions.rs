@@ -63,7 +63,8 @@ impl Broker {
             }
         }
         if let Some(interest) = interest {
-            let cell = self.open_subscription(&mut registry, interest, &topics, is_retroactive, turn)?;
+            let joins = consumer.request.joins;
+            let cell = self.open_subscription(&mut registry, interest, &topics, (is_retroactive, joins), turn)?;
             if !consumer.request.via.is_empty() {
                 topics.iter().for_each(|topic| registry.feed_subscription(&cell, topic, &consumer.request.via));
             }
@@ -162,7 +163,7 @@ impl Broker {
         for address in topics.iter().filter(|address| !pattern::is_wildcard(&address.name)) {
             self.ensure_destination(&mut registry, address, turn)?;
         }
-        self.open_subscription(&mut registry, interest, &topics, false, turn).map(drop)
+        self.open_subscription(&mut registry, interest, &topics, (false, false), turn).map(drop)
     }
 
     /// Finds the subscription or makes it. One of the same name that differs is replaced, as JMS requires.
@@ -171,14 +172,14 @@ impl Broker {
         registry: &mut Registry,
         interest: Interest,
         topics: &[Address],
-        is_retroactive: bool,
+        (is_retroactive, joins): (bool, bool),
         turn: &mut Turn,
     ) -> Result<Arc<QueueCell>, BrokerError> {
         let selector = interest.selector.as_deref().map(Selector::parse).transpose()?;
         let definition = Definition::Subscription(Box::new(interest.clone()));
         if let Some(existing) = interest.name.as_ref().and_then(|name| registry.named.get(name)).cloned() {
             if existing.definition == definition
-                && (interest.shared || existing.lock(&self.storage).consumer_count() == 0)
+                && (interest.shared || joins || existing.lock(&self.storage).consumer_count() == 0)
             {
                 turn.rely_on_log();
                 return Ok(existing);

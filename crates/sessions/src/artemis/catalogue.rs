@@ -108,7 +108,7 @@ impl Catalogue {
             let bound = bindings::queues_on(address, client).into_iter().filter(|it| client.may_read(&it.queue));
             let bound = bound.map(|binding| binding.queue.name.to_string());
             let subscriptions = if client.may_read(&topic) { client.subscriptions_of(&topic) } else { Vec::new() };
-            let others = bound.chain(subscriptions.into_iter().map(|name| queue_name(name, client)));
+            let others = bound.chain(subscriptions.into_iter().map(queue_name));
             queues.extend(others.filter(|other| other != queue).take(LISTED_QUEUES_MAX));
         }
         let is_there_for_the_asking =
@@ -183,9 +183,10 @@ impl Catalogue {
             true => Qualified::new(asked).address.to_owned(),
             false => dialect.spell(&request.destination).replace(".>", ".#"),
         };
+        let durable = request.subscription.as_ref().is_some_and(|it| it.durable);
         QueueInfo {
-            durable: request.subscription.as_ref().is_some_and(|it| it.durable),
-            temporary: transient.is_some_and(|it| it.is_temporary),
+            durable,
+            temporary: !durable && SubscriptionQueue::read(Qualified::new(name).queue, false).is_none(),
             filter: spelt,
             address: Some(address),
             ..counted(client.subscription_facts(name_of(request)), transient.is_some_and(|it| it.keeper.is_some()))
@@ -216,13 +217,12 @@ fn topic_is_asked(request: &Subscribe, asked: &str) -> bool {
 }
 
 /// What Core calls a subscription.
-fn queue_name(name: Option<SubscriptionName>, client: &Client) -> String {
+fn queue_name(name: Option<SubscriptionName>) -> String {
     let Some(SubscriptionName { client_id, name }) = name else { return "(unnamed)".to_owned() };
     let volatile = name.strip_suffix("|volatile");
     let (durable, name) = (volatile.is_none(), volatile.unwrap_or(&name).to_owned());
     match client_id {
-        None if durable => name,
-        Some(owner) if !durable && owner == client.connection_id() => name,
+        None => name,
         client_id => SubscriptionQueue { client_id, name, durable }.spell(),
     }
 }

@@ -216,7 +216,8 @@ impl Artemis {
                         return Err(BrokerError::SubscriptionInUse(queue.to_owned()).into());
                     }
                 }
-                Subscribe { sieve, ..request.clone() }
+                // The JMS client sees to it that a subscription has one consumer. The resource adapter gives it many.
+                Subscribe { sieve, joins: true, ..request.clone() }
             }
         };
         (request.browser, request.priority, request.streams) = (*is_browser, *priority, true);

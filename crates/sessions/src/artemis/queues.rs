@@ -188,14 +188,14 @@ impl Catalogue {
         let (topic, narrowing) = topic_at(wanted.address, dialect, client);
         let filter = Filter::read(wanted.filter, narrowing.as_deref(), dialect);
         let existing = self.transient.get(wanted.name).map(|it| it.request.clone());
-        let existing = existing.or_else(|| subscription(wanted.name, client).filter(|_| !wanted.temporary));
+        let existing = existing.or_else(|| subscription(wanted.name, client));
         let is_same = |it: &Subscribe| (&it.destination, &it.selector) == (&topic, &filter.selector);
         let named = match existing {
             Some(_) if !wanted.is_shared => return Err(wanted.exists()),
             Some(existing) if is_same(&existing) => return Ok(()),
             // As JMS has it, it is replaced, unless it has a consumer.
             Some(existing) => Subscription { name: name_of(&existing).clone(), durable: wanted.durable, shared: true },
-            None => name_subscription(&wanted, peer, client),
+            None => name_subscription(&wanted, peer),
         };
         // After a failover, the filter is the first to name the client.
         filter.not_from.iter().for_each(|id| peer.share_id(id, client));
@@ -274,10 +274,10 @@ fn create_queue(
 }
 
 /// A JMS subscription gets the name that it has in the other protocols.
-fn name_subscription(wanted: &Wanted<'_>, peer: &Peer, client: &Client) -> Subscription {
+fn name_subscription(wanted: &Wanted<'_>, peer: &Peer) -> Subscription {
     if wanted.temporary {
-        let client_id = Some(client.connection_id().to_owned());
-        return Subscription::shared(SubscriptionName { client_id, ..literal(wanted.name) }, false);
+        // The resource adapter consumes from it on several connections.
+        return Subscription::shared(literal(wanted.name), false);
     }
     let is_own = |jms: &SubscriptionQueue| !jms.durable || jms.client_id.is_none() || jms.client_id == peer.client_id;
     match SubscriptionQueue::read(wanted.name, wanted.durable).filter(is_own) {

@@ -4,6 +4,7 @@ import static org.apache.activemq.artemis.api.core.RoutingType.ANYCAST;
 import static org.apache.activemq.artemis.api.core.RoutingType.MULTICAST;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static trunkline.support.Messages.browse;
@@ -32,6 +33,9 @@ import org.apache.activemq.artemis.jms.client.ActiveMQQueue;
 import org.apache.activemq.artemis.jms.client.ActiveMQTopic;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import trunkline.support.Await;
 import trunkline.support.Broker.Stop;
 import trunkline.support.DedicatedBrokerCase;
 
@@ -97,6 +101,25 @@ class AddressTest extends DedicatedBrokerCase {
             publish(address, List.of(text));
             assertEquals(List.of(text), take(one, null));
         }
+    }
+
+    /** As the resource adapter does for a message-driven bean on a topic. */
+    @ParameterizedTest(name = "durable {0}")
+    @ValueSource(booleans = {false, true})
+    void severalConnectionsDivideOneSubscription(boolean durable) throws Exception {
+        String client = address.replace('.', '-'), queue = durable ? client + ".bean" : one;
+        core.addMetaData(ClientSession.JMS_SESSION_CLIENT_ID_PROPERTY, client);
+        core.createQueue(QueueConfiguration.of(queue).setAddress(address).setRoutingType(MULTICAST)
+                .setDurable(durable).setTemporary(!durable));
+        ClientConsumer first = core.createConsumer(queue);
+        connectCore();
+        core.addMetaData(ClientSession.JMS_SESSION_CLIENT_ID_PROPERTY, client);
+        ClientConsumer second = core.createConsumer(queue);
+        // Its credit has arrived once this is answered.
+        assertNull(first.receiveImmediate());
+        publish(address, numbers(0, 2));
+        assertEquals(Set.of(0, 1), Set.of(first.receive(Await.PATIENCE_MS).getIntProperty("number"),
+                second.receive(Await.PATIENCE_MS).getIntProperty("number")));
     }
 
     @Test
