@@ -58,6 +58,11 @@ impl Access {
         self.accounts.lock().values().for_each(Account::wake);
     }
 
+    /// Changes whenever the settings do.
+    pub fn generation(&self) -> u64 {
+        self.generation.load(std::sync::atomic::Ordering::Acquire)
+    }
+
     /// Whether everybody is admitted unchecked, as there are no users.
     pub fn is_open(&self) -> bool {
         self.directory.read().is_open

@@ -30,11 +30,17 @@ impl Access {
     /// Whether the settings in force let the sender of a voucher write to all of these. A new password, or the end of
     /// a token, takes no right away.
     pub fn may_still_write(&self, voucher: &str, members: &[Address]) -> bool {
+        self.may_still(Right::Write, Some(voucher), members)
+    }
+
+    /// The same for any right. Whoever came while there were no users has no voucher, and counts as anonymous.
+    pub fn may_still(&self, right: Right, voucher: Option<&str>, members: &[Address]) -> bool {
         let directory = self.directory();
         if directory.is_open {
             return true;
         }
-        let words: Vec<String> = serde_json::from_str(voucher).unwrap_or_default();
+        let words: Vec<String> =
+            voucher.map_or_else(|| vec![ANONYMOUS.into(); 2], |text| serde_json::from_str(text).unwrap_or_default());
         let [kind, name, groups @ ..] = words.as_slice() else { return false };
         let named = |groups: &[String]| {
             Principal::new(directory.clone(), Proof::Anonymous, name.clone(), groups.to_vec(), None)
@@ -44,6 +50,6 @@ impl Access {
             ANONYMOUS => directory.principal(Proof::Anonymous, 0).ok(),
             _ => Some(named(groups)),
         };
-        sender.is_some_and(|sender| members.iter().all(|member| sender.may(Right::Write, member)))
+        sender.is_some_and(|sender| members.iter().all(|member| sender.may(right, member)))
     }
 }

@@ -254,7 +254,11 @@ impl Change {
                 turn.rely_on_log();
                 continue;
             }
-            let entry = queues[at].entry_for(arrival, turn)?;
+            let mut entry = queues[at].entry_for(arrival, turn)?;
+            if cell.rules.is_steered {
+                let Some(sorted) = queues[at].sort(entry, arrival.is_refusable, turn)? else { continue };
+                entry = sorted;
+            }
             if arrival.is_refusable {
                 queues[at].check_value_count(entry.key)?;
             }

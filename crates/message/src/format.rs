@@ -15,6 +15,7 @@ impl FormatId {
     pub const AMQP: Self = Self(3);
     pub const MQTT: Self = Self(4);
     pub const CORE: Self = Self(5);
+    pub const CORBA: Self = Self(6);
 }
 
 /// Decodes one protocol's stored bytes into the common model. Each codec crate has one.

@@ -156,7 +156,8 @@ impl Client {
                 && crate::registry::journalled(member).is_none_or(|source| principal.may(right, &source)))
     }
 
-    pub(super) fn require(&mut self, right: Right, action: &'static str, member: &Address) -> Result<(), BrokerError> {
+    /// Refuses an action for which it lacks the right, and tells the audit log.
+    pub fn require(&mut self, right: Right, action: &'static str, member: &Address) -> Result<(), BrokerError> {
         if self.has(right, member) { Ok(()) } else { Err(self.deny(action, member)) }
     }
 

@@ -5,6 +5,7 @@
 
 mod catalogue;
 mod consuming;
+mod drawing;
 mod forwarding;
 mod guard;
 mod identity;

@@ -231,6 +231,9 @@ impl Locked<'_> {
 
     /// Sends one entry away, if the queue is over a limit that works so. Returns whether it has.
     fn drop_excess(&mut self, newest: Option<Position>, turn: &mut Turn) -> bool {
+        if self.steering.is_some() && self.discard_one(newest, turn) {
+            return true;
+        }
         let Some(bounds) = self.cell.rules.bounds.filter(|bounds| bounds.is_exceeded_by(self.staying())) else {
             return false;
         };
@@ -325,7 +328,7 @@ impl Locked<'_> {
                     .for_each(|outbox| outbox.signal_room());
             }
         }
-        let is_crowded = bounds.is_approached_by(depth);
+        let is_crowded = bounds.is_approached_by(depth) || self.steering.as_ref().is_some_and(|it| it.may_refuse());
         if self.cell.is_crowded.load(Relaxed) != is_crowded {
             self.cell.is_crowded.store(is_crowded, Relaxed);
             let takes_batches = matches!(self.cell.definition.role(), None | Some(Role::Trunk));

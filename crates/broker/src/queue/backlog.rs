@@ -172,6 +172,23 @@ impl Backlog {
         lasts.into_iter().max_by_key(|position| position.sequence())
     }
 
+    /// The entry that expires first, if any expires.
+    pub fn soonest(&mut self, storage: &Storage) -> Option<Position> {
+        loop {
+            let (bound_ms, key) = *self.expiries.first()?;
+            let page = self.warm(key, storage);
+            let expiring = page.entries.iter().filter(|entry| entry.expires_ms != 0);
+            let found = expiring.map(|entry| (entry.expires_ms, entry.position)).min();
+            if let Some((_, position)) = found.filter(|(expiry_ms, _)| *expiry_ms == bound_ms) {
+                return Some(position);
+            }
+            // Removals left the page's bound too low.
+            page.earliest_expiry_ms = found.map_or(u64::MAX, |(expiry_ms, _)| expiry_ms);
+            self.expiries.remove(&(bound_ms, key));
+            self.expiries.extend(found.map(|(expiry_ms, _)| (expiry_ms, key)));
+        }
+    }
+
     /// The entries with this key. It asks each page's filter, and thaws only those that may have one.
     pub fn with_key(&mut self, key: u64, storage: &Storage) -> Vec<Entry> {
         let likely = self.pages.iter().filter(|(_, page)| page.keys.as_ref().is_none_or(|keys| keys.may_hold(key)));

@@ -73,6 +73,10 @@ impl Definition {
         matches!(self, Self::Subscription(interest) if interest.name.as_ref().is_some_and(SubscriptionName::is_outlet))
     }
 
+    pub fn is_steered(&self) -> bool {
+        matches!(self, Self::Subscription(interest) if interest.name.as_ref().is_some_and(SubscriptionName::is_steered))
+    }
+
     /// The queue itself, or the topic of a subscription.
     pub fn address(&self) -> &Address {
         match self {

@@ -52,7 +52,10 @@ impl Locked<'_> {
     pub fn dispatch(&mut self, turn: &mut Turn) {
         if self.backlog.is_empty() || self.is_paused {
             return;
-        } else if !self.rotation.has_turns() {
+        } else if self.steering.is_some() {
+            self.tell_watcher(turn);
+        }
+        if !self.rotation.has_turns() {
             return self.report_slow_consumers(turn);
         }
         self.held.now_ms = turn.now_ms;
@@ -117,12 +120,16 @@ impl Locked<'_> {
             }
             let next = if is_selective {
                 attachment.cursors.next(&mut queue.backlog, self.storage)
+            } else if let Some(steering) = &mut queue.steering {
+                steering.pop(&mut queue.backlog, self.storage)
             } else {
                 queue.backlog.pop_first(self.storage)
             };
             let Some(entry) = next else { break Offer::NothingSuits };
             let verdict = if entry.has_expired(turn.now_ms) {
                 Verdict::Expired
+            } else if queue.steering.as_ref().is_some_and(|steering| !steering.wants(&entry, turn)) {
+                Verdict::Unwanted
             } else if !attachment.declined.contains(&entry.position)
                 && queue.groups.allows(entry.group, entry.position, id)
             {
@@ -136,6 +143,7 @@ impl Locked<'_> {
             match verdict {
                 Verdict::Passed => attachment.cursors.pass(entry.position),
                 Verdict::Expired => queue.held.condemn(cell, entry, Cause::Expired, turn),
+                Verdict::Unwanted => queue.held.condemn(cell, entry, Cause::Dropped("it is not wanted"), turn),
                 Verdict::Unreadable(error) => queue.held.set_aside(cell, entry, &error),
                 Verdict::Taken(message) => {
                     self.hand_over(id, entry, message, round, turn.now_ms);
@@ -236,6 +244,7 @@ pub(super) enum Verdict {
     Taken(Arc<Message>),
     Passed,
     Expired,
+    Unwanted,
     Unreadable(BrokerError),
 }
 

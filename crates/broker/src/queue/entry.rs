@@ -22,6 +22,8 @@ pub(crate) const RETAINED: u8 = 2;
 pub(crate) const REDELIVERY: u8 = 4;
 /// How [`Entry::is_chunked`] is stored among them.
 const CHUNKED: u8 = 128;
+/// It came to a subscription that takes terms while that had none.
+pub(crate) const UNSORTED: u8 = 8;
 
 /// Orders a queue: 16 bits of rank (lower goes first), then 48 bits that count arrivals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -24,6 +24,7 @@ mod rotation;
 mod rules;
 mod settle;
 mod sleepers;
+mod steering;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
@@ -77,6 +78,7 @@ pub(crate) struct Queue {
     admission: Option<Box<Admission>>,
     /// What its creator asked for; see [`crate::Declared`].
     pub declared: Option<Box<crate::Policy>>,
+    steering: Option<Box<steering::Steering>>,
     certified_count: u64,
     chunked: Option<Box<chunked::Chunked>>,
     tally: Tally,
@@ -298,6 +300,9 @@ impl Locked<'_> {
         if self.rotation.has_sleepers() {
             let message = entry.load(self.storage, &mut Vec::new()).ok();
             self.rotation.lead_to(&entry, message.as_deref());
+        }
+        if let Some(steering) = &mut self.steering {
+            steering.note(entry.position);
         }
         self.state.backlog.insert(entry, self.storage);
     }

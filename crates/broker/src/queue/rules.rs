@@ -42,11 +42,16 @@ pub(crate) struct Rules {
     pub is_last_resort: bool,
     /// Whether every arrival needs a decision, so that none may come in a batch.
     pub is_strict: bool,
+    /// Whether it takes [`crate::Terms`].
+    pub is_steered: bool,
 }
 
 impl Rules {
     /// Where a message of this priority goes: lower ranks first.
     pub fn rank(&self, priority: u8) -> u16 {
+        if self.is_steered {
+            return super::steering::rank_of(i16::from(priority) - i16::from(trunkline_message::DEFAULT_PRIORITY));
+        }
         (u8::MAX - if self.prioritized { priority } else { 0 }).into()
     }
 
@@ -57,6 +62,12 @@ impl Rules {
         if let Some(mut declared) = declared.cloned() {
             declared.overlay(&policy);
             policy = Arc::new(declared);
+        }
+        if definition.is_steered() {
+            // Its consumer asked for what expires to go. One that has no promise of delivery holds up no sender.
+            let policy = Arc::make_mut(&mut policy);
+            policy.dead_letter_expired.get_or_insert(false);
+            policy.when_full = policy.when_full.or((!definition.is_durable()).then_some(WhenFull::DropOldest));
         }
         let bounds = |messages: Option<u64>, bytes: Option<u64>, when_full| {
             let (messages_max, bytes_max) = (messages.unwrap_or(u64::MAX), bytes.unwrap_or(u64::MAX));
@@ -71,6 +82,7 @@ impl Rules {
             stores_all: true,
             is_last_resort: false,
             is_strict: false,
+            is_steered: definition.is_steered(),
         };
         match definition.role() {
             Some(Role::Scheduler) => {}

@@ -219,6 +219,14 @@ impl Registry {
         self.named.get(name).map(|queue| queue.id)
     }
 
+    pub fn subscription_names(&self) -> impl Iterator<Item = &SubscriptionName> {
+        self.named.keys()
+    }
+
+    pub fn steered(&self, name: &SubscriptionName) -> Option<Arc<QueueCell>> {
+        self.named.get(name).filter(|queue| queue.rules.is_steered).cloned()
+    }
+
     fn destination(&self, address: &Address) -> Option<&Destination> {
         self.destinations[address.kind].get(&address.name)
     }

@@ -140,6 +140,9 @@ impl Leg {
         let mut enqueue = |cell: &Arc<QueueCell>, messages: &[Arc<Message>]| {
             passed_on += if Self::passes_on_to(cell) { messages.len() as u64 } else { 0 };
             let mut queue = cell.lock(storage);
+            if cell.rules.is_steered {
+                return queue.sort_batch(messages, turn);
+            }
             let delivered = queue.express(messages, turn);
             if !queue.is_deleted && delivered < messages.len() {
                 queue.enqueue_batch(&messages[delivered..]);

@@ -15,4 +15,5 @@ mod seeds;
 mod simulation;
 mod space;
 mod stalled;
+mod steering;
 mod threads;
