@@ -1,4 +1,4 @@
-"""Runs the load generators, bench/load and bench/jms, which take the same commands and print the same lines."""
+"""Runs the load generators, bench/load, bench/jms and bench/corba, which all print the same lines."""
 
 import subprocess
 import tempfile
@@ -33,7 +33,11 @@ def prepare(protocols: Collection[str]) -> None:
     if groups := [group for protocol, (group, _) in _JMS_CLIENTS.items() if protocol in protocols]:
         install(*groups)
         run(ROOT / "bench/jms/build")
-    if any(protocol not in (*_JMS_CLIENTS, "dds", "shm", "client", "hla") for protocol in protocols):
+    if "corba" in protocols:
+        install("omniorb_cpp")
+        libraries = ("-lCOS4", "-lCOSDynamic4", "-lomniORB4", "-lomniDynamic4", "-lomnithread")
+        run("g++", "-std=c++17", "-O2", ROOT / "bench/corba/push_load.cpp", "-o", SCRATCH / "push_load", *libraries)
+    if any(protocol not in (*_JMS_CLIENTS, "dds", "shm", "client", "hla", "corba") for protocol in protocols):
         build_release("trunkline-load")
 
 
@@ -41,7 +45,7 @@ def _program(protocol: str) -> list[str | Path]:
     if protocol in _JMS_CLIENTS:
         _, jars = _JMS_CLIENTS[protocol]
         return ["java", "-cp", f"{SCRATCH / 'classes'}:{jars}/*", "JmsLoad", protocol]
-    return [RELEASE / "trunkline-load", protocol]
+    return [SCRATCH / "push_load"] if protocol == "corba" else [RELEASE / "trunkline-load", protocol]
 
 
 def generate(broker: Broker, protocol: str, *arguments: object) -> Outcome:

@@ -47,6 +47,8 @@ class Peer:
             return protocol == self.dds_protocol
         if self.hla_variable:
             return protocol == "hla" and self.hla_variable in os.environ
+        if "corba" in self.ports:
+            return protocol == "corba"
         return protocol is None or protocol in self.ports
 
 
@@ -201,5 +203,21 @@ PEERS = [
         command=lambda _: ["sleep", "infinity"],
         version=lambda: os.environ.get("PORTICO_VERSION", "of PORTICO_CLASSPATH"),
         hla_variable="PORTICO_CLASSPATH",
+    ),
+    Peer(
+        name="trunkline-corba",
+        product="trunkline-corba",
+        ports={"corba": 2809},
+        prepare=_build_trunkline,
+        command=lambda data: [TRUNKLINE, "serve", "--data", data, "--corba"],
+        version=lambda: _version_of(TRUNKLINE),
+    ),
+    Peer(
+        name="omnievents",
+        product="omnievents",
+        ports={"corba": 11169},
+        prepare=lambda: install("omnievents"),
+        command=lambda data: [ROOT / "scripts/peers/omnievents", data],
+        version=lambda: _package_version("omnievents"),
     ),
 ]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from harness.bridge import BRIDGE
 from harness.broker import Broker
 from harness.client import CLIENT_SCENARIOS
+from harness.corba import CORBA_SCENARIOS
 from harness.dds import DDS_SCENARIOS
 from harness.generators import Figures, generate
 from harness.hla import HLA_SCENARIOS
@@ -74,5 +75,6 @@ SCENARIOS = [
     *DDS_SCENARIOS,
     *SCALE_SCENARIOS,
     *HLA_SCENARIOS,
+    *CORBA_SCENARIOS,
     BRIDGE,
 ]

@@ -90,6 +90,8 @@ TARGETS = [
             Target(name, "cpu_us", "<=", 1 / 3, "portico", subject="trunkline-hla"),
         )
     ),
+    Target("corba:push", "per_s", ">=", 2, "omnievents", subject="trunkline-corba"),
+    Target("corba:push", "cpu_us", "<=", 1 / 3, "omnievents", subject="trunkline-corba"),
     Target("client:confirmed", "per_s", ">=", 200_000),
     Target("client:vm", "per_s", ">=", 3_000_000),
     Target("client:peers", "per_s", ">=", 10, "activemq", "jms:stream"),

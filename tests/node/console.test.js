@@ -3,6 +3,7 @@
 import { after, before } from "node:test";
 import { brokers } from "./console/brokers.js";
 import { content } from "./console/content.js";
+import { corba } from "./console/corba.js";
 import { dds } from "./console/dds.js";
 import { hla } from "./console/hla.js";
 import { operations } from "./console/operations.js";
@@ -16,4 +17,4 @@ before(async () => {
 });
 after(() => Promise.all([shared.browser?.close(), shared.site?.stop()]));
 
-for (const addTests of [operations, content, use, dds, hla, brokers]) addTests(shared);
+for (const addTests of [operations, content, use, dds, hla, corba, brokers]) addTests(shared);

@@ -19,6 +19,7 @@ impl Principal {
             _ if self.is_unchecked() => return None,
             Proof::Anonymous => (ANONYMOUS, &[][..]),
             Proof::Password { .. } | Proof::Certificate(_) if self.is_listed() => (LISTED, &[][..]),
+            Proof::Internal { groups, .. } if groups.is_empty() && self.is_listed() => (LISTED, &[][..]),
             _ => (OUTSIDER, self.groups()),
         };
         let words = [kind, self.name()].into_iter().chain(groups.iter().map(String::as_str));

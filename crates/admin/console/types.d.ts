@@ -13,7 +13,7 @@ type Listing<T> = { items: T[]; total: number; next_offset: number | null };
 type Caller = { user: string | null; role: "operator" | "viewer" | "client" };
 type Failure = { code: string; error: string; hint: string | null };
 type Counts = Record<"depth" | "bytes" | "in_flight" | "consumers" | "producers" | "enqueued" | "dequeued", number> &
-  Record<"expired" | "rejected" | "dropped", number>;
+  Record<"dispatched" | "expired" | "rejected" | "dropped", number>;
 
 type Status = {
   name: string;
@@ -170,3 +170,10 @@ type Federation = Record<"name" | "time_type", string> &
     sync_points: { label: string; waiting: string[] }[];
     federates: Federate[];
   };
+
+type ChannelProxy = Record<"side" | "style" | "form", string> &
+  Record<"connected" | "suspended" | "persistent", boolean> &
+  Record<"address" | "failure", string | null> &
+  Record<"id" | "subscription", number | null> &
+  Record<"key" | "admin" | "filters", number> & { counts: Counts | null };
+type Channel = Record<"name" | "topic", string> & { persistent: boolean; proxies: ChannelProxy[] };

@@ -19,7 +19,7 @@ const FILES: &[(&str, &str)] = embed! {
     "core/visit.js"
     "pages/connections.js" "pages/dds.js" "pages/destination.js" "pages/destinations.js" "pages/index.js"
     "pages/jobs.js" "pages/message.js" "pages/overview.js" "pages/schedules.js" "pages/subscriptions.js"
-    "pages/transactions.js" "pages/cluster.js" "pages/network.js" "pages/hla.js" "ui/topology.js"
+    "pages/transactions.js" "pages/cluster.js" "pages/network.js" "pages/hla.js" "pages/corba.js" "ui/topology.js"
     "styles/base.css" "styles/content.css" "styles/controls.css" "styles/figures.css" "styles/layout.css"
     "ui/backlog.js" "ui/body.js" "ui/browser.js" "ui/chart.js" "ui/consumers.js" "ui/dialog.js" "ui/icons.js"
     "ui/map.js" "ui/parts.js" "ui/sidebar.js" "ui/table.js" "ui/why.js"

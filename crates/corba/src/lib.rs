@@ -2,6 +2,8 @@
 //!
 //! `orb` speaks IIOP in both directions, and knows no service. `docs/corba.md` is the reference.
 
+mod channel;
+mod event;
 pub mod filters;
 mod host;
 mod naming;
@@ -9,6 +11,8 @@ pub mod orb;
 mod places;
 mod settings;
 
+pub use channel::{AdminStatus, ChannelStatus, Channels, ProxyStatus};
+pub use event::FORMAT;
 pub use host::Host;
 pub use places::Place;
 pub use settings::{Client, Settings};

@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
-use trunkline_corba::Host;
 use trunkline_corba::orb::{Door, Orb};
+use trunkline_corba::{Channels, Host};
 
 use crate::Endpoint;
 use crate::config::Framing;
 use crate::services::Context;
 
-pub(crate) fn start(context: &Context<'_>, tasks: &mut JoinSet<()>) -> Option<Arc<Host>> {
+pub(crate) fn start(context: &Context<'_>, tasks: &mut JoinSet<()>) -> Option<(Arc<Host>, Arc<Channels>)> {
     let Context { config, broker, access, endpoints } = *context;
     let door = |Endpoint { address, listener, .. }: &Endpoint| Door {
         address: *address,
@@ -22,7 +22,8 @@ pub(crate) fn start(context: &Context<'_>, tasks: &mut JoinSet<()>) -> Option<Ar
         return None;
     }
     let orb = Orb::new(config.corba.clone(), &doors, access.clone(), config.limits.message_bytes_max);
-    let host = Arc::new(Host::new(orb, broker, access.clone(), None));
+    let channels = Channels::start(orb.clone(), broker.clone(), access.clone());
+    let host = Arc::new(Host::new(orb, broker, access.clone(), Some(channels.clone())));
     tasks.spawn(host.clone().run());
-    Some(host)
+    Some((host, channels))
 }

@@ -8,6 +8,7 @@ mod cluster_api;
 mod config;
 mod connection;
 mod corba;
+mod corba_status;
 pub mod data;
 mod dds_map;
 mod embedded;

@@ -1,14 +1,14 @@
 //! Starting and stopping, and in between the changes from standby to active and back.
 
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use trunkline_admin::{Admin, Duty};
 use trunkline_broker::{Broker, BrokerError, Settings};
-use trunkline_sessions::FORMATS;
+use trunkline_message::{Format, Formats};
 use trunkline_store::{Disk, Log, LogError, Spill};
 
 use crate::housekeeping::Housekeeping;
@@ -269,10 +269,13 @@ fn recover(log: Arc<dyn Log>, disk: Arc<dyn Disk>, config: &Config) -> Result<Ar
 }
 
 pub(crate) fn broker_settings(config: &Config) -> Settings {
+    // Stored events stay readable when CORBA is not served.
+    static FORMATS: LazyLock<Vec<&dyn Format>> =
+        LazyLock::new(|| [trunkline_sessions::FORMATS.0, &[trunkline_corba::FORMAT]].concat());
     Settings {
         name: config.name.clone(),
         memory_limit_bytes: config.memory_limit_bytes,
-        formats: FORMATS,
+        formats: Formats(&FORMATS),
         policies: config.policies.clone(),
         routes: config.routes.clone(),
         virtual_topics: config.virtual_topics.clone(),

@@ -13,7 +13,7 @@ use trunkline_network::Network;
 use crate::bridge_queues::BridgeQueues;
 use crate::config::Framing;
 use crate::signposts::Signposts;
-use crate::{Config, Endpoint, ServerError, corba, dds_map, hla_domain, hla_saves, network};
+use crate::{Config, Endpoint, ServerError, corba, corba_status, dds_map, hla_domain, hla_saves, network};
 
 /// What a service may start from. The ports are bound, and no client has been accepted yet.
 pub(crate) struct Context<'a> {
@@ -30,6 +30,7 @@ pub(crate) struct Services {
     hla_saves: Arc<Saves>,
     /// If there is a listener for IIOP.
     pub corba: Option<Arc<trunkline_corba::Host>>,
+    channels: Option<Arc<trunkline_corba::Channels>>,
     pub network: Arc<Network>,
     pub signposts: Signposts,
     bridge_queues: BridgeQueues,
@@ -49,8 +50,8 @@ impl Services {
         let hla_saves = Saves::open(broker);
         let is_rti = context.endpoints.iter().any(|it| it.listener.framing == Framing::Hla);
         let hla = is_rti.then(|| hla_domain::start_host(context, &hla_saves, &mut tasks)).transpose()?;
-        let corba = corba::start(context, &mut tasks);
-        Ok(Self { bridge, hla, hla_saves, corba, network, signposts, bridge_queues, tasks })
+        let (corba, channels) = corba::start(context, &mut tasks).unzip();
+        Ok(Self { bridge, hla, hla_saves, corba, channels, network, signposts, bridge_queues, tasks })
     }
 
     /// Runs a task until the tenure ends.
@@ -67,6 +68,7 @@ impl Services {
             self.bridge_queues.routes(),
             hla_domain::routes(self.hla.as_ref()),
             hla_saves::routes(&self.hla_saves),
+            corba_status::routes(self.channels.as_ref()),
         ]
     }
 

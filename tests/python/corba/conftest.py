@@ -2,9 +2,11 @@
 
 import contextlib
 
+import CosNotifyChannelAdmin
 import pytest
 from omniORB import CORBA
 
+from support.api import Api
 from support.broker import PORTS, Broker
 from support.corba import CORBA_PORT
 from support.waiting import PATIENCE_SECONDS
@@ -47,3 +49,33 @@ def locate(orb):
     return lambda broker, key, version="1.2": orb.string_to_object(
         f"corbaloc:iiop:{version}@{broker.host}:{CORBA_PORT}/{key}"
     )
+
+
+@pytest.fixture
+def channel_at(locate):
+    return lambda broker, name: locate(broker, name)._narrow(CosNotifyChannelAdmin.EventChannel)
+
+
+@pytest.fixture
+def channel(channel_at, corba_broker, name):
+    """A new channel of the shared broker."""
+    channel = channel_at(corba_broker, name)
+    yield channel
+    with contextlib.suppress(CORBA.OBJECT_NOT_EXIST):
+        channel.destroy()
+
+
+@pytest.fixture
+def api(corba_broker):
+    return Api(corba_broker)
+
+
+@pytest.fixture
+def proxies(api, name):
+    """What the management API says of the proxies of `channel`'s consumers, or of its suppliers."""
+
+    def of_side(side):
+        [shown] = [it for it in api.get("/corba/channels")["items"] if it["name"] == name]
+        return [proxy for proxy in shown["proxies"] if proxy["side"] == side]
+
+    return of_side

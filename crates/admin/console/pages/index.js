@@ -4,6 +4,7 @@ import { ApiError } from "../core/api.js";
 import { isViewer } from "../core/session.js";
 import { clusterPage } from "./cluster.js";
 import { connectionPage, connectionsPage } from "./connections.js";
+import { corbaPage } from "./corba.js";
 import { ddsPage, ddsTopicPage } from "./dds.js";
 import { queuePage, topicPage } from "./destination.js";
 import { queuesPage, topicsPage } from "./destinations.js";
@@ -40,6 +41,7 @@ const PAGES = [
   ["dds", ddsPage],
   ["dds/*", ddsTopicPage],
   ["hla", hlaPage],
+  ["corba", corbaPage],
 ];
 
 /** @type {Page} */

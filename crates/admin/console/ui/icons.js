@@ -16,6 +16,7 @@ const PATHS = {
   job: "M4 6l1.5 1.5L8 5M4 13l1.5 1.5L8 12M12 6h8M12 13h8M12 19h8M5 19h2",
   dds: `${ring(5, 12, 2.5)}${ring(18, 5.5, 2.5)}${ring(18, 18.5, 2.5)}M7.5 11l8-4.5M7.5 13l8 4.5`,
   hla: "M4 4h5v5H4zM15 4h5v5h-5zM9.5 15h5v5h-5zM3 12h18M6.5 9v3M17.5 9v3M12 12v3",
+  corba: "M8 7h8v10H8zM2 12h6M16 9.5l6-3.5M16 12h6M16 14.5l6 3.5",
   cluster: "M4 4h16v6H4zM4 14h16v6H4zM8 7v.1M8 17v.1",
   network: `${ring(12, 5, 2.5)}${ring(5, 18, 2.5)}${ring(19, 18, 2.5)}M10.8 7.2l-4.6 8.6M13.2 7.2l4.6 8.6M7.5 18h9`,
   search: `${ring(11, 11, 6.5)}M16 16l4.5 4.5`,

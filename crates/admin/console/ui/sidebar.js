@@ -24,6 +24,7 @@ const SECTIONS = [
   { at: "network", label: "Network", icon: "network" },
   { at: "dds", label: "DDS", icon: "dds" },
   { at: "hla", label: "HLA", icon: "hla" },
+  { at: "corba", label: "CORBA", icon: "corba" },
   { at: "jobs", label: "Jobs", icon: "job", isForAll: true },
 ];
 

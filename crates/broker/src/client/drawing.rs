@@ -23,6 +23,11 @@ impl Client {
         drawn
     }
 
+    /// Whether some of what it has drawn has yet to come. The connection is woken when it does.
+    pub fn is_drawing(&self, id: ConsumerId) -> bool {
+        self.outbox.has_any_for(id)
+    }
+
     /// Gives a message to one such subscription of its topic alone, if that still exists. It is never parked.
     pub fn send_only_to(&mut self, name: &SubscriptionName, mut message: Message) -> Result<(), BrokerError> {
         self.vet(&mut message, false)?;
