@@ -10,6 +10,8 @@
 
 mod c;
 mod catalog;
+#[doc(hidden)]
+pub mod corba;
 mod error;
 mod graph;
 mod lexer;

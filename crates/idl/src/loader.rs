@@ -22,6 +22,8 @@ pub struct Loader {
     /// ROS 2's messages need be neither included nor declared, and stay undefined.
     pub(crate) ros_messages_are_opaque: bool,
     pub(crate) reads_no_files: bool,
+    /// Operations, repository ids and the digits of `fixed` are read too.
+    pub(crate) is_for_corba: bool,
 }
 
 impl Loader {
@@ -100,6 +102,7 @@ impl Loader {
             own: declared.own,
             constants: declared.constants.into(),
             classes: Arc::new(declared.classes),
+            corba: Arc::new(declared.corba),
             included,
             warnings: sources.warnings,
             types_path: self.types_path.clone(),
@@ -118,7 +121,8 @@ pub struct IdlFile {
     pub(crate) set: Arc<TypeSet>,
     own: Vec<TypeId>,
     constants: Arc<[Constant]>,
-    classes: Arc<BTreeMap<TypeId, ValueType>>,
+    pub(crate) classes: Arc<BTreeMap<TypeId, ValueType>>,
+    pub(crate) corba: Arc<parse::Corba>,
     included: Vec<PathBuf>,
     warnings: Vec<Warning>,
     types_path: Option<String>,

@@ -7,6 +7,7 @@ use super::annotation::Annotations;
 use crate::error::Result;
 use crate::lexer::Class;
 use crate::limits::NESTING_MAX;
+use crate::value::Value;
 
 impl Parser<'_> {
     /// Reads one, with its `;`.
@@ -37,9 +38,11 @@ impl Parser<'_> {
             }
             // OMG's own orb.idl leaves out the `;` after these.
             "typeprefix" | "typeid" => {
-                self.advance();
-                self.scoped_name("a name")?;
-                return self.value_of_type(&Type::String { bound: None }).map(drop);
+                let (keyword, name) = (self.advance(), self.scoped_name("a name")?);
+                if let Value::Text(value) = self.value_of_type(&Type::String { bound: None })? {
+                    self.note_identity(&keyword.text, &name, value.to_string());
+                }
+                return Ok(());
             }
             "import" => self.skip_to_semicolon(),
             _ if in_interface => self.skip_to_semicolon(),
@@ -66,11 +69,20 @@ impl Parser<'_> {
                 let inherited = self.names.bases.get(scoped).into_iter().flatten().chain([scoped]);
                 let new: Vec<String> = inherited.filter(|base| !bases.contains(base)).cloned().collect();
                 bases.extend(new.into_iter().rev());
+            } else if self.loader.is_for_corba {
+                if !base.text.contains("EventComm::") {
+                    return Err(self.unknown("base", &base, &self.names.types));
+                }
+                bases.push(base.text.trim_start_matches("::").into());
             }
             if bases.len() > NESTING_MAX {
                 return Err(self.error(base.at, format!("an interface's bases are over the limit of {NESTING_MAX}")));
             }
             parents.extend(inherits.then_some((base, class)));
+        }
+        if self.loader.is_for_corba && keyword.is("interface") {
+            let interface = self.declared.corba.interfaces.entry(self.declared.set.get(id).name.clone()).or_default();
+            interface.bases.extend(bases.iter().cloned());
         }
         if self.eat("{") {
             self.names.bases.insert(self.declared.set.get(id).name.clone(), bases);
@@ -86,7 +98,8 @@ impl Parser<'_> {
         }
         // A boxed value.
         if keyword.is("valuetype") && !self.peek().is(";") {
-            self.nested(|parser| parser.member_type(&Default::default()))?;
+            let content = self.nested(|parser| parser.member_type(&Default::default()))?;
+            self.declared.corba.boxes.insert(id, content);
         }
         Ok(())
     }

@@ -62,7 +62,9 @@ impl Parser<'_> {
                     Some(Value::Enumerator(*id, literal.value))
                 }
                 (Kind::Bitmask(mask), Value::Integer(bits)) => (bits >> mask.bit_bound == 0).then(|| value.clone()),
-                _ if self.declared.set.get(*id).name == "fixed" => value.float().map(Value::Float),
+                _ if self.declared.set.get(*id).name.split('<').next() == Some("fixed") => {
+                    value.float().map(Value::Float)
+                }
                 _ => None,
             },
             _ => None,

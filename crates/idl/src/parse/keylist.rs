@@ -32,6 +32,9 @@ impl Parser<'_> {
         let index = self.cursor.index;
         while let Some((_, words)) = self.cursor.pragmas.pop_front_if(|pragma| pragma.0 <= index) {
             let Some((kind, rest)) = words.split_first() else { continue };
+            if self.loader.is_for_corba {
+                self.corba_pragma(kind, rest);
+            }
             if !matches!(&*kind.text.to_lowercase(), "keylist" | "dcps_data_type" | "dcps_data_key") {
                 continue;
             }

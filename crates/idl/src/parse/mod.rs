@@ -7,6 +7,7 @@ mod corba;
 mod cursor;
 mod enumerated;
 mod expression;
+mod interface;
 mod keylist;
 mod notes;
 mod scope;
@@ -32,6 +33,7 @@ use scope::Names;
 pub use cursor::RESERVED;
 pub use enumerated::default_holder;
 pub use expression::integer_range;
+pub use interface::Corba;
 pub use type_spec::newer_primitive;
 pub use value_type::{Operation, Role, ValueType};
 
@@ -50,6 +52,7 @@ pub struct Declarations {
     pub own: Vec<TypeId>,
     pub constants: Vec<Constant>,
     pub classes: BTreeMap<TypeId, ValueType>,
+    pub corba: Corba,
 }
 
 /// What a module's annotations decide for the types inside it.
@@ -146,6 +149,7 @@ impl Parser<'_> {
                     self.skip_to_semicolon()?;
                 }
             }
+            _ if in_interface && self.is_at_wanted_operation() => return self.interface_operation(),
             _ => {
                 let is_read = self.class_element(annotations.clone());
                 return if is_read { Ok(()) } else { self.corba_definition(in_interface, &annotations) };

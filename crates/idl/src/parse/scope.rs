@@ -66,7 +66,7 @@ impl Parser<'_> {
         let inner = self.scoped(name)?;
         let outer = std::mem::replace(&mut self.names.current, inner);
         let parsed = self.nested(parse);
-        self.names.current = outer;
+        self.declared.corba.leave(&std::mem::replace(&mut self.names.current, outer));
         parsed
     }
 
@@ -74,6 +74,7 @@ impl Parser<'_> {
     pub(super) fn declare(&mut self, name: &Name) -> Result<TypeId> {
         let scoped = self.scoped(name)?;
         let id = self.placeholder(&scoped);
+        self.declared.corba.note_declaration(&scoped, name.at.file);
         self.names.types.insert(scoped, Type::Named(id));
         Ok(id)
     }

@@ -83,6 +83,14 @@ impl Parser<'_> {
                 Ok(if wide { Type::WString { bound } } else { Type::String { bound } })
             }
             "sequence" | "map" if has_arguments => self.nested(Self::collection),
+            "fixed" if has_arguments && self.loader.is_for_corba => {
+                self.cursor.index += 2;
+                let digits = self.integer("a number of digits", 1..=31)?;
+                self.expect(",")?;
+                let scale = self.integer("a scale", 0..=digits)?;
+                self.expect(">")?;
+                Ok(Type::Named(self.placeholder(&format!("fixed<{digits},{scale}>"))))
+            }
             "fixed" if has_arguments => {
                 self.advance();
                 self.bracketed("<", ">")?;

@@ -95,7 +95,7 @@ impl Parser<'_> {
     }
 
     /// Whether a `(` comes before the declaration's end. Any other is a member, even without `public` or `private`.
-    fn is_at_operation(&self) -> bool {
+    pub(super) fn is_at_operation(&self) -> bool {
         let ends = |token: &&Token| token.class == Class::End || matches!(&*token.text, "(" | ";" | "}");
         let first = self.peek();
         !first.is("public")
@@ -153,7 +153,7 @@ impl Parser<'_> {
         Ok(Some(text.to_string()))
     }
 
-    fn operation(&mut self) -> Result<Operation> {
+    pub(super) fn operation(&mut self) -> Result<Operation> {
         self.eat("oneway");
         let result = if self.eat("void") { None } else { Some(self.type_spec()?) };
         let (name, mut parameters) = (self.identifier("an operation's name")?.text, Vec::new());

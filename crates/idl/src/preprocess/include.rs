@@ -29,11 +29,15 @@ impl Preprocessor<'_> {
         let Some(path) = found.flatten() else {
             // An ORB's own files declare the module CORBA, which the parser knows.
             let is_of_orb = name == "orb.idl" || name.starts_with("tao/");
+            let is_of_orb = is_of_orb || (self.loader.is_for_corba && name.ends_with("EventComm.idl"));
             if is_of_orb || (self.loader.ros_messages_are_opaque && name.contains("/msg/")) {
                 return Ok(());
             }
             let cause = match self.loader.reads_no_files {
                 true => format!("it includes `{name}`, and must hold all its types itself"),
+                false if self.loader.is_for_corba => {
+                    format!("cannot find the included file `{name}`; name its directory in corba.idl_include")
+                }
                 false => format!("cannot find the included file `{name}`; name its directory with -I"),
             };
             return Err(self.sources.error(at, cause));
