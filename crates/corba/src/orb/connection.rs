@@ -163,12 +163,13 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
             self.run_input(now_ms)?;
         } else if !INPUT.with_borrow_mut(|buffer| self.read(cx, buffer, now_ms))? {
             if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-                return Err(End::Closed(Fault::Timeout.because("it did not finish a message in time")));
+                return Err(End::Closed(Fault::Timeout.because("it did not log in or finish a message in time")));
             }
             return Ok(false);
         }
         let is_mid_message = !self.has_backlog && (!self.input.is_empty() || self.assembler.has_unfinished());
-        self.deadline = is_mid_message.then(|| Instant::now() + STALL_MAX);
+        let admission = self.dispatcher.identities.deadline().map(Into::into);
+        self.deadline = admission.or_else(|| is_mid_message.then(|| Instant::now() + STALL_MAX));
         Ok(true)
     }
 

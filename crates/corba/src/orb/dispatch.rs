@@ -85,13 +85,14 @@ impl Dispatcher<'_> {
             Ok(login) => ready!(self.identities.session(login.as_ref(), now_ms)),
             Err(fault) => Err(fault),
         };
+        let may_forward = expects_reply && !self.was_forwarded;
         let outcome = match session {
             Ok(session) => {
                 let (key, operation, orb, outbox) = (&*call.key, &*call.operation, self.orb, &self.outbox);
                 run(session, &mut Request { key, operation, arguments, now_ms, orb, return_address, output, outbox })
             }
             // A corbaloc address cannot say that a password is wanted.
-            Err(fault) if fault.kind == Fault::NoPermission && context_id.is_none() && !self.was_forwarded => {
+            Err(fault) if fault.kind == Fault::NoPermission && context_id.is_none() && may_forward => {
                 self.was_forwarded = true;
                 return_address.send(ReplyStatus::LocationForward, &self.orb.reference("", &call.key), output);
                 return Poll::Ready(());

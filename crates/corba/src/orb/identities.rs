@@ -3,6 +3,7 @@
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
+use std::time::Instant;
 
 use trunkline_access::{Access, Credentials, Peer, Principal};
 use trunkline_giop::{Fault, Login, SystemException};
@@ -32,6 +33,11 @@ impl<'a> Identities<'a> {
         waker: Waker,
     ) -> Self {
         Self { orb, access, visitor, service, waker, known: Vec::new(), checking: None }
+    }
+
+    /// By when somebody has to be admitted, if nobody has been.
+    pub fn deadline(&self) -> Option<Instant> {
+        (self.known.is_empty() && self.checking.is_none() && !self.access.is_open()).then_some(self.visitor.deadline)
     }
 
     pub fn sessions(&mut self) -> impl Iterator<Item = &mut Box<dyn Session>> {

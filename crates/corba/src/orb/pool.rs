@@ -128,7 +128,7 @@ impl Line {
 
     async fn receive(&mut self, bytes_max: usize) -> Result<Outcome, SystemException> {
         let (mut assembler, chars) = (Assembler::new(bytes_max), self.syntax.chars);
-        let garbled = |fault: SystemException| fault.completed(Completion::Maybe);
+        let garbled = |fault: SystemException| lost(fault.reason);
         loop {
             self.buffer.reserve(READ_BYTES_MIN);
             if self.stream.read_buf(&mut self.buffer).await.map_err(lost)? == 0 {

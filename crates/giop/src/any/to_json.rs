@@ -116,6 +116,7 @@ impl Printer {
             _ => self.object(types, &lineage(types, node), &mut state)?,
         }
         self.open_instances.pop();
+        r.spend(r.steps_left() - state.steps_left())?;
         if position < start {
             return skip(types, ty, r);
         }

@@ -135,6 +135,7 @@ impl<'a> View<'a> {
         let (length, mut reader) = self.collection()?;
         Some((0..length).map_while(move |_| {
             let element = self.part(self.node().content, reader.clone());
+            reader.spend(reader.steps_left() - element.content.steps_left()).ok()?;
             skip(self.actual.types(), self.node().content, &mut reader).ok().map(|()| element)
         }))
     }

@@ -51,6 +51,8 @@ fn outermost(word: u32, r: &mut Reader<'_>) -> Result<TypeCode> {
     if bytes.len() > TYPE_CODE_BYTES_MAX {
         return malformed(format!("a TypeCode is over {TYPE_CODE_BYTES_MAX} bytes"));
     }
+    // One in a shared instance is read again for each reference to that.
+    r.spend(bytes.len() / 8)?;
     RECENT.with_borrow_mut(|recent| {
         if let Some((_, known)) = recent.iter().find(|(encoded, known)| **encoded == *bytes && known.kind() == kind) {
             return Ok(known.clone());
