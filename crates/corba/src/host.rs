@@ -17,7 +17,7 @@ pub struct Host {
 
 impl Host {
     /// `service` gets the keys that are not the naming service's.
-    pub fn new(orb: Arc<Orb>, broker: &Arc<Broker>, access: Arc<Access>, service: Option<Arc<dyn Service>>) -> Self {
+    pub fn new(orb: Arc<Orb>, broker: &Arc<Broker>, access: Arc<Access>, service: Arc<dyn Service>) -> Self {
         Self { naming: Arc::new(Naming::open(orb.clone(), broker, service)), orb, access }
     }
 

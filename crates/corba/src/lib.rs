@@ -4,12 +4,13 @@
 
 mod channel;
 mod event;
-pub mod filters;
+mod filters;
 mod host;
 mod naming;
 pub mod orb;
 mod places;
 mod settings;
+mod typed;
 
 pub use channel::{AdminStatus, ChannelStatus, Channels, ProxyStatus};
 pub use event::FORMAT;
@@ -17,3 +18,4 @@ pub use host::Host;
 pub use places::Place;
 pub use settings::{Client, Settings};
 pub use trunkline_giop::PORT;
+pub use typed::Catalog;

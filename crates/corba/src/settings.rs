@@ -1,5 +1,6 @@
 //! What the `[corba]` table of the configuration sets.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::Place;
@@ -22,6 +23,9 @@ pub struct Settings {
     /// The pauses between retries double up to this.
     pub retry_delay_max: Duration,
     pub clients: Vec<Client>,
+    /// The files, or directories of files, that declare the interfaces of typed events.
+    pub idl: Vec<PathBuf>,
+    pub idl_include: Vec<PathBuf>,
 }
 
 /// Who clients without credentials are, by where they come from.
@@ -43,6 +47,8 @@ impl Default for Settings {
             call_retries: 10,
             retry_delay_max: Duration::from_secs(5),
             clients: Vec::new(),
+            idl: Vec::new(),
+            idl_include: Vec::new(),
         }
     }
 }

@@ -36,6 +36,8 @@ pub enum ServerError {
     NotInDomain(u32),
     #[error("cannot read the directory of FOM modules {}: {source}", .path.display())]
     FomDirectory { path: PathBuf, source: io::Error },
+    #[error("cannot read the IDL of typed CORBA events: {0}")]
+    CorbaIdl(String),
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("the broker stopped because its storage failed: {0}")]

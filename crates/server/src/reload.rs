@@ -166,6 +166,7 @@ impl Config {
             (Tls::new(&self.tls), Vec::from_iter(self.departures()), listeners_of(self));
         self.dds.check()?;
         self.check_hla()?;
+        self.corba_catalog()?;
         crate::network::check(self)?;
         self.check_stores().map_err(ServerError::Stores)?;
         crate::mode::check_cluster(self)?;

@@ -55,6 +55,7 @@ impl Server {
         raise_open_files_limit();
         config.departures().for_each(|departure| tracing::warn!("{departure}"));
         config.check_hla()?;
+        config.corba_catalog()?;
         let (mut tls, mut planned) = (Tls::new(&config.tls), Vec::new());
         let security = Security::start(config)?;
         for listener in listeners_of(config) {

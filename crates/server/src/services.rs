@@ -50,7 +50,7 @@ impl Services {
         let hla_saves = Saves::open(broker);
         let is_rti = context.endpoints.iter().any(|it| it.listener.framing == Framing::Hla);
         let hla = is_rti.then(|| hla_domain::start_host(context, &hla_saves, &mut tasks)).transpose()?;
-        let (corba, channels) = corba::start(context, &mut tasks).unzip();
+        let (corba, channels) = corba::start(context, &mut tasks)?.unzip();
         Ok(Self { bridge, hla, hla_saves, corba, channels, network, signposts, bridge_queues, tasks })
     }
 

@@ -97,6 +97,9 @@ pub struct Args {
     /// Serve CORBA's Event, Notification and Naming Services, on port 2809 unless a listener is iiop:// or iiop+ssl://
     #[arg(long, env = "TRUNKLINE_CORBA", value_parser = clap::builder::BoolishValueParser::new())]
     corba: bool,
+    /// An IDL file, or a directory of them, with the interfaces of typed CORBA events; repeat it for more
+    #[arg(long, env = "TRUNKLINE_CORBA_IDL", value_name = "PATH")]
+    corba_idl: Vec<PathBuf>,
     /// A TOML file of settings, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -145,6 +148,7 @@ pub fn load(args: Args) -> Result<Config, Failure> {
         config.dds.transports.listen = args.dds_listen;
     }
     config.corba.is_enabled |= args.corba;
+    config.corba.idl = if args.corba_idl.is_empty() { config.corba.idl } else { args.corba_idl };
     config.hla.is_enabled |= args.hla;
     config.hla.fom_directories = if args.hla_fom.is_empty() { config.hla.fom_directories } else { args.hla_fom };
     config.memory_limit_bytes = args.memory_limit.unwrap_or(config.memory_limit_bytes);

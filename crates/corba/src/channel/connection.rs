@@ -124,6 +124,7 @@ impl Registry {
         let (topic, impatient) = (channel.topic.clone(), channel.impatient.clone());
         Some(Arc::new(Plan {
             shape: proxy.shape,
+            typing: self.typing(id),
             link: link.clone(),
             voucher: voucher.clone(),
             is_suspended: proxy.is_suspended,
@@ -171,8 +172,10 @@ impl Registry {
             Some(Role::Filter(AnyFilter::Plain(filter), _)) => Some(Test::Own(filter.clone())),
             _ => (attached.own == NONE).then(|| Test::Foreign(attached.foreign.clone())),
         };
-        let admin = self[id].parent;
+        let parent = self[id].parent;
+        let admin = if self[parent].proxy().is_some() { self[parent].parent } else { parent };
         Screen {
+            typing: self.typing(id).filter(|_| self[id].side() == Some(Side::Consumers)),
             groups: [admin, id].map(|holder| self[holder].settings.filters.iter().filter_map(test).collect()),
             needs_one: matches!(self[admin].role, Role::Admin { needs_one: true, .. }),
         }

@@ -34,6 +34,7 @@ use self::object::{FACTORY_KEYS, Id};
 use self::registry::Registry;
 use self::session::ChannelSession;
 pub use self::status::{AdminStatus, ChannelStatus, ProxyStatus};
+use crate::Catalog;
 use crate::orb::{Caller, Orb, Service, Session, wall_ms};
 
 /// Dropping it ends its tasks. No client is told: what is persistent goes on at the next start.
@@ -48,9 +49,9 @@ pub struct Channels {
 
 impl Channels {
     /// Restores what is persistent, and takes up its deliveries. Call it inside the runtime.
-    pub fn start(orb: Arc<Orb>, broker: Arc<Broker>, access: Arc<Access>) -> Arc<Self> {
+    pub fn start(orb: Arc<Orb>, broker: Arc<Broker>, access: Arc<Access>, catalog: Catalog) -> Arc<Self> {
         let channels = Arc::new_cyclic(|channels| Self {
-            registry: Mutex::new(Registry::new(orb.clone(), broker.clone(), access.clone(), channels.clone())),
+            registry: Mutex::new(Registry::new(orb.clone(), broker.clone(), access.clone(), catalog, channels.clone())),
             orb,
             broker,
             access,

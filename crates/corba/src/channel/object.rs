@@ -26,6 +26,7 @@ pub(super) type EventType = (String, String);
 pub(super) const FACTORY_KEYS: [&str; 4] =
     ["NotifyEventChannelFactory", "NotificationService", "EventChannelFactory", "ChannelFactory"];
 const OBJECT_PREFIX: &[u8] = b"\0no";
+const TYPED_PREFIX: &[u8] = b"\0nt";
 const FILTER_FACTORY_PREFIX: &[u8] = b"\0nf";
 
 /// What an object key stands for.
@@ -36,6 +37,8 @@ pub(super) enum Key<'a> {
     Object(Id),
     /// That of the channel with this id.
     FilterFactory(Id),
+    /// The object through which the typed proxy with this id takes or gives its events.
+    Typed(Id),
 }
 
 impl<'a> Key<'a> {
@@ -44,6 +47,7 @@ impl<'a> Key<'a> {
         if key.first() == Some(&0) {
             return id_after(OBJECT_PREFIX)
                 .map(Self::Object)
+                .or(id_after(TYPED_PREFIX).map(Self::Typed))
                 .or(id_after(FILTER_FACTORY_PREFIX).map(Self::FilterFactory));
         }
         let name = str::from_utf8(key).ok().filter(|name| (1..=NAME_BYTES_MAX).contains(&name.len()))?;
@@ -57,6 +61,7 @@ impl<'a> Key<'a> {
             Self::Factory => FACTORY_KEYS[0].into(),
             Self::Channel(name) => name.into(),
             Self::Object(id) => [OBJECT_PREFIX, &id.to_be_bytes()].concat(),
+            Self::Typed(id) => [TYPED_PREFIX, &id.to_be_bytes()].concat(),
             Self::FilterFactory(id) => [FILTER_FACTORY_PREFIX, &id.to_be_bytes()].concat(),
         }
     }
@@ -95,6 +100,9 @@ pub(super) struct Settings {
     pub lifetime_filter: Id,
     /// What it has been told by `offer_change` or `subscription_change`, in order.
     pub declared: Vec<EventType>,
+    /// A typed proxy's repository id, and the operation that one below it stands for.
+    pub interface: String,
+    pub operation: String,
 }
 
 cdr_struct!(Settings {
@@ -106,7 +114,9 @@ cdr_struct!(Settings {
     last_filter_number,
     priority_filter,
     lifetime_filter,
-    declared
+    declared,
+    interface,
+    operation
 });
 
 /// A filter on an admin or a proxy: one of ours, or else `foreign`.
@@ -203,6 +213,9 @@ impl Object {
         match &self.role {
             Role::Channel(_) => CHANNEL_IDS.into(),
             Role::Admin { side, .. } => side.admin_ids().into(),
+            Role::Proxy(proxy) if !self.settings.interface.is_empty() => {
+                proxy.shape.typed_ids().iter().copied().chain(proxy.shape.ids()).collect()
+            }
             Role::Proxy(proxy) => proxy.shape.ids().collect(),
             Role::Filter(AnyFilter::Plain(_), _) => FILTER_IDS.into(),
             Role::Filter(AnyFilter::Mapping(_), _) => MAPPING_FILTER_IDS.into(),

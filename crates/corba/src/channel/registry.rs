@@ -17,12 +17,14 @@ use super::object::{Channel, Id, Key, NONE, Object, Proxy, Role, Settings};
 use super::qos::Qos;
 use super::shape::{FACTORY_IDS, Side};
 use super::{Channels, wall_ms};
+use crate::Catalog;
 use crate::orb::Orb;
 
 pub(super) struct Registry {
     pub orb: Arc<Orb>,
     pub broker: Arc<Broker>,
     pub access: Arc<Access>,
+    pub catalog: Catalog,
     pub channels: Weak<Channels>,
     /// Writes the notes, and gives out ids.
     pub scribe: Client,
@@ -54,12 +56,19 @@ impl IndexMut<Id> for Registry {
 }
 
 impl Registry {
-    pub fn new(orb: Arc<Orb>, broker: Arc<Broker>, access: Arc<Access>, channels: Weak<Channels>) -> Self {
+    pub fn new(
+        orb: Arc<Orb>,
+        broker: Arc<Broker>,
+        access: Arc<Access>,
+        catalog: Catalog,
+        channels: Weak<Channels>,
+    ) -> Self {
         Self {
             scribe: broker.connect(Waker::noop().clone(), wall_ms()),
             orb,
             broker,
             access,
+            catalog,
             channels,
             objects: HashMap::new(),
             by_name: BTreeMap::new(),
@@ -177,6 +186,7 @@ impl Registry {
             Role::Admin { side, .. } if settings.number == 0 => {
                 self.channel_mut(parent).default_admins[*side as usize] = id
             }
+            Role::Proxy(_) if self[parent].proxy().is_some() => {}
             Role::Proxy(proxy) => self.channel_mut(parent).proxy_counts[proxy.shape.side as usize] += 1,
             Role::Admin { .. } | Role::Filter(..) => {}
         }
@@ -213,6 +223,7 @@ impl Registry {
                 self.tombstones.retain(|_, until_ms| now_ms < *until_ms);
                 self.tombstones.insert(name, now_ms + TOMBSTONE_MS);
             }
+            Role::Proxy(_) if self[self[id].parent].proxy().is_some() => {}
             Role::Proxy(proxy) => {
                 let side = proxy.shape.side;
                 self.channel_mut(id).proxy_counts[side as usize] -= 1;

@@ -10,6 +10,7 @@ use super::wall_ms;
 use crate::event::{Event, Form, Parcel};
 use crate::filters::Filter;
 use crate::orb::{Exception, Orb};
+use crate::typed::Typing;
 
 #[derive(Clone)]
 pub(super) enum Test {
@@ -24,22 +25,30 @@ pub(super) struct Screen {
     pub groups: [Vec<Test>; 2],
     /// `OR_OP`: one group is enough.
     pub needs_one: bool,
+    /// A typed consumer takes only calls of its interface, whatever the filters say.
+    pub typing: Option<Typing>,
 }
 
 impl Screen {
     /// Whether everything passes, unseen.
     pub fn is_open(&self) -> bool {
+        self.typing.is_none() && self.has_no_filters()
+    }
+
+    fn has_no_filters(&self) -> bool {
         let mut empty = self.groups.iter().map(Vec::is_empty);
         if self.needs_one { empty.any(|is_empty| is_empty) } else { empty.all(|is_empty| is_empty) }
     }
 
     pub fn has_foreign(&self) -> bool {
-        !self.is_open() && self.groups.iter().flatten().any(|test| matches!(test, Test::Foreign(_)))
+        !self.has_no_filters() && self.groups.iter().flatten().any(|test| matches!(test, Test::Foreign(_)))
     }
 
     /// Whether an event passes, if every foreign filter were to agree.
     pub fn may_pass(&self, event: &Event, now_ms: u64) -> bool {
-        if self.is_open() {
+        if self.typing.as_ref().is_some_and(|typing| typing.operation_of(event).is_none()) {
+            return false;
+        } else if self.has_no_filters() {
             return true;
         }
         let subject = event.subject();

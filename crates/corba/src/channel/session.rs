@@ -21,6 +21,7 @@ use super::station::{Plan, Pull, Station};
 use super::{Channels, wall_ms};
 use crate::event::{Event, Form};
 use crate::orb::{Caller, Done, Exception, Probe, Request, Responder, Session};
+use crate::typed::Typing;
 
 /// Most proxies that a connection remembers before it starts afresh.
 const KNOWN_MAX: usize = 1024;
@@ -73,8 +74,8 @@ impl ChannelSession {
         }
     }
 
-    /// A push or a pull.
-    fn transfer(&mut self, id: Id, request: &mut Request<'_>) -> Result<Done, Exception> {
+    /// A push or a pull. A typed one is a call of the proxy's typed object.
+    fn transfer(&mut self, id: Id, is_typed: bool, request: &mut Request<'_>) -> Result<Done, Exception> {
         let now = (self.channels.revision.load(Acquire), self.channels.access.generation());
         if std::mem::replace(&mut self.known_as_of, now) != now || self.known.len() > KNOWN_MAX {
             self.known.clear();
@@ -89,9 +90,21 @@ impl ChannelSession {
         let (plan, station) = self.known[&id].clone();
         let (form, operation) = (plan.shape.form, request.operation);
         match (plan.shape.side, station) {
-            (Side::Suppliers, None) if operation == form.push_operation() => self.push(plan, request),
+            (Side::Suppliers, None) if is_typed => {
+                let mut operations = plan.typing.iter().flat_map(Typing::operations);
+                let called = operations.find(|known| known.name == operation).ok_or_else(no_such_operation)?;
+                let event = called.read(&mut request.arguments)?;
+                self.push(plan, vec![event], request)
+            }
+            (Side::Suppliers, None) if operation == form.push_operation() => {
+                self.push(plan, form.read(&mut request.arguments)?, request)
+            }
+            (Side::Consumers, _) if plan.typing.is_some() && !is_typed => {
+                Err(Fault::NoImplement.because("a typed proxy gives its events through get_typed_supplier").into())
+            }
             (Side::Consumers, Some(station))
-                if !plan.shape.is_push && [form.pull_operation(), form.try_pull_operation()].contains(&operation) =>
+                if !plan.shape.is_push
+                    && (is_typed || [form.pull_operation(), form.try_pull_operation()].contains(&operation)) =>
             {
                 let count_max: i32 = if form == Form::Sequence { request.read()? } else { 1 };
                 if count_max < 1 {
@@ -107,8 +120,7 @@ impl ChannelSession {
         }
     }
 
-    fn push(&mut self, plan: Arc<Plan>, request: &mut Request<'_>) -> Result<Done, Exception> {
-        let mut events = plan.shape.form.read(&mut request.arguments)?;
+    fn push(&mut self, plan: Arc<Plan>, mut events: Vec<Event>, request: &mut Request<'_>) -> Result<Done, Exception> {
         events.retain(|event| plan.intake.screen.may_pass(event, request.now_ms));
         if plan.intake.screen.has_foreign() {
             let (screen, orb) = (plan.intake.screen.clone(), self.channels.orb.clone());
@@ -193,6 +205,7 @@ impl Session for ChannelSession {
             Key::FilterFactory(id) => {
                 registry.objects.get(&id).map(|_| crate::filters::FACTORY_IDS).ok_or_else(gone)?.into()
             }
+            Key::Typed(id) => registry.typed_ids(id).ok_or_else(gone)?.into(),
             Key::Object(id) => registry.objects.get(&id).ok_or_else(gone)?.interfaces().into(),
             Key::Channel(name) => {
                 if matches!(probe, Probe::NonExistent) && registry.is_destroyed(name, now_ms) {
@@ -213,7 +226,13 @@ impl Session for ChannelSession {
         if let Key::Object(id) = key
             && ["push", "pull", "try_pull"].iter().any(|verb| request.operation.starts_with(verb))
         {
-            return self.transfer(id, request);
+            return self.transfer(id, false, request);
+        } else if let Key::Typed(id) = key {
+            // An interface may inherit the proxy's own operations.
+            let target = self.channels.registry.lock().typed_target(id, request.operation);
+            if target.is_some() || request.operation == Form::Any.push_operation() {
+                return self.transfer(target.unwrap_or(id), target.is_some(), request);
+            }
         }
         let client = &mut self.client;
         let (answer, barrier) = self.channels.change(|registry| Call { registry, client }.invoke(key, request))?;

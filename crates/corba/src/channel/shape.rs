@@ -16,12 +16,14 @@ pub(super) const FACTORY_IDS: &[&str] = &["IDL:omg.org/CosNotifyChannelAdmin/Eve
 pub(super) const CHANNEL_IDS: &[&str] = &[
     "IDL:omg.org/CosNotifyChannelAdmin/EventChannel:1.0",
     "IDL:omg.org/CosEventChannelAdmin/EventChannel:1.0",
+    "IDL:omg.org/CosTypedEventChannelAdmin/TypedEventChannel:1.0",
     "IDL:omg.org/CosNotification/AdminPropertiesAdmin:1.0",
     QOS_ADMIN,
 ];
 const CONSUMER_ADMIN_IDS: &[&str] = &[
     "IDL:omg.org/CosNotifyChannelAdmin/ConsumerAdmin:1.0",
     "IDL:omg.org/CosEventChannelAdmin/ConsumerAdmin:1.0",
+    "IDL:omg.org/CosTypedEventChannelAdmin/TypedConsumerAdmin:1.0",
     QOS_ADMIN,
     FILTER_ADMIN,
     NOTIFY_SUBSCRIBE,
@@ -29,6 +31,7 @@ const CONSUMER_ADMIN_IDS: &[&str] = &[
 const SUPPLIER_ADMIN_IDS: &[&str] = &[
     "IDL:omg.org/CosNotifyChannelAdmin/SupplierAdmin:1.0",
     "IDL:omg.org/CosEventChannelAdmin/SupplierAdmin:1.0",
+    "IDL:omg.org/CosTypedEventChannelAdmin/TypedSupplierAdmin:1.0",
     QOS_ADMIN,
     FILTER_ADMIN,
     NOTIFY_PUBLISH,
@@ -116,6 +119,21 @@ impl Shape {
         static ALL: LazyLock<Vec<Vec<String>>> =
             LazyLock::new(|| (0..16).map(|code| Shape::from_code(code).spell_ids()).collect());
         ALL[usize::from(self.code())].iter().map(String::as_str)
+    }
+
+    /// What it is as well, if it is typed.
+    pub fn typed_ids(self) -> &'static [&'static str] {
+        match (self.is_active(), self.is_push) {
+            (true, _) => &[],
+            (false, true) => &[
+                "IDL:omg.org/CosTypedEventChannelAdmin/TypedProxyPushConsumer:1.0",
+                "IDL:omg.org/CosTypedEventComm/TypedPushConsumer:1.0",
+            ],
+            (false, false) => &[
+                "IDL:omg.org/CosTypedEventChannelAdmin/TypedProxyPullSupplier:1.0",
+                "IDL:omg.org/CosTypedEventComm/TypedPullSupplier:1.0",
+            ],
+        }
     }
 
     fn spell_ids(self) -> Vec<String> {

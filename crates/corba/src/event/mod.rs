@@ -86,6 +86,9 @@ impl Encode for Parcel<'_> {
             Self(Form::Any, [Event::Any(any) | Event::Foreign(Structured { remainder_of_body: any, .. }), ..]) => {
                 any.encode(writer);
             }
+            Self(Form::Any, [Event::Structured(event), ..]) if event.type_name == crate::typed::TYPE_NAME => {
+                Any::new(PROPERTY_SEQ.clone(), &event.filterable_data).encode(writer);
+            }
             Self(Form::Any, [Event::Structured(event), ..]) => Any::new(STRUCTURED_EVENT.clone(), event).encode(writer),
         }
     }
@@ -124,18 +127,30 @@ impl Event {
     }
 }
 
-static STRUCTURED_EVENT: LazyLock<TypeCode> = LazyLock::new(|| {
-    let id = |name: &str| format!("IDL:omg.org/CosNotification/{name}:1.0");
-    let alias = |name: &str, of: &TypeCode| TypeCode::alias(&id(name), name, of);
-    let structure = |name: &str, members: &[(&str, TypeCode)]| TypeCode::structure(&id(name), name, members);
+fn id(name: &str) -> String {
+    format!("IDL:omg.org/CosNotification/{name}:1.0")
+}
+
+fn alias(name: &str, of: &TypeCode) -> TypeCode {
+    TypeCode::alias(&id(name), name, of)
+}
+
+fn structure(name: &str, members: &[(&str, TypeCode)]) -> TypeCode {
+    TypeCode::structure(&id(name), name, members)
+}
+
+static PROPERTY_SEQ: LazyLock<TypeCode> = LazyLock::new(|| {
     let name = alias("PropertyName", &alias("Istring", &TypeCode::STRING));
     let property = structure("Property", &[("name", name), ("value", alias("PropertyValue", &TypeCode::ANY))]);
-    let properties = alias("PropertySeq", &TypeCode::sequence(&property, 0));
+    alias("PropertySeq", &TypeCode::sequence(&property, 0))
+});
+
+static STRUCTURED_EVENT: LazyLock<TypeCode> = LazyLock::new(|| {
     let event_type = structure("EventType", &[("domain_name", TypeCode::STRING), ("type_name", TypeCode::STRING)]);
     let fixed = structure("FixedEventHeader", &[("event_type", event_type), ("event_name", TypeCode::STRING)]);
-    let variable = alias("OptionalHeaderFields", &properties);
+    let variable = alias("OptionalHeaderFields", &PROPERTY_SEQ);
     let header = structure("EventHeader", &[("fixed_header", fixed), ("variable_header", variable)]);
-    let filterable = alias("FilterableEventBody", &properties);
+    let filterable = alias("FilterableEventBody", &PROPERTY_SEQ);
     structure(
         "StructuredEvent",
         &[("header", header), ("filterable_data", filterable), ("remainder_of_body", TypeCode::ANY)],

@@ -8,11 +8,13 @@ mod subject;
 use std::sync::Arc;
 
 pub use subject::{Structured, Subject};
-use trunkline_giop::{Any, Decode, Encode, Fault, Reader, SystemException, Writer, cdr_struct};
+use trunkline_giop::{Any, Encode, Fault, SystemException, Writer, cdr_struct};
 
 use self::callbacks::Callbacks;
 use self::constraints::{Constraint, Constraints, Payload};
+use crate::event::{self, Event};
 use crate::orb::{Exception, Orb, Request};
+use crate::typed;
 
 pub const FILTER_IDS: &[&str] = &["IDL:omg.org/CosNotifyFilter/Filter:1.0"];
 pub const MAPPING_FILTER_IDS: &[&str] = &["IDL:omg.org/CosNotifyFilter/MappingFilter:1.0"];
@@ -40,14 +42,12 @@ pub struct Effect {
     pub answer: Answer,
     pub is_changed: bool,
     pub is_destroyed: bool,
-    pub added: Vec<EventType>,
-    pub removed: Vec<EventType>,
 }
 
 impl Effect {
     fn read(answer: impl Encode + Send + Sync + 'static) -> Self {
         let answer = Answer(Arc::new(answer));
-        Self { answer, is_changed: false, is_destroyed: false, added: Vec::new(), removed: Vec::new() }
+        Self { answer, is_changed: false, is_destroyed: false }
     }
 
     fn changed(answer: impl Encode + Send + Sync + 'static) -> Self {
@@ -109,33 +109,9 @@ fn judge<T>(request: &mut Request<'_>, verdict: impl FnOnce(&Subject<'_>, u64) -
     }
     let event = match operation {
         "match_structured" => r.read()?,
-        _ => OwnedEvent { type_name: "%TypedEvent".into(), filterable_data: r.read()?, ..OwnedEvent::default() },
+        _ => event::Structured { type_name: typed::TYPE_NAME.into(), filterable_data: r.read()?, ..Default::default() },
     };
-    Ok(verdict(&Subject::Structured(event.borrowed()), now_ms))
-}
-
-#[derive(Default)]
-struct OwnedEvent {
-    domain_name: String,
-    type_name: String,
-    event_name: String,
-    variable_header: Vec<(String, Any)>,
-    filterable_data: Vec<(String, Any)>,
-    remainder_of_body: Any,
-}
-
-impl Decode for OwnedEvent {
-    fn decode(r: &mut Reader<'_>) -> Result<Self, SystemException> {
-        let ((domain_name, type_name, event_name), (variable_header, filterable_data, remainder_of_body)) = r.read()?;
-        Ok(Self { domain_name, type_name, event_name, variable_header, filterable_data, remainder_of_body })
-    }
-}
-
-impl OwnedEvent {
-    fn borrowed(&self) -> Structured<'_> {
-        let Self { domain_name, type_name, event_name, variable_header, filterable_data, remainder_of_body } = self;
-        Structured { domain_name, type_name, event_name, variable_header, filterable_data, remainder_of_body }
-    }
+    Ok(verdict(&Event::Structured(event).subject(), now_ms))
 }
 
 impl Filter {
@@ -151,7 +127,7 @@ impl Filter {
 
     pub fn invoke(&mut self, request: &mut Request<'_>) -> Result<Effect, Exception> {
         let before = self.constraints.clone();
-        let mut effect = match request.operation {
+        let effect = match request.operation {
             "_get_constraint_grammar" => Effect::read(self.grammar.clone()),
             "add_constraints" => Effect::changed(self.constraints.add(request.read()?)?),
             "modify_constraints" => self.constraints.modify(request.read()?, request.read()?).map(Effect::changed)?,
@@ -168,19 +144,19 @@ impl Filter {
             _ => return Err(request.unknown_operation()),
         };
         if effect.is_changed {
-            self.announce(&before.event_types(), &mut effect, request.orb);
+            self.announce(&before.event_types(), request.orb);
         }
         Ok(effect)
     }
 
-    fn announce(&mut self, before: &[EventType], effect: &mut Effect, orb: &Arc<Orb>) {
+    fn announce(&mut self, before: &[EventType], orb: &Arc<Orb>) {
         let after = self.event_types();
         let without = |all: &[EventType], some: &[EventType]| {
             all.iter().filter(|it| some.binary_search(it).is_err()).cloned().collect::<Vec<_>>()
         };
-        (effect.added, effect.removed) = (without(&after, before), without(before, &after));
-        if !effect.added.is_empty() || !effect.removed.is_empty() {
-            self.callbacks.tell(&effect.added, &effect.removed, orb);
+        let (added, removed) = (without(&after, before), without(before, &after));
+        if !added.is_empty() || !removed.is_empty() {
+            self.callbacks.tell(&added, &removed, orb);
         }
     }
 }

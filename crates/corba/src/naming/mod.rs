@@ -59,7 +59,7 @@ impl Key {
 
 pub(crate) struct Naming {
     orb: Arc<Orb>,
-    others: Option<Arc<dyn Service>>,
+    others: Arc<dyn Service>,
     state: Mutex<State>,
     bell: Arc<Bell>,
 }
@@ -81,7 +81,7 @@ impl Wake for Bell {
 }
 
 impl Naming {
-    pub fn open(orb: Arc<Orb>, broker: &Arc<Broker>, others: Option<Arc<dyn Service>>) -> Self {
+    pub fn open(orb: Arc<Orb>, broker: &Arc<Broker>, others: Arc<dyn Service>) -> Self {
         let (bell, now_ms) = (Arc::new(Bell::default()), wall_ms());
         let directory = Directory::load(broker.connect(bell.clone().into(), now_ms));
         let state = State { directory, iterators: Iterators::new(now_ms), unconfirmed: VecDeque::new() };
@@ -130,29 +130,23 @@ fn require_write(principal: &Principal) -> Result<(), SystemException> {
 
 impl Service for Naming {
     fn open(self: Arc<Self>, caller: &Caller, waker: &Waker) -> Result<Box<dyn Session>, SystemException> {
-        let others = self.others.clone().map(|others| others.open(caller, waker)).transpose()?;
+        let others = self.others.clone().open(caller, waker)?;
         Ok(Box::new(Front { naming: self, others, principal: caller.principal.clone() }))
     }
 
     fn channel_names(&self) -> Vec<String> {
-        self.others.as_ref().map(|others| others.channel_names()).unwrap_or_default()
+        self.others.channel_names()
     }
 
     fn find(&self, name: &str) -> Option<Ior> {
-        self.others.as_ref()?.find(name)
+        self.others.find(name)
     }
 }
 
 struct Front {
     naming: Arc<Naming>,
-    others: Option<Box<dyn Session>>,
+    others: Box<dyn Session>,
     principal: Principal,
-}
-
-impl Front {
-    fn others(&mut self) -> Result<&mut Box<dyn Session>, SystemException> {
-        self.others.as_mut().ok_or_else(|| Fault::ObjectNotExist.because("there is no such object"))
-    }
 }
 
 impl Session for Front {
@@ -162,12 +156,12 @@ impl Session for Front {
                 self.naming.state.lock().directory.context(number).map(|_| CONTEXT_IDS.into())
             }
             Some(Key::Iterator(number)) => self.naming.state.lock().iterators.get(number).map(|_| ITERATOR_IDS.into()),
-            None => self.others()?.interfaces(key, probe),
+            None => self.others.interfaces(key, probe),
         }
     }
 
     fn invoke(&mut self, request: &mut Request<'_>) -> Result<Done, Exception> {
-        let Some(key) = Key::read(request.key) else { return self.others()?.invoke(request) };
+        let Some(key) = Key::read(request.key) else { return self.others.invoke(request) };
         let principal = self.principal().unwrap_or(&self.principal);
         match key {
             Key::Context(number) => self.naming.invoke_context(number, principal, request),
@@ -176,18 +170,18 @@ impl Session for Front {
     }
 
     fn turn(&mut self, now_ms: u64) -> Result<(), SystemException> {
-        self.others.as_mut().map_or(Ok(()), |others| others.turn(now_ms))
+        self.others.turn(now_ms)
     }
 
     fn principal(&self) -> Option<&Principal> {
-        self.others.as_ref()?.principal()
+        self.others.principal()
     }
 
     fn wants_input(&self) -> bool {
-        self.others.as_ref().is_none_or(|others| others.wants_input())
+        self.others.wants_input()
     }
 
     fn wake_at_ms(&self) -> Option<u64> {
-        self.others.as_ref()?.wake_at_ms()
+        self.others.wake_at_ms()
     }
 }

@@ -9,6 +9,7 @@ mod scalar;
 mod to_json;
 mod value_types;
 mod view;
+mod zero;
 
 use std::fmt;
 use std::sync::Arc;

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use trunkline_corba::{Client, Place, Settings};
+use trunkline_corba::{Catalog, Client, Place, Settings};
 
 use super::document::{Mistake, Table, Value};
-use super::units;
+use super::{Config, units};
+use crate::ServerError;
 
 pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings) -> Result<(), Mistake> {
     root.section("corba", |table| {
@@ -16,8 +17,17 @@ pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings) -> Result<(), 
         table.set("call_timeout", &mut settings.call_timeout, duration)?;
         table.set("call_retries", &mut settings.call_retries, |value| value.whole_number(0, u32::MAX))?;
         table.set("retry_delay_max", &mut settings.retry_delay_max, duration)?;
+        let paths = |value: Value<'_>| value.each(|item| item.text().map(Into::into));
+        table.set("idl", &mut settings.idl, paths)?;
+        table.set("idl_include", &mut settings.idl_include, paths)?;
         table.set("client", &mut settings.clients, |value| value.each(client))
     })
+}
+
+impl Config {
+    pub(crate) fn corba_catalog(&self) -> Result<Catalog, ServerError> {
+        Catalog::load(&self.corba).map_err(ServerError::CorbaIdl)
+    }
 }
 
 fn host(value: Value<'_>) -> Result<String, Mistake> {

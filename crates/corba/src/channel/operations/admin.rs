@@ -21,6 +21,7 @@ impl Call<'_> {
                 let proxy = self.obtain(id, Shape { side, is_push, form: Form::Any, is_plain: true })?;
                 answer(self.registry.reference(proxy))
             }
+            ("obtain_typed_push_" | "obtain_typed_pull_", false) => self.obtain_typed(id, side, is_push, request),
             ("obtain_notification_push_" | "obtain_notification_pull_", false) => {
                 let form = Form::ALL[read_enum(request, 3)?];
                 let proxy = self.obtain(id, Shape { side, is_push, form, is_plain: false })?;
@@ -65,7 +66,7 @@ impl Call<'_> {
         proxies.filter(|(.., shape)| !shape.is_plain)
     }
 
-    fn obtain(&mut self, admin: Id, shape: Shape) -> Result<Id, Exception> {
+    pub(super) fn obtain(&mut self, admin: Id, shape: Shape) -> Result<Id, Exception> {
         let channel = self.registry.channel(admin);
         let limits = [("MaxConsumers", channel.limits.consumers), ("MaxSuppliers", channel.limits.suppliers)];
         let (name, max) = limits[shape.side as usize];

@@ -4,6 +4,7 @@ mod admin;
 mod channel;
 mod filtering;
 mod proxy;
+mod typed;
 
 use trunkline_access::Right;
 use trunkline_broker::Client;
@@ -38,7 +39,7 @@ impl Call<'_> {
             Key::Factory => return self.on_factory(request),
             Key::Channel(name) if self.registry.is_destroyed(name, request.now_ms) => return Err(gone().into()),
             Key::Channel(name) => self.open_channel(name)?,
-            Key::Object(id) | Key::FilterFactory(id) => id,
+            Key::Object(id) | Key::FilterFactory(id) | Key::Typed(id) => id,
         };
         let object = self.registry.objects.get(&id).ok_or_else(gone)?;
         let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| request.operation.starts_with(prefix));

@@ -17,6 +17,9 @@ impl Call<'_> {
                 self.registry.destroy(id);
                 answer(())
             }
+            ("get_typed_consumer", Side::Suppliers) | ("get_typed_supplier", Side::Consumers) => {
+                self.typed_object(id, shape)
+            }
             _ if shape.is_plain => Err(no_such_operation()),
             ("_get_MyType", _) => answer(shape.proxy_type()),
             ("_get_MyAdmin", _) => answer(self.registry.reference(self.registry[id].parent)),
@@ -48,6 +51,7 @@ impl Call<'_> {
         let link = (!client.is_nil()).then(|| self.registry.orb.link(&client)).transpose()?;
         let voucher = self.client.principal().and_then(|principal| principal.voucher());
         self.registry.connect(id, (client, link), voucher)?;
+        self.connect_operations(id, shape)?;
         answer(())
     }
 

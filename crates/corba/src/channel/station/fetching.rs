@@ -40,7 +40,11 @@ impl Worker {
                     }
                     self.note_success();
                 }
-                Err(exception) if !blocks && Failure::of(&exception) == Failure::LacksOperation => blocks = true,
+                Err(exception)
+                    if !blocks && plan.typing.is_none() && Failure::of(&exception) == Failure::LacksOperation =>
+                {
+                    blocks = true
+                }
                 Err(exception) => self.back_off(&plan, &exception).await?,
             }
         }
@@ -48,6 +52,9 @@ impl Worker {
 
     /// It `blocks` in `pull` for a supplier that does not implement `try_pull`.
     async fn ask(&mut self, plan: &Arc<Plan>, blocks: bool) -> Result<Vec<Event>, Exception> {
+        if let Some(typing) = &plan.typing {
+            return self.ask_typed(plan, typing).await;
+        }
         let (form, link) = (plan.shape.form, self.link(plan)?);
         let is_set = plan.batch_size() > 1 || plan.intake.qos.is_own(Property::MaximumBatchSize);
         let count_max = if is_set { plan.batch_size() } else { BATCH_SIZE_DEFAULT };

@@ -3,6 +3,7 @@
 mod fetching;
 mod pushing;
 mod serving;
+mod typed;
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
@@ -27,6 +28,7 @@ use super::shape::{Shape, Side};
 use super::{Channels, wall_ms};
 use crate::event::Event;
 use crate::orb::{Exception, Link, Orb};
+use crate::typed::Typing;
 
 /// The longest pause between attempts to reach a client whose connection is persistent.
 const PERSISTENT_RETRY_PERIOD: Duration = Duration::from_secs(1);
@@ -34,6 +36,7 @@ const PERSISTENT_RETRY_PERIOD: Duration = Duration::from_secs(1);
 /// A connected proxy's settings at one time.
 pub(super) struct Plan {
     pub shape: Shape,
+    pub typing: Option<Typing>,
     pub link: Option<Link>,
     pub voucher: Option<String>,
     pub is_suspended: bool,
@@ -210,6 +213,10 @@ pub(super) struct Worker {
     failures: u32,
     /// Those among them that reached the client.
     refusals: u32,
+    /// The way to a typed client's typed object, and the plan under which it was asked for.
+    typed_link: Option<(Arc<Plan>, Link)>,
+    /// Which operation of a typed supplier is tried next.
+    typed_turn: usize,
 }
 
 impl Drop for Worker {
@@ -220,7 +227,19 @@ impl Drop for Worker {
 
 impl Worker {
     pub fn new(id: Id, station: Arc<Station>, orb: Arc<Orb>, access: Arc<Access>, channels: Weak<Channels>) -> Self {
-        Self { id, station, orb, access, channels, current: None, allowed_in: None, failures: 0, refusals: 0 }
+        Self {
+            id,
+            station,
+            orb,
+            access,
+            channels,
+            current: None,
+            allowed_in: None,
+            failures: 0,
+            refusals: 0,
+            typed_link: None,
+            typed_turn: 0,
+        }
     }
 
     pub async fn run(mut self) {

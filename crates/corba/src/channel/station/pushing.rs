@@ -45,9 +45,10 @@ impl Worker {
         suspects: &mut usize,
     ) -> Option<()> {
         let form = plan.shape.form;
-        let result = match self.link(plan) {
-            Ok(link) => link.call(form.push_operation(), &Parcel(form, events)).await.map(drop),
-            Err(exception) => Err(exception),
+        let result = match (self.link(plan), &plan.typing) {
+            (Ok(link), None) => link.call(form.push_operation(), &Parcel(form, events)).await.map(drop),
+            (Ok(_), Some(typing)) => self.push_typed(plan, typing, &events[0]).await,
+            (Err(exception), _) => Err(exception),
         };
         *suspects = suspects.saturating_sub(1);
         let Err(exception) = result else {

@@ -69,6 +69,10 @@ impl Worker {
                 Ok(()) => self.take(&plan, count).await.unwrap_or_else(|| Err(Exception::user(DISCONNECTED))),
                 Err(exception) => Err(exception),
             };
+            let taken = match (taken, &plan.typing) {
+                (Ok(batch), Some(typing)) => Ok(self.without_misfits(typing, batch)?),
+                (taken, _) => taken,
+            };
             match taken {
                 Err(exception) => pull.responder.raise(exception),
                 // What waited has expired or been turned down. More may lie behind it.
@@ -78,9 +82,10 @@ impl Worker {
                 },
                 Ok(Batch { events, receipts }) => {
                     let parcel = Parcel(plan.shape.form, &events);
-                    let is_sent = match pull.is_try {
-                        true => pull.responder.reply(&(parcel, !events.is_empty())),
-                        false => pull.responder.reply(&parcel),
+                    let is_sent = match (&plan.typing, pull.is_try) {
+                        (Some(typing), _) => super::typed::answer(pull, typing, events.first()),
+                        (None, true) => pull.responder.reply(&(parcel, !events.is_empty())),
+                        (None, false) => pull.responder.reply(&parcel),
                     };
                     if !is_sent {
                         self.station.settle(&receipts, &Outcome::Released { seen: false })?;
