@@ -14,6 +14,7 @@
     <module>javax</module>
     <module>enterprise</module>
     <module>matrix</module>
+    <module>corba</module>
     <module>../../java</module>
     <module>provider</module>
     <module>provider-javax</module>
