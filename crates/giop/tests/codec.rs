@@ -143,7 +143,11 @@ fn runaway_types_and_values_are_refused() {
 }
 
 #[test]
-fn the_deepest_value_fits_on_a_thread_s_stack() {
+fn the_deepest_values_fit_on_half_a_thread_s_stack() {
+    std::thread::Builder::new().stack_size(1 << 20).spawn(read_the_deepest_values).unwrap().join().unwrap();
+}
+
+fn read_the_deepest_values() {
     let bytes = words(&[[0x7fffff00, 1].repeat(limits::VALUE_NESTING_MAX - 1), vec![0]].concat());
     let any = Any::read_as(link(), &mut Reader::new(&bytes, BIG)).unwrap();
     assert!(any.to_json().contains("\"next\":null"));
