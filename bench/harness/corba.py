@@ -6,7 +6,7 @@ from harness.scenario import Scenario, Settings
 from harness.workspace import output
 
 _CONSUMERS = 10
-# How long omniEvents sleeps while its calls are under way. With its default of 100 ms, it is many times slower.
+# How long omniEvents sleeps while its calls are under way. It is short, so that no timer holds it back.
 _CYCLE_PERIOD_NS = 100_000
 
 
