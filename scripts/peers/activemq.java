@@ -70,6 +70,11 @@ final class ActiveMqPeer {
         addLogin(service, System.getenv("ACTIVEMQ_LOGIN"));
         service.start();
 
+        for (String uri : System.getenv().getOrDefault("ACTIVEMQ_CONNECTORS", "").split(" ")) {
+            if (!uri.isEmpty()) {
+                service.startTransportConnector(service.addConnector(uri.replace("HOST", host)));
+            }
+        }
         // A connector binds its port when it is added. Adding them to a running broker makes an open port mean
         // "recovered and serving", and callers wait for 61616, so that one goes last.
         for (String uri : new String[] {"stomp://" + host + ":61613", "tcp://" + host + ":61616"}) {

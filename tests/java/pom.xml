@@ -87,15 +87,15 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.3</version>
         <configuration>
-          <!-- The heap holds a few copies of the 100 MB message. -->
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx1g</argLine>
+          <!-- The heap holds a few copies of the 100 MB message. XStream reads and writes exceptions by reflection. -->
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx1g --add-opens java.base/java.lang=ALL-UNNAMED --add-opens java.base/java.util=ALL-UNNAMED</argLine>
           <trimStackTrace>true</trimStackTrace>
           <runOrder>alphabetical</runOrder>
           <systemPropertyVariables>
             <repository>${project.basedir}/../../..</repository>
             <broker.logs>${project.build.directory}/broker-logs</broker.logs>
             <broker.subnet>${broker.subnet}</broker.subnet>
-            <org.apache.activemq.SERIALIZABLE_PACKAGES>java.lang,java.util</org.apache.activemq.SERIALIZABLE_PACKAGES>
+            <org.apache.activemq.SERIALIZABLE_PACKAGES>java.lang,java.util,org.apache.activemq,org.fusesource.hawtbuf,com.thoughtworks.xstream.mapper,javax.jms,jakarta.jms,javax.transaction.xa</org.apache.activemq.SERIALIZABLE_PACKAGES>
             <org.slf4j.simpleLogger.logFile>${project.build.directory}/client.log</org.slf4j.simpleLogger.logFile>
           </systemPropertyVariables>
         </configuration>

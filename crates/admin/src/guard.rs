@@ -54,6 +54,11 @@ fn health(admin: &Admin, is_readiness: bool) -> Response {
 async fn admit_and_route(admin: Arc<Admin>, link: Arc<Link>, request: Request) -> Result<Response, ApiError> {
     let (mut head, body) = request.into_parts();
     let headers = &head.headers;
+    if head.method == Method::HEAD && headers.contains_key("clientid") {
+        let hint = "give such clients a listener with the scheme openwire+http";
+        tracing::warn!(peer = %link.visitor.address, hint, "a client of OpenWire over HTTP came to the management port");
+        return Err(ApiError::invalid("this is the management port, and serves no OpenWire").hint(hint));
+    }
     let host = text(headers, "host").unwrap_or_default();
     let peer = Peer { address: Some(link.visitor.address), protocol: "HTTP" };
     let is_local = link.visitor.address.ip().is_loopback();

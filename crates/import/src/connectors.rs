@@ -34,11 +34,22 @@ const AS_OPTIONS: [&str; 5] = [
 /// Without an option that has one of these in its name, more clients would be let in.
 const GUARDS: [&str; 4] = ["clientauth", "verifyhost", "nonsasl", "auto.protocols"];
 /// For a port that is not known, by the start of the scheme.
-const USUAL_PORTS: [(&str, u16, u16); 5] =
-    [("amqp", 5672, 5671), ("stomp", 61613, 61612), ("mqtt", 1883, 8883), ("ws", 61614, 61619), ("", 61616, 61617)];
+const USUAL_PORTS: [(&str, u16, u16); 6] = [
+    ("openwire+http", 80, 443),
+    ("amqp", 5672, 5671),
+    ("stomp", 61613, 61612),
+    ("mqtt", 1883, 8883),
+    ("ws", 61614, 61619),
+    ("", 61616, 61617),
+];
 
 pub fn is_secure(uri: &str) -> bool {
-    uri.split("://").next().is_some_and(|scheme| scheme.contains("ssl") || scheme == "wss")
+    uri.split("://").next().is_some_and(|scheme| scheme.contains("ssl") || scheme == "wss" || scheme.ends_with("https"))
+}
+
+fn is_effective(listener: &str, option: &str) -> bool {
+    let is_tunnel = listener.starts_with("udp") || listener.starts_with("openwire+http");
+    EFFECTIVE.contains(&option) || (is_tunnel && ["readchecktime", "version"].contains(&option))
 }
 
 fn port_of(uri: &str) -> Option<u16> {
@@ -105,7 +116,7 @@ fn listen(connector: &Node, uri: Option<&Attribute>, draft: &mut Draft<'_>) -> R
         let longer = format!("{listener}{}{option}", if listener.contains('?') { '&' } else { '?' });
         let unresolved = uri.unresolved.as_ref().and_then(|_| draft.placeholders.fill("", &option).unresolved);
         match unresolved.map_or_else(|| loads(&longer, draft.check), |placeholder| Err(no_value(&placeholder))) {
-            Ok(()) if EFFECTIVE.contains(&lower.rsplit('.').next().unwrap_or_default()) => listener = longer,
+            Ok(()) if is_effective(&listener, lower.rsplit('.').next().unwrap_or_default()) => listener = longer,
             Ok(()) => departures.push(format!("{name} has no effect")),
             // Options that stand behind a placeholder are not known at all.
             Err(cause)
@@ -140,10 +151,11 @@ fn listen(connector: &Node, uri: Option<&Attribute>, draft: &mut Draft<'_>) -> R
 fn address(base: &str, departures: &mut Vec<String>) -> Result<String, String> {
     let (scheme, authority) = base.split_once("://").ok_or("its uri is not of the form scheme://host:port")?;
     let scheme = scheme.trim().to_lowercase();
+    // Here `http` alone is the management port.
+    let scheme = if scheme == "http" || scheme == "https" { format!("openwire+{scheme}") } else { scheme };
     match scheme.split(':').next().unwrap_or_default() {
-        "http" | "https" => return Err("OpenWire over HTTP is not served; use tcp, ssl or ws".into()),
         "vm" => return Err("vm:// is within one Java process; have those clients connect over tcp".into()),
-        "udp" | "multicast" | "discovery" | "peer" | "xmpp" => {
+        "multicast" | "discovery" | "peer" | "xmpp" => {
             return Err(format!("the {scheme} transport is not served"));
         }
         _ => {}

@@ -9,8 +9,12 @@ pub struct Utf<'a>(pub(crate) Cow<'a, [u8]>);
 
 impl<'a> Utf<'a> {
     #[inline]
-    pub(crate) fn borrowed(bytes: &'a [u8]) -> Self {
+    pub fn borrowed(bytes: &'a [u8]) -> Self {
         Self(Cow::Borrowed(bytes))
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
     }
 
     /// The text, with U+FFFD for each lone surrogate.

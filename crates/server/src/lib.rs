@@ -29,6 +29,7 @@ mod server;
 mod services;
 mod signposts;
 mod transport;
+mod tunnels;
 
 pub use active::Active;
 pub use config::{

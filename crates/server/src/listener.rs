@@ -2,15 +2,16 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Builder;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use crate::pacing;
-use crate::transport::SharedTransport;
+use crate::transport::{SharedTransport, Transport};
 
 /// Connections that may wait to be accepted: room for a fleet that reconnects at once.
 const ACCEPT_BACKLOG: u32 = 4096;
@@ -37,7 +38,7 @@ pub(crate) async fn serve_on_one_thread(listener: TcpListener, transport: Shared
     let serve_here = move || {
         let runtime = Builder::new_current_thread().enable_all().on_thread_park(pacing::before_waiting).build()?;
         runtime.block_on(async {
-            serve(TcpListener::from_std(listener.into_std()?)?, transport, stop).await;
+            serve(TcpListener::from_std(listener.into_std()?)?, transport, stop, Transport::serve).await;
             io::Result::Ok(())
         })
     };
@@ -47,7 +48,12 @@ pub(crate) async fn serve_on_one_thread(listener: TcpListener, transport: Shared
 }
 
 /// Serves until `stop` changes, and returns once every connection has closed.
-pub(crate) async fn serve(listener: TcpListener, transport: SharedTransport, mut stop: watch::Receiver<()>) {
+pub(crate) async fn serve<F: Future<Output = ()> + Send + 'static>(
+    listener: TcpListener,
+    transport: SharedTransport,
+    mut stop: watch::Receiver<()>,
+    serve_one: impl Fn(Arc<Transport>, TcpStream, SocketAddr) -> F,
+) {
     let port = transport.lock().listener.port;
     let (mut connections, mut was_full) = (JoinSet::new(), false);
     loop {
@@ -57,7 +63,7 @@ pub(crate) async fn serve(listener: TcpListener, transport: SharedTransport, mut
             _ = stop.changed() => break,
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
-                Ok(_) if connections.len() >= transport.lock().connections_max => {
+                Ok(_) if connections.len() >= transport.lock().sockets_max() => {
                     if !std::mem::replace(&mut was_full, true) {
                         let connections_max = transport.lock().connections_max;
                         tracing::warn!(port, connections_max, "refusing connections, as maximumConnections is reached");
@@ -68,7 +74,7 @@ pub(crate) async fn serve(listener: TcpListener, transport: SharedTransport, mut
                     // It fails only on a socket that is already dead, which the first read reports.
                     let _ = stream.set_nodelay(true);
                     peer.set_ip(peer.ip().to_canonical());
-                    connections.spawn(transport.lock().clone().serve(stream, peer));
+                    connections.spawn(serve_one(transport.lock().clone(), stream, peer));
                 }
                 Err(error) => {
                     tracing::warn!(%error, port, "cannot accept a connection");

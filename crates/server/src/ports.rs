@@ -5,13 +5,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, UdpSocket};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use crate::config::Framing;
 use crate::transport::{SharedTransport, Transport};
-use crate::{Config, Listener, ServerError, listener};
+use crate::{Config, Listener, ServerError, listener, tunnels};
 
 /// How long a node that takes over waits for a port, which its predecessor on this machine may be about to close.
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(5);
@@ -62,7 +62,12 @@ struct Port {
     listener: Listener,
     address: Option<SocketAddr>,
     /// Bound, and not yet accepting.
-    socket: Option<TcpListener>,
+    socket: Option<Socket>,
+}
+
+enum Socket {
+    Stream(TcpListener),
+    Datagram(UdpSocket),
 }
 
 #[derive(Default)]
@@ -89,13 +94,20 @@ impl Port {
         let wanted = tokio::net::lookup_host((&**host, *port)).await?.min_by_key(SocketAddr::is_ipv6);
         let (wanted, deadline) = (wanted.ok_or(ErrorKind::AddrNotAvailable)?, Instant::now() + patience);
         let socket = loop {
-            match listener::bind(wanted, shares_port) {
+            let bound = match self.listener.framing {
+                Framing::Udp => tunnels::bind_udp(wanted, shares_port).map(Socket::Datagram),
+                _ => listener::bind(wanted, shares_port).map(Socket::Stream),
+            };
+            match bound {
                 Err(error) if error.kind() == ErrorKind::AddrInUse && Instant::now() < deadline => {}
                 socket => break socket?,
             }
             tokio::time::sleep(HANDOVER_POLL_PERIOD).await;
         };
-        let address = socket.local_addr()?;
+        let address = match &socket {
+            Socket::Stream(socket) => socket.local_addr()?,
+            Socket::Datagram(socket) => socket.local_addr()?,
+        };
         (self.listener.port, self.address, self.socket) = (address.port(), Some(address), Some(socket));
         let mut transport = self.transport.lock();
         *transport = Arc::new(Transport { listener: self.listener.clone(), ..(**transport).clone() });
@@ -135,14 +147,13 @@ impl Ports {
 
     /// Nodes on one machine may have the same ports. So only at a start is a taken HTTP port an error.
     pub async fn bind(&mut self, occasion: Occasion) -> Result<(), ServerError> {
-        let numbers: Vec<_> = self.all.iter().map(|port| port.listener.port).collect();
+        let listeners: Vec<_> = self.all.iter().map(|port| port.listener.clone()).collect();
         // The first comes last, so that once its port answers, the others do too.
         for port in self.all.iter_mut().rev() {
             if port.address.is_some() || (occasion == Occasion::Standby && !port.is_http()) {
                 continue;
             }
-            let number = port.listener.port;
-            let shares_port = number != 0 && numbers.iter().filter(|other| **other == number).count() > 1;
+            let shares_port = listeners.iter().filter(|other| other.has_port_of(&port.listener)).count() > 1;
             let patience = match occasion {
                 Occasion::Takeover if port.is_http() => HANDOVER_PATIENCE / 10,
                 Occasion::Takeover => HANDOVER_PATIENCE,
@@ -163,9 +174,17 @@ impl Ports {
             let Some(socket) = port.socket.take() else { continue };
             let group = if port.is_http() { &mut self.http } else { &mut self.clients };
             let (transport, stop) = (port.transport.clone(), group.stop.subscribe());
-            match port.listener.framing {
-                Framing::Hla => group.tasks.spawn(listener::serve_on_one_thread(socket, transport, stop)),
-                _ => group.tasks.spawn(listener::serve(socket, transport, stop)),
+            match (socket, port.listener.framing) {
+                (Socket::Datagram(socket), _) => group.tasks.spawn(tunnels::serve_udp(socket, transport, stop)),
+                (Socket::Stream(socket), Framing::HttpTunnel) => {
+                    group.tasks.spawn(tunnels::serve_http(socket, transport, stop))
+                }
+                (Socket::Stream(socket), Framing::Hla) => {
+                    group.tasks.spawn(listener::serve_on_one_thread(socket, transport, stop))
+                }
+                (Socket::Stream(socket), _) => {
+                    group.tasks.spawn(listener::serve(socket, transport, stop, Transport::serve))
+                }
             };
         }
     }

@@ -176,7 +176,7 @@ impl Config {
             if let Some(Err(source)) = listener.tls.as_ref().map(|options| tls.acceptor(options)) {
                 return Err(ServerError::Tls { address, source });
             }
-            if listener.port != 0 && listeners[..at].iter().any(|other| other.address() == address) {
+            if listeners[..at].iter().any(|other| other.collides_with(listener)) {
                 let source = std::io::Error::other("another listener has the same address");
                 return Err(ServerError::Listen { protocol: listener.describe(), address, source });
             }

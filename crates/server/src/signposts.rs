@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use trunkline_network::{Group, Network, Peers, Target};
 use trunkline_sessions::{Signpost, Succession};
 
-use crate::config::{ClusterConfig, Publicity};
+use crate::config::{ClusterConfig, Framing, Publicity};
 use crate::services::Context;
 use crate::{Endpoint, Listener};
 
@@ -18,31 +18,32 @@ const UPDATE_PAUSE: Duration = Duration::from_millis(100);
 /// The most brokers that a client is told of. Past that, those that have gone are forgotten, and then the rest cut.
 const BROKERS_MAX: usize = 256;
 
-/// By the address of each listener.
+type Key = (bool, String);
+
 #[derive(Clone)]
-pub(crate) struct Signposts(Arc<[(String, Arc<Signpost>)]>);
+pub(crate) struct Signposts(Arc<[(Key, Arc<Signpost>)]>);
 
 impl Signposts {
     pub fn start(context: &Context<'_>, network: &Arc<Network>, tasks: &mut JoinSet<()>) -> Self {
         for (group, endpoint) in announcements(context) {
-            tasks.spawn(group.announce(endpoint.url(), network.is_on_loopback()));
+            tasks.spawn(group.announce(for_clients(&endpoint.url()), network.is_on_loopback()));
         }
         let start = |endpoint: &Endpoint| {
             let publicity = &endpoint.listener.publicity;
-            let signpost = Signpost::new(network.id().to_string(), endpoint.url(), publicity.rebalances);
+            let signpost = Signpost::new(network.id().to_string(), for_clients(&endpoint.url()), publicity.rebalances);
             let signpost = Arc::new(signpost.with_succession(succession(endpoint, &context.config.cluster)));
             if publicity.updates_clients {
                 signpost.show([]);
                 tasks.spawn(keep_up_to_date(signpost.clone(), endpoint.clone(), network.clone()));
             }
-            (endpoint.listener.address(), signpost)
+            (key(&endpoint.listener), signpost)
         };
         Self(context.endpoints.iter().map(start).collect())
     }
 
     pub fn of(&self, listener: &Listener) -> Option<Arc<Signpost>> {
-        let address = listener.address();
-        self.0.iter().find(|(own, _)| *own == address).map(|(_, signpost)| signpost.clone())
+        let key = key(listener);
+        self.0.iter().find(|(own, _)| *own == key).map(|(_, signpost)| signpost.clone())
     }
 }
 
@@ -57,6 +58,16 @@ fn succession(endpoint: &Endpoint, cluster: &ClusterConfig) -> Option<Succession
     }
     standbys.retain(|standby| *standby != own);
     (!standbys.is_empty()).then_some(Succession { own, standbys, is_secure })
+}
+
+/// A TCP and a UDP listener may have one address.
+fn key(listener: &Listener) -> Key {
+    (listener.framing == Framing::Udp, listener.address())
+}
+
+/// To a Java client, `http` means OpenWire.
+fn for_clients(url: &str) -> String {
+    url.strip_prefix("openwire+").unwrap_or(url).to_owned()
 }
 
 /// If no listener asks for any, the first that takes links is announced wherever a connector listens.
@@ -85,7 +96,7 @@ async fn keep_up_to_date(signpost: Arc<Signpost>, endpoint: Endpoint, network: A
             .filter(|(name, _)| filter.as_ref().is_none_or(|filter| filter.is_match(name).unwrap_or(false)))
             .filter_map(|(_, urls)| urls.into_iter().find(|url| url.starts_with(&prefix)))
             // Options in a URL would be obeyed by the client.
-            .filter_map(|url| Some(url.split(['?', ',']).next()?.to_owned()).filter(|url| *url != own_url))
+            .filter_map(|url| url.split(['?', ',']).next().filter(|url| *url != own_url).map(for_clients))
             .take(BROKERS_MAX)
             .collect();
         if !updates_on_remove && urls.union(&shown).count() <= BROKERS_MAX {

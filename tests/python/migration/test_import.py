@@ -278,3 +278,12 @@ def test_a_jdbc_store_on_postgresql_becomes_the_store(xml, kind, properties, sto
     adapter = report["broker/persistenceAdapter/jdbcPersistenceAdapter"]
     assert adapter["status"] == ("honoured" if store else "unsupported")
     assert "s3cret" not in json.dumps(report)
+
+
+def test_connectors_over_http_and_udp_become_their_listeners(xml):
+    uris = ["http://0.0.0.0:8080?transport.readCheckTime=5000", "https://0.0.0.0:8443", "udp://0.0.0.0:61616"]
+    connectors = "".join(f'<transportConnector name="{uri[:5]}" uri="{uri}"/>' for uri in uris)
+    config, report = imported(xml(f"<broker><transportConnectors>{connectors}</transportConnectors></broker>"))
+    assert config["listeners"][:3] == [f"openwire+{uris[0]}", f"openwire+{uris[1]}", uris[2]]
+    assert [it["status"] for path, it in report.items() if "transportConnector[" in path] == ["honoured"] * 3
+    assert "tls/certificate" in report

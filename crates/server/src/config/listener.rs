@@ -24,6 +24,16 @@ pub(crate) enum Framing {
     Hla,
     /// CORBA's GIOP.
     Iiop,
+    /// OpenWire as XML, in HTTP requests.
+    HttpTunnel,
+    /// OpenWire in datagrams.
+    Udp,
+}
+
+impl Framing {
+    pub fn is_tunnel(self) -> bool {
+        matches!(self, Self::HttpTunnel | Self::Udp)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -38,6 +48,7 @@ pub struct Listener {
     pub(crate) connections_max: Option<usize>,
     pub(crate) message_bytes_max: Option<usize>,
     pub(crate) publicity: Publicity,
+    pub(crate) tunnel: trunkline_tunnel::Options,
     /// Options that tune ActiveMQ and mean nothing here.
     pub(crate) ignored_options: Vec<&'static str>,
 }
@@ -61,6 +72,7 @@ impl Listener {
     fn new(framing: Framing, port: u16) -> Self {
         let is_served = |protocol: &&Protocol| match framing {
             Framing::Fixed(wire) => protocol.wire == wire,
+            Framing::HttpTunnel | Framing::Udp => protocol.wire == Wire::OpenWire,
             Framing::Detected => true,
             Framing::Http | Framing::Hla | Framing::Iiop => false,
             Framing::WebSocket => !protocol.subprotocols.is_empty(),
@@ -75,6 +87,7 @@ impl Listener {
             connections_max: None,
             message_bytes_max: None,
             publicity: Publicity::default(),
+            tunnel: Default::default(),
             ignored_options: Vec::new(),
         }
     }
@@ -102,12 +115,23 @@ impl Listener {
         if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
     }
 
+    /// Whether only one of the two could be bound. TCP and UDP have separate ports.
+    pub(crate) fn collides_with(&self, other: &Self) -> bool {
+        self.host == other.host && self.has_port_of(other)
+    }
+
+    pub(crate) fn has_port_of(&self, other: &Self) -> bool {
+        self.port != 0 && self.port == other.port && (self.framing == Framing::Udp) == (other.framing == Framing::Udp)
+    }
+
     /// As a client would write it, which for a listener that detects its protocol is as for OpenWire.
     pub(crate) fn scheme(&self) -> String {
         let (plain, secure) = match (self.framing, self.protocols.first()) {
             (Framing::Http, _) => ("http", "https".to_owned()),
             (Framing::Hla, _) => ("hla", "hla+ssl".to_owned()),
             (Framing::Iiop, _) => ("iiop", "iiop+ssl".to_owned()),
+            (Framing::HttpTunnel, _) => ("openwire+http", "openwire+https".to_owned()),
+            (Framing::Udp, _) => ("udp", String::new()),
             (Framing::WebSocket, _) => ("ws", "wss".to_owned()),
             (_, Some(first)) if first.wire != Wire::OpenWire => (first.scheme, format!("{}+ssl", first.scheme)),
             _ => ("tcp", "ssl".to_owned()),
@@ -121,11 +145,14 @@ impl Listener {
             return self.scheme().to_uppercase();
         }
         let names: Vec<_> = self.protocols.iter().map(|protocol| protocol.wire.name()).collect();
-        let carrier = match (self.framing == Framing::WebSocket, self.tls.is_some()) {
-            (false, false) => "",
-            (false, true) => " over TLS",
-            (true, false) => " over WebSocket",
-            (true, true) => " over WebSocket and TLS",
+        let carrier = match (self.framing, self.tls.is_some()) {
+            (Framing::WebSocket, false) => " over WebSocket",
+            (Framing::WebSocket, true) => " over WebSocket and TLS",
+            (Framing::HttpTunnel, false) => " over HTTP",
+            (Framing::HttpTunnel, true) => " over HTTPS",
+            (Framing::Udp, _) => " over UDP",
+            (_, false) => "",
+            (_, true) => " over TLS",
         };
         match self.framing {
             Framing::Hla => format!("HLA{carrier}"),
@@ -166,6 +193,7 @@ fn parse_scheme(scheme: &str) -> Result<(Framing, bool), String> {
         ("https", Framing::Http, true),
         ("hla", Framing::Hla, false),
         ("iiop", Framing::Iiop, false),
+        ("udp", Framing::Udp, false),
     ];
     bases.extend(PROTOCOLS.iter().map(|protocol| (protocol.scheme, Framing::Fixed(protocol.wire), false)));
     let mut parts = scheme.split('+');
@@ -180,7 +208,9 @@ fn parse_scheme(scheme: &str) -> Result<(Framing, bool), String> {
     };
     parts.try_fold((framing, is_secure), |found, part| match part {
         "nio" => Ok(found),
-        "ssl" => Ok((framing, true)),
+        "ssl" if framing == Framing::Udp => Err(unknown("there is no TLS over UDP".into())),
+        "ssl" => Ok((found.0, true)),
+        "http" | "https" if base == "openwire" => Ok((Framing::HttpTunnel, part == "https")),
         "ws" | "wss" => Err(unknown(format!("did you mean `{part}`, which serves every protocol over WebSocket?"))),
         _ => Err(unknown(format!("`{base}` may be followed by `+nio` and `+ssl`"))),
     })
@@ -216,6 +246,9 @@ mod tests {
             ("stomp+ssl+nio", Framing::Fixed(Wire::Stomp), true),
             ("auto+nio+ssl", Framing::Detected, true),
             ("wss", Framing::WebSocket, true),
+            ("openwire+http", Framing::HttpTunnel, false),
+            ("openwire+https", Framing::HttpTunnel, true),
+            ("udp", Framing::Udp, false),
         ] {
             let listener: Listener = format!("{scheme}://localhost:1").parse().unwrap();
             assert_eq!((listener.framing, listener.tls.is_some()), (framing, is_secure), "{scheme}");

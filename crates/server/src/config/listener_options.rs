@@ -1,6 +1,9 @@
 //! The options after the `?` of a listener's URI.
 
+use std::time::Duration;
+
 use trunkline_sessions::Wire;
+use trunkline_tunnel::{Exceptions, Options};
 
 use super::document::suggest;
 use super::listener::{Framing, Listener, Publicity};
@@ -28,7 +31,10 @@ const HONOURED: &[(&str, Setter)] = &[
     ("enabledProtocols", |listener, value| tls_of(listener)?.restrict_versions(&list(value))),
     ("enabledCipherSuites", |listener, value| tls_of(listener)?.restrict_cipher_suites(&list(value))),
     ("auto.protocols", restrict_protocols),
-    ("proxyProtocol", |listener, value| flag(value).map(|is_on| listener.expects_proxy_header = is_on)),
+    ("proxyProtocol", |listener, value| {
+        listener.expects_proxy_header = flag(value)?;
+        refuse_if(listener.expects_proxy_header && listener.framing == Framing::Udp, "datagrams have no PROXY header")
+    }),
     ("publishedHost", |listener, value| {
         let is_host = !value.is_empty() && value.chars().all(|it| it.is_ascii_alphanumeric() || "-_.:".contains(it));
         listener.publicity.host = Some(value.into());
@@ -54,11 +60,38 @@ const HONOURED: &[(&str, Setter)] = &[
         Ok(())
     }),
     ("updateClusterFilter", filter_brokers),
+    ("exceptionClasses", |listener, value| {
+        refuse_if(listener.framing != Framing::HttpTunnel, "it is for the schemes openwire+http and openwire+https")?;
+        listener.tunnel.exceptions = match &*value.to_lowercase() {
+            "plain" => Exceptions::Plain,
+            "javax" => Exceptions::Javax,
+            "jakarta" => Exceptions::Jakarta,
+            _ => return Err(format!("{value:?} is not valid; write plain, javax or jakarta")),
+        };
+        Ok(())
+    }),
     ("verifyHostName", |_, value| refuse_if(flag(value)?, "client certificates are not matched to host names")),
     ("allowNonSaslConnections", |_, value| refuse_if(!flag(value)?, "AMQP clients may always leave out SASL")),
     ("transformer", |_, value| {
         let is_known = ["jms", "native", "raw"].iter().any(|name| value.eq_ignore_ascii_case(name));
         refuse_if(!is_known, "the transformers are jms, native and raw, which all convert as jms does")
+    }),
+];
+
+/// Honoured where OpenWire goes over HTTP or UDP, which negotiate nothing. Elsewhere they are among the ignored.
+const FOR_TUNNELS: &[(&str, Setter)] = &[
+    ("readCheckTime", |listener, value| {
+        let silence_ms = value.parse().ok().filter(|silence_ms| (100..=86_400_000).contains(silence_ms));
+        let silence_ms =
+            silence_ms.ok_or(format!("{value:?} is not valid; write milliseconds, from 100 to 86400000"))?;
+        listener.tunnel.silence_max = Duration::from_millis(silence_ms);
+        Ok(())
+    }),
+    ("version", |listener, value| {
+        let version = value.parse().ok().filter(|version| Options::VERSIONS.contains(version));
+        listener.tunnel.version =
+            version.ok_or(format!("{value:?} is no version of OpenWire; write one from 6 to 12"))?;
+        Ok(())
     }),
 ];
 
@@ -84,7 +117,8 @@ pub(super) fn apply(query: &str, listener: &mut Listener) -> Result<(), String> 
         if value.contains('=') && name != "discoveryuri" {
             return Err(format!("{option:?} is more than one option; put & between options"));
         }
-        if let Some((name, set)) = HONOURED.iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)) {
+        let mut honoured = HONOURED.iter().chain(if listener.framing.is_tunnel() { FOR_TUNNELS } else { &[] });
+        if let Some((name, set)) = honoured.find(|(known, _)| known.eq_ignore_ascii_case(&name)) {
             if seen.iter().any(|(earlier, its_value)| earlier == name && *its_value != value) {
                 return Err(format!("the option {name} is given two values; remove one"));
             }
@@ -161,7 +195,7 @@ fn ask_for_certificates(listener: &mut Listener, value: &str, client_auth: Clien
 }
 
 fn restrict_protocols(listener: &mut Listener, value: &str) -> Result<(), String> {
-    if matches!(listener.framing, Framing::Fixed(_) | Framing::Http | Framing::Hla | Framing::Iiop) {
+    if !matches!(listener.framing, Framing::Detected | Framing::WebSocket) {
         return Err("this listener serves one protocol; use the scheme auto or ws".into());
     }
     let names: Vec<_> = list(value).into_iter().map(|name| name.replace("default", "openwire")).collect();

@@ -27,14 +27,26 @@ use self::websocket::Origin;
 use crate::config::{Config, Framing, Listener};
 use crate::{Active, connection};
 
+/// A client of OpenWire over HTTP polls on one socket and sends on up to two. One more may not have closed yet.
+const SOCKETS_PER_TUNNEL: usize = 4;
+
 fn boxed((stream, handover): (impl Stream + 'static, Handover)) -> (Box<dyn Stream>, Handover) {
     (Box::new(stream), handover)
 }
 
 /// Plain TCP stays unboxed, so that it pays nothing for the other transports.
-enum Opened {
+pub(crate) enum Opened {
     Plain(Replay<TcpStream>),
     Layered(Box<dyn Stream>),
+}
+
+impl Opened {
+    pub fn boxed(self) -> Box<dyn Stream> {
+        match self {
+            Self::Plain(stream) => Box::new(stream),
+            Self::Layered(stream) => stream,
+        }
+    }
 }
 
 /// A reload replaces it for new connections.
@@ -64,16 +76,31 @@ impl Transport {
         }
     }
 
+    pub fn sockets_max(&self) -> usize {
+        let is_tunnel = self.listener.framing == Framing::HttpTunnel;
+        self.connections_max.saturating_mul(if is_tunnel { SOCKETS_PER_TUNNEL } else { 1 })
+    }
+
+    pub fn entrance(&self, address: SocketAddr) -> Entrance {
+        Entrance { access: self.access.clone(), address, certificate: None, signpost: None }
+    }
+
+    /// Gives nothing if the peer is refused.
+    pub async fn open_by(
+        &self,
+        deadline: Instant,
+        socket: TcpStream,
+        peer: &mut Entrance,
+    ) -> Option<(Opened, Option<Wire>)> {
+        let opened = tokio::time::timeout_at(deadline, self.open(socket, peer)).await;
+        let opened = opened.unwrap_or_else(|_| Err(violation("it did not finish its handshake in time")));
+        opened.inspect_err(|error| self.log_refusal(peer.address, error)).ok()
+    }
+
     pub async fn serve(self: Arc<Self>, socket: TcpStream, address: SocketAddr) {
-        let mut peer = Entrance { access: self.access.clone(), address, certificate: None, signpost: None };
-        let deadline = Instant::now() + self.limits.handshake_timeout;
+        let (mut peer, deadline) = (self.entrance(address), Instant::now() + self.limits.handshake_timeout);
         // Boxed, or every idle connection would keep room for a TLS handshake.
-        let opened = Box::pin(tokio::time::timeout_at(deadline, self.open(socket, &mut peer))).await;
-        let (stream, wire) = match opened {
-            Ok(Ok(opened)) => opened,
-            Ok(Err(error)) => return self.log_refusal(peer.address, &error),
-            Err(_) => return self.log_refusal(peer.address, &violation("it did not finish its handshake in time")),
-        };
+        let Some((stream, wire)) = Box::pin(self.open_by(deadline, socket, &mut peer)).await else { return };
         if self.listener.framing == Framing::Hla {
             return Box::pin(self.serve_federate(stream, peer, deadline)).await;
         }
@@ -81,6 +108,10 @@ impl Transport {
             return Box::pin(self.serve_orb(stream, peer, deadline)).await;
         }
         let Some(wire) = wire else { return Box::pin(self.serve_http(stream, peer)).await };
+        self.serve_session(stream, peer, wire, deadline).await;
+    }
+
+    pub async fn serve_session(&self, stream: Opened, mut peer: Entrance, wire: Wire, deadline: Instant) {
         let limits = Limits { handshake_timeout: deadline.duration_since(Instant::now()), ..self.limits };
         let Some(broker) = self.active.borrow().as_ref().map(|active| active.broker.clone()) else { return };
         peer.signpost = self.active.borrow().as_ref().and_then(|active| active.signposts.of(&self.listener));
@@ -97,12 +128,8 @@ impl Transport {
 
     async fn serve_http(&self, stream: Opened, peer: Entrance) {
         let (address, certificate) = (peer.address, peer.certificate);
-        let stream: Box<dyn Stream> = match stream {
-            Opened::Plain(stream) => Box::new(stream),
-            Opened::Layered(stream) => stream,
-        };
         let visitor = Visitor { address, certificate, message_bytes_max: self.limits.message_bytes_max };
-        Admin::serve(self.admin.clone(), stream, visitor).await;
+        Admin::serve(self.admin.clone(), stream.boxed(), visitor).await;
     }
 
     async fn serve_federate(&self, stream: Opened, peer: Entrance, deadline: Instant) {
@@ -154,7 +181,9 @@ impl Transport {
     ) -> io::Result<(Opened, Option<Wire>)> {
         let (protocols, timeout) = (&self.listener.protocols, self.limits.handshake_timeout);
         let wire = match self.listener.framing {
-            Framing::Http | Framing::Hla | Framing::Iiop => return Ok((unframed(stream), None)),
+            Framing::Http | Framing::Hla | Framing::Iiop | Framing::HttpTunnel | Framing::Udp => {
+                return Ok((unframed(stream), None));
+            }
             Framing::Fixed(wire) => wire,
             Framing::Detected => detect::protocol(&mut stream, protocols, timeout).await?,
             Framing::WebSocket => {

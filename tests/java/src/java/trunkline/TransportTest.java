@@ -14,7 +14,6 @@ import java.security.KeyStore;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.activemq.ActiveMQSslConnectionFactory;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -39,6 +38,7 @@ class TransportTest extends ExtensionCase {
                   "stomp://0.0.0.0:61613",
                   "ssl://0.0.0.0:61617",
                   "auto+nio+ssl://0.0.0.0:61618?needClientAuth=true",
+                  "openwire+https://0.0.0.0:8443?needClientAuth=true",
                 ]
                 [tls]
                 certificate = '%s'
@@ -48,7 +48,7 @@ class TransportTest extends ExtensionCase {
     }
 
     @ParameterizedTest
-    @CsvSource({"nio, 61616", "auto, 61616", "ssl, 61617", "nio+ssl, 61617", "ssl, 61618"})
+    @CsvSource({"nio, 61616", "auto, 61616", "ssl, 61617", "nio+ssl, 61617", "ssl, 61618", "https, 8443"})
     void messageArrivesOver(String scheme, int port) throws Exception {
         ActiveMQSslConnectionFactory factory = factory(scheme, port);
         factory.setKeyStore(stores.resolve("client.ks").toString());
@@ -62,14 +62,15 @@ class TransportTest extends ExtensionCase {
         assertEquals(text, Messages.text(Messages.receive(session(connection).createConsumer(queue))));
     }
 
-    @Test
-    void clientWithoutACertificateIsRefusedWhereOneIsNeeded() throws Exception {
-        ActiveMQSslConnectionFactory factory = factory("ssl", 61618);
+    @ParameterizedTest
+    @CsvSource({"ssl, 61618", "https, 8443"})
+    void clientWithoutACertificateIsRefusedWhereOneIsNeeded(String scheme, int port) throws Exception {
+        ActiveMQSslConnectionFactory factory = factory(scheme, port);
         assertThrows(JMSException.class, () -> factory.createConnection().start());
     }
 
     private ActiveMQSslConnectionFactory factory(String scheme, int port) throws Exception {
-        String options = scheme.contains("ssl") ? "?verifyHostName=false" : "";
+        String options = scheme.contains("ssl") || scheme.equals("https") ? "?verifyHostName=false" : "";
         var factory = new ActiveMQSslConnectionFactory(scheme + "://" + broker.address() + ":" + port + options);
         factory.setTrustStore(stores.resolve("broker.ts").toString());
         factory.setTrustStorePassword(PASSWORD);

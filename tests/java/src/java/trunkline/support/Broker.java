@@ -31,6 +31,7 @@ public final class Broker implements AutoCloseable {
     private final List<String> command = new ArrayList<>();
     private volatile Process process;
     private int logCharsChecked;
+    private String connectors = "";
 
     private Broker(String toml, String... flags) throws IOException {
         directory = Files.createTempDirectory("trunkline-java-");
@@ -85,6 +86,15 @@ public final class Broker implements AutoCloseable {
         return broker;
     }
 
+    /** Like {@link #dedicated}, with further connectors as ActiveMQ writes them, with HOST for the address. */
+    public static Broker withConnectors(String... uris) throws Exception {
+        String all = String.join("', '", uris).replace("HOST", "").replace("http://", "openwire+http://");
+        Broker broker = new Broker("listeners = ['tcp://:61616', 'stomp://:61613', '" + all + "']");
+        broker.connectors = String.join(" ", uris);
+        broker.start();
+        return broker;
+    }
+
     static boolean isActiveMq() {
         String name = System.getenv().getOrDefault("BROKER", "trunkline");
         return switch (name) {
@@ -116,6 +126,7 @@ public final class Broker implements AutoCloseable {
                 .redirectErrorStream(true)
                 .redirectOutput(ProcessBuilder.Redirect.appendTo(log.toFile()));
         builder.environment().putIfAbsent("ACTIVEMQ_JAVA_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx1g");
+        builder.environment().put("ACTIVEMQ_CONNECTORS", connectors);
         process = builder.start();
         Await.until("the broker listens", () -> {
             assertAlive();

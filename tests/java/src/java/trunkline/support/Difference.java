@@ -37,6 +37,11 @@ public enum Difference {
     FORGET_KEEPS_A_PREPARED_BRANCH,
     /** Trunkline announces a queue's stalled consumer; ActiveMQ announces only a topic's. */
     SLOW_QUEUE_CONSUMER_IS_ANNOUNCED,
+    /**
+     * Over UDP Trunkline paces itself, and repairs losses and the order of fragments. ActiveMQ floods the client, and
+     * stalls for good once either end has asked for a datagram again.
+     */
+    UDP_IS_PACED_AND_REPAIRED,
     /** ActiveMQ has no limits by count, conversions, filters on content, exactly-once delivery or recovery by key. */
     FEATURES_BEYOND_ACTIVEMQ;
 

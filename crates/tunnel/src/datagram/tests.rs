@@ -1,0 +1,164 @@
+use std::collections::BTreeMap;
+
+use trunkline_openwire::{ConnectionControl, ConnectionInfo, ReplayCommand};
+
+use super::joining::{Fragment, Joiner};
+use super::packet::{ID, PROBE_ID};
+use super::*;
+use crate::Options;
+
+fn conversation(now: Instant) -> Conversation {
+    let handshake_timeout = Duration::from_secs(10);
+    let terms = Terms { options: Options::default(), clients_max: 1, message_bytes_max: 1 << 20, handshake_timeout };
+    Conversation::new(terms, 77, now)
+}
+
+fn command(id: i32, size_bytes: usize) -> Vec<u8> {
+    let token = Some((0..size_bytes).map(|at| (at % 251) as u8).collect());
+    pipe::encode(&Frame::request(id, ConnectionControl { token, ..ConnectionControl::default() }))
+}
+
+fn login() -> Vec<u8> {
+    pipe::encode(&Frame::request(1, ConnectionInfo::default()))
+}
+
+/// What matters of the Java client.
+#[derive(Default)]
+struct Client {
+    sent: Vec<Vec<u8>>,
+    outbox: Vec<Vec<u8>>,
+    last_received: i32,
+    early: BTreeMap<i32, Vec<u8>>,
+    bytes_received: Vec<u8>,
+}
+
+impl Client {
+    fn send(&mut self, mut datagram: Vec<u8>) {
+        datagram[ID].copy_from_slice(&(self.sent.len() as i32 + 1).to_be_bytes());
+        self.sent.push(datagram.clone());
+        self.outbox.push(datagram);
+    }
+
+    fn receive(&mut self, datagram: &[u8]) {
+        let (id, data) = match Packet::read(datagram).unwrap() {
+            _ if datagram[CODE_AT] == 1 => return,
+            Packet::KeepAlive { .. } => return self.outbox.push(datagram.into()),
+            Packet::Replay { first, last, .. } => {
+                return self.outbox.extend_from_slice(&self.sent[first as usize - 1..last as usize]);
+            }
+            Packet::Whole { id, frame: data } | Packet::Fragment { id, data, .. } => (id, data),
+        };
+        let awaited = self.last_received + 1;
+        if (id - awaited).abs() > 5 {
+            let range = ReplayCommand { first_nak_number: awaited, last_nak_number: awaited.max(id - 1) };
+            self.send(pipe::encode(&Frame::oneway(range)));
+        }
+        if (awaited..PROBE_ID).contains(&id) {
+            self.early.insert(id, data.into());
+        }
+        while let Some(data) = self.early.remove(&(self.last_received + 1)) {
+            self.last_received += 1;
+            self.bytes_received.extend(data);
+        }
+    }
+}
+
+#[test]
+fn all_arrives_once_and_in_order_over_a_network_that_loses_repeats_and_reorders() {
+    for seed in 0..30 {
+        let (mut random, mut now) = (fastrand::Rng::with_seed(seed), Instant::now());
+        let mut network = |datagrams: Vec<Vec<u8>>| {
+            let copies = |datagram| vec![datagram; [0, 1, 1, 1, 1, 1, 1, 2][random.usize(..8)]];
+            let mut arriving: Vec<_> = datagrams.into_iter().flat_map(copies).collect();
+            arriving.chunks_mut(3).for_each(|few| random.shuffle(few));
+            arriving
+        };
+        let (mut broker, mut client) = (conversation(now), Client::default());
+        client.send(login());
+        let sizes: Vec<_> = (0..40).map(|n| n * 1013 % 20_000).collect();
+        let (mut to_send, mut taken, mut posted) = (sizes.iter(), Vec::new(), 0);
+        for round in 0.. {
+            assert!(round < 20_000, "seed {seed} is stuck");
+            if posted < 40 {
+                client.send(command(0, posted));
+                posted += 1;
+            }
+            for datagram in network(std::mem::take(&mut client.outbox)) {
+                broker.receive(&datagram, now).unwrap();
+            }
+            taken.extend(std::iter::from_fn(|| broker.take_command()).map(|frame| frame.len()));
+            if let Some(size_bytes) = broker.has_room().then(|| to_send.next()).flatten() {
+                broker.send(command(0, *size_bytes), now);
+            }
+            let sent = std::iter::from_fn(|| broker.poll(now).unwrap()).collect();
+            network(sent).iter().for_each(|datagram| client.receive(datagram));
+            now += Duration::from_millis(10);
+            if taken.len() == 41 && to_send.len() == 0 && broker.is_settled() {
+                break;
+            }
+        }
+        assert!(taken[1..].iter().copied().eq((0..40).map(|size_bytes| command(0, size_bytes).len())), "seed {seed}");
+        let mut rest = &client.bytes_received[..];
+        for expected in sizes.iter().map(|size_bytes| command(0, *size_bytes)) {
+            assert_eq!(rest[ID.end..expected.len()], expected[ID.end..], "seed {seed}");
+            rest = &rest[expected.len()..];
+        }
+        assert!(rest.is_empty());
+    }
+}
+
+#[test]
+fn an_address_that_never_answers_is_sent_little_and_given_up() {
+    let start = Instant::now();
+    let (mut broker, mut now, mut sent_bytes) = (conversation(start), start, 0);
+    broker.receive(&login(), now).unwrap();
+    broker.receive(&packet::keep_alive(-4), now).unwrap();
+    while let Ok(datagram) = broker.poll(now) {
+        match datagram {
+            Some(datagram) => sent_bytes += datagram.len(),
+            None => now = broker.deadline(),
+        }
+        assert!(!broker.has_command());
+    }
+    assert_eq!(now - start, Duration::from_secs(10));
+    assert!(sent_bytes <= 150, "{sent_bytes}");
+}
+
+#[test]
+fn a_datagram_that_is_gone_for_good_ends_the_conversation() {
+    let now = Instant::now();
+    let mut broker = conversation(now);
+    broker.receive(&login(), now).unwrap();
+    broker.receive(&command(3, 0), now).unwrap();
+    assert!(broker.poll(now + Duration::from_secs(6)).unwrap_err().contains("datagram 2 was lost"));
+    assert_eq!((broker.take_command(), broker.take_command()), (Some(login()), None));
+}
+
+#[test]
+fn fragments_of_two_threads_are_told_apart() {
+    let (first, second) = (command(5, 30), command(6, 31));
+    let mut joiner = Joiner::default();
+    let mut add =
+        |id, arrival, data: &[u8], is_last| joiner.add(Fragment { id, arrival, data: data.into(), is_last }, 999);
+    // The thread with the later number got the socket first.
+    assert_eq!(add(5, 3, &first[..20], false), Ok(None));
+    assert_eq!(add(6, 1, &second[..20], false), Ok(None));
+    assert_eq!(add(7, 2, &second[20..], true), Ok(Some(second)));
+    assert!(add(8, 4, &first[21..], true).unwrap_err().contains("do not add up"));
+}
+
+#[test]
+fn bad_datagrams_are_named() {
+    let now = Instant::now();
+    let huge = [&[0x7f, 0, 0, 0, 23, 0, 0, 0, 1][..], &[0; 9]].concat();
+    for (datagram, cause) in [
+        (b"GET / HTTP/1.1".to_vec(), "not that of the datagram"),
+        (vec![0, 0], "needs 4 bytes"),
+        (packet::fragment(1, b"no start of a frame", true), "belongs to no frame"),
+        (packet::fragment(1, &huge, false), "above the limit"),
+    ] {
+        assert!(conversation(now).receive(&datagram, now).unwrap_err().contains(cause), "{cause}");
+    }
+    let mut broker = conversation(now);
+    assert!((2..99).any(|id| broker.receive(&command(id, 4000), now).is_err_and(|it| it.contains("over 65536 bytes"))));
+}
