@@ -88,7 +88,7 @@
         <version>3.5.3</version>
         <configuration>
           <!-- The heap holds a few copies of the 100 MB message. XStream reads and writes exceptions by reflection. -->
-          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx1g --add-opens java.base/java.lang=ALL-UNNAMED --add-opens java.base/java.util=ALL-UNNAMED</argLine>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xmx1g --add-opens java.base/java.lang=ALL-UNNAMED --add-opens java.base/java.util=ALL-UNNAMED --add-opens java.transaction.xa/javax.transaction.xa=ALL-UNNAMED</argLine>
           <trimStackTrace>true</trimStackTrace>
           <runOrder>alphabetical</runOrder>
           <systemPropertyVariables>

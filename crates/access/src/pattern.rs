@@ -22,6 +22,18 @@ pub(crate) fn covers<'a>(granted: impl Iterator<Item = &'a str>, wanted: &str) -
     }
 }
 
+/// Whether some name matches both.
+pub(crate) fn overlap(one: &str, other: &str) -> bool {
+    let (mut one, mut other) = (one.split('.'), other.split('.'));
+    loop {
+        match (one.next(), other.next()) {
+            (Some(ANY_REST), _) | (_, Some(ANY_REST)) | (None, None) => return true,
+            (Some(one), Some(other)) if one == other || one == ANY_ONE || other == ANY_ONE => {}
+            _ => return false,
+        }
+    }
+}
+
 /// A pattern with a user's name in place of [`OWN_NAME`]. `None` for a name that would reach beyond its own segment.
 pub(crate) fn personal(pattern: &str, name: &str) -> Option<String> {
     (!name.is_empty() && !name.contains(['.', '*', '>', ','])).then(|| pattern.replace(OWN_NAME, name))

@@ -135,21 +135,35 @@ impl Principal {
         } else if address.kind.is_temporary() {
             settings.temporary.as_ref().is_none_or(|grants| self.is_among(grants.of(right)))
         } else {
-            pattern::covers(self.patterns(right, address.kind).iter().map(AsRef::as_ref), &address.name)
+            pattern::covers(
+                self.granted(right, address.kind, Some(&address.name)).iter().map(AsRef::as_ref),
+                &address.name,
+            )
         }
     }
 
-    /// The patterns of the queues, or of the topics, on which it has a right.
+    /// The patterns of the queues, or of the topics, on all of which it has a right.
     pub fn patterns(&self, right: Right, kind: AddressKind) -> Vec<Cow<'_, str>> {
+        self.granted(right, kind, None)
+    }
+
+    /// Leaves out a rule's pattern if one of its exceptions overlaps what is `wanted`, or else the pattern itself.
+    fn granted(&self, right: Right, kind: AddressKind, wanted: Option<&str>) -> Vec<Cow<'_, str>> {
         let Some(rules) = &self.0.directory.settings.rules else { return vec![">".into()] };
-        let granted = rules.iter().filter(|rule| self.is_among(rule.grants.of(right))).flat_map(|rule| &rule.patterns);
-        let names = granted.filter(|granted| granted.kind == kind).map(|granted| &*granted.name);
-        names
-            .filter_map(|name| match name.contains(pattern::OWN_NAME) {
-                true => pattern::personal(name, self.name()).map(Cow::Owned),
-                false => Some(name.into()),
-            })
-            .collect()
+        let own = |name| match str::contains(name, pattern::OWN_NAME) {
+            true => pattern::personal(name, self.name()).map(Cow::Owned),
+            false => Some(Cow::Borrowed(name)),
+        };
+        let mut granted = Vec::new();
+        for rule in rules.iter().filter(|rule| self.is_among(rule.grants.of(right))) {
+            let is_excepted = |name: &str| {
+                let mut exceptions = rule.exceptions.iter().filter(|exception| exception.kind == kind);
+                exceptions.any(|exception| own(&exception.name).is_none_or(|it| pattern::overlap(&it, name)))
+            };
+            let names = rule.patterns.iter().filter(|it| it.kind == kind).filter_map(|it| own(&it.name));
+            granted.extend(names.filter(|name| !is_excepted(wanted.unwrap_or(name))));
+        }
+        granted
     }
 
     pub fn role(&self) -> Role {

@@ -106,6 +106,8 @@ impl Grants {
 pub struct Rule {
     /// Queues and topics, none of them composite. The segment `{user}` stands for the principal's name.
     pub patterns: Vec<Address>,
+    /// The rule says nothing of these, nor of a pattern that can reach one of them.
+    pub exceptions: Vec<Address>,
     pub grants: Grants,
 }
 

@@ -73,7 +73,10 @@ fn a_fleet_with_one_password_shares_a_check_and_then_needs_none() {
 fn an_internal_principal_follows_the_rules_in_force() {
     let granting = |pattern: &str| {
         let grants = Grants { write: vec!["bridges".into()], ..Grants::default() };
-        Settings { rules: Some(vec![Rule { patterns: vec![Address::topic(pattern)], grants }]), ..Settings::default() }
+        Settings {
+            rules: Some(vec![Rule { patterns: vec![Address::topic(pattern)], exceptions: Vec::new(), grants }]),
+            ..Settings::default()
+        }
     };
     let access = Access::new(granting("a.>"));
     let mut admission = access.admit(access.internal("dds", &["bridges".into()]), PEER, Waker::noop().clone()).unwrap();

@@ -56,7 +56,7 @@ async fn admit_and_route(admin: Arc<Admin>, link: Arc<Link>, request: Request) -
     let headers = &head.headers;
     if head.method == Method::HEAD && headers.contains_key("clientid") {
         let hint = "give such clients a listener with the scheme openwire+http";
-        tracing::warn!(peer = %link.visitor.address, hint, "a client of OpenWire over HTTP came to the management port");
+        tracing::warn!(peer = %link.visitor.address, hint, "an OpenWire client came to the management port");
         return Err(ApiError::invalid("this is the management port, and serves no OpenWire").hint(hint));
     }
     let host = text(headers, "host").unwrap_or_default();

@@ -11,6 +11,7 @@ mod dialect;
 mod fields;
 mod filter;
 mod large;
+pub mod management;
 mod message;
 mod names;
 mod packet;

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::draft::{Draft, Table, Value};
+use crate::jaas::Flavour;
 use crate::node::{Attribute, Node};
 use crate::report::{Setting, Status};
 use crate::{ImportError, jaas};
@@ -14,6 +15,8 @@ const STOCK_LOGINS: [(&str, &str); 4] =
 #[derive(Default)]
 pub struct User {
     pub password: Option<String>,
+    /// Its password is a hash, as `password_hash` takes it.
+    pub is_hashed: bool,
     pub certificate: Option<String>,
     pub groups: BTreeSet<String>,
 }
@@ -41,13 +44,26 @@ pub fn translate(plugin: &Node, draft: &mut Draft<'_>) -> Result<bool, ImportErr
         simple(plugin, &mut logins)?;
     } else {
         let by_certificate = plugin.is("jaasCertificateAuthenticationPlugin");
-        jaas::read(domain("configuration", "activemq-domain")?, by_certificate, draft, &mut logins).map_err(fail)?;
+        jaas::read(domain("configuration", "activemq-domain")?, Flavour::Classic, by_certificate, draft, &mut logins)
+            .map_err(fail)?;
         if plugin.is("jaasDualAuthenticationPlugin") {
-            jaas::read(domain("sslConfiguration", "activemq-ssl-domain")?, true, draft, &mut logins).map_err(fail)?;
+            jaas::read(domain("sslConfiguration", "activemq-ssl-domain")?, Flavour::Classic, true, draft, &mut logins)
+                .map_err(fail)?;
         }
         plugin.take("discoverLoginConfig");
     }
     refuse_the_unknown(plugin)?;
+    let note = write(&mut logins, draft).map_err(fail)?;
+    if plugin.is("jaasDualAuthenticationPlugin") {
+        plugin.verdict.approximate(note + ". A password also counts on a listener that asks for certificates");
+    } else {
+        plugin.verdict.honour(note);
+    }
+    Ok(!logins.users.is_empty())
+}
+
+/// Returns a note of what was written.
+pub fn write(logins: &mut Logins, draft: &mut Draft<'_>) -> Result<String, String> {
     // Java makes such users of a licence in the wrong kind of comment. Leaving one out admits nobody.
     logins.users.retain(|name, user| {
         user.password.take_if(|password| password.is_empty());
@@ -60,36 +76,31 @@ pub fn translate(plugin: &Node, draft: &mut Draft<'_>) -> Result<bool, ImportErr
         can_log_in
     });
     if logins.users.is_empty() && logins.anonymous.is_none() {
-        return Err(fail("it has no users, and with none Trunkline would admit every local client".into()));
+        return Err("it has no users, and with none Trunkline would admit every local client".into());
     }
     for (name, user) in &logins.users {
         let mut table = Table::new("[[security.user]]").with("name", &**name);
         if let Some(password) = &user.password {
             if is_encrypted(password) {
-                return Err(fail(format!("the password of {name} is encrypted; give it in plain text")));
+                return Err(format!("the password of {name} is encrypted; give it in plain text"));
             } else if STOCK_LOGINS.contains(&(&**name, &**password)) {
                 let note = "this is a password that ActiveMQ ships with; change it before others can reach the broker";
                 draft.remarks.push(Setting::new(&format!("security/user[{name}]"), Status::Approximated, note));
             }
-            table.set("password", &**password);
+            table.set(if user.is_hashed { "password_hash" } else { "password" }, &**password);
         }
         table.set("groups", Value::list(&user.groups));
         user.certificate.iter().for_each(|subject| table.set("certificates", Value::list([subject])));
-        draft.add(table).map_err(|cause| fail(format!("the user {name}: {cause}")))?;
+        draft.add(table).map_err(|cause| format!("the user {name}: {cause}"))?;
     }
     let mut note = format!("{} users are imported; `trunkline user hash` hides a password", logins.users.len());
     if let Some((user, group)) = &logins.anonymous {
         draft.security.set("allow_anonymous", true);
-        draft.security.try_set("anonymous_user", &**user, draft.check).map_err(fail)?;
-        draft.security.try_set("anonymous_groups", Value::list([group]), draft.check).map_err(fail)?;
+        draft.security.try_set("anonymous_user", &**user, draft.check)?;
+        draft.security.try_set("anonymous_groups", Value::list([group]), draft.check)?;
         note += &format!(". Clients without credentials are {user}, and a wrong password is refused");
     }
-    if plugin.is("jaasDualAuthenticationPlugin") {
-        plugin.verdict.approximate(note + ". A password also counts on a listener that asks for certificates");
-    } else {
-        plugin.verdict.honour(note);
-    }
-    Ok(!logins.users.is_empty())
+    Ok(note)
 }
 
 fn simple(plugin: &Node, logins: &mut Logins) -> Result<(), ImportError> {
@@ -102,7 +113,7 @@ fn simple(plugin: &Node, logins: &mut Logins) -> Result<(), ImportError> {
         let groups = groups.into_iter().map(String::from).collect();
         logins
             .users
-            .insert(name.text().into(), User { password: Some(password.value.clone()), certificate: None, groups });
+            .insert(name.text().into(), User { password: Some(password.value.clone()), groups, ..User::default() });
         node.verdict.honour("it is a [[security.user]]");
     }
     let text =

@@ -71,10 +71,16 @@ pub fn translate(broker: &Node, console_port: Option<u16>, draft: &mut Draft<'_>
         let (statuses, notes): (Vec<_>, Vec<_>) = each.collect::<Result<_, _>>()?;
         uris.verdict.give(statuses.into_iter().max().unwrap_or(Status::Honoured), notes.join(". "));
     }
+    write_listeners(console_port, draft);
+    Ok(())
+}
+
+/// Adds the management port to those that the file has.
+pub fn write_listeners(console_port: Option<u16>, draft: &mut Draft<'_>) {
     if draft.listeners.is_empty() {
         let note = "no connector was imported, so Trunkline listens on its standard ports of 127.0.0.1";
         draft.remarks.push(Setting::new("listeners", Status::Approximated, note));
-        return Ok(());
+        return;
     }
     let (mut listeners, port) = (draft.listeners.clone(), console_port.unwrap_or(MANAGEMENT_PORT));
     if !listeners.iter().any(|uri| port_of(uri) == Some(port)) {
@@ -85,14 +91,17 @@ pub fn translate(broker: &Node, console_port: Option<u16>, draft: &mut Draft<'_>
         draft.remarks.push(Setting::new("console", Status::Approximated, &note));
     }
     draft.root.set("listeners", Value::list(listeners));
-    Ok(())
 }
 
 fn loads(uri: &str, check: Check<'_>) -> Result<(), String> {
     check(&Table::default().with("listeners", uri).to_string())
 }
 
-fn listen(connector: &Node, uri: Option<&Attribute>, draft: &mut Draft<'_>) -> Result<(Status, String), ImportError> {
+pub fn listen(
+    connector: &Node,
+    uri: Option<&Attribute>,
+    draft: &mut Draft<'_>,
+) -> Result<(Status, String), ImportError> {
     let Some(uri) = uri else { return Ok((Status::Unsupported, "it has no uri".into())) };
     let mut departures = Vec::new();
     let (base, query) = uri.text().split_once('?').unwrap_or((uri.text(), ""));

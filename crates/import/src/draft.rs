@@ -59,7 +59,7 @@ impl Value {
 #[derive(Debug, Clone, Default)]
 pub struct Table {
     /// Such as `[[policy]]`. The root has none.
-    header: &'static str,
+    pub header: &'static str,
     pub keys: Vec<(&'static str, Value)>,
 }
 
@@ -151,8 +151,8 @@ impl<'a> Draft<'a> {
         Ok(note)
     }
 
-    pub fn to_toml(&self) -> String {
-        let mut text = format!("# Imported from ActiveMQ's configuration.{}", self.root);
+    pub fn to_toml(&self, product: &str) -> String {
+        let mut text = format!("# Imported from {product}'s configuration.{}", self.root);
         let sections = [&self.tls, &self.security].into_iter().filter(|table| !table.keys.is_empty());
         let policies = self.policies.iter().map(|(_, table)| table).filter(|table| table.keys.len() > 1);
         for table in sections.chain(&self.tables).chain(policies) {

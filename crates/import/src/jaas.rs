@@ -10,6 +10,14 @@ use crate::node::{no_value, split_list};
 use crate::placeholders::Placeholders;
 
 const PACKAGE: &str = "org.apache.activemq.jaas.";
+const ARTEMIS_PACKAGE: &str = "org.apache.activemq.artemis.spi.core.security.jaas.";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Flavour {
+    Classic,
+    /// Its groups are roles, and its modules are offered a password and a certificate at once.
+    Artemis,
+}
 
 struct Module {
     class: String,
@@ -19,21 +27,49 @@ struct Module {
 }
 
 /// Adds the users of one domain. A plugin offers its modules either certificates or passwords.
-pub fn read(domain: &str, by_certificate: bool, draft: &Draft<'_>, logins: &mut Logins) -> Result<(), String> {
+pub fn read(
+    domain: &str,
+    flavour: Flavour,
+    by_certificate: bool,
+    draft: &Draft<'_>,
+    logins: &mut Logins,
+) -> Result<(), String> {
     let named = draft.placeholders.get("java.security.auth.login.config");
     let path = draft.placeholders.locate(named.map_or("login.config", |path| path.trim_start_matches('=')))?;
     let elsewhere =
         |cause| format!("{cause}; put it beside the XML, or name it with -D java.security.auth.login.config=FILE");
-    let modules = modules(&files::read_named(&path).map_err(elsewhere)?.text, domain);
+    read_text(
+        (&files::read_named(&path).map_err(elsewhere)?.text, &path),
+        domain,
+        flavour,
+        by_certificate,
+        draft,
+        logins,
+    )
+}
+
+pub fn read_text(
+    (text, path): (&str, &Path),
+    domain: &str,
+    flavour: Flavour,
+    by_certificate: bool,
+    draft: &Draft<'_>,
+    logins: &mut Logins,
+) -> Result<(), String> {
+    let (is_artemis, modules) = (flavour == Flavour::Artemis, modules(text, domain));
+    let (package, group) = if is_artemis { (ARTEMIS_PACKAGE, "role") } else { (PACKAGE, "group") };
     let modules = modules.ok_or_else(|| format!("{} has no well-formed domain {domain}", path.display()))?;
     for (at, module) in modules.iter().enumerate() {
-        let files = Files { module, directory: path.parent().unwrap_or(&path), placeholders: draft.placeholders };
-        match module.class.strip_prefix(PACKAGE) {
+        let files = Files { module, group, directory: path.parent().unwrap_or(path), placeholders: draft.placeholders };
+        match module.class.strip_prefix(package) {
             Some("PropertiesLoginModule") if !by_certificate => files.add_users("properties", logins)?,
-            Some("TextFileCertificateLoginModule") if by_certificate => files.add_users("textfiledn", logins)?,
+            Some("TextFileCertificateLoginModule") if by_certificate || is_artemis => {
+                files.add_users("textfiledn", logins)?
+            }
             Some("GuestLoginModule") => {
-                let option = |name, default: &str| files.option(name).map(|value| value.unwrap_or(default.into()));
-                logins.anonymous = Some((option("guest.user", "guest")?, option("guest.group", "guests")?));
+                let option =
+                    |name: &str, default: &str| files.option(name).map(|value| value.unwrap_or(default.into()));
+                logins.anonymous = Some((option("guest.user", "guest")?, option(&format!("guest.{group}"), "guests")?));
             }
             _ => return Err(format!("its login module {} is not supported here", module.class)),
         }
@@ -46,6 +82,8 @@ pub fn read(domain: &str, by_certificate: bool, draft: &Draft<'_>, logins: &mut 
 
 struct Files<'a> {
     module: &'a Module,
+    /// What its options call a group.
+    group: &'a str,
     directory: &'a Path,
     placeholders: &'a Placeholders,
 }
@@ -66,10 +104,13 @@ impl Files<'_> {
 
     fn add_users(&self, kind: &str, logins: &mut Logins) -> Result<(), String> {
         let (users, mut groups) = (self.pairs(kind, "user")?, HashMap::<_, BTreeSet<_>>::new());
-        for (group, members) in self.pairs(kind, "group")? {
+        for (group, members) in self.pairs(kind, self.group)? {
             for member in split_list(&members) {
                 groups.entry(member.to_owned()).or_default().insert(group.clone());
             }
+        }
+        if self.option("properties.password.codec")?.is_some() {
+            return Err("its passwords are encoded by Java code".into());
         }
         for (name, secret) in users {
             let (groups, is_known) = (groups.remove(&name).unwrap_or_default(), logins.users.contains_key(&name));

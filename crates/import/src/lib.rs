@@ -1,9 +1,10 @@
-//! Turns ActiveMQ's `activemq.xml` into Trunkline's TOML, with a verdict on every setting. Internal to Trunkline: no
-//! API stability is promised. `docs/migration.md` is the reference.
+//! Turns ActiveMQ's `activemq.xml` and Artemis's `broker.xml` into Trunkline's TOML, with a verdict on every setting.
+//! Internal to Trunkline: no API stability is promised. `docs/migration.md` is the reference.
 //!
 //! The XML becomes a tree in which Spring's ways of writing a bean all look alike. Each translator judges the parts
 //! that it knows, and the report then lists the whole tree, so what none of them knew is still named.
 
+mod artemis;
 mod authentication;
 mod authorization;
 mod bridges;
@@ -71,12 +72,32 @@ impl fmt::Display for ImportError {
 
 impl std::error::Error for ImportError {}
 
-pub fn import(file: &Path, variables: &Variables, check: Check<'_>) -> Result<Import, ImportError> {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Product {
+    ActiveMq,
+    Artemis,
+}
+
+impl Product {
+    /// Whose configuration an XML file is.
+    pub fn of(file: &Path) -> Self {
+        if artemis::is_broker_xml(file) { Self::Artemis } else { Self::ActiveMq }
+    }
+}
+
+pub fn import(product: Product, file: &Path, variables: &Variables, check: Check<'_>) -> Result<Import, ImportError> {
+    if product == Product::Artemis {
+        return artemis::import(file, variables, check);
+    }
     let beans = Beans::read(file, variables)?;
     let Some(broker) = beans.brokers.first() else {
         let imports = beans.settings.iter().map(|setting| format!("\n  {}: {}", setting.path, setting.note));
+        let hint = match file.is_file().then(|| Product::of(file)) {
+            Some(Product::Artemis) => "this is Artemis's; use `trunkline import artemis`",
+            _ => "name the file that ActiveMQ starts from, usually conf/activemq.xml",
+        };
         return Err(ImportError(format!(
-            "{}: there is no <broker> in it{}\nhint: name the file that ActiveMQ starts from, usually conf/activemq.xml",
+            "{}: there is no <broker> in it{}\nhint: {hint}",
             file.display(),
             imports.collect::<String>()
         )));
@@ -96,9 +117,13 @@ pub fn import(file: &Path, variables: &Variables, check: Check<'_>) -> Result<Im
     let mut settings = beans.settings.clone();
     report::list(broker, "", &mut settings)?;
     beans.brokers.iter().skip(1).for_each(|other| report::list_other_broker(other, &mut settings));
+    finish(file, draft, settings, "ActiveMQ")
+}
+
+fn finish(file: &Path, mut draft: Draft<'_>, mut settings: Vec<Setting>, product: &str) -> Result<Import, ImportError> {
     settings.append(&mut draft.remarks);
-    let config = draft.to_toml();
-    check(&config)
+    let config = draft.to_toml(product);
+    (draft.check)(&config)
         .map_err(|cause| ImportError(format!("{}: its settings do not fit together: {cause}", file.display())))?;
     Ok(Import { config, settings })
 }

@@ -111,6 +111,10 @@ pub struct Node {
     pub attributes: Vec<Attribute>,
     pub children: Vec<Node>,
     pub text: String,
+    /// Where the text is a value, as in Artemis's file: the first placeholder in it that has none.
+    pub placeholder: Option<String>,
+    /// And whether it rests on a guess at where the broker is installed.
+    pub is_guessed: bool,
     pub verdict: Verdict,
     /// Whether its parts are reported one by one. Otherwise its verdict is theirs.
     pub is_open: Cell<bool>,

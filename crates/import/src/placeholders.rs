@@ -11,8 +11,8 @@ const STEPS_MAX: usize = 100;
 const VALUE_BYTES_MAX: usize = 64 << 10;
 /// All values together, so that a small file cannot fill memory.
 pub const FILLED_BYTES_MAX: usize = 64 << 20;
-/// Where ActiveMQ's start script takes `-D` from.
-const OPTION_VARIABLES: [&str; 2] = ["ACTIVEMQ_OPTS", "ACTIVEMQ_SSL_OPTS"];
+/// Where the start scripts of ActiveMQ and Artemis take `-D` from.
+const OPTION_VARIABLES: [&str; 4] = ["ACTIVEMQ_OPTS", "ACTIVEMQ_SSL_OPTS", "JAVA_ARGS", "JAVA_ARGS_APPEND"];
 
 pub struct Placeholders {
     directory: PathBuf,
@@ -43,13 +43,16 @@ impl Placeholders {
         self.defined.get(name).or(self.loaded.get(name)).or(self.environment.get(name)).or_else(variable)
     }
 
-    /// As in a stock installation, where the file is in `conf`.
+    /// As in a stock installation, where the file is in `conf`, or in Artemis's `etc`.
     fn guess(&self, name: &str) -> Option<String> {
-        let base = self.get("activemq.base").or(self.get("activemq.home")).map(PathBuf::from);
+        let base = ["activemq.base", "activemq.home", "artemis.instance"]
+            .iter()
+            .find_map(|name| self.get(name))
+            .map(PathBuf::from);
         let base = base.unwrap_or_else(|| self.directory.parent().unwrap_or(&self.directory).into());
         let path = match name {
-            "activemq.conf" => self.directory.clone(),
-            "activemq.base" | "activemq.home" => base,
+            "activemq.conf" | "artemis.instance.etc" => self.directory.clone(),
+            "activemq.base" | "activemq.home" | "artemis.instance" => base,
             "activemq.data" => base.join("data"),
             _ => return None,
         };

@@ -75,7 +75,7 @@ const NOTES: &[(&str, Status, &str)] = &[
 /// An element with one of these in its name is never passed over.
 const SECURITY_WORDS: [&str; 5] = ["authenticat", "authoriz", "authoris", "shiro", "jaas"];
 /// Attributes that tell one element from its siblings.
-const LABELS: [&str; 5] = ["name", "username", "physicalName", "queue", "topic"];
+const LABELS: [&str; 6] = ["name", "username", "physicalName", "queue", "topic", "match"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
@@ -126,15 +126,23 @@ fn step(node: &Node) -> String {
     }
 }
 
+fn known_verdict(name: &str) -> Option<(Status, &'static str)> {
+    let is_it = |known: &str| match known.strip_suffix('*') {
+        Some(start) => name.to_lowercase().starts_with(start),
+        None => known.eq_ignore_ascii_case(name),
+    };
+    let known = NOTES.iter().chain(crate::artemis::NOTES).find(|(names, ..)| names.split(' ').any(is_it));
+    known.map(|(_, status, note)| (*status, *note))
+}
+
 fn default_verdict(name: &str) -> (Status, &'static str) {
-    let known = NOTES.iter().find(|(names, ..)| names.split(' ').any(|known| known.eq_ignore_ascii_case(name)));
-    known.map_or((Status::Unsupported, "Trunkline has no such setting, or it is misspelt"), |it| (it.1, it.2))
+    known_verdict(name).unwrap_or((Status::Unsupported, "Trunkline has no such setting, or it is misspelt"))
 }
 
 pub fn list(node: &Node, parent: &str, settings: &mut Vec<Setting>) -> Result<(), ImportError> {
     // A wrapper often has its child's name, which says nothing twice.
     let path = match step(node) {
-        _ if parent.is_empty() => "broker".to_owned(),
+        _ if parent.is_empty() => if node.is("core") { "core" } else { "broker" }.to_owned(),
         step if parent.rsplit('/').next() == Some(&step) => parent.to_owned(),
         step => format!("{parent}/{step}"),
     };
@@ -142,7 +150,8 @@ pub fn list(node: &Node, parent: &str, settings: &mut Vec<Setting>) -> Result<()
         Judgement::Given(status, note) => settings.push(Setting::new(&path, *status, note)),
         Judgement::Pending if !node.is_open.get() => {
             let is_guard = |node: &&Node| SECURITY_WORDS.iter().any(|word| node.name.to_lowercase().contains(word));
-            if let Some(guard) = node.descendants().into_iter().find(is_guard) {
+            let mut guards = node.descendants().into_iter().filter(is_guard);
+            if let Some(guard) = guards.find(|guard| known_verdict(&guard.name).is_none()) {
                 return Err(guard.unsafe_to_drop(guard, format!("Trunkline has nothing like it at {path}")));
             }
             let (status, note) = default_verdict(&node.name);

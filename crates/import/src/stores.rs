@@ -100,7 +100,7 @@ fn database(adapter: &Node, draft: &mut Draft<'_>) {
 }
 
 /// `None` unless it is a data source for PostgreSQL.
-fn url_of(source: &Node) -> Option<Result<String, String>> {
+pub fn url_of(source: &Node) -> Option<Result<String, String>> {
     let text = |names: &[&str]| names.iter().find_map(|name| source.raw(name)).map(|attribute| attribute.text());
     let (place, query) = match text(&URL) {
         Some(url) => url.strip_prefix("jdbc:postgresql:").map(|rest| rest.split_once('?').unwrap_or((rest, "")))?,

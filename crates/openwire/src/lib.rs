@@ -40,7 +40,7 @@ pub use ids::{
     XaTransactionId,
 };
 pub use message::{Blob, WireMessage};
-pub use moved::MovedTo;
+pub use moved::{MovedTo, StoredForm};
 pub use negotiation::{FRAME_BYTES_DEFAULT, LINK_PROVIDER, Settings, UnsupportedVersion, VERSIONS, WireFormatInfo};
 pub use primitives::{VALUES_MAX, decode_properties, encode_properties};
 pub use sharing::Sharing;

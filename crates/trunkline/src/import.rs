@@ -1,4 +1,4 @@
-//! `trunkline import activemq`: prints the TOML for an `activemq.xml`, and reports on each of its settings.
+//! `trunkline import`: prints the TOML for an `activemq.xml` or a `broker.xml`, and reports on each of its settings.
 
 use std::io::Write;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use serde_json::json;
-use trunkline_import::{Import, Setting, Status};
+use trunkline_import::{Import, Product, Setting, Status};
 use trunkline_server::Config;
 
 use crate::failure::Failure;
@@ -20,18 +20,23 @@ pub struct Args {
 #[derive(clap::Subcommand)]
 enum Source {
     /// Read an activemq.xml, and the files that it names
-    Activemq {
-        file: PathBuf,
-        /// Write the TOML to this file, which only its owner may read, instead of standard output
-        #[arg(long, short, value_name = "FILE")]
-        output: Option<PathBuf>,
-        /// The value of a placeholder, as for Java; may be repeated
-        #[arg(short = 'D', long = "define", value_name = "NAME=VALUE", value_parser = definition)]
-        defined: Vec<(String, String)>,
-        /// Print the TOML and the report as one JSON object
-        #[arg(long)]
-        json: bool,
-    },
+    Activemq(Options),
+    /// Read Artemis's broker.xml, and the files of its users beside it
+    Artemis(Options),
+}
+
+#[derive(clap::Args)]
+struct Options {
+    file: PathBuf,
+    /// Write the TOML to this file, which only its owner may read, instead of standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The value of a placeholder, as for Java; may be repeated
+    #[arg(short = 'D', long = "define", value_name = "NAME=VALUE", value_parser = definition)]
+    defined: Vec<(String, String)>,
+    /// Print the TOML and the report as one JSON object
+    #[arg(long)]
+    json: bool,
 }
 
 fn definition(text: &str) -> Result<(String, String), &'static str> {
@@ -39,9 +44,12 @@ fn definition(text: &str) -> Result<(String, String), &'static str> {
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
-    let Source::Activemq { file, output, defined, json } = args.source;
+    let (product, Options { file, output, defined, json }) = match args.source {
+        Source::Activemq(options) => (Product::ActiveMq, options),
+        Source::Artemis(options) => (Product::Artemis, options),
+    };
     let Import { config, settings } =
-        Config::import_activemq(&file, defined).map_err(|error| Failure::new(error.to_string()))?;
+        Config::import(product, &file, defined).map_err(|error| Failure::new(error.to_string()))?;
     if let Some(output) = &output {
         if output.canonicalize().is_ok_and(|output| file.canonicalize().is_ok_and(|file| file == output)) {
             return Err(Failure::new("--output names the file that is being imported").hint("name a new .toml file"));

@@ -71,7 +71,7 @@ enum Command {
     Idl(idl::Args),
     /// Turn another broker's configuration into Trunkline's, and report on each setting
     Import(import::Args),
-    /// Move messages, schedules and durable subscriptions from a running ActiveMQ into Trunkline
+    /// Move messages, schedules and durable subscriptions from a running ActiveMQ or Artemis into Trunkline
     Drain(drain::Args),
 }
 

@@ -1,4 +1,4 @@
-//! Joins a client's commands to a session. Both ways they are whole frames: loosely encoded, with their size and no cache.
+//! Joins a client's commands to a session. Both ways they are whole frames: loose, with a size and no cache.
 
 use std::future::pending;
 use std::io;

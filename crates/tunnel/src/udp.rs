@@ -13,7 +13,7 @@ use crate::datagram::{Conversation, Packet, RESET};
 use crate::pipe::{self, Pipe};
 use crate::{Host, Visitor};
 
-/// Addresses that may be forged, and so cost their sender nothing. Further ones are ignored, and the Java client tries again.
+/// Addresses that may be forged, and so cost their sender nothing. Further ones are ignored, and ask again.
 const UNVERIFIED_MAX: usize = 1024;
 /// Datagrams that wait for one conversation's task. Further ones are as good as lost on the way.
 const WAITING_MAX: usize = 4096;
@@ -109,7 +109,7 @@ impl Peer {
         tokio::join!(session, converse);
     }
 
-    /// Returns when the session has ended and the client has its last words; with no session, once the client is verified.
+    /// Returns when the client has the session's last words; with no session, once the client is verified.
     async fn converse(&mut self, pipe: Option<Pipe>) -> Result<(), String> {
         let (to_session, mut from_session) = pipe.map(|pipe| (pipe.to_session, pipe.from_session)).unzip();
         let mut has_ended = false;

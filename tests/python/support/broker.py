@@ -88,6 +88,8 @@ class Broker:
         self._environment = os.environ | (environment or {})
         if kind in PEER_PORTS:
             command = [ROOT / "scripts/peers" / kind, self.data, "--bind", self.host]
+        elif kind == "artemis":
+            command = [ROOT / "scripts/peers/artemis", self.data, self.host]
         elif arguments is None:
             command = [TRUNKLINE, "serve", "--data", self.data, "--bind", self.host, *options]
         else:

@@ -24,9 +24,9 @@ impl Client {
         self.check_read(topic, false)?;
         let interest = Interest {
             not_from: name.client_id.clone().filter(|_| no_local),
+            shared: name.client_id.is_none(),
             name: Some(name),
             durable: true,
-            shared: false,
             leased: false,
             topic: topic.clone(),
             selector: selector.map(str::trim).filter(|text| !text.is_empty()).map(Into::into),
@@ -35,16 +35,20 @@ impl Client {
         self.broker.ensure_subscription(interest, &mut self.turn)
     }
 
-    /// Adds a message to a local transaction, for `subscription` alone or else for the queue that it names.
+    /// Adds a message to a local transaction, for `subscription` alone or else for the queue that it names. One for
+    /// a queue may be due later; a schedule remembers only a destination, so it then goes by that one's routes.
     pub fn send_moved(
         &mut self,
         message: Message,
         subscription: Option<&SubscriptionName>,
+        deliver_at_ms: u64,
         transaction: TransactionId,
     ) -> Result<(), BrokerError> {
         let berth = self.berth(&message.envelope.destination, subscription);
         let berth = Some(berth.inspect_err(|error| self.doom(transaction, error))?);
-        let submission = Submission { berth, has_directives: false, ..Submission::new(Arc::new(message)) };
+        let berth = berth.filter(|_| deliver_at_ms <= self.turn.now_ms || subscription.is_some());
+        let submission =
+            Submission { berth, deliver_at_ms, has_directives: false, ..Submission::new(Arc::new(message)) };
         self.stage(transaction, submission)
     }
 

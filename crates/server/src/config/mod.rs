@@ -120,7 +120,7 @@ impl Config {
     pub fn read_under(path: &Path, flags: Option<&DdsFlags>) -> Result<Self, ConfigError> {
         let bytes = document::read_bytes(path)?;
         if trunkline_import::is_xml(path, &bytes) {
-            return Self::read_activemq(path);
+            return Self::read_xml(path);
         }
         Document::decode(path, &bytes)?.interpret(|root| Self::from_table_under(root, flags))
     }

@@ -137,10 +137,13 @@ fn grants(table: &mut Table<'_>) -> Result<Grants, Mistake> {
 }
 
 fn rule(entry: Value<'_>) -> Result<Rule, Mistake> {
+    let places = |value: Value<'_>| value.each(routes::destination);
     let read =
-        |table: &mut Table<'_>| Ok((table.read("match", |value| value.each(routes::destination))?, grants(table)?));
+        |table: &mut Table<'_>| Ok((table.read("match", places)?, table.read("except", places)?, grants(table)?));
     match entry.table(read)? {
-        (Some(patterns), grants) => Ok(Rule { patterns, grants }),
+        (Some(patterns), exceptions, grants) => {
+            Ok(Rule { patterns, exceptions: exceptions.unwrap_or_default(), grants })
+        }
         _ => Err(entry.mistake("a rule needs destinations; write match = \"queue://orders.>\"")),
     }
 }

@@ -48,7 +48,10 @@ pub(super) fn subscription_name(name: String, client: &Client) -> SubscriptionNa
 
 pub(super) fn moved_subscription(place: MovedTo<'_>) -> Option<SubscriptionName> {
     let MovedTo::Subscription { client_id, name } = place else { return None };
-    Some(SubscriptionName { client_id: Some(client_id.into()), name: name.into() })
+    Some(SubscriptionName {
+        client_id: (client_id != Sharing::NO_CLIENT_ID).then(|| client_id.into()),
+        name: name.into(),
+    })
 }
 
 impl Consumers {

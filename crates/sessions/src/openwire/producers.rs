@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use trunkline_broker::{Barrier, BrokerError, Client, Origin, Outgoing, Producer, Sent};
-use trunkline_openwire::{Identity, MovedTo, ProducerAck, ProducerId, ProducerInfo, TransactionId, WireMessage};
+use trunkline_message::{DecodeError, Envelope, Group, Message, USER_ID};
+use trunkline_openwire::{
+    Identity, MovedTo, ProducerAck, ProducerId, ProducerInfo, StoredForm, TransactionId, WireMessage,
+};
 
 use super::consumers::moved_subscription;
 use super::{Answer, Exception, HEADER_BYTES_MAX, OpenWire, Parked};
@@ -109,7 +112,15 @@ impl OpenWire {
             let is_local = matches!(wire.transaction_id, Some(TransactionId::Local(_)));
             let unfit = || Exception::illegal_state("messages are moved in a local transaction");
             let transaction = transaction.filter(|_| is_local).ok_or_else(unfit)?;
-            client.send_moved(message, moved_subscription(place).as_ref(), transaction)?;
+            let form = StoredForm::read(&wire.cluster);
+            let message = match form {
+                Some(form) => {
+                    unwrapped(form, message.envelope, wire).inspect_err(|error| client.doom(transaction, error))?
+                }
+                None => message,
+            };
+            let deliver_at_ms = form.map_or(0, |form| form.deliver_at_ms);
+            client.send_moved(message, moved_subscription(place).as_ref(), deliver_at_ms, transaction)?;
             return Ok(Sent::Done);
         }
         // A client resends only what it waits for or must not lose, so the rest need not be remembered.
@@ -119,4 +130,19 @@ impl OpenWire {
         });
         Ok(client.send(Outgoing { origin, transaction, is_awaited, ..message.into() })?)
     }
+}
+
+/// The message of another protocol that a moved one wraps.
+fn unwrapped(form: StoredForm, envelope: Envelope, wire: &WireMessage<'_>) -> Result<Message, DecodeError> {
+    let format = crate::FORMATS.0.iter().find(|format| format.id() == form.format);
+    let format = *format.ok_or(DecodeError::UnknownCode { field: "the moved format", code: form.format.0.into() })?;
+    let stored = wire.content.unwrap_or_default();
+    let headers = format.headers(stored)?;
+    let envelope = Envelope {
+        group: headers.group_id.map(|id| Group::new(id.as_bytes(), headers.group_sequence)),
+        has_reply_to: headers.reply_to.is_some(),
+        names_user: headers.user_id.is_some() || headers.properties.get(USER_ID).is_some(),
+        ..envelope
+    };
+    Ok(Message::new(envelope, format, stored.to_vec().into()))
 }

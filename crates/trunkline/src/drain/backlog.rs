@@ -98,7 +98,7 @@ impl Backlog<'_> {
         }
         // None of the recorded messages can come again.
         if remaining.unwrap_or(0) == 0 {
-            self.strike(|_| true)?;
+            self.ledger.strike(&self.place.key(), |_| true)?;
         }
         Ok(remaining.unwrap_or(0))
     }
@@ -177,14 +177,7 @@ impl Backlog<'_> {
     /// Returns how many were new to Trunkline.
     fn transfer(&mut self, consumer: &ConsumerId, batch: &[Dispatch]) -> Result<usize, Fault> {
         let (key, mut change) = (self.place.key(), Change::default());
-        let known: FxHashSet<&str> = (self.ledger.entries.iter())
-            .filter_map(|entry| match &entry.record {
-                Record::Moved { place, ids } if *place == key => Some(ids),
-                _ => None,
-            })
-            .flatten()
-            .map(String::as_str)
-            .collect();
+        let known = self.ledger.moved_ids(&key);
         let (all, mut ids) = (batch.iter().map(|dispatch| identity(&dispatch.id)).collect::<Vec<_>>(), Vec::new());
         for (dispatch, id) in batch.iter().zip(&all).filter(|(_, id)| !known.contains(id.as_str())) {
             let message = dispatch.message();
@@ -203,16 +196,6 @@ impl Backlog<'_> {
             batch.iter().try_for_each(|dispatch| source.acknowledge(consumer, dispatch, Some(transaction)))
         })?;
         let gone: FxHashSet<_> = all.into_iter().collect();
-        self.strike(|ids| ids.iter().all(|id| gone.contains(id))).map(|()| count)
-    }
-
-    fn strike(&mut self, is_over: impl Fn(&[String]) -> bool) -> Result<(), Fault> {
-        let key = self.place.key();
-        let struck = (self.ledger.entries.iter())
-            .filter(|entry| entry.source == self.ledger.source)
-            .filter(|entry| matches!(&entry.record, Record::Moved { place, ids } if *place == key && is_over(ids)))
-            .map(|entry| entry.key())
-            .collect();
-        self.ledger.commit(Change { struck, ..Change::default() })
+        self.ledger.strike(&self.place.key(), |ids| ids.iter().all(|id| gone.contains(id))).map(|()| count)
     }
 }

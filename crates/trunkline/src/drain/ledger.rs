@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use trunkline_message::Address;
 use trunkline_openwire::{
@@ -86,7 +87,7 @@ impl Ledger {
 
     pub fn commit(&mut self, change: Change<'_>) -> Result<(), Fault> {
         let Change { messages, records, struck } = change;
-        let (count, struck): (_, rustc_hash::FxHashSet<_>) = (records.len(), struck.into_iter().collect());
+        let (count, struck): (_, FxHashSet<_>) = (records.len(), struck.into_iter().collect());
         if messages.is_empty() && records.is_empty() && struck.is_empty() {
             return Ok(());
         }
@@ -114,6 +115,25 @@ impl Ledger {
         })?;
         self.entries.retain(|entry| !struck.contains(&entry.dispatch.id));
         self.read(count)
+    }
+
+    /// The messages of a queue or subscription that are on record as moved.
+    pub fn moved_ids(&self, key: &str) -> FxHashSet<&str> {
+        let lists = self.entries.iter().filter_map(|entry| match &entry.record {
+            Record::Moved { place, ids } if place == key => Some(ids),
+            _ => None,
+        });
+        lists.flatten().map(String::as_str).collect()
+    }
+
+    /// Removes those of its records whose messages cannot come again.
+    pub fn strike(&mut self, key: &str, is_over: impl Fn(&[String]) -> bool) -> Result<(), Fault> {
+        let struck = (self.entries.iter())
+            .filter(|entry| entry.source == self.source)
+            .filter(|entry| matches!(&entry.record, Record::Moved { place, ids } if place == key && is_over(ids)))
+            .map(Entry::key)
+            .collect();
+        self.commit(Change { struck, ..Change::default() })
     }
 
     /// Leaves no trace, unless a later run needs one.

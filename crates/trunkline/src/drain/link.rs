@@ -46,6 +46,7 @@ impl fmt::Display for Fault {
 }
 
 /// Where a broker is, and how to log in there.
+#[derive(Clone)]
 pub struct Endpoint {
     pub broker: &'static str,
     pub address: String,
@@ -293,13 +294,15 @@ impl Link {
             return Ok(());
         }
         let bytes = std::mem::take(&mut self.unwritten);
-        self.socket.write(&bytes).map_err(|error| self.lost(error))
+        self.socket.stream.write(&bytes).map_err(|error| self.lost(error))
     }
 
     /// Handles one frame. Returns false if none came in time.
     fn receive(&mut self, patience: Duration) -> Result<bool, Fault> {
         self.flush()?;
-        let Some(frame) = self.socket.read(patience).map_err(|error| self.lost(error))? else { return Ok(false) };
+        let Some(frame) = self.socket.stream.read(patience).map_err(|error| self.lost(error))? else {
+            return Ok(false);
+        };
         self.handle(frame).map_err(|error| self.lost(error)).map(|()| true)
     }
 

@@ -1,5 +1,7 @@
-//! `trunkline drain`: moves what a running ActiveMQ holds into a running Trunkline. `docs/migration.md` is the guide.
+//! `trunkline drain`: moves what a running ActiveMQ or Artemis holds into a running Trunkline. `docs/migration.md` is
+//! the guide.
 
+mod artemis;
 mod backlog;
 mod ledger;
 mod link;
@@ -25,10 +27,10 @@ const CLIENT_ID: &str = "trunkline-drain";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// ActiveMQ's OpenWire address, such as tcp://old:61616
+    /// ActiveMQ's OpenWire address, or Artemis's for Core, such as tcp://old:61616
     #[arg(value_name = "URL")]
     from: String,
-    /// The user to log in to ActiveMQ as
+    /// The user to log in to that broker as
     #[arg(long, env = "ACTIVEMQ_USER", value_name = "USER")]
     from_user: Option<String>,
     /// That user's password; other users of this machine can see an argument, but not the variable
@@ -55,9 +57,18 @@ pub struct Args {
     /// How long to wait for a message or a client id that another connection holds
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = options::duration)]
     wait: Duration,
+    /// Where Artemis takes management messages
+    #[arg(long, value_name = "ADDRESS", default_value = "activemq.management")]
+    management_address: String,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
+}
+
+#[allow(clippy::large_enum_variant, reason = "there is only ever one")]
+enum Source {
+    ActiveMq(Link),
+    Artemis(artemis::Source),
 }
 
 pub fn run(args: Args) -> Result<(), Failure> {
@@ -65,7 +76,11 @@ pub fn run(args: Args) -> Result<(), Failure> {
     let old = Endpoint { broker: "ActiveMQ", address: address(&args.from)?, user, password };
     let password = args.token.as_deref().map(|token| token.trim().to_owned()).or(args.password.clone());
     let new = Endpoint { broker: "Trunkline", address: address(&args.to)?, user: args.user.clone(), password };
-    let source = open(&old, args.wait, "--from-user and --from-password")?;
+    let artemis = Endpoint { broker: "Artemis", ..old.clone() };
+    let source = match artemis::Session::connect(&artemis) {
+        Some(session) => Source::Artemis(artemis::Source::open(session, &artemis, &args)?),
+        None => Source::ActiveMq(open(&old, args.wait, "--from-user and --from-password")?),
+    };
     let target = open(&new, args.wait, "--user and --password")?;
     let ledger = Ledger::open(target, &old.address).map_err(|fault| {
         Failure::new(fault.to_string())
@@ -73,7 +88,12 @@ pub fn run(args: Args) -> Result<(), Failure> {
     })?;
 
     let mut summary = Summary::new();
-    let outcome = Run { args: &args, old: &old, source, ledger, summary: &mut summary }.finish();
+    let outcome = match source {
+        Source::ActiveMq(source) => Run { args: &args, old: &old, source, ledger, summary: &mut summary }.finish(),
+        Source::Artemis(source) => {
+            artemis::Run { args: &args, new: &new, source, ledger, summary: &mut summary }.finish()
+        }
+    };
     summary.print(args.json, outcome.is_ok()).map_err(Failure::output)?;
     let again = "run it again; nothing will be lost or repeated";
     match outcome {
@@ -94,8 +114,12 @@ fn open(endpoint: &Endpoint, patience: Duration, login_flags: &str) -> Result<Li
     if link.socket.is_trunkline == (endpoint.broker == "Trunkline") {
         return Ok(link);
     }
-    let cause = format!("the broker at {} is not {}", endpoint.address, endpoint.broker);
-    Err(Failure::new(cause).hint("write `trunkline drain tcp://ACTIVEMQ:PORT --to tcp://TRUNKLINE:PORT`"))
+    Err(wrong_broker(endpoint, endpoint.broker))
+}
+
+fn wrong_broker(endpoint: &Endpoint, expected: &str) -> Failure {
+    Failure::new(format!("the broker at {} is not {expected}", endpoint.address))
+        .hint("write `trunkline drain tcp://OLD:PORT --to tcp://TRUNKLINE:PORT`")
 }
 
 /// `HOST:PORT` of a URL. The error does not repeat the URL, which may hold a password.

@@ -1,4 +1,4 @@
-//! A socket that carries OpenWire frames, with a thread that reads and one that keeps it alive.
+//! A socket that carries frames, with a thread that reads and one that keeps it alive.
 
 use std::io::{self, BufReader, Read, Write};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
@@ -16,21 +16,16 @@ const SILENT_PERIODS_MAX: u32 = 4;
 pub const FRAME_BYTES_MAX: usize = 1 << 30;
 
 pub struct Socket {
-    stream: Arc<Mutex<TcpStream>>,
-    frames: Receiver<io::Result<Vec<u8>>>,
+    pub stream: Stream,
     pub settings: Settings,
     pub is_trunkline: bool,
+    /// The broker closes the connection on a larger frame.
+    pub taken_bytes_max: usize,
 }
 
 impl Socket {
     pub fn connect(address: &str) -> io::Result<Self> {
-        let mut stream = Err(io::Error::other("the name has no address"));
-        for address in address.to_socket_addrs()? {
-            stream = stream.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT));
-        }
-        let mut stream = stream?;
-        stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(CONNECT_TIMEOUT))?;
+        let mut stream = dial(address)?;
         // With no cache, each frame can be kept and read on its own.
         let offer = WireFormatInfo {
             cache_enabled: false,
@@ -45,10 +40,46 @@ impl Socket {
             return Err(io::Error::other("it does not answer in OpenWire"));
         };
         let settings = offer.negotiate(&theirs).map_err(io::Error::other)?;
+        let taken_bytes_max = settings.frame_bytes_max;
         // A broker's own limit is on what it takes, and is for it to enforce.
         let settings = Settings { frame_bytes_max: FRAME_BYTES_MAX, ..settings };
         stream.set_read_timeout(settings.max_inactivity.map(|period| period * SILENT_PERIODS_MAX))?;
 
+        let beat = encode(&Frame::oneway(KeepAliveInfo {}), settings)?;
+        let stream = Stream::start(stream, reader, settings.keep_alive_interval().map(|interval| (interval, beat)))?;
+        Ok(Self {
+            stream,
+            settings,
+            taken_bytes_max,
+            is_trunkline: theirs.provider_name.as_deref() == Some("Trunkline"),
+        })
+    }
+}
+
+pub fn dial(address: &str) -> io::Result<TcpStream> {
+    let mut stream = Err(io::Error::other("the name has no address"));
+    for address in address.to_socket_addrs()? {
+        stream = stream.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIMEOUT));
+    }
+    let stream = stream?;
+    stream.set_nodelay(true)?;
+    stream.set_read_timeout(Some(CONNECT_TIMEOUT))?;
+    Ok(stream)
+}
+
+/// Frames that begin with their size, as OpenWire's and Core's do.
+pub struct Stream {
+    stream: Arc<Mutex<TcpStream>>,
+    frames: Receiver<io::Result<Vec<u8>>>,
+}
+
+impl Stream {
+    /// `keep_alive` is a frame, and how often to send it.
+    pub fn start(
+        stream: TcpStream,
+        mut reader: BufReader<TcpStream>,
+        keep_alive: Option<(Duration, Vec<u8>)>,
+    ) -> io::Result<Self> {
         let (arrivals, frames) = mpsc::channel();
         thread::Builder::new().spawn(move || {
             loop {
@@ -60,15 +91,15 @@ impl Socket {
             }
         })?;
         let stream = Arc::new(Mutex::new(stream));
-        if let Some(interval) = settings.keep_alive_interval() {
-            let (stream, beat) = (Arc::downgrade(&stream), encode(&Frame::oneway(KeepAliveInfo {}), settings)?);
+        if let Some((interval, beat)) = keep_alive {
+            let stream = Arc::downgrade(&stream);
             thread::Builder::new().spawn(move || {
                 while stream.upgrade().is_some_and(|stream| write(&stream, &beat).is_ok()) {
                     thread::sleep(interval);
                 }
             })?;
         }
-        Ok(Self { stream, frames, settings, is_trunkline: theirs.provider_name.as_deref() == Some("Trunkline") })
+        Ok(Self { stream, frames })
     }
 
     pub fn write(&self, bytes: &[u8]) -> io::Result<()> {
@@ -85,7 +116,7 @@ impl Socket {
     }
 }
 
-impl Drop for Socket {
+impl Drop for Stream {
     fn drop(&mut self) {
         // This ends the reading thread. It fails only if the socket is already closed.
         let _ = self.stream.lock().unwrap_or_else(PoisonError::into_inner).shutdown(Shutdown::Both);

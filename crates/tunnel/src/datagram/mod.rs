@@ -1,9 +1,9 @@
 //! One client's conversation over UDP, as a state machine.
 //!
-//! Each datagram is a loose frame, or a fragment of one, and its command id is its number in a sequence. The Java client
-//! sorts what it gets by that number, and sends any of its last 49 datagrams again when asked. It never acknowledges,
-//! but it answers a datagram from far ahead by saying which one it waits for. So the broker sends such probes, to pace
-//! itself, to repair losses and to see that the client is alive.
+//! Each datagram is a loose frame, or a fragment of one, and its command id is its number in a sequence. The Java
+//! client sorts what it gets by that number, and sends any of its last 49 datagrams again when asked. It never
+//! acknowledges, but it answers a datagram from far ahead by saying which one it waits for. So the broker sends such
+//! probes, to pace itself, to repair losses and to see that the client is alive.
 //!
 //! Under `failover:` the client leaves all that out. There a keep-alive, which it echoes, serves for pace and life.
 

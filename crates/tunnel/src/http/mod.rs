@@ -1,5 +1,5 @@
-//! OpenWire over HTTP. A client names itself in the header `clientID`. It opens its tunnel with HEAD, sends each command
-//! with POST, and polls for each of the broker's with GET.
+//! OpenWire over HTTP. A client names itself in the header `clientID`. It opens its tunnel with HEAD, sends each
+//! command with POST, and polls for each of the broker's with GET.
 
 mod body;
 mod gzip;

@@ -119,6 +119,8 @@ impl Tunnel {
 
     /// Returns once the command is on its way to the session, so the client's next one cannot overtake it.
     pub async fn post(&self, headers: &HeaderMap, body: Incoming) -> Result<(), Refusal> {
+        // A client does not poll while a large answer is on its way, but it sends keep-alives.
+        *self.last_heard.lock() = Instant::now();
         let post = async {
             let to_session = self.to_session.lock().await;
             let to_session = to_session.as_ref().ok_or_else(Refusal::gone)?;

@@ -136,7 +136,9 @@ pub(super) static CLASSES: &[Class] = &[
     class("IntegerResponse", 34, &[COMMAND, RESPONSE, &[("result", Int)]]),
     class("ReplayCommand", 65, &[COMMAND, &[("firstNakNumber", Int), ("lastNakNumber", Int)]]),
     class("MessageDispatchNotification", 90, &[COMMAND, &[CONSUMER, PLACE, ("deliverySequenceId", Long), MESSAGE_ID]]),
-    class("NetworkBridgeFilter", 91, &[&[("networkBrokerId", Of("BrokerId")), ("messageTTL", Int), ("consumerTTL", Int)]]),
+    class("NetworkBridgeFilter", 91, &[&[
+        ("networkBrokerId", Of("BrokerId")), ("messageTTL", Int), ("consumerTTL", Int),
+    ]]),
     class("BrokerSubscriptionInfo", 92, &[COMMAND, &[
         ("brokerId", Of("BrokerId")), ("brokerName", Text), ("subscriptionInfos", Array),
     ]]),
@@ -144,7 +146,9 @@ pub(super) static CLASSES: &[Class] = &[
     class("ActiveMQTopic", 101, &[DESTINATION]),
     class("ActiveMQTempQueue", 102, &[DESTINATION]),
     class("ActiveMQTempTopic", 103, &[DESTINATION]),
-    class("MessageId", 110, &[&[("textView", Text), PRODUCER, ("producerSequenceId", Long), ("brokerSequenceId", Long)]]),
+    class("MessageId", 110, &[&[
+        ("textView", Text), PRODUCER, ("producerSequenceId", Long), ("brokerSequenceId", Long),
+    ]]),
     class("LocalTransactionId", 111, &[&[("value", Long), CONNECTION]]),
     class("XATransactionId", 112, &[&[("formatId", Int), ("globalTransactionId", Bytes), ("branchQualifier", Bytes)]]),
     class("ConnectionId", 120, &[&[("value", Text)]]),

@@ -117,7 +117,8 @@ fn exceptions_have_the_classes_that_the_listener_asks_for() {
 fn bad_input_is_refused_with_its_cause() {
     let with = |extra: &str| MESSAGE.replace("<commandId>", &format!("{extra}<commandId>"));
     let itself = format!(
-        "<dataStructure class=\"{PACKAGE}ActiveMQMessage\"><dataStructure class=\"{PACKAGE}ActiveMQMessage\" reference=\"..\"/></dataStructure>"
+        "<dataStructure class=\"{PACKAGE}ActiveMQMessage\">\
+         <dataStructure class=\"{PACKAGE}ActiveMQMessage\" reference=\"..\"/></dataStructure>"
     );
     let item = format!("<{PACKAGE}BrokerId reference=\"../../long\"/>");
     let repeats = format!("<long><value>{}</value></long><cluster>{}</cluster>", "x".repeat(60_000), item.repeat(100));
@@ -144,7 +145,7 @@ fn bad_input_is_refused_with_its_cause() {
         (with(&itself), "nest over"),
         (with(&repeats), "repeat too much"),
     ] {
-        let refusal = to_frame(&xml, LIMIT).unwrap_err();
+        let refusal = to_frame(&xml, 16 * LIMIT).unwrap_err();
         assert!(refusal.contains(cause), "{cause}: {refusal}");
     }
     assert!(to_frame(MESSAGE, 50).unwrap_err().contains("limit of 50 bytes"));

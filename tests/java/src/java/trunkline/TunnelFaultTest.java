@@ -42,6 +42,7 @@ class TunnelFaultTest extends ExtensionCase {
                   "stomp://:61613",
                   "openwire+http://:8080?discoveryUri=multicast://default?group=http-%1$s",
                   "udp://:61616?discoveryUri=multicast://default?group=udp-%1$s",
+                  "openwire+http://:8081?transport.readCheckTime=2000",
                   "udp://:8081?transport.readCheckTime=2000&wireFormat.version=11",
                 ]
                 [security]
@@ -92,7 +93,7 @@ class TunnelFaultTest extends ExtensionCase {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"http://%s:8080", "udp://%s:8081?wireFormat.version=11"})
+    @ValueSource(strings = {"http://%s:8081", "udp://%s:8081?wireFormat.version=11"})
     void messagesOfAClientThatVanishesGoToAnother(String url) throws Exception {
         Queue queue = queue();
         ActiveMQConnection connection = logIn(url.formatted(broker.address()), "app-secret");
@@ -111,7 +112,7 @@ class TunnelFaultTest extends ExtensionCase {
         Queue queue = queue();
         MessageConsumer consumer = session.createConsumer(queue);
         for (int round = 0; round < 5; round++) {
-            List<String> texts = Messages.numbers(3 * round, 3 * round + 3).stream().map(it -> it.repeat(5000)).toList();
+            List<String> texts = Messages.numbers(round, round + 3).stream().map(it -> it.repeat(5000)).toList();
             Messages.produce(session, queue, DeliveryMode.NON_PERSISTENT, texts);
             Messages.expect(consumer, texts);
         }

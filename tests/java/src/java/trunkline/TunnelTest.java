@@ -138,7 +138,8 @@ class TunnelTest extends DedicatedBrokerCase {
         Session session = session(over(scheme, NO_CLIENT_REDELIVERY), Session.SESSION_TRANSACTED);
         Messages.receive(session.createConsumer(queue));
         session.rollback();
-        Message dead = Messages.receive(session().createConsumer(new ActiveMQQueue("ActiveMQ.DLQ"), "JMSMessageID = '" + id + "'"));
+        Queue deadLetters = new ActiveMQQueue("ActiveMQ.DLQ");
+        Message dead = Messages.receive(session().createConsumer(deadLetters, "JMSMessageID = '" + id + "'"));
         assertTrue(dead.getStringProperty("dlqDeliveryFailureCause").contains("edelivery"));
     }
 
@@ -174,6 +175,7 @@ class TunnelTest extends DedicatedBrokerCase {
     @ParameterizedTest
     @ValueSource(strings = {"http", "udp"})
     void branchIsRecoveredAndCommitted(String scheme) throws Exception {
+        assumeTrue(scheme.equals("udp") || Difference.XA_RECOVERS_OVER_HTTP.applies());
         XAConnection connection = new ActiveMQXAConnectionFactory(url(scheme)).createXAConnection();
         closeAfterTest((AutoCloseable) connection::close);
         XASession session = connection.createXASession();

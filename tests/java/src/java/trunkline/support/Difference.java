@@ -38,10 +38,12 @@ public enum Difference {
     /** Trunkline announces a queue's stalled consumer; ActiveMQ announces only a topic's. */
     SLOW_QUEUE_CONSUMER_IS_ANNOUNCED,
     /**
-     * Over UDP Trunkline paces itself, and repairs losses and the order of fragments. ActiveMQ floods the client, and
-     * stalls for good once either end has asked for a datagram again.
+     * Over UDP Trunkline paces itself, and tells apart the fragments of several threads. ActiveMQ sends as fast as it
+     * can, and joins fragments as they come.
      */
     UDP_IS_PACED_AND_REPAIRED,
+    /** Over HTTP, ActiveMQ lists prepared branches in an array whose class its own client refuses. */
+    XA_RECOVERS_OVER_HTTP,
     /** ActiveMQ has no limits by count, conversions, filters on content, exactly-once delivery or recovery by key. */
     FEATURES_BEYOND_ACTIVEMQ;
 
