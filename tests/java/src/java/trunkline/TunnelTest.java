@@ -190,6 +190,8 @@ class TunnelTest extends DedicatedBrokerCase {
     @ParameterizedTest
     @ValueSource(strings = {"http", "udp"})
     void refusalKeepsItsClassAndTheConnection(String scheme) throws Exception {
+        assumeTrue(scheme.equals("udp") || GENERATION.equals("javax")
+                || Difference.HTTP_SERVES_BOTH_GENERATIONS.applies());
         over(scheme, clientId("taken" + scheme));
         Exception refusal = assertThrows(Exception.class, () -> over(scheme, clientId("taken" + scheme)));
         assertInstanceOf(jakarta.jms.InvalidClientIDException.class, refusal);

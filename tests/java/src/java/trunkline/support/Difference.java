@@ -44,6 +44,8 @@ public enum Difference {
     UDP_IS_PACED_AND_REPAIRED,
     /** Over HTTP, ActiveMQ lists prepared branches in an array whose class its own client refuses. */
     XA_RECOVERS_OVER_HTTP,
+    /** Over HTTP, ActiveMQ 5 sends exceptions of javax's classes, which a client of 6 cannot read. */
+    HTTP_SERVES_BOTH_GENERATIONS,
     /** ActiveMQ has no limits by count, conversions, filters on content, exactly-once delivery or recovery by key. */
     FEATURES_BEYOND_ACTIVEMQ;
 
