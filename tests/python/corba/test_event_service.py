@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import CosEventChannelAdmin
 import CosEventComm
+import omniORB
 import pytest
 from omniORB import CORBA
 from omniORB import any as anys
@@ -38,8 +39,11 @@ def channel(request, orb, name):
         wait_until(lambda: subprocess.run(command, capture_output=True).returncode == 0, "a channel")
     channel = orb.string_to_object(f"{address}/{name}")._narrow(CosEventChannelAdmin.EventChannel)
     channel.is_ours = request.param == "trunkline"
+    if not channel.is_ours:
+        # Its `destroy` may also hang.
+        omniORB.setClientCallTimeout(channel, 5000)
     yield channel
-    with contextlib.suppress(CORBA.OBJECT_NOT_EXIST):
+    with contextlib.suppress(CORBA.OBJECT_NOT_EXIST if channel.is_ours else CORBA.SystemException):
         channel.destroy()
 
 
@@ -142,27 +146,48 @@ def test_a_push_before_connecting_is_refused(channel):
         push_all(channel.for_suppliers().obtain_push_consumer(), [1])
 
 
+def destroy(channel):
+    """omniEvents races with its own threads here. Now and then it raises, with the work half done."""
+    try:
+        channel.destroy()
+    except CORBA.SystemException as failure:
+        if channel.is_ours:
+            raise
+        pytest.skip(f"omniEvents has failed to destroy a channel: {failure}")
+
+
+def assert_gone(channel, operation):
+    """omniEvents removes its objects some time after it has called their clients."""
+
+    def is_gone():
+        try:
+            operation()
+        except CORBA.OBJECT_NOT_EXIST:
+            return True
+        return False
+
+    assert is_gone() if channel.is_ours else wait_until(is_gone, "the object to go")
+
+
 @EVERY_PROXY
 def test_a_client_that_disconnects_is_called_back_once(channel, style, side):
     proxy, witness = connect(channel, style, side), connect(channel, "push", "consumer")
     proxy.disconnect()
     proxy.client.await_disconnect()
-    channel.destroy()
+    destroy(channel)
     witness.client.await_disconnect()
     assert proxy.client.disconnects == 1
-    with pytest.raises(CORBA.OBJECT_NOT_EXIST):
-        proxy.disconnect()
+    assert_gone(channel, proxy.disconnect)
 
 
 def test_destroying_a_channel_calls_every_client_once(channel):
     proxies = [connect(channel, style, side) for style in ("push", "pull") for side in ("consumer", "supplier")]
     admin = channel.for_consumers()
-    channel.destroy()
+    destroy(channel)
     for proxy in proxies:
         proxy.client.await_disconnect()
     for operation in (channel.for_consumers, admin.obtain_push_supplier, proxies[0].disconnect):
-        with pytest.raises(CORBA.OBJECT_NOT_EXIST):
-            operation()
+        assert_gone(channel, operation)
     assert [proxy.client.disconnects for proxy in proxies] == [1] * 4
 
 
