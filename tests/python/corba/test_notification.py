@@ -37,6 +37,7 @@ from support.channel_clients import (
     type_names,
     values_of,
 )
+from support.corba import plain
 from support.waiting import wait_until
 
 
@@ -125,6 +126,18 @@ def test_every_supplier_reaches_every_consumer(channel, style, form):
     assert kinds == ["::%ANY" if form == ANY else "Test::Event"] * 4
     expected = CORBA.TC_double if form == ANY else CORBA.TypeCode(CORBA.id(type(structured[0])))
     assert all(each.typecode().equal(expected) for each in as_any)
+
+
+def test_an_event_is_not_wrapped_twice(channel):
+    untyped, structured, chosen = pull_consumer(channel, ANY), pull_consumer(channel), pull_consumer(channel)
+    chosen.add_filter(alarms := new_filter(channel, "$level == 3", "Telecom::Alarm"))
+    send(push_supplier(channel), event("bare", kind="::%ANY"), event("link down", {"level": 3}, "Telecom::Alarm"))
+    assert untyped.pull().value() == "bare"
+    wrapped = untyped.pull()
+    assert alarms.match(wrapped)
+    push_supplier(channel, ANY).push(wrapped)
+    assert (drain(structured), drain(chosen)) == (["bare", "link down", "link down"], ["link down"] * 2)
+    assert plain(untyped.pull()) == plain(wrapped)
 
 
 def test_a_structured_event_arrives_whole_and_a_batch_in_order(channel):

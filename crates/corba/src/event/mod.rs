@@ -51,7 +51,7 @@ impl Form {
 
     pub fn read(self, reader: &mut Reader<'_>) -> Result<Vec<Event>, SystemException> {
         match self {
-            Self::Any => Ok(vec![Event::Any(reader.read()?)]),
+            Self::Any => Ok(vec![Event::of_any(reader.read()?)]),
             Self::Structured => Ok(vec![Event::Structured(reader.read()?)]),
             Self::Sequence => Ok(reader.read::<Vec<_>>()?.into_iter().map(Event::Structured).collect()),
         }
@@ -86,6 +86,9 @@ impl Encode for Parcel<'_> {
             Self(Form::Any, [Event::Any(any) | Event::Foreign(Structured { remainder_of_body: any, .. }), ..]) => {
                 any.encode(writer);
             }
+            Self(Form::Any, [Event::Structured(event), ..]) if event.type_name == ANY_TYPE_NAME => {
+                event.remainder_of_body.encode(writer);
+            }
             Self(Form::Any, [Event::Structured(event), ..]) if event.type_name == crate::typed::TYPE_NAME => {
                 Any::new(PROPERTY_SEQ.clone(), &event.filterable_data).encode(writer);
             }
@@ -95,6 +98,14 @@ impl Encode for Parcel<'_> {
 }
 
 impl Event {
+    /// An `any` that holds a structured event is that event, so that a chain of channels does not wrap it again and
+    /// again. One of a type such as `%ANY` stays wrapped, since it would not come out as it went in.
+    pub fn of_any(any: Any) -> Self {
+        let is_wrapper = any.type_code().id() == STRUCTURED_EVENT.id();
+        let held = is_wrapper.then(|| any.get::<Structured>().ok()).flatten();
+        held.filter(|event| !event.type_name.starts_with('%')).map_or(Self::Any(any), Self::Structured)
+    }
+
     pub fn structured(&self) -> Option<&Structured> {
         match self {
             Self::Any(_) => None,

@@ -105,7 +105,7 @@ pub fn create(request: &mut Request<'_>) -> Result<Created, Exception> {
 fn judge<T>(request: &mut Request<'_>, verdict: impl FnOnce(&Subject<'_>, u64) -> T) -> Result<T, SystemException> {
     let (operation, now_ms, r) = (request.operation, request.now_ms, &mut request.arguments);
     if operation == "match" {
-        return Ok(verdict(&Subject::Any(&r.read()?), now_ms));
+        return Ok(verdict(&Event::of_any(r.read()?).subject(), now_ms));
     }
     let event = match operation {
         "match_structured" => r.read()?,
