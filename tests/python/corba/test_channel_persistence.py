@@ -1,18 +1,23 @@
 """What survives SIGKILL, and consumers that go away."""
 
+import contextlib
 import time
 
 import CosEventChannelAdmin
 import CosNotifyChannelAdmin as admins
 import CosNotifyComm
+import CosNotifyFilter
+import CosNotifyFilter__POA
 import pytest
 from omniORB import CORBA
 
+from support import giop
 from support.api import Api
 from support.broker import unused_host
 from support.channel_clients import (
     FIFO,
     PERSISTENT,
+    SEQUENCE,
     STRUCTURED,
     at,
     body_of,
@@ -146,3 +151,67 @@ def test_an_event_that_a_persistent_consumer_keeps_refusing_is_dead_lettered(new
     send(push_supplier(channel), "poison", "next")
     assert (consumer.client.bodies(1), len(attempts)) == (["next"], 3)
     assert Api(broker).texts("ActiveMQ.DLQ") == ['"poison"']
+
+
+def await_dead_letters(broker, *texts):
+    wait_until(lambda: any(it["name"] == "ActiveMQ.DLQ" for it in Api(broker).get("/queues")["items"]), "a dead letter")
+    wait_until(lambda: Api(broker).texts("ActiveMQ.DLQ") == [f'"{text}"' for text in texts], "the dead letters")
+
+
+def place_of(orb, reference):
+    """The port and the object key."""
+    data = bytes.fromhex(orb.object_to_string(reference).removeprefix("IOR:"))
+    return giop.In(data, "><"[data[0]], 1).place()
+
+
+def test_a_pulled_event_that_the_code_set_cannot_hold_is_dead_lettered_alone(new_corba_broker, channel_at, orb):
+    broker = new_corba_broker()
+    channel = channel_at(broker, "latin")
+    channel.set_qos(properties(**PERSISTENT))
+    consumer = pull_consumer(channel, SEQUENCE)
+    send(push_supplier(channel), "one", "two", "три", "four", "five")
+    with contextlib.closing(giop.Giop.to(broker.host)) as latin:
+        pulls = [latin.request(place_of(orb, consumer)[1], "pull_structured_events").put("i", 10) for _ in range(2)]
+        before, refusal = (latin.call(pull) for pull in pulls)
+    assert (before.get("I"), b"two" in before.data, refusal.fault()) == (2, True, "DATA_CONVERSION")
+    await_dead_letters(broker, "три")
+    assert [body_of(it) for it in consumer.pull_structured_events(10)] == ["four", "five"]
+
+
+@pytest.mark.parametrize("kind", [CORBA.TC_string, CORBA.TC_wstring], ids=["string", "wstring"])
+def test_a_pushed_event_that_giop_1_0_cannot_hold_is_dead_lettered_alone(new_corba_broker, channel_at, orb, kind):
+    broker, client = new_corba_broker(), servant("SequencePushConsumer")
+    channel = channel_at(broker, "old")
+    channel.set_qos(properties(EventReliability=1, MaximumBatchSize=3))
+    poa = orb.resolve_initial_references("omniINSPOA")
+    poa.the_POAManager.activate()
+    poa.activate_object_with_id(key := f"old-{kind.kind()}".encode(), client)
+    address = f"corbaloc:iiop:1.0@127.0.0.1:{place_of(orb, poa.id_to_reference(key))[0]}/{key.decode()}"
+    proxy, _ = channel.for_consumers().obtain_notification_push_supplier(SEQUENCE)
+    proxy.connect_sequence_push_consumer(
+        orb.string_to_object(address)._unchecked_narrow(CosNotifyComm.SequencePushConsumer)
+    )
+    send(push_supplier(channel), "one", CORBA.Any(kind, "два"), "three")
+    assert [body_of(it) for _ in range(2) for it in client.receive()] == ["one", "three"]
+    await_dead_letters(broker, "два")
+
+
+def test_an_event_that_a_clients_filter_fails_on_is_not_lost(new_corba_broker, channel_at):
+    class Brittle(CosNotifyFilter__POA.Filter):
+        def match_structured(self, received):
+            if body_of(received) == "good":
+                return True
+            raise CosNotifyFilter.UnsupportedFilterableData if body_of(received) == "odd" else CORBA.INTERNAL
+
+    broker = new_corba_broker()
+    channel = channel_at(broker, "brittle")
+    channel.set_qos(properties(**PERSISTENT))
+    consumer, filtered = pull_consumer(channel), push_supplier(channel)
+    for holder in (consumer, filtered):
+        holder.add_filter(Brittle()._this())
+    consumer.add_filter(new_filter(channel, "$.remainder_of_body == 'wanted'"))
+    with pytest.raises(CORBA.TRANSIENT):
+        send(filtered, "unconfirmed")
+    send(push_supplier(channel), "odd", "bad", "wanted", "good")
+    assert drain(consumer) == ["wanted", "good"]
+    await_dead_letters(broker, "bad")

@@ -66,13 +66,15 @@ class In:
         return {self.get("I"): self.octets() for _ in range(self.get("I"))}
 
     def key(self):
-        """Reads a reference."""
+        return self.place()[1]
+
+    def place(self):
+        """Reads a reference, and returns its port and key."""
         self.string()
         profile = self.contexts()[0]
         inner = In(profile, "><"[profile[0]], 3)
         inner.string()
-        inner.get("H")
-        return inner.octets()
+        return inner.get("H"), inner.octets()
 
 
 class Message(In):

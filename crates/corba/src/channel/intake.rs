@@ -13,7 +13,6 @@ pub(super) struct Intake {
     pub topic: Address,
     pub qos: Qos,
     pub screen: Screen,
-
     pub impatient: Impatient,
 }
 

@@ -12,6 +12,8 @@ use crate::filters::Filter;
 use crate::orb::{Exception, Orb};
 use crate::typed::Typing;
 
+const UNSUPPORTED_FILTERABLE_DATA: &str = "IDL:omg.org/CosNotifyFilter/UnsupportedFilterableData:1.0";
+
 #[derive(Clone)]
 pub(super) enum Test {
     Own(Arc<RwLock<Filter>>),
@@ -60,18 +62,25 @@ impl Screen {
         if self.needs_one { passed.any(|passes| passes) } else { passed.all(|passes| passes) }
     }
 
-    /// Whether an event passes. It fails while a foreign filter cannot be reached.
+    /// Whether an event passes. It fails while a foreign filter cannot be reached, and if one that has failed
+    /// might have let the event through.
     pub async fn passes(&self, event: &Event, orb: &Arc<Orb>) -> Result<bool, Exception> {
+        let (mut passes, mut failure) = (false, None);
         for group in &self.groups {
-            let mut passes = group.is_empty();
+            passes = group.is_empty();
             for test in group {
-                passes = passes || test.agrees(event, orb).await?;
+                match if passes { Ok(true) } else { test.agrees(event, orb).await } {
+                    Ok(agrees) => passes = agrees,
+                    Err(exception) if Failure::of(&exception) == Failure::IsUnreachable => return Err(exception),
+                    Err(exception) => failure = Some(exception),
+                }
             }
             if passes == self.needs_one {
-                return Ok(passes);
+                break;
             }
+            failure.take_if(|_| passes);
         }
-        Ok(!self.needs_one)
+        failure.filter(|_| !passes).map_or(Ok(passes), Err)
     }
 
     /// Those of `events` that pass.
@@ -96,8 +105,8 @@ impl Test {
             if event.structured().is_some() { ("match_structured", Form::Structured) } else { ("match", Form::Any) };
         match orb.link(reference)?.call(operation, &Parcel(form, std::slice::from_ref(event))).await {
             Ok(reply) => Ok(reply.read()?),
-            Err(exception) if Failure::of(&exception) == Failure::IsUnreachable => Err(exception),
-            Err(_) => Ok(false),
+            Err(exception) if exception.is(UNSUPPORTED_FILTERABLE_DATA) => Ok(false),
+            Err(exception) => Err(exception),
         }
     }
 }

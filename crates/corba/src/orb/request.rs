@@ -35,12 +35,19 @@ pub(super) struct ReturnAddress {
 impl ReturnAddress {
     /// What the client's syntax cannot express becomes an exception.
     pub fn send(self, status: ReplyStatus, body: &(impl Encode + ?Sized), out: &mut Vec<u8>) {
-        let outcome =
-            if self.expects_reply { self.syntax.reply(self.id, status, self.login, body, out) } else { Ok(()) };
-        if let Err(fault) = outcome {
+        if let Err(fault) = self.try_send(status, body, out) {
             tracing::warn!(reason = &*fault.reason, "a reply cannot be sent to a CORBA client");
             self.raise(&fault.completed(Completion::Yes).into(), out);
         }
+    }
+
+    fn try_send(
+        self,
+        status: ReplyStatus,
+        body: &(impl Encode + ?Sized),
+        out: &mut Vec<u8>,
+    ) -> Result<(), SystemException> {
+        if self.expects_reply { self.syntax.reply(self.id, status, self.login, body, out) } else { Ok(()) }
     }
 
     pub fn raise(self, exception: &Exception, out: &mut Vec<u8>) {
@@ -139,6 +146,13 @@ impl Responder {
     /// Returns `false` if nobody awaits the reply any more.
     pub fn reply(mut self, results: &(impl Encode + ?Sized)) -> bool {
         self.answer(|address, out| address.send(ReplyStatus::NoException, results, out))
+    }
+
+    /// The same, but if the client's syntax cannot express the results, the request has still to be answered.
+    pub fn try_reply(&mut self, results: &(impl Encode + ?Sized)) -> Result<bool, SystemException> {
+        let mut reply = Vec::new();
+        self.return_address.try_send(ReplyStatus::NoException, results, &mut reply)?;
+        Ok(self.answer(|_, out| if out.is_empty() { *out = reply } else { out.append(&mut reply) }))
     }
 
     pub fn raise(mut self, exception: Exception) {

@@ -76,6 +76,10 @@ impl Worker {
             match plan.intake.screen.passes(event, &self.orb).await {
                 Ok(true) => {}
                 Ok(false) => return Some(()),
+                Err(exception) if Failure::of(&exception) != Failure::IsUnreachable => {
+                    tracing::warn!(%exception, "a filter failed, so an event pulled from a CORBA supplier is dropped");
+                    return Some(());
+                }
                 Err(exception) => {
                     self.back_off(&plan, &exception).await?;
                     continue;

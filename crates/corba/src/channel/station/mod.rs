@@ -273,8 +273,8 @@ impl Worker {
         link.ok_or_else(|| Fault::NoPermission.because("its address may no longer be called").into())
     }
 
-    /// Draws events, and settles those that cannot be read or that a client's filter turns down. If such a filter
-    /// cannot be reached, the rest go back.
+    /// Draws events, and settles those that cannot be read or that a client's filter turns down or fails on. If such
+    /// a filter cannot be reached, the rest go back.
     async fn take(&self, plan: &Plan, count: u32) -> Option<Result<Batch, Exception>> {
         let (mut batch, screen) = (Batch::default(), &plan.intake.screen);
         let (deliveries, has_foreign) = (self.station.draw(count).await?, screen.has_foreign());
@@ -287,6 +287,11 @@ impl Worker {
                         batch.events.push(event);
                         batch.receipts.push(*receipt);
                         continue;
+                    }
+                    Err(exception) if Failure::of(&exception) != Failure::IsUnreachable => {
+                        let reason = format!("a CORBA consumer's filter failed: {exception}");
+                        tracing::warn!(topic = ?&*plan.intake.topic.name, reason, "an event is rejected");
+                        Outcome::Rejected(reason.into())
                     }
                     Err(exception) => {
                         batch.receipts.extend(deliveries[at..].iter().map(|delivery| delivery.receipt));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use trunkline_broker::Outcome;
-use trunkline_giop::Fault;
+use trunkline_giop::{Completion, Fault};
 
 use super::{Batch, Plan, Worker};
 use crate::channel::errors::Failure;
@@ -55,7 +55,7 @@ impl Worker {
             self.note_success();
             return self.station.settle(receipts, &Outcome::Accepted);
         };
-        let is_unsendable = matches!(&exception, Exception::System(it) if it.kind == Fault::DataConversion);
+        let is_unsendable = is_unsendable(&exception);
         let is_repeated = plan.is_persistent() && self.orb.settings.retry_delay(self.refusals + 1).is_some();
         if is_unsendable && events.len() > 1 {
             *suspects = events.len();
@@ -71,4 +71,10 @@ impl Worker {
             self.back_off(plan, &exception).await
         }
     }
+}
+
+/// Whether the consumer's code set or GIOP version cannot hold an event, or its ORB cannot read it.
+fn is_unsendable(exception: &Exception) -> bool {
+    let Exception::System(exception) = exception else { return false };
+    matches!((exception.kind, exception.completion), (Fault::DataConversion, _) | (Fault::Marshal, Completion::No))
 }

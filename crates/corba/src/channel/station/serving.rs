@@ -2,9 +2,9 @@
 
 use tokio::time::Instant;
 use trunkline_broker::Outcome;
-use trunkline_giop::Fault;
+use trunkline_giop::{Completion, Fault};
 
-use super::{Batch, State, Station, Worker};
+use super::{Batch, Plan, State, Station, Worker};
 use crate::channel::errors::DISCONNECTED;
 use crate::channel::limits::PULLS_WAITING_MAX;
 use crate::channel::qos::Property;
@@ -80,19 +80,38 @@ impl Worker {
                     Some(state) => state.pulls.push_front(pull),
                     None => pull.responder.raise(Exception::user(DISCONNECTED)),
                 },
-                Ok(Batch { events, receipts }) => {
-                    let parcel = Parcel(plan.shape.form, &events);
-                    let is_sent = match (&plan.typing, pull.is_try) {
-                        (Some(typing), _) => super::typed::answer(pull, typing, events.first()),
-                        (None, true) => pull.responder.reply(&(parcel, !events.is_empty())),
-                        (None, false) => pull.responder.reply(&parcel),
-                    };
-                    if !is_sent {
-                        self.station.settle(&receipts, &Outcome::Released { seen: false })?;
-                    } else if !receipts.is_empty() {
-                        self.accept(&receipts, plan.is_persistent()).await?;
-                    }
-                }
+                Ok(batch) => self.answer(&plan, pull, &batch).await?,
+            }
+        }
+    }
+
+    /// A batch ends before an event that the client's code set or version cannot express. The next pull rejects that.
+    async fn answer(&self, plan: &Plan, mut pull: Pull, Batch { events, receipts }: &Batch) -> Option<()> {
+        let mut count = events.len();
+        let sent = loop {
+            let parcel = Parcel(plan.shape.form, &events[..count]);
+            let sent = match (&plan.typing, pull.is_try) {
+                (Some(typing), _) => super::typed::answer(&mut pull, typing, events.first()),
+                (None, true) => pull.responder.try_reply(&(parcel, count > 0)),
+                (None, false) => pull.responder.try_reply(&parcel),
+            };
+            if sent.is_ok() || count <= 1 {
+                break sent;
+            }
+            count /= 2;
+        };
+        let (answered, rest) = receipts.split_at(if sent == Ok(false) { 0 } else { count });
+        if !rest.is_empty() {
+            self.station.settle(rest, &Outcome::Released { seen: false })?;
+        }
+        match sent {
+            Ok(_) if answered.is_empty() => Some(()),
+            Ok(_) => self.accept(answered, plan.is_persistent()).await,
+            Err(fault) => {
+                let reason = format!("a CORBA consumer cannot take it: {fault}");
+                tracing::warn!(topic = ?&*plan.intake.topic.name, reason, "an event is rejected");
+                pull.responder.raise(fault.completed(Completion::Yes).into());
+                self.station.settle(answered, &Outcome::Rejected(reason.into()))
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use trunkline_broker::Outcome;
-use trunkline_giop::{Encode, Fault};
+use trunkline_giop::{Encode, Fault, SystemException};
 
 use super::{Batch, Plan, Pull, Worker};
 use crate::channel::errors::gone;
@@ -69,19 +69,16 @@ impl Worker {
 }
 
 /// Returns whether the answer was sent.
-pub(super) fn answer(pull: Pull, typing: &Typing, event: Option<&Event>) -> bool {
+pub(super) fn answer(pull: &mut Pull, typing: &Typing, event: Option<&Event>) -> Result<bool, SystemException> {
     let results = match event {
         Some(event) => {
             typing.call_of(event).map(|(_, results)| results).map_err(|it| Fault::DataConversion.because(it))
         }
         None => typing.operations().first().ok_or_else(gone).and_then(|operation| operation.blanks()),
     };
-    match results {
-        Ok(results) if pull.is_try => pull.responder.reply(&(event.is_some(), results)),
-        Ok(results) => pull.responder.reply(&results),
-        Err(fault) => {
-            pull.responder.raise(fault.into());
-            false
-        }
+    if pull.is_try {
+        pull.responder.try_reply(&(event.is_some(), results?))
+    } else {
+        pull.responder.try_reply(&results?)
     }
 }
