@@ -85,6 +85,14 @@ def test_a_chain_in_any_order_is_sent_whole(listening, authority, is_served, tmp
     assert is_served(listening(f"stomp+ssl:{PORT}", options=server.flags), authority.context())
 
 
+@pytest.mark.parametrize("curve", ["P-256", "P-384"])
+def test_a_key_may_lack_its_public_part_as_keytools_does(listening, authority, is_served, curve):
+    server = authority.issue(f"bare-{curve}", key=["-newkey", "ec", "-pkeyopt", f"ec_paramgen_curve:{curve}"])
+    server.key.write_bytes(openssl("ec", "-no_public", "-in", server.key))
+    server.certificate.write_text(authority.certificate.read_text() + server.certificate.read_text())
+    assert is_served(listening(f"stomp+ssl:{PORT}", options=server.flags), authority.context())
+
+
 def encrypted_key(server):
     return server.certificate.read_bytes() + openssl("pkey", "-in", server.key, "-aes128", "-passout", "pass:secret")
 

@@ -22,6 +22,7 @@ CONFIG = """
 listeners = [
   "tcp://:61616", "stomp://:61613", "mqtt://:1883", "http://:8161", "udp://:61616",
   "openwire+http://:8080?wireFormat.maxFrameSize=1MB",
+  "http://:8082", "http://:8083?openwire=false",
   "openwire+http://:8081?transport.readCheckTime=600&maximumConnections=1",
 ]
 """
@@ -140,9 +141,39 @@ def test_a_client_that_stops_polling_loses_its_place(server):
     server.wait_for_output("the client stopped polling")
 
 
-def test_the_management_port_points_to_the_right_scheme(server):
-    assert Tunnel(server, 8161).request("HEAD").status == 400
+@pytest.mark.parametrize("port", [8161, 8083])
+def test_the_management_port_points_to_the_right_scheme(server, port):
+    assert Tunnel(server, port).request("HEAD").status == 400
     server.wait_for_output("openwire+http")
+
+
+def status_of(host, port, path, **headers):
+    with contextlib.closing(http.client.HTTPConnection(host, port, timeout=PATIENCE_SECONDS)) as connection:
+        connection.request("GET", path, headers=headers)
+        return connection.getresponse().status
+
+
+def test_http_on_another_port_serves_both(server):
+    tunnel = Tunnel(server, 8082).open()
+    assert tunnel.request("OPTIONS").headers["Accepts-Encoding"] == "gzip"
+    assert status_of(server.host, 8082, "/healthz") == 200
+    assert status_of(server.host, 8082, "/api/v1/queues", clientID=tunnel.id) == 200
+    assert status_of(server.host, 8080, "/api/v1/queues") == 400
+
+
+def test_a_standby_opens_no_tunnel_until_it_takes_over(tmp_path, cleanup):
+    nodes = []
+    for name in ("active", "standby"):
+        (tmp_path / name).mkdir()
+        node = Broker(tmp_path / name, ["--listen", "http://:8082"], data=tmp_path / "data", ports=[8082])
+        cleanup.enter_context(contextlib.closing(node)).start()
+        nodes.append(node)
+    Tunnel(nodes[0], 8082).open()
+    assert Tunnel(nodes[1], 8082).request("HEAD").status == 503
+    assert nodes[0].stop() == 0
+    wait_until(lambda: status_of(nodes[1].host, 8082, "/readyz") == 200, "the standby to take over")
+    wait_until(lambda: Tunnel(nodes[1], 8082).request("HEAD").status == 200, "a tunnel to be admitted")
+    Tunnel(nodes[1], 8082).open()
 
 
 def test_stray_datagrams_get_no_more_than_they_bring(server):
@@ -165,6 +196,7 @@ def test_stray_datagrams_get_no_more_than_they_bring(server):
         ("udp+ssl://:1", "no TLS over UDP"),
         ("udp://:1?proxyProtocol=true", "no PROXY header"),
         ("udp://:1?wireFormat.version=2", "from 6 to 12"),
+        ("tcp://:1?openwire=false", "http and https"),
         ("tcp://:1?exceptionClasses=javax", "openwire+http"),
     ],
 )

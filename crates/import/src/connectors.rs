@@ -84,7 +84,8 @@ pub fn write_listeners(console_port: Option<u16>, draft: &mut Draft<'_>) {
     }
     let (mut listeners, port) = (draft.listeners.clone(), console_port.unwrap_or(MANAGEMENT_PORT));
     if !listeners.iter().any(|uri| port_of(uri) == Some(port)) {
-        listeners.push(format!("http://127.0.0.1:{port}"));
+        let only = if port == MANAGEMENT_PORT { "" } else { "?openwire=false" };
+        listeners.push(format!("http://127.0.0.1:{port}{only}"));
         let note = format!(
             "the console and API are on 127.0.0.1:{port}, for the broker's users; Jetty's realm, host and TLS are not read"
         );
@@ -160,7 +161,7 @@ pub fn listen(
 fn address(base: &str, departures: &mut Vec<String>) -> Result<String, String> {
     let (scheme, authority) = base.split_once("://").ok_or("its uri is not of the form scheme://host:port")?;
     let scheme = scheme.trim().to_lowercase();
-    // Here `http` alone is the management port.
+    // Here `http` alone would also serve the management API.
     let scheme = if scheme == "http" || scheme == "https" { format!("openwire+{scheme}") } else { scheme };
     match scheme.split(':').next().unwrap_or_default() {
         "vm" => return Err("vm:// is within one Java process; have those clients connect over tcp".into()),

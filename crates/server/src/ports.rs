@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::net::{TcpListener, UdpSocket};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
+use trunkline_tunnel::Tunnels;
 
 use crate::config::Framing;
 use crate::transport::{SharedTransport, Transport};
@@ -63,6 +64,8 @@ struct Port {
     address: Option<SocketAddr>,
     /// Bound, and not yet accepting.
     socket: Option<Socket>,
+    /// The OpenWire clients of a management port. They leave with the other clients, though the port stays open.
+    tunnels: Option<Arc<Tunnels>>,
 }
 
 enum Socket {
@@ -123,7 +126,9 @@ impl Ports {
                 let (address, options) = (listener.address(), listener.ignored_options.join(", "));
                 tracing::info!(%address, options, "these options have no effect");
             }
-            Port { transport: transport.clone(), listener, address: None, socket: None }
+            let is_shared = listener.framing == Framing::Http && listener.takes_tunnels;
+            let tunnels = is_shared.then(|| tunnels::of(transport));
+            Port { transport: transport.clone(), listener, address: None, socket: None, tunnels }
         };
         Self { all: transports.iter().map(port).collect(), http: Accepting::default(), clients: Accepting::default() }
     }
@@ -174,15 +179,18 @@ impl Ports {
             let Some(socket) = port.socket.take() else { continue };
             let group = if port.is_http() { &mut self.http } else { &mut self.clients };
             let (transport, stop) = (port.transport.clone(), group.stop.subscribe());
-            match (socket, port.listener.framing) {
-                (Socket::Datagram(socket), _) => group.tasks.spawn(tunnels::serve_udp(socket, transport, stop)),
-                (Socket::Stream(socket), Framing::HttpTunnel) => {
+            match (socket, port.listener.framing, port.tunnels.clone()) {
+                (Socket::Stream(socket), _, Some(shared)) => {
+                    group.tasks.spawn(tunnels::serve_beside_management(socket, transport, stop, shared))
+                }
+                (Socket::Datagram(socket), ..) => group.tasks.spawn(tunnels::serve_udp(socket, transport, stop)),
+                (Socket::Stream(socket), Framing::HttpTunnel, _) => {
                     group.tasks.spawn(tunnels::serve_http(socket, transport, stop))
                 }
-                (Socket::Stream(socket), Framing::Hla) => {
+                (Socket::Stream(socket), Framing::Hla, _) => {
                     group.tasks.spawn(listener::serve_on_one_thread(socket, transport, stop))
                 }
-                (Socket::Stream(socket), _) => {
+                (Socket::Stream(socket), ..) => {
                     group.tasks.spawn(listener::serve(socket, transport, stop, Transport::serve))
                 }
             };
@@ -195,6 +203,9 @@ impl Ports {
             (port.address, port.socket) = (None, None);
         }
         self.clients.stop().await;
+        for tunnels in self.all.iter().filter_map(|port| port.tunnels.as_ref()) {
+            tunnels.close().await;
+        }
     }
 
     pub async fn close(&mut self) {

@@ -28,6 +28,9 @@ pub trait Host: Send + Sync {
     /// They hold for the clients that come from now on.
     fn terms(&self) -> Terms;
 
+    /// A port that also serves the management API stays open on a standby.
+    fn is_active(&self) -> bool;
+
     /// Runs an OpenWire session on a stream, until either ends.
     fn serve(&self, stream: DuplexStream, visitor: Visitor) -> Pin<Box<dyn Future<Output = ()> + Send>>;
 }

@@ -147,6 +147,12 @@ def test_patterns_are_read_in_the_files_own_syntax(xml):
     assert config["security"] == {"allow_anonymous": True}
 
 
+def test_a_mapped_role_is_not_mapped_again(xml):
+    mappings = '<role-mapping from="spies" to="staff"/><role-mapping from="staff" to="amq"/>'
+    config, _ = imported(xml(f"<security-settings>{mappings}</security-settings>"))
+    assert [user["groups"] for user in config["security"]["user"] if user["name"] == "spy"] == [["spies", "staff"]]
+
+
 def test_without_the_files_of_users_nobody_is_admitted(xml, tmp_path, new_broker, connect_to):
     (tmp_path / "artemis-users.properties").unlink()
     assert imported(xml(WHOLE))[1]["security/users"] == "unsupported"
@@ -160,6 +166,7 @@ def test_without_the_files_of_users_nobody_is_admitted(xml, tmp_path, new_broker
     ("core", "cause"),
     [
         (f"<security-settings>{permissions('#', 'a')}{permissions('x.#.y', 'b')}</security-settings>", "withholds"),
+        (f"<security-settings>{permissions('#', 'a')}{permissions('x*', 'b')}</security-settings>", "whole words"),
         (f"<security-settings>{permissions('#', '${role}')}</security-settings>", "${role} has no value"),
         (f"<security-settings>{permissions('#', 'a', 'sned')}</security-settings>", "sned"),
         ('<security-settings><security-setting-plugin class-name="L"/></security-settings>', "security-setting-plugin"),

@@ -46,7 +46,9 @@ impl Syntax {
     pub fn pattern(&self, written: &str) -> Result<Pattern, String> {
         let words: Vec<_> = written.trim().split(&self.delimiter).collect();
         let is_wild = |word: &&str| *word == self.any_words || *word == self.single_word;
-        if !words.iter().any(is_wild) {
+        if let Some(word) = words.iter().find(|word| !is_wild(word) && self.has_wildcard(word)) {
+            return Err(format!("a wildcard can stand only for whole words, and {word:.200} has one within"));
+        } else if !words.iter().any(is_wild) {
             return literal(written.trim()).map(|name| Pattern(name.into()));
         } else if self.delimiter != "." && words != [&self.any_words] {
             return Err(format!("names are split only at dots, and not at {}", self.delimiter));
@@ -61,10 +63,15 @@ impl Syntax {
         Ok(Pattern(translated.collect::<Result<Vec<_>, _>>()?.join(".")))
     }
 
+    /// In a setting, Artemis takes these for wildcards anywhere: `secret*` matches `secrets`.
+    fn has_wildcard(&self, word: &str) -> bool {
+        word.contains(&self.any_words) || word.contains(&self.single_word)
+    }
+
     /// A pattern that matches all that one does which cannot be translated.
     pub fn envelope(&self, written: &str) -> Pattern {
         let words = written.trim().split(&self.delimiter);
-        let is_plain = |word: &&str| *word != self.any_words && *word != self.single_word && literal(word).is_ok();
+        let is_plain = |word: &&str| !self.has_wildcard(word) && literal(word).is_ok();
         let start = words.take_while(|word| self.delimiter == "." && is_plain(word));
         Pattern(start.chain([">"]).collect::<Vec<_>>().join("."))
     }

@@ -42,11 +42,13 @@ pub fn translate(core: &Node, draft: &mut Draft<'_>) -> Result<bool, ImportError
         jaas::read_text((STOCK_DOMAIN, &path), "activemq", Flavour::Artemis, false, draft, &mut logins)
             .map_err(fail)?;
     }
+    // A role that one mapping gives does not count for the next.
+    let own_groups: Vec<_> = logins.users.values().map(|user| user.groups.clone()).collect();
     for mapping in core.items("security-settings", "role-mapping") {
         let (from, to) = (mapping.require("from", mapping)?, mapping.require("to", mapping)?);
         let Some((from, to)) = from.zip(to) else { continue };
-        let holders = logins.users.values_mut().filter(|user| user.groups.contains(from.text()));
-        holders.for_each(|user| user.groups.extend(to.list().into_iter().map(String::from)));
+        let holders = logins.users.values_mut().zip(&own_groups).filter(|(_, own)| own.contains(from.text()));
+        holders.for_each(|(user, _)| user.groups.extend(to.list().into_iter().map(String::from)));
         mapping.verdict.honour("the users of the one group are also in the others");
     }
     for user in logins.users.values_mut() {

@@ -18,7 +18,7 @@ pub(crate) enum Framing {
     /// Whichever protocol the first bytes show.
     Detected,
     WebSocket,
-    /// The management API, and no messaging protocol.
+    /// The management API, and OpenWire over HTTP if the listener `takes_tunnels`.
     Http,
     /// The HLA Federate Protocol.
     Hla,
@@ -28,12 +28,6 @@ pub(crate) enum Framing {
     HttpTunnel,
     /// OpenWire in datagrams.
     Udp,
-}
-
-impl Framing {
-    pub fn is_tunnel(self) -> bool {
-        matches!(self, Self::HttpTunnel | Self::Udp)
-    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -48,6 +42,8 @@ pub struct Listener {
     pub(crate) connections_max: Option<usize>,
     pub(crate) message_bytes_max: Option<usize>,
     pub(crate) publicity: Publicity,
+    /// Whether it serves OpenWire over HTTP or UDP.
+    pub(crate) takes_tunnels: bool,
     pub(crate) tunnel: trunkline_tunnel::Options,
     /// Options that tune ActiveMQ and mean nothing here.
     pub(crate) ignored_options: Vec<&'static str>,
@@ -87,6 +83,9 @@ impl Listener {
             connections_max: None,
             message_bytes_max: None,
             publicity: Publicity::default(),
+            // `http` means OpenWire to ActiveMQ's users, but not on the port where they have its console.
+            takes_tunnels: matches!(framing, Framing::HttpTunnel | Framing::Udp)
+                || (framing == Framing::Http && port != HTTP_PORT),
             tunnel: Default::default(),
             ignored_options: Vec::new(),
         }

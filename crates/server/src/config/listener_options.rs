@@ -60,8 +60,13 @@ const HONOURED: &[(&str, Setter)] = &[
         Ok(())
     }),
     ("updateClusterFilter", filter_brokers),
+    ("openwire", |listener, value| {
+        listener.takes_tunnels = flag(value)?;
+        refuse_if(listener.framing != Framing::Http, "it is for the schemes http and https")
+    }),
     ("exceptionClasses", |listener, value| {
-        refuse_if(listener.framing != Framing::HttpTunnel, "it is for the schemes openwire+http and openwire+https")?;
+        let is_http = matches!(listener.framing, Framing::Http | Framing::HttpTunnel);
+        refuse_if(!is_http, "it is for the schemes http, https, openwire+http and openwire+https")?;
         listener.tunnel.exceptions = match &*value.to_lowercase() {
             "plain" => Exceptions::Plain,
             "javax" => Exceptions::Javax,
@@ -117,7 +122,7 @@ pub(super) fn apply(query: &str, listener: &mut Listener) -> Result<(), String> 
         if value.contains('=') && name != "discoveryuri" {
             return Err(format!("{option:?} is more than one option; put & between options"));
         }
-        let mut honoured = HONOURED.iter().chain(if listener.framing.is_tunnel() { FOR_TUNNELS } else { &[] });
+        let mut honoured = HONOURED.iter().chain(if listener.takes_tunnels { FOR_TUNNELS } else { &[] });
         if let Some((name, set)) = honoured.find(|(known, _)| known.eq_ignore_ascii_case(&name)) {
             if seen.iter().any(|(earlier, its_value)| earlier == name && *its_value != value) {
                 return Err(format!("the option {name} is given two values; remove one"));

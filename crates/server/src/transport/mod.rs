@@ -22,7 +22,7 @@ pub(crate) use trunkline_network::Stream;
 use trunkline_sessions::{Entrance, Handover, Limits, Wire};
 
 use self::flushed::Flushed;
-use self::replay::Replay;
+pub(crate) use self::replay::Replay;
 use self::websocket::Origin;
 use crate::config::{Config, Framing, Listener};
 use crate::{Active, connection};
@@ -126,7 +126,7 @@ impl Transport {
         }
     }
 
-    async fn serve_http(&self, stream: Opened, peer: Entrance) {
+    pub async fn serve_http(&self, stream: Opened, peer: Entrance) {
         let (address, certificate) = (peer.address, peer.certificate);
         let visitor = Visitor { address, certificate, message_bytes_max: self.limits.message_bytes_max };
         Admin::serve(self.admin.clone(), stream.boxed(), visitor).await;

@@ -27,6 +27,8 @@ use crate::{STRANGER_BYTES_MAX, Terms};
 
 /// What is held for an address that has not yet shown that it is the sender's own.
 const UNVERIFIED_BYTES_MAX: usize = 64 << 10;
+/// Such an address is sent no more than so many times what came from it, as in QUIC.
+const AMPLIFICATION_MAX: usize = 3;
 /// What may wait besides one frame, while the session does not read. The client cannot be slowed down.
 const BACKLOG_BYTES_MAX: usize = 32 << 20;
 /// How long a probe waits for its answer, at first and at most.
@@ -47,6 +49,8 @@ pub(crate) struct Conversation {
     secret: i32,
     echo_id: i32,
     is_verified: bool,
+    /// What it may still be sent until it is verified.
+    credit_bytes: usize,
     is_sequenced: bool,
     has_said_goodbye: bool,
     last_heard: Instant,
@@ -66,6 +70,7 @@ impl Conversation {
             secret,
             echo_id: secret,
             is_verified: false,
+            credit_bytes: 0,
             is_sequenced: true,
             has_said_goodbye: false,
             last_heard: now,
@@ -82,6 +87,7 @@ impl Conversation {
     /// An error ends the conversation.
     pub fn receive(&mut self, datagram: &[u8], now: Instant) -> Result<(), String> {
         let packet = Packet::read(datagram)?;
+        self.credit_bytes = self.credit_bytes.saturating_add(AMPLIFICATION_MAX * datagram.len());
         match packet {
             Packet::KeepAlive { id } if id == self.echo_id && !(self.is_verified && self.is_sequenced) => {
                 self.echoed(now)
@@ -201,7 +207,11 @@ impl Conversation {
             }
             (self.probed, self.next_probe) = (Some((self.outbound.next_id(), patience)), now + patience);
             let is_answered = self.is_verified && self.is_sequenced;
-            return Ok(Some(if is_answered { packet::probe() } else { packet::keep_alive(self.echo_id) }));
+            let probe = if is_answered { packet::probe() } else { packet::keep_alive(self.echo_id) };
+            // Its farewell must fit too.
+            let may_send = self.is_verified || self.credit_bytes >= probe.len() + RESET.len();
+            self.credit_bytes = self.credit_bytes.saturating_sub(probe.len());
+            return Ok(may_send.then_some(probe));
         }
         self.outbound.next_datagram()
     }

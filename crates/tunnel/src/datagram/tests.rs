@@ -125,6 +125,21 @@ fn an_address_that_never_answers_is_sent_little_and_given_up() {
 }
 
 #[test]
+fn a_small_datagram_from_a_forged_address_is_not_amplified() {
+    let (mut now, opening) = (Instant::now(), [0, 0, 0, 6, 15, 0, 0, 0, 1, 1]);
+    let (mut broker, mut sent) = (conversation(now), Vec::new());
+    broker.receive(&opening, now).unwrap();
+    while let Ok(datagram) = broker.poll(now) {
+        match datagram {
+            Some(datagram) => sent.extend(datagram),
+            None => now = broker.deadline(),
+        }
+    }
+    sent.extend(broker.farewell(Some("it does not answer")).concat());
+    assert!((opening.len()..=3 * opening.len()).contains(&sent.len()), "{}", sent.len());
+}
+
+#[test]
 fn a_datagram_that_is_gone_for_good_ends_the_conversation() {
     let now = Instant::now();
     let mut broker = conversation(now);

@@ -139,6 +139,9 @@ impl Tunnels {
     }
 
     fn admit(self: &Arc<Self>, client_id: &[u8], visitor: &Visitor) -> Result<Arc<Tunnel>, Refusal> {
+        if !self.host.is_active() {
+            return Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, "this node is a standby".into()));
+        }
         let (terms, mut open) = (self.host.terms(), self.open.lock());
         if open.contains_key(client_id) {
             return Err(Refusal::bad("a client with this clientID is connected"));

@@ -11,7 +11,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::sign::CertifiedKey;
 use x509_parser::parse_x509_certificate;
 
-use super::TlsError;
+use super::{TlsError, bare_key};
 use crate::config::{TlsFiles, decode_text};
 
 /// Many times a bundle of every public authority. A larger file is refused.
@@ -58,10 +58,12 @@ impl Contents {
         let keys = self.key.as_ref().map_or(Ok(keys), |file| file.open(password).map(|bundle| bundle.keys))?;
         let file = self.key.as_ref().unwrap_or(&self.certificate);
         let key = match &keys[..] {
-            [key] => any_supported_type(key).map_err(|_| {
-                let hint = "use RSA of 2048 to 4096 bits, ECDSA on P-256 or P-384, or Ed25519";
-                file.error("holds a kind of key that is not supported", hint)
-            })?,
+            [key] => {
+                any_supported_type(key).ok().or_else(|| bare_key::complete(key, &certificates)).ok_or_else(|| {
+                    let hint = "use RSA of 2048 to 4096 bits, ECDSA on P-256 or P-384, or Ed25519";
+                    file.error("holds a kind of key that is not supported", hint)
+                })?
+            }
             [] => return Err(file.error("holds no private key", "give its file as --tls-key, or `key` under [tls]")),
             _ => return Err(file.error("holds several private keys", "keep only the server's key in it")),
         };

@@ -1,5 +1,6 @@
 //! TLS for listeners. A change to the files takes effect for new connections, and only if all of it is usable.
 
+mod bare_key;
 mod cluster;
 mod dialling;
 mod files;

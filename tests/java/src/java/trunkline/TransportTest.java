@@ -30,8 +30,8 @@ class TransportTest extends ExtensionCase {
 
     @Override
     protected Broker newBroker() throws Exception {
-        makeStores("broker", "RSA");
-        makeStores("client", "EC");
+        makeStores("broker", "EC");
+        makeStores("client", "RSA");
         return Broker.configured("""
                 listeners = [
                   "nio://0.0.0.0:61616",

@@ -40,7 +40,7 @@ class TunnelFaultTest extends ExtensionCase {
                 listeners = [
                   "tcp://:61616?discoveryUri=multicast://default?group=tcp-%1$s",
                   "stomp://:61613",
-                  "openwire+http://:8080?discoveryUri=multicast://default?group=http-%1$s",
+                  "http://:8080?discoveryUri=multicast://default?group=http-%1$s",
                   "udp://:61616?discoveryUri=multicast://default?group=udp-%1$s",
                   "openwire+http://:8081?transport.readCheckTime=2000",
                   "udp://:8081?transport.readCheckTime=2000&wireFormat.version=11",

@@ -88,7 +88,7 @@ public final class Broker implements AutoCloseable {
 
     /** Like {@link #dedicated}, with further connectors as ActiveMQ writes them, with HOST for the address. */
     public static Broker withConnectors(String... uris) throws Exception {
-        String all = String.join("', '", uris).replace("HOST", "").replace("http://", "openwire+http://");
+        String all = String.join("', '", uris).replace("HOST", "");
         Broker broker = new Broker("listeners = ['tcp://:61616', 'stomp://:61613', '" + all + "']");
         broker.connectors = String.join(" ", uris);
         broker.start();
