@@ -144,6 +144,7 @@ impl ErrorCode {
     pub const SECURITY: Self = Self(105);
     pub const INCOMPATIBLE_VERSION: Self = Self(108);
     pub const ROLLED_BACK: Self = Self(111);
+    pub const DUPLICATE_ID: Self = Self(113);
     pub const DUPLICATE_METADATA: Self = Self(114);
     pub const ADDRESS_FULL: Self = Self(210);
     /// A `JMSException` of no particular kind, in every version.

@@ -68,6 +68,8 @@ pub struct Arrival<'a> {
     pub routing: Option<Routing>,
     /// 0 for at once.
     pub deliver_at_ms: u64,
+    /// A hash of its `_AMQ_DUPL_ID`.
+    pub duplicate_id: Option<u32>,
     group_id: Option<String>,
     group_sequence: i32,
     has_directives: bool,
@@ -83,6 +85,7 @@ impl<'a> Arrival<'a> {
             stored: Vec::new(),
             routing: None,
             deliver_at_ms: 0,
+            duplicate_id: None,
             group_id: None,
             group_sequence: 0,
             has_directives: false,
@@ -121,9 +124,12 @@ impl<'a> Arrival<'a> {
             self.group_sequence = sequence_of(&value());
         } else if is(property::DELIVERY_TIME) {
             self.deliver_at_ms = value().to_i64().map_or(0, milliseconds);
+        } else if is(property::DUPLICATE_ID) {
+            let [a, b, c, d, ..] = md5::compute(correlation_text(&value()).unwrap_or_default()).0;
+            (self.duplicate_id, self.has_directives) = (Some(u32::from_le_bytes([a, b, c, d])), true);
         } else {
             self.names_user |= is(property::USER) || is(USER_ID);
-            self.has_directives |= starts_with(name, "AMQ_") || is(property::DUPLICATE_ID) || is("ActiveMQ.Retain");
+            self.has_directives |= starts_with(name, "AMQ_") || is("ActiveMQ.Retain");
         }
     }
 

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use trunkline_message::{DecodeError, Reader, Writer};
 
-use crate::change::Applied;
+use crate::change::{Applied, IfDuplicate};
 use crate::outbox::Outbox;
 use crate::plan::{Sender, Submission};
 use crate::queue::{Position, QueueId, Trial};
@@ -18,6 +18,9 @@ use crate::turn::Turn;
 use crate::{Broker, BrokerError, Origin};
 
 pub(crate) const NOTE_PREFIX: &[u8] = b"xa/";
+/// The flags of a prepared send. The second says that its duplicate id was new at the prepare.
+const RETAINS: u8 = 1;
+const IS_CHECKED: u8 = 2;
 
 /// A transaction manager's name for a branch.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -57,6 +60,10 @@ impl Transaction {
                 broker.pins.log(self.id, &mut send.arrival.entry, turn)?;
             }
             send.arrival.is_refusable = false;
+            // From here on the commit may neither fail nor leave a part out.
+            if send.arrival.if_duplicate == IfDuplicate::Refuse {
+                send.arrival.if_duplicate = IfDuplicate::Admit;
+            }
         }
         let value = self.encode(broker);
         broker.carry_out(None, None, turn, |planner| {
@@ -67,7 +74,7 @@ impl Transaction {
         Ok(Applied::Done)
     }
 
-    /// Tries the commit out against gates and the limits of its queues, and has those keep the room for it.
+    /// Tries the commit out against gates, duplicate ids and the limits of its queues, and has those keep the room for it.
     fn reserve_room(
         &mut self,
         broker: &Broker,
@@ -77,7 +84,8 @@ impl Transaction {
     ) -> Result<Applied, BrokerError> {
         let may_be_refused = broker.storage.has_strict_queues.load(Relaxed)
             || broker.policies.has_limits()
-            || broker.registry.read().has_gateway();
+            || broker.registry.read().has_gateway()
+            || self.sends.iter().any(|send| send.arrival.if_duplicate == IfDuplicate::Refuse);
         let Some(xid) = self.xid.as_ref().filter(|_| may_be_refused && !self.sends.is_empty()) else {
             return Ok(Applied::Done);
         };
@@ -114,7 +122,8 @@ impl Transaction {
         out.put_list(&self.sends, |out, send| {
             out.put_varint(send.arrival.entry.record);
             out.put_varint(send.deliver_at_ms);
-            out.push(send.retain.into());
+            let is_checked = send.arrival.if_duplicate == IfDuplicate::Admit;
+            out.push(u8::from(send.retain) * RETAINS + u8::from(is_checked) * IS_CHECKED);
             out.put_optional(send.origin.as_ref(), |out, origin| {
                 out.put_sized(origin.producer.id());
                 out.put_varint(origin.sequence);
@@ -173,7 +182,11 @@ impl Broker {
                 let message = self.storage.load(record, &mut turn.scratch)?;
                 let body = message.chunks().map(|chunks| self.storage.bodies.restore(chunks));
                 let mut send = Submission { _body: body, ..Submission::new(Arc::new(message)) };
-                (send.deliver_at_ms, send.retain) = (value.varint(field)?, value.u8(field)? != 0);
+                let (deliver_at_ms, flags) = (value.varint(field)?, value.u8(field)?);
+                (send.deliver_at_ms, send.retain) = (deliver_at_ms, flags & RETAINS != 0);
+                if flags & IS_CHECKED != 0 {
+                    send.arrival.if_duplicate = IfDuplicate::Admit;
+                }
                 send.origin = value.optional(field, |value| {
                     Ok(Origin {
                         producer: self.producers.lock().get(value.sized(field)?),

@@ -34,9 +34,20 @@ pub(crate) struct Arrival {
     pub persistent: bool,
     /// Whether a full queue may block or refuse it. What the broker has already accepted always gets in.
     pub is_refusable: bool,
-    /// Whether this is its sender's own message, and not a repeat, replay or dead letter with the same duplicate id.
-    pub is_first_hand: bool,
+    pub if_duplicate: IfDuplicate,
     pub has_directives: bool,
+}
+
+/// What becomes of an arrival whose duplicate id a queue has seen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfDuplicate {
+    /// A repeat, replay or dead letter, whose id is not even looked at.
+    Unchecked,
+    /// Another broker has confirmed it, or a prepare has checked it. Its id still counts against later ones.
+    Admit,
+    Drop,
+    /// The whole change fails. Within one change, such arrivals may share an id.
+    Refuse,
 }
 
 impl Arrival {
@@ -49,14 +60,14 @@ impl Arrival {
             persistent,
             has_directives,
             is_refusable: false,
-            is_first_hand: false,
+            if_duplicate: IfDuplicate::Unchecked,
         }
     }
 
     /// The same arrival with a changed message.
     pub fn with(&self, message: Arc<Message>) -> Self {
         let mut changed =
-            Self { is_refusable: self.is_refusable, is_first_hand: self.is_first_hand, ..Self::new(message) };
+            Self { is_refusable: self.is_refusable, if_duplicate: self.if_duplicate, ..Self::new(message) };
         changed.entry.marks = self.entry.marks;
         changed
     }
@@ -250,9 +261,16 @@ impl Change {
                 }
             }
             let duplicate_id = queues[at].duplicate_id(arrival, turn)?;
-            if duplicate_id.is_some_and(|id| queues[at].has_seen(id) || !ids.insert((at, id))) {
-                turn.rely_on_log();
-                continue;
+            match (duplicate_id, arrival.if_duplicate) {
+                (Some(id), IfDuplicate::Drop) if queues[at].has_seen(id) || !ids.insert((at, id)) => {
+                    turn.rely_on_log();
+                    continue;
+                }
+                (Some(id), IfDuplicate::Refuse) if queues[at].has_seen(id) => {
+                    turn.rely_on_log();
+                    return Err(BrokerError::Duplicate(cell.definition.address().clone()));
+                }
+                _ => {}
             }
             let mut entry = queues[at].entry_for(arrival, turn)?;
             if cell.rules.is_steered {

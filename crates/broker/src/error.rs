@@ -30,6 +30,8 @@ pub enum BrokerError {
     NoSuchTransaction,
     #[error("the transaction was rolled back: {0}")]
     RolledBack(String),
+    #[error("a message has a duplicate id that {0} has seen, so none of its transaction takes effect")]
+    Duplicate(Address),
     #[error("the XA branch cannot take this step: {0}")]
     WrongPhase(&'static str),
     #[error("the destination {0} is full")]

@@ -23,7 +23,7 @@
     <jms.package>javax.jms</jms.package>
     <client.package>org.apache.activemq.artemis</client.package>
     <client.prefix>ActiveMQ</client.prefix>
-    <shared.tests>**/Acknowledgement* **/Connection* **/Durable* **/JoramTest* **/Queue* **/Topic* **/Transaction* **/Xa*</shared.tests>
+    <shared.tests>**/Acknowledgement* **/Connection* **/Durable* **/JoramTest* **/Queue* **/SelectorTest* **/Topic* **/Transaction* **/Xa*</shared.tests>
     <own.tests>**/core/*</own.tests>
   </properties>
 

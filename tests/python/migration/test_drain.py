@@ -92,6 +92,14 @@ def test_messages_keep_their_ids_headers_and_order_and_pass_by_routes(
     assert "Trunkline.Drain" not in Api(new).request("GET", "/api/v1/queues").text
 
 
+def test_duplicate_ids_drop_nothing_that_is_moved_and_count_afterwards(old, new, move_to, connect_to, queue):
+    fill(connect_to(old), queue, ["first", "second"], _AMQ_DUPL_ID="1")
+    assert move_to(new).finish()["messages"] == 2
+    client = connect_to(new)
+    client.send(queue, "again", PERSISTENT, _AMQ_DUPL_ID="1")
+    assert texts(client.drain(queue)) == ["first", "second"]
+
+
 def test_each_subscription_gets_its_own_backlog_and_goes_to_its_user(
     old, new_broker, move_to, connect_to, tmp_path, name, topic
 ):

@@ -150,6 +150,7 @@ impl Client {
         name: &SubscriptionName,
     ) -> Result<Sent, BrokerError> {
         let body = self.join_upload(&mut outgoing)?;
+        let if_duplicate = outgoing.if_duplicate();
         let Outgoing { mut message, transaction, deliver_at_ms, is_awaited, .. } = outgoing;
         let is_branch = transaction.and_then(|id| self.transactions.get(&id)).is_some_and(|it| it.lock().xid.is_some());
         let berth = self.vet(&mut message, transaction.is_some()).and_then(|()| {
@@ -164,7 +165,8 @@ impl Client {
         });
         let berth = Some(berth.inspect_err(|error| transaction.into_iter().for_each(|id| self.doom(id, error)))?);
         self.unshown_sends += 1;
-        let submission = Submission { berth, _body: body, ..Submission::new(Arc::new(message)) };
+        let mut submission = Submission { berth, _body: body, ..Submission::new(Arc::new(message)) };
+        submission.arrival.if_duplicate = if_duplicate;
         match transaction {
             Some(transaction) => self.stage(transaction, submission).map(|()| Sent::Done),
             None => self.attempt_or_park(Work::Send(submission), is_awaited),

@@ -7,6 +7,7 @@ use trunkline_access::Role;
 use trunkline_message::{Address, Message};
 
 use super::Client;
+use crate::change::IfDuplicate;
 use crate::plan::Submission;
 use crate::queue::{Interest, QueueId};
 use crate::{BrokerError, SubscriptionName, TransactionId};
@@ -47,8 +48,9 @@ impl Client {
         let berth = self.berth(&message.envelope.destination, subscription);
         let berth = Some(berth.inspect_err(|error| self.doom(transaction, error))?);
         let berth = berth.filter(|_| deliver_at_ms <= self.turn.now_ms || subscription.is_some());
-        let submission =
+        let mut submission =
             Submission { berth, deliver_at_ms, has_directives: false, ..Submission::new(Arc::new(message)) };
+        submission.arrival.if_duplicate = IfDuplicate::Admit;
         self.stage(transaction, submission)
     }
 

@@ -6,7 +6,7 @@ use trunkline_message::{Address, Message, Properties, Subject};
 
 use super::parking::{Sent, Work};
 use super::{Client, Upload};
-use crate::change::Applied;
+use crate::change::{Applied, IfDuplicate};
 use crate::notes::Note;
 use crate::plan::Submission;
 use crate::{BrokerError, Origin, Producer, TransactionId, advisory};
@@ -27,6 +27,14 @@ pub struct Outgoing {
     /// Whether the sender waits for a confirmation. If it does, a send that is still parked when the connection
     /// closes is dropped. If not, it goes in regardless, since the sender believes it sent.
     pub is_awaited: bool,
+    /// Whether its duplicate id stands for its whole transaction, which then fails if the id has been seen.
+    pub identifies_transaction: bool,
+}
+
+impl Outgoing {
+    pub(super) fn if_duplicate(&self) -> IfDuplicate {
+        if self.identifies_transaction && self.transaction.is_some() { IfDuplicate::Refuse } else { IfDuplicate::Drop }
+    }
 }
 
 impl From<Message> for Outgoing {
@@ -40,6 +48,7 @@ impl From<Message> for Outgoing {
             deliver_at_ms: 0,
             note: None,
             is_awaited: false,
+            identifies_transaction: false,
         }
     }
 }
@@ -84,6 +93,7 @@ impl Client {
             outgoing.transaction.inspect(|id| self.doom(*id, &error));
             return Err(error);
         }
+        let if_duplicate = outgoing.if_duplicate();
         let Outgoing { message, origin, transaction, retain, deliver_at_ms, note, is_awaited, .. } = outgoing;
         self.unshown_sends += 1;
         let (envelope, storage) = (&message.envelope, &self.broker.storage);
@@ -113,8 +123,9 @@ impl Client {
                 return Ok(Sent::Done);
             }
         }
-        let submission =
+        let mut submission =
             Submission { origin, retain, deliver_at_ms, note, _body: body, ..Submission::new(Arc::new(message)) };
+        submission.arrival.if_duplicate = if_duplicate;
         match transaction {
             Some(transaction) => self.stage(transaction, submission).map(|()| Sent::Done),
             None => self.attempt_or_park(Work::Send(submission), is_awaited),

@@ -216,7 +216,12 @@ impl Client {
         if matches!(applied, Ok(Applied::Done)) {
             transaction.end(Fate::Committed, &self.broker, &mut self.turn);
         }
-        applied.map_err(|error| self.fail_commit(transaction, error.to_string()))
+        applied.map_err(|error| {
+            // It tells the sender that an earlier attempt has succeeded, so that it must not try again.
+            let is_told = matches!(error, BrokerError::Duplicate(_)) && transaction.xid.is_none();
+            let rolled_back = self.fail_commit(transaction, error.to_string());
+            if is_told { error } else { rolled_back }
+        })
     }
 
     pub(super) fn attempt_prepare(&mut self, branch: &mut Transaction) -> Result<Applied, BrokerError> {

@@ -13,6 +13,7 @@ use trunkline_store::LogError;
 
 use super::browsing::ENTRIES_PER_PIECE;
 use super::{Filter, Operator, Source};
+use crate::change::IfDuplicate;
 use crate::plan::Submission;
 use crate::queue::{Browse, Entry, Hold, Holder, Position, QueueCell};
 use crate::registry::Routes;
@@ -229,7 +230,7 @@ impl Work {
         }
         let mut submission = Submission::new(Arc::new(message));
         // An exactly-once queue that has seen its id would drop it.
-        submission.arrival.is_first_hand = false;
+        submission.arrival.if_duplicate = IfDuplicate::Unchecked;
         let sent = broker.carry_out(None, None, turn, |planner| {
             planner.change.remove(self.cell.clone(), receipts.clone());
             let route = routes.get(&submission.destination, broker, planner.turn)?;

@@ -15,7 +15,7 @@ pub(crate) use self::directives::{Directives, parse_address, report_address};
 pub(crate) use self::retire::{Cause, DeadLetter};
 pub(crate) use self::schedule::job_key;
 use crate::bodies::BodyHold;
-use crate::change::{Applied, Arrival, Change};
+use crate::change::{Applied, Arrival, Change, IfDuplicate};
 use crate::errand::{Errand, Request, Service};
 use crate::notes::Note;
 use crate::outbox::Outbox;
@@ -55,7 +55,7 @@ impl Submission {
         Self {
             destination: message.envelope.destination.clone(),
             has_directives: message.envelope.has_directives,
-            arrival: Arrival { is_refusable: true, is_first_hand: true, ..Arrival::new(message) },
+            arrival: Arrival { is_refusable: true, if_duplicate: IfDuplicate::Drop, ..Arrival::new(message) },
             retain: false,
             deliver_at_ms: 0,
             origin: None,

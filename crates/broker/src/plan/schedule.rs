@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::directives::RETAIN;
 use super::{Planner, Submission};
-use crate::change::Arrival;
+use crate::change::{Arrival, IfDuplicate};
 use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId, REDELIVERY, REPLACED};
 use crate::registry::Route;
 use crate::withdrawal::Withdrawal;
@@ -236,7 +236,8 @@ impl Planner<'_> {
 
     fn release(&mut self, message: &Arc<Message>, is_first_hand: bool) -> Result<(), BrokerError> {
         let mut submission = Submission::new(message.clone());
-        (submission.arrival.is_refusable, submission.arrival.is_first_hand) = (false, is_first_hand);
+        submission.arrival.is_refusable = false;
+        submission.arrival.if_duplicate = if is_first_hand { IfDuplicate::Drop } else { IfDuplicate::Unchecked };
         match self.broker.route(&submission.destination, self.turn) {
             Ok(route) => self.submit(&submission, &route),
             Err(BrokerError::NoSuchDestination(_)) => Ok(()),

@@ -17,7 +17,7 @@ use super::rules::{Bounds, ValueKey};
 use super::{Depth, Locked};
 use crate::BrokerError;
 use crate::advisory::Alert;
-use crate::change::Arrival;
+use crate::change::{Arrival, IfDuplicate};
 use crate::limits::KEYS_ALWAYS_ALLOWED;
 use crate::outbox::Outbox;
 use crate::plan::Cause;
@@ -142,13 +142,14 @@ impl Locked<'_> {
     pub fn duplicate_id(&self, arrival: &Arrival, turn: &mut Turn) -> Result<Option<u128>, BrokerError> {
         let is_asked = self.cell.rules.guarantee == Guarantee::ExactlyOnce;
         let may_ask = arrival.has_directives && self.cell.definition.role().is_none();
-        if !(is_asked || may_ask) || !arrival.is_first_hand {
+        if !(is_asked || may_ask) || arrival.if_duplicate == IfDuplicate::Unchecked {
             return Ok(None);
         }
         let message = arrival.entry.message(turn)?;
         let text = match &self.cell.rules.policy.duplicate_id {
-            // Artemis obeys this one on every queue, and its clients rely on that.
-            _ if !is_asked => text_of(&message, "_AMQ_DUPL_ID"),
+            // Artemis obeys this one on every queue. There, each address has its own ids, and a wildcard spans several.
+            _ if !is_asked => text_of(&message, "_AMQ_DUPL_ID")
+                .map(|id| [message.envelope.destination.name.as_bytes(), b"\xff", &id].concat()),
             Some(name) => text_of(&message, name),
             None => text_of(&message, "AMQ_DUPLICATE_ID").or_else(|| text_of(&message, "_AMQ_DUPL_ID")),
         };

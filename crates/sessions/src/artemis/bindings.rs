@@ -54,6 +54,13 @@ pub(super) fn queues_on(address: &str, client: &mut Client) -> Vec<Binding> {
     bindings
 }
 
+/// The address that a queue is bound to, if it has a binding.
+pub(super) fn address_of(queue: QueueFacts, client: &mut Client) -> Option<String> {
+    let mut notes = client.notes(NOTE_PREFIX).into_iter();
+    let (key, _) = notes.find(|(_, note)| read(note).is_some_and(|(id, _)| id == queue.id))?;
+    Reader::new(&key[NOTE_PREFIX.len()..]).text("binding").ok().map(str::to_owned)
+}
+
 fn read(note: &[u8]) -> Option<(u64, Option<String>)> {
     let (mut note, field) = (Reader::new(note.strip_prefix(&[LAYOUT])?), "binding");
     Some((note.varint(field).ok()?, note.optional_text(field).ok()?))

@@ -159,13 +159,17 @@ impl Catalogue {
             Found::Subscription(request) => request,
             Found::Queue(address) | Found::TemporaryTopic(address) => {
                 let temporary = address.kind.is_temporary();
+                let facts = client.queue_facts(address).filter(|_| client.may_read(address));
+                // A JMS client has no use for it, and would pay for the search with each consumer.
+                let is_asked = !self.is_for_jms && !dialect.is_legacy();
+                let bound_to = facts.filter(|_| is_asked).and_then(|facts| bindings::address_of(facts, client));
                 return QueueInfo {
                     durable: !temporary,
                     temporary,
                     auto_created: !temporary,
-                    address: Some(Qualified::new(name).address.to_owned()),
+                    address: bound_to.or_else(|| Some(Qualified::new(name).address.to_owned())),
                     routing: Some(Routing::of(address.kind)),
-                    ..counted(client.queue_facts(address).filter(|_| client.may_read(address)), false)
+                    ..counted(facts, false)
                 };
             }
         };

@@ -148,9 +148,14 @@ impl Producers {
             Target::Spread(_) => Address::queue(from_utf16(address)),
             Target::Gone => return Ok(Sent::Done),
         };
+        let duplicate_id = arrival.duplicate_id;
         let message = arrival.into_message(Envelope::new(destination, client.next_serial(), client.now_ms()));
         let mut outgoing = Outgoing { upload, transaction, deliver_at_ms, is_awaited, ..message.into() };
+        outgoing.identifies_transaction = duplicate_id.is_some();
         if let Target::Spread(spread) = target {
+            // Only the queue that took a message would know its resend.
+            let mut fixed_turn = duplicate_id.map(|hash| hash as usize);
+            let turn = fixed_turn.as_mut().unwrap_or(turn);
             let Some(chosen) = spread.choose(&outgoing.message, turn) else { return Ok(Sent::Done) };
             outgoing.message.envelope.destination = chosen;
         }

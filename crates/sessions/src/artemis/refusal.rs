@@ -35,6 +35,7 @@ impl From<BrokerError> for Refusal {
             BrokerError::Denied { .. } => ErrorCode::SECURITY,
             BrokerError::InvalidSelector(_) => ErrorCode::INVALID_FILTER,
             BrokerError::ClientIdInUse(_) => ErrorCode::DUPLICATE_METADATA,
+            BrokerError::Duplicate(_) => ErrorCode::DUPLICATE_ID,
             BrokerError::RolledBack(_) => ErrorCode::ROLLED_BACK,
             BrokerError::DestinationInUse(_)
             | BrokerError::SubscriptionInUse(_)

@@ -91,6 +91,7 @@ pub(super) fn resolve(
     let Qualified { address, queue, is_qualified } = Qualified::new(name);
     let known = dialect.prefixed(address).or_else(|| temporary(address, client));
     let routing = known.as_ref().map(|known| Routing::of(known.kind)).or(routing);
+    let may_have_gone = known.is_none() && looks_temporary(address);
     let address = match known {
         Some(known) if known.kind.is_temporary() => return Ok(Target::Destination(known)),
         known => known.map_or_else(|| address.into(), |known| known.name),
@@ -106,7 +107,7 @@ pub(super) fn resolve(
     let bound = if routing == Some(Routing::Multicast) { Vec::new() } else { bindings::queues_on(&address, client) };
     let has_topic = routing != Some(Routing::Anycast) && client.has_destination(&topic);
     Ok(match &bound[..] {
-        [] if !has_topic && looks_temporary(&address) => Target::Gone,
+        [] if !has_topic && may_have_gone => Target::Gone,
         [] if routing == Some(Routing::Anycast) => Target::Destination(Address::queue(address)),
         [] => Target::Destination(topic),
         [only] if only.selector.is_none() && !has_topic => Target::Destination(only.queue.clone()),

@@ -10,7 +10,7 @@
 
   <properties>
     <shared.tests>**/JoramTest* **/XaTest*</shared.tests>
-    <own.tests>**/Jms2Test*</own.tests>
+    <own.tests>**/Jms2Test* **/LargeMessageTest*</own.tests>
     <broker.subnet>127.0.22</broker.subnet>
   </properties>
 

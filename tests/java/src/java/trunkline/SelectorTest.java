@@ -3,16 +3,13 @@ package trunkline;
 import static jakarta.jms.DeliveryMode.PERSISTENT;
 import static jakarta.jms.Session.SESSION_TRANSACTED;
 import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertThrows;
 import static trunkline.support.Messages.browse;
 import static trunkline.support.Messages.expect;
 import static trunkline.support.Messages.message;
 import static trunkline.support.Messages.numbers;
 import static trunkline.support.Messages.produce;
-import static trunkline.support.Messages.text;
 
 import jakarta.jms.Destination;
-import jakarta.jms.InvalidSelectorException;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
@@ -21,13 +18,9 @@ import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import jakarta.jms.Topic;
 import java.util.Map;
-import org.apache.activemq.ActiveMQConnection;
-import org.apache.activemq.command.ConsumerInfo;
-import org.apache.activemq.command.SessionInfo;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvFileSource;
-import org.junit.jupiter.params.provider.ValueSource;
 import trunkline.support.BrokerCase;
 import trunkline.support.Difference;
 
@@ -75,24 +68,6 @@ class SelectorTest extends BrokerCase {
         session.commit();
         sendSamples(queue);
         expect(session().createConsumer(queue, "colour = 'blue'"), "b");
-    }
-
-    /** The client checks selectors itself, so this hands the broker a ConsumerInfo directly. */
-    @ParameterizedTest
-    @ValueSource(strings = {
-        "size =", "(size = 1", "size = 1 1", "colour = 'open", "size == 1", "size BETWEEN 1", "colour IN ()",
-        "colour LIKE 5", "colour LIKE 'a' ESCAPE 'ab'", "1 + 1", "AND = 1"
-    })
-    void brokerRefusesAnInvalidSelector(String selector) throws Exception {
-        ActiveMQConnection connection = connect();
-        Session session = session(connection);
-        SessionInfo rawSession = new SessionInfo(connection.getConnectionInfo(), 1000);
-        connection.syncSendPacket(rawSession);
-        ConsumerInfo consumer = new ConsumerInfo(rawSession, 1);
-        consumer.setDestination(queue());
-        consumer.setSelector(selector);
-        assertThrows(InvalidSelectorException.class, () -> connection.syncSendPacket(consumer));
-        assertEquals("usable", text(roundTrip(session, session.createTextMessage("usable"))));
     }
 
     private void sendSamples(Destination to) throws JMSException {

@@ -9,17 +9,20 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static trunkline.support.Messages.browse;
 import static trunkline.support.Messages.expect;
+import static trunkline.support.Messages.message;
 import static trunkline.support.Messages.numbers;
 
 import jakarta.jms.Connection;
 import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Queue;
+import jakarta.jms.XASession;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.activemq.artemis.api.core.ActiveMQNonExistentQueueException;
 import org.apache.activemq.artemis.api.core.ActiveMQQueueExistsException;
 import org.apache.activemq.artemis.api.core.QueueConfiguration;
@@ -36,6 +39,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import trunkline.support.Await;
+import trunkline.support.Branch;
 import trunkline.support.Broker.Stop;
 import trunkline.support.DedicatedBrokerCase;
 
@@ -79,11 +83,24 @@ class AddressTest extends DedicatedBrokerCase {
         create(other, ANYCAST, null);
         restart(Stop.SIGKILL);
         connectCore();
+        assertEquals(address, core.queueQuery(SimpleString.of(one)).getAddress().toString());
         publish(address, numbers(0, 4));
         assertEquals(Set.of(List.of("0", "2"), List.of("1", "3")), Set.of(take(one, null), take(other, null)));
         core.deleteQueue(one);
         publish(address, numbers(4, 6));
         assertEquals(numbers(4, 6), take(other, null));
+    }
+
+    @Test
+    void duplicateDoesNotGoToTheNextAnycastQueue() throws Exception {
+        create(one, ANYCAST, null);
+        create(other, ANYCAST, null);
+        for (byte id : new byte[] {1, 1, 2, 2}) {
+            ClientMessage message = core.createMessage(true).putBytesProperty("_AMQ_DUPL_ID", new byte[] {id});
+            message.getBodyBuffer().writeString("" + id);
+            core.createProducer(address).send(message);
+        }
+        assertEquals(List.of("1", "2"), Stream.concat(take(one, null).stream(), take(other, null).stream()).sorted().toList());
     }
 
     @Test
@@ -169,6 +186,20 @@ class AddressTest extends DedicatedBrokerCase {
         restart(Stop.SIGKILL);
         send(queue, "again", Map.of("_AMQ_DUPL_ID", "1"));
         assertHolds(queue, "first");
+    }
+
+    @Test
+    void messagesOfOneBranchMayShareADuplicateIdAlsoAcrossACrash() throws Exception {
+        Queue queue = queue();
+        XASession session = xaSession();
+        Branch branch = Branch.run(session, () -> {
+            for (String text : numbers(0, 2)) {
+                session.createProducer(queue).send(message(session, text, Map.of("_AMQ_DUPL_ID", "batch")));
+            }
+        }).prepare();
+        restart(Stop.SIGKILL);
+        branch.through(xaSession()).commit();
+        assertHolds(queue, "0", "1");
     }
 
     @Test

@@ -30,18 +30,22 @@ import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import jakarta.jms.TemporaryQueue;
 import jakarta.jms.Topic;
+import jakarta.jms.XASession;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.UUID;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import javax.transaction.xa.XAException;
 import org.apache.activemq.artemis.jms.client.ActiveMQQueue;
 import org.apache.activemq.artemis.jms.client.ActiveMQTopic;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import trunkline.support.Await;
+import trunkline.support.Branch;
 import trunkline.support.BrokerCase;
 
 /** JMS 2.0, and the extensions that the clients of Artemis and HornetQ have in common. */
@@ -188,6 +192,49 @@ class Jms2Test extends BrokerCase {
         assertHolds(queue, "other");
     }
 
+    /** One id stands for all of a transaction, so a sender that is in doubt about a commit may repeat it. */
+    @Test
+    void repeatedTransactionIsRefusedWhole() throws Exception {
+        Queue queue = queue();
+        Session session = session(SESSION_TRANSACTED);
+        sendBatch(session, queue);
+        session.commit();
+        sendBatch(session, queue);
+        Throwable cause = assertThrows(JMSException.class, session::commit).getCause();
+        assertTrue(cause.getClass().getName().endsWith("DuplicateIdException"), cause::toString);
+        produce(session, queue, "next");
+        session.commit();
+        assertHolds(queue, "marked", "alike", "unmarked", "next");
+    }
+
+    @ParameterizedTest(name = "one phase {0}")
+    @ValueSource(booleans = {false, true})
+    void repeatedBranchIsRefusedWhole(boolean onePhase) throws Exception {
+        Queue queue = queue();
+        XASession session = xaSession();
+        Branch.run(session, () -> sendBatch(session, queue)).prepare().commit();
+        Branch again = Branch.run(session, () -> sendBatch(session, queue));
+        assertThrows(XAException.class, onePhase ? again::commitInOnePhase : again::prepare);
+        assertHolds(queue, "marked", "alike", "unmarked");
+    }
+
+    @Test
+    void eachTopicUnderAWildcardHasItsOwnDuplicateIds() throws Exception {
+        String root = uniqueName();
+        MessageConsumer consumer = session().createConsumer(new ActiveMQTopic(root + ".*"));
+        for (String leaf : List.of(".a", ".a", ".b")) {
+            send(new ActiveMQTopic(root + leaf), leaf, Map.of(DUPLICATE_ID, "1"));
+        }
+        expect(consumer, ".a", ".b");
+    }
+
+    @Test
+    void queueNamedByAUuidIsNotTakenForATemporaryOne() throws Exception {
+        Queue queue = new ActiveMQQueue(UUID.randomUUID().toString());
+        send(queue, "kept");
+        assertHolds(queue, "kept");
+    }
+
     @Test
     void wildcardsMatchOneSegmentOrAny() throws Exception {
         String root = uniqueName();
@@ -275,5 +322,12 @@ class Jms2Test extends BrokerCase {
         return new ArrayList<>(List.of(text(message), message.getJMSMessageID(), message.getJMSTimestamp(), message.getJMSExpiration(),
                 message.getJMSDeliveryMode(), message.getJMSPriority(), message.getJMSDestination(), message.getJMSReplyTo(),
                 message.getJMSType()));
+    }
+
+    private static void sendBatch(Session session, Queue queue) throws JMSException {
+        for (String text : List.of("marked", "alike")) {
+            session.createProducer(queue).send(message(session, text, Map.of(DUPLICATE_ID, "1")));
+        }
+        produce(session, queue, "unmarked");
     }
 }
