@@ -38,6 +38,12 @@ class SelectorTest extends BrokerCase {
         assertEquals(expected == null ? "" : expected, String.join("", browse(session(), samples, selector)));
     }
 
+    @ParameterizedTest(name = "{0}")
+    @CsvFileSource(resources = "/selector-extensions.csv", delimiter = '|')
+    void selectsByExtensions(String selector, String expected) throws Exception {
+        selects(selector, expected);
+    }
+
     @Test
     void queueConsumersTakeOnlyTheirOwnAndLeaveTheRest() throws Exception {
         Queue queue = queue();

@@ -30,6 +30,7 @@ final class StockClient {
             "consumerHoldsExactlyItsPrefetch", "a window counts bytes",
             "connectionConsumerFeedsASessionPool", "the client has no connection consumers",
             "compositeAndVirtualTopicSendsTakePartAcrossACrash", "the client spells a topic otherwise",
+            "selectsByExtensions", "the client refuses Classic's functions",
             "rollbacksAreCountedByTheClientAlone", "the broker counts them",
             "individualAcknowledgementRemovesOneMessage", "the client does not say which others it has handed over",
             "eachCloseCountsOneDelivery", "the same, for individual acknowledgement",
