@@ -28,6 +28,7 @@ mod security;
 mod server;
 mod services;
 mod signposts;
+mod standbys;
 mod transport;
 mod tunnels;
 

@@ -1,7 +1,7 @@
 //! The listeners. Those for HTTP stay open once they are; the others are open only while the node is active.
 
 use std::io::ErrorKind;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -32,15 +32,25 @@ pub struct Endpoint {
 impl Endpoint {
     /// As other machines would write it.
     pub(crate) fn host(&self) -> String {
-        let own_name = || Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().to_owned());
-        let host =
-            self.listener.publicity.host.clone().or_else(|| self.address.ip().is_unspecified().then(own_name)?);
-        host.unwrap_or_else(|| self.listener.host.clone())
+        self.listener.host_for_others(self.address.ip().is_unspecified())
     }
 
     pub(crate) fn url(&self) -> String {
         let listener = Listener { host: self.host(), ..self.listener.clone() };
         format!("{}://{}", self.scheme, listener.address())
+    }
+}
+
+impl Listener {
+    /// What [`Endpoint::host`] will be once it is bound.
+    pub(crate) fn published_host(&self) -> String {
+        self.host_for_others(self.host.parse().is_ok_and(|ip: IpAddr| ip.is_unspecified()))
+    }
+
+    fn host_for_others(&self, is_on_all_addresses: bool) -> String {
+        let own_name = || Some(std::fs::read_to_string("/proc/sys/kernel/hostname").ok()?.trim().to_owned());
+        let host = self.publicity.host.clone().or_else(|| is_on_all_addresses.then(own_name)?);
+        host.unwrap_or_else(|| self.host.clone())
     }
 }
 

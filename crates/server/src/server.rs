@@ -32,6 +32,8 @@ pub struct Server {
     /// What a standby last said that it waits for.
     awaited: Option<String>,
     file_followers: JoinSet<()>,
+    /// Empty unless the node is a standby.
+    introductions: JoinSet<()>,
 }
 
 /// All that ends with a tenure.
@@ -89,8 +91,18 @@ impl Server {
         let mut file_followers = JoinSet::new();
         file_followers.spawn(security.clone().follow_files());
         file_followers.spawn(Tls::follow_files(tls));
-        let mut server =
-            Self { mode, security, reloader, ports, admin, active, serving: None, awaited: None, file_followers };
+        let mut server = Self {
+            mode,
+            security,
+            reloader,
+            ports,
+            admin,
+            active,
+            serving: None,
+            awaited: None,
+            file_followers,
+            introductions: JoinSet::new(),
+        };
         match server.take_first_role(config).await {
             Ok(()) => Ok(server),
             Err(error) => {
@@ -152,6 +164,9 @@ impl Server {
         let tenure = match self.mode.try_activate().await? {
             Standing::Active(tenure) => tenure,
             Standing::Standby(awaited) => {
+                if self.introductions.is_empty() {
+                    self.introductions.spawn(self.reloader.with_config(crate::standbys::introduce));
+                }
                 if self.awaited.as_ref() != Some(&awaited) {
                     tracing::info!("this node is a standby: {awaited}");
                     self.stand_by(awaited);
@@ -159,6 +174,7 @@ impl Server {
                 return Ok(());
             }
         };
+        self.introductions.shutdown().await;
         self.stand_by("it is taking over".into());
         let Err(error) = self.serve(tenure, occasion).await else { return Ok(()) };
         self.ports.close_to_clients().await;

@@ -28,17 +28,22 @@ impl Signposts {
         for (group, endpoint) in announcements(context) {
             tasks.spawn(group.announce(for_clients(&endpoint.url()), network.is_on_loopback()));
         }
+        let mut listeners = Vec::new();
         let start = |endpoint: &Endpoint| {
             let publicity = &endpoint.listener.publicity;
             let signpost = Signpost::new(network.id().to_string(), for_clients(&endpoint.url()), publicity.rebalances);
-            let signpost = Arc::new(signpost.with_succession(succession(endpoint, &context.config.cluster)));
+            let (signpost, succession) = (Arc::new(signpost), succession(endpoint, &context.config.cluster));
+            listeners.push((endpoint.clone(), succession.is_none().then(|| signpost.clone())));
+            succession.into_iter().for_each(|succession| signpost.set_succession(succession));
             if publicity.updates_clients {
                 signpost.show([]);
                 tasks.spawn(keep_up_to_date(signpost.clone(), endpoint.clone(), network.clone()));
             }
             (key(&endpoint.listener), signpost)
         };
-        Self(context.endpoints.iter().map(start).collect())
+        let signposts = Self(context.endpoints.iter().map(start).collect());
+        tasks.spawn(crate::standbys::receive(context.config, listeners));
+        signposts
     }
 
     pub fn of(&self, listener: &Listener) -> Option<Arc<Signpost>> {

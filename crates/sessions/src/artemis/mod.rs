@@ -53,6 +53,8 @@ pub(crate) struct Artemis {
     /// Requests that wait for room.
     parked: HashMap<Ticket, (Request, Parked)>,
     has_logged_refusal: bool,
+    /// How many successions the listener had had when the client was last told. `None` until it subscribes.
+    topology_told: Option<u64>,
 }
 
 /// What it takes to answer a packet.
@@ -106,6 +108,7 @@ impl Artemis {
             branches: Branches::default(),
             parked: HashMap::new(),
             has_logged_refusal: false,
+            topology_told: None,
         }
     }
 
@@ -348,6 +351,7 @@ impl Protocol for Artemis {
     fn idle(&mut self, context: &mut Context, out: &mut Vec<u8>) {
         self.consumers.attend(context, out);
         self.branches.time_out(context);
+        self.tell_topology(context, out);
     }
 
     fn keep_alive(&mut self, out: &mut Vec<u8>) {

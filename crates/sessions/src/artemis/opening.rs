@@ -101,8 +101,9 @@ impl Artemis {
                 if self.peer.credentials.is_none() && *version >= VERSION_MIN {
                     self.dialect.version = VERSION.min(*version);
                 }
-                for member in topology::members(self.dialect, context) {
-                    self.reply(Barrier::default(), PING_CHANNEL, &Packet::Topology { member }, context);
+                self.topology_told = Some(topology::succession_count(context));
+                for packet in topology::news(self.dialect, context) {
+                    self.reply(Barrier::default(), PING_CHANNEL, &packet, context);
                 }
                 return Ok(());
             }

@@ -1,7 +1,10 @@
 //! What a client is told of this broker, and of the standbys that it may fail over to.
 
-use trunkline_artemis::{Connector, Dialect, Member};
+use std::sync::atomic::Ordering::Relaxed;
 
+use trunkline_artemis::{Connector, Dialect, Member, PING_CHANNEL, Packet};
+
+use super::Artemis;
 use crate::context::Context;
 
 /// Where clients reach one listener, here and on each standby, as a host and a port.
@@ -12,8 +15,27 @@ pub struct Succession {
     pub is_secure: bool,
 }
 
+impl Artemis {
+    /// Tells a client that has subscribed what it has not heard yet.
+    pub(super) fn tell_topology(&mut self, context: &Context, out: &mut Vec<u8>) {
+        let Some(told) = &mut self.topology_told else { return };
+        let count = succession_count(context);
+        if std::mem::replace(told, count) != count {
+            news(self.dialect, context).for_each(|packet| packet.encode(PING_CHANNEL, self.dialect, out));
+        }
+    }
+}
+
+pub(super) fn succession_count(context: &Context) -> u64 {
+    context.entrance.signpost.as_ref().map_or(0, |signpost| signpost.succession_count.load(Relaxed))
+}
+
+pub(super) fn news(dialect: Dialect, context: &Context) -> impl Iterator<Item = Packet<'static>> + use<> {
+    members(dialect, context).into_iter().map(|member| Packet::Topology { member })
+}
+
 /// A member has room for one backup. So each standby is also given as a member, for clients that try them all.
-pub(super) fn members(dialect: Dialect, context: &Context) -> Vec<Member> {
+fn members(dialect: Dialect, context: &Context) -> Vec<Member> {
     let signpost = context.entrance.signpost.as_deref();
     let own = Member {
         node_id: signpost.map_or_else(|| context.client.broker_id(), |signpost| signpost.broker_id.clone()),
@@ -22,7 +44,7 @@ pub(super) fn members(dialect: Dialect, context: &Context) -> Vec<Member> {
         server_version: dialect.version,
         ..Member::default()
     };
-    let Some(succession) = signpost.and_then(|signpost| signpost.succession.as_ref()) else { return vec![own] };
+    let Some(succession) = signpost.and_then(|signpost| signpost.succession()) else { return vec![own] };
     let connector = |place: &(String, u16)| connector(place, succession.is_secure, dialect);
     let standbys = succession.standbys.iter().filter(|_| succession.standbys.len() > 1).map(|place| Member {
         node_id: format!("{}:{}", place.0, place.1),

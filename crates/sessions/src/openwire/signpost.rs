@@ -12,8 +12,8 @@ pub struct Signpost {
     /// The broker's id in its network.
     pub(crate) broker_id: String,
     pub(super) url: String,
-    /// For Core clients.
-    pub(crate) succession: Option<crate::Succession>,
+    /// Counts the successions that have been set.
+    pub(crate) succession_count: AtomicU64,
     rebalances: bool,
     /// Counts the lists shown. With none, clients are told nothing.
     revision: AtomicU64,
@@ -23,6 +23,7 @@ pub struct Signpost {
 #[derive(Default)]
 struct State {
     urls: VecDeque<String>,
+    succession: Option<crate::Succession>,
     followers: HashMap<u64, Waker>,
     last_follower: u64,
 }
@@ -30,11 +31,19 @@ struct State {
 impl Signpost {
     /// With `rebalances`, each client is asked to move to the first of its list, and the brokers take turns at that.
     pub fn new(broker_id: String, url: String, rebalances: bool) -> Self {
-        Self { broker_id, url, succession: None, rebalances, revision: AtomicU64::new(0), state: Mutex::default() }
+        let (succession_count, revision, state) = Default::default();
+        Self { broker_id, url, succession_count, rebalances, revision, state }
     }
 
-    pub fn with_succession(self, succession: Option<crate::Succession>) -> Self {
-        Self { succession, ..self }
+    /// For Core clients. One that is connected hears of it when it next sends or gets something.
+    pub fn set_succession(&self, succession: crate::Succession) {
+        let mut state = self.state.lock();
+        state.succession = Some(succession);
+        self.succession_count.fetch_add(1, Relaxed);
+    }
+
+    pub(crate) fn succession(&self) -> Option<crate::Succession> {
+        self.state.lock().succession.clone()
     }
 
     /// Tells failover clients, now and as they come, of this broker and these others.

@@ -152,6 +152,24 @@ class ServerSettingsTest extends DedicatedBrokerCase {
         expect(consumer, "from the standby");
     }
 
+    @ParameterizedTest(name = "connected first {0}")
+    @ValueSource(booleans = {false, true})
+    void standbyOnTheSameMachineNeedsNoSetting(boolean connectsFirst) throws Exception {
+        Broker active = closeAfterTest(Broker.dedicated());
+        String url = active.url() + "?ha=true&retryInterval=50&reconnectAttempts=400&" + ReconnectionTest.SHORT_CALLS;
+        Connection early = connectsFirst ? connectTo(url) : null;
+        closeAfterTest(active.standby());
+        Connection connection = connectsFirst ? early : connectTo(url);
+        Session session = session(connection);
+        Queue queue = queue();
+        produce(session, queue, "before");
+        var events = ReconnectionTest.watch((ActiveMQConnection) connection);
+        active.kill();
+        ReconnectionTest.awaitFailover(events);
+        produce(session, queue, "after");
+        expect(session.createConsumer(queue), "before", "after");
+    }
+
     private static String keyStore() {
         return directory.resolve("broker.ks").toString();
     }

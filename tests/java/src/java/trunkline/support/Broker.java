@@ -34,11 +34,15 @@ public final class Broker implements AutoCloseable {
     private String connectors = "";
 
     private Broker(String toml, String... flags) throws IOException {
+        this(null, toml, flags);
+    }
+
+    private Broker(Broker sharing, String toml, String[] flags) throws IOException {
         directory = Files.createTempDirectory("trunkline-java-");
         Runtime.getRuntime().addShutdownHook(new Thread(this::close));
         Files.createDirectories(log.getParent());
         Files.writeString(log, "");
-        String data = directory.resolve("data").toString();
+        String data = (sharing == null ? this : sharing).directory.resolve("data").toString();
         if (isArtemis()) {
             command.addAll(List.of(REPOSITORY.resolve("scripts/peers/artemis").toString(), data, address));
             return;
@@ -93,6 +97,14 @@ public final class Broker implements AutoCloseable {
         broker.connectors = String.join(" ", uris);
         broker.start();
         return broker;
+    }
+
+    /** Starts a standby on this broker's directory, and returns once this one has heard of it. */
+    public Broker standby() throws Exception {
+        Broker standby = new Broker(this, "", new String[0]);
+        standby.process = new ProcessBuilder(standby.command).redirectErrorStream(true).redirectOutput(standby.log.toFile()).start();
+        Await.until("the standby is known", () -> output().contains("has made itself known"));
+        return standby;
     }
 
     static boolean isActiveMq() {
