@@ -134,6 +134,17 @@ def test_client_that_comes_back_replaces_its_half_open_connection(session, greet
     assert session.is_closed_by_broker()
 
 
+def test_client_that_reconnects_at_once_does_not_reach_a_killed_broker(new_broker, greet):
+    for _ in range(5):
+        broker = new_broker()
+        wire = greet(broker)
+        open_session(wire, "a session")
+        broker.process.kill()
+        assert wire.is_closed_by_broker()
+        with pytest.raises(ConnectionRefusedError):
+            greet(broker)
+
+
 def test_message_over_the_limit_is_refused_or_ends_a_connection_that_would_not_hear(new_broker, tmp_path, greet):
     config = tmp_path / "trunkline.toml"
     config.write_text('[limits]\nmessage_size = "100KB"\n')

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -21,6 +22,7 @@ const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
 /// An IPv6 socket takes IPv4 too, unless another listener `shares_port`.
 pub(crate) fn bind(address: SocketAddr, shares_port: bool) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = high_descriptor(&socket).map_or(socket, |high| TcpSocket::from_std_stream(high.into()));
     if address.is_ipv6() {
         rustix::net::sockopt::set_ipv6_v6only(&socket, shares_port)?;
     }
@@ -29,6 +31,13 @@ pub(crate) fn bind(address: SocketAddr, shares_port: bool) -> io::Result<TcpList
     socket.set_keepalive(true)?;
     socket.bind(address)?;
     socket.listen(ACCEPT_BACKLOG)
+}
+
+/// Linux closes a killed process's descriptors from the highest down. Were a listener to outlast its connections, a
+/// client that reconnects at once could still reach it, and Artemis's then waits 30 s before it fails over.
+pub(crate) fn high_descriptor(of: impl AsFd) -> Option<OwnedFd> {
+    const NUMBER_MIN: i32 = 960;
+    rustix::io::fcntl_dupfd_cloexec(of, NUMBER_MIN).ok()
 }
 
 /// For connections that share one lock and answer each other in step, as federates do. Spread over the workers, they

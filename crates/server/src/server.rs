@@ -48,6 +48,8 @@ struct Serving {
 impl Server {
     /// The runtime that a server is fastest on.
     pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+        // Once there are threads, growing the table of descriptors takes many milliseconds.
+        drop(crate::listener::high_descriptor(std::io::stderr()));
         tokio::runtime::Builder::new_multi_thread().enable_all().on_thread_park(crate::pacing::before_waiting).build()
     }
 
