@@ -30,6 +30,8 @@ import trunkline.support.Broker;
 abstract class CorbaCase {
     static final ORB ORB = newOrb(Map.of());
     static final Broker BROKER = newBroker("");
+    /** Opens the shared connection and keeps it open, since its first request decides its code set. */
+    static final EventChannel FIRST = EventChannelHelper.narrow(locate(ORB, BROKER, "1.2", "first"));
 
     final String name = "c" + UUID.randomUUID();
 
