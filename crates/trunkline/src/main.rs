@@ -12,6 +12,7 @@ mod import;
 mod jndi;
 mod logging;
 mod manage;
+mod manual;
 mod options;
 mod password;
 mod receive;
@@ -59,6 +60,8 @@ enum Command {
     Store(store::Args),
     /// Print a script that completes commands in a shell
     Completions { shell: clap_complete::Shell },
+    /// Write the manual pages into a directory
+    Manual(manual::Args),
     /// Add, remove and list the users who may log in
     User(user::Args),
     /// List, read and write the topics of a DDS domain
@@ -91,6 +94,7 @@ fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Cli::command(), "trunkline", &mut script);
             terminal::write(script)
         }
+        Command::Manual(args) => manual::run(&args, Cli::command()),
         Command::User(args) => user::run(args),
         Command::Dds(args) => dds::run(args),
         Command::Hla(args) => hla::run(args),
