@@ -9,6 +9,7 @@ use hashbrown::HashTable;
 use slab::Slab;
 use smallvec::SmallVec;
 
+use super::prefetch::prefetch;
 use crate::InstanceHandle;
 
 struct Slot<T> {
@@ -48,7 +49,11 @@ impl<T> Instances<T> {
     #[inline]
     pub fn find(&mut self, key: &[u8]) -> Option<usize> {
         if self.slots.get(self.last_found).is_none_or(|slot| *slot.key != *key) {
-            let is_it = |&slot: &u32| *self.slots[slot as usize].key == *key;
+            let is_it = |&slot: &u32| {
+                let slot = &self.slots[slot as usize];
+                prefetch(slot);
+                *slot.key == *key
+            };
             self.last_found = *self.by_key.find(self.hasher.hash_one(key), is_it)? as usize;
         }
         Some(self.last_found)

@@ -22,6 +22,7 @@ mod joined;
 mod lifecycle;
 mod liveliness;
 mod pairing;
+mod prefetch;
 mod reader;
 mod routes;
 mod service;
