@@ -96,7 +96,8 @@ pub enum Tap {
         class: ObjectClassHandle,
         name: Arc<str>,
         federate: Arc<str>,
-        message: Arc<Message>,
+        /// More than one if its attributes differ in order, transportation or regions.
+        parts: Vec<Arc<Message>>,
     },
     /// Likewise. `target` names the object of a directed interaction.
     Interaction {

@@ -28,12 +28,12 @@ pub struct Tapped {
 }
 
 pub fn weight(event: &Tap) -> usize {
-    match event {
-        Tap::Updated { message, .. } | Tap::Interaction { message, .. } => {
-            message.tag().len() + message.values().map(|(_, value)| value.len()).sum::<usize>()
-        }
-        _ => 0,
-    }
+    let messages = match event {
+        Tap::Updated { parts, .. } => parts.as_slice(),
+        Tap::Interaction { message, .. } => std::slice::from_ref(message),
+        _ => &[],
+    };
+    messages.iter().map(|it| it.tag().len() + it.values().map(|(_, value)| value.len()).sum::<usize>()).sum()
 }
 
 /// Dropping it ends the thread.
@@ -119,7 +119,7 @@ impl Federation {
     fn handle(&mut self, event: &Tap) -> Result<()> {
         match event {
             Tap::Model(model) => self.ports.remodel(model),
-            Tap::Updated { class, name, federate, message } => self.ports.update(*class, name, federate, message)?,
+            Tap::Updated { class, name, federate, parts } => self.ports.update(*class, name, federate, parts)?,
             Tap::Interaction { class, target, federate, message } => {
                 self.ports.interact(*class, target.as_deref(), federate, message);
             }

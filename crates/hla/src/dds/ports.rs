@@ -149,18 +149,20 @@ impl Ports {
         class: ObjectClassHandle,
         name: &Arc<str>,
         federate: &str,
-        message: &Message,
+        parts: &[Arc<Message>],
     ) -> Result<()> {
         let model = self.model();
-        let sample = Sample {
-            instance: Cow::Borrowed(name),
-            ..sample(&model[ObjectClassId(class.0 - 1)].name, federate, message)
-        };
         let _set = self.attributes.begin_coherent_changes()?;
         let written = self.written.entry(name.clone()).or_default();
-        for id in sample.values.iter().map(|(id, _)| AttributeId(*id)) {
-            if self.ports.get(&Subject::Attribute(id)).is_some_and(|port| port.write(&sample, &model)) {
-                written.insert(id);
+        for part in parts {
+            let sample = Sample {
+                instance: Cow::Borrowed(name),
+                ..sample(&model[ObjectClassId(class.0 - 1)].name, federate, part)
+            };
+            for id in sample.values.iter().map(|(id, _)| AttributeId(*id)) {
+                if self.ports.get(&Subject::Attribute(id)).is_some_and(|port| port.write(&sample, &model)) {
+                    written.insert(id);
+                }
             }
         }
         Ok(())

@@ -63,6 +63,7 @@ impl Federation {
         require!(values.len() <= object.attributes.len(), RtiInternalError, "the update repeats attributes");
         let stamp = self.stamp(federate, time, order)?;
         let mut values: Vec<(u32, Blob)> = values.into_iter().map(|(handle, value)| (handle.0, Blob(value))).collect();
+        let mut tapped = Vec::new();
         // Attributes that differ in order, transportation or regions go in messages of their own.
         while let Some(&(first, _)) = values.first() {
             let object = &self.state.objects[&handle];
@@ -80,12 +81,16 @@ impl Federation {
             message.regions = first.update_regions().map(|region| self.state.regions.ranges(region).to_vec()).collect();
             let class = object.class;
             self.seat(federate).counts.count_update(handle, class, carriage.transportation);
-            self.send_update(handle, message);
+            let message = self.send_update(handle, message);
+            tapped.extend(self.out.tapped.then_some(message));
+        }
+        if !tapped.is_empty() {
+            self.tap_update(handle, federate, tapped);
         }
         Ok(stamp.and_then(|stamp| stamp.retraction))
     }
 
-    pub fn send_update(&mut self, handle: ObjectInstanceHandle, message: Message) {
+    pub fn send_update(&mut self, handle: ObjectInstanceHandle, message: Message) -> Arc<Message> {
         let (object, message) = (&self.state.objects[&handle], Arc::new(message));
         let attributes = || message.values.iter().map(|&(attribute, _)| AttributeHandle(attribute));
         let mut targets = self.late_targets(message.producer);
@@ -101,12 +106,16 @@ impl Federation {
                 targets.push(Target { federate, selection });
             }
         }
-        if let Some(federate) = self.tapped_name(message.producer, self.catalog.model[object.class.id()].is_management)
-        {
-            let (class, name) = (object.class, object.name.as_str().into());
-            self.out.tap(|| Tap::Updated { class, name, federate, message: message.clone() });
-        }
         self.dispatch(&message, targets);
+        message
+    }
+
+    fn tap_update(&mut self, handle: ObjectInstanceHandle, producer: FederateHandle, parts: Vec<Arc<Message>>) {
+        let object = &self.state.objects[&handle];
+        if let Some(federate) = self.tapped_name(producer, self.catalog.model[object.class.id()].is_management) {
+            let (class, name) = (object.class, object.name.as_str().into());
+            self.out.tap(|| Tap::Updated { class, name, federate, parts });
+        }
     }
 
     fn tapped_name(&self, producer: FederateHandle, is_management: bool) -> Option<Arc<str>> {

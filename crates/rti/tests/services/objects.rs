@@ -170,7 +170,9 @@ fn the_tap_has_each_update_once_even_if_nobody_subscribes() {
         let object = w.share_vehicle(&[b]);
         w.ok(b, update(object, &[H.fuel], None));
         let updated = w.taps.iter().filter_map(|(node, tap)| match tap {
-            Tap::Updated { federate, message, .. } => Some((*node, &**federate, message.values().collect::<Vec<_>>())),
+            Tap::Updated { federate, parts, .. } => {
+                Some((*node, &**federate, Vec::from_iter(parts.iter().flat_map(|part| part.values()))))
+            }
             _ => None,
         });
         assert_eq!(Vec::from_iter(updated), [(w.sessions[b].node, "b", vec![(H.fuel.0, &b"value"[..])])]);
