@@ -26,7 +26,7 @@ pub use filter::{Filter, selector};
 pub use large::{LargeHead, write_large_delivery};
 pub use message::{Head, Sent, WireMessage};
 pub use names::{Qualified, SubscriptionQueue, pattern};
-pub use packet::{Frame, FrameError, NO_CORRELATION, PING_CHANNEL, Packet, SESSIONS_CHANNEL, decode};
+pub use packet::{Frame, FrameError, NO_CORRELATION, Outline, PING_CHANNEL, Packet, SESSIONS_CHANNEL, decode};
 pub use properties::{RawProperties, RawValue, property};
 pub use records::{
     AddressInfo, Chunk, Connector, ErrorCode, Member, QueueInfo, QueueOptions, Routing, SessionRequest, Xid,

@@ -17,6 +17,7 @@ pub const SESSIONS_CHANNEL: i64 = 1;
 pub const NO_CORRELATION: i64 = -1;
 /// The size, the type and the channel.
 pub(crate) const HEADER_BYTES: usize = 13;
+const CONFIRMED: i8 = 22;
 pub(crate) const RECEIVE: i8 = 75;
 pub(crate) const RECEIVE_LARGE: i8 = 76;
 
@@ -262,6 +263,22 @@ impl Packet<'_> {
             self,
             Self::Confirmed { .. } | Self::AddOldMetadata { .. } | Self::AddMetadata { is_awaited: false, .. }
         )
+    }
+}
+
+/// What the header of one of the broker's own packets says.
+pub struct Outline {
+    pub channel: i64,
+    pub size_bytes: usize,
+    /// Whether a client counts it, if it is on the channel of a session.
+    pub is_numbered: bool,
+}
+
+impl Outline {
+    pub fn of(output: &[u8]) -> Option<Self> {
+        let (mut header, field) = (Reader::new(output), "the header");
+        let (rest_bytes, code, channel) = (header.u32(field).ok()?, header.i8(field).ok()?, header.i64(field).ok()?);
+        Some(Self { channel, size_bytes: rest_bytes as usize + 4, is_numbered: code != CONFIRMED })
     }
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::time::{Instant, Sleep};
 use trunkline_broker::Broker;
-use trunkline_sessions::{CloseReason, Entrance, Handover, Limits, Session, Wire};
+use trunkline_sessions::{CloseReason, Detached, Entrance, Handover, Limits, Session, Wire};
 
 use crate::{clock, pacing};
 
@@ -42,7 +42,7 @@ struct Connection<S> {
 /// Gives the stream back if its peer turns out to be another broker.
 pub(crate) async fn serve<S>(
     stream: S,
-    entrance: Entrance,
+    mut entrance: Entrance,
     wire: Wire,
     broker: Arc<Broker>,
     limits: Limits,
@@ -52,7 +52,7 @@ where
 {
     let (waker, now) = (poll_fn(|cx| Poll::Ready(cx.waker().clone())).await, clock::now());
     let peer = entrance.address;
-    let mut client = broker.connect(waker, now.wall_ms);
+    let mut client = broker.connect(entrance.waker_for(wire, waker), now.wall_ms);
     client.introduce(wire.name(), peer.to_string());
     let session = Session::new(wire, client, entrance, limits, now.instant);
     let mut connection =
@@ -65,6 +65,12 @@ where
         tracing::warn!(%peer, protocol = wire.name(), reason = reason.to_string(), "connection closed");
     }
     let Connection { mut stream, session, .. } = connection;
+    if reason == CloseReason::Detached {
+        drop(stream);
+        let detached = Detached::new(session);
+        poll_fn(|cx| keep(&detached, cx, timer.as_mut())).await;
+        return None;
+    }
     if let Some(handover) = session.end() {
         return Some((stream, handover));
     }
@@ -74,6 +80,16 @@ where
     };
     let _ = tokio::time::timeout(LINGER, linger).await;
     None
+}
+
+/// Ready once another socket has taken the session over, or it has ended.
+fn keep(detached: &Detached, cx: &mut Context<'_>, mut timer: Pin<&mut Sleep>) -> Poll<()> {
+    let Some(deadline) = detached.attend(clock::now()) else { return Poll::Ready(()) };
+    timer.as_mut().reset(Instant::from_std(deadline));
+    if timer.poll(cx).is_ready() {
+        cx.waker().wake_by_ref();
+    }
+    Poll::Pending
 }
 
 impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {

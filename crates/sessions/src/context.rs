@@ -6,9 +6,10 @@ use std::time::{Duration, Instant};
 use trunkline_access::Login;
 use trunkline_broker::{Barrier, BrokerError, Client, Event, Identity};
 
+use crate::artemis::Tether;
 use crate::liveness::Liveness;
 use crate::replies::Replies;
-use crate::{Entrance, Handover, Limits, Wire};
+use crate::{Entrance, Handover, Limits, Session, Wire};
 
 /// How long a closing connection may take to accept its last replies.
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,6 +26,8 @@ pub enum CloseReason {
     Disconnected,
     #[error("the client closed the connection")]
     HungUp,
+    #[error("the connection was lost, and its sessions wait to be reattached")]
+    Detached,
     #[error("the client did not finish its handshake in time")]
     HandshakeTimeout,
     #[error("the client missed its keep-alives")]
@@ -105,6 +108,10 @@ pub(crate) struct Context {
     pub events_after: Barrier,
     /// When its wait for a client id, or for room under its user's limit, ends.
     pub id_wait_deadline: Option<Instant>,
+    /// The sessions of Core that outlive the socket.
+    pub tether: Option<Box<Tether>>,
+    /// The earlier connection of the same client, which is about to take this one's place.
+    pub successor: Option<Box<Session>>,
 }
 
 impl Context {

@@ -2,12 +2,13 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{self, Poll, ready};
+use std::task::{self, Poll, Waker, ready};
 
 use trunkline_access::{Access, Credentials, Login, Peer, Refusal};
 
-use crate::Signpost;
+use crate::artemis::Relay;
 use crate::context::{CLIENT_ID_PATIENCE, Context};
+use crate::{Signpost, Wire};
 
 /// Who is at the other end, and who decides whether they come in.
 pub struct Entrance {
@@ -16,6 +17,15 @@ pub struct Entrance {
     /// The subject of the client's verified TLS certificate, as RFC 4514 writes it.
     pub certificate: Option<String>,
     pub signpost: Option<Arc<Signpost>>,
+    /// Set by [`Self::waker_for`].
+    pub relay: Option<Arc<Relay>>,
+}
+
+impl Entrance {
+    /// What the core is to wake. A connection of Core may move to the task of its client's next socket.
+    pub fn waker_for(&mut self, wire: Wire, task: Waker) -> Waker {
+        if wire == Wire::Core { self.relay.insert(Relay::new(task)).clone().into() } else { task }
+    }
 }
 
 impl Context {

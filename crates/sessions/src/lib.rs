@@ -20,7 +20,7 @@ use std::time::Duration;
 
 use trunkline_message::{Formats, WHOLE_BYTES_MAX};
 
-pub use artemis::Succession;
+pub use artemis::{Detached, Succession};
 pub use context::CloseReason;
 pub use entrance::Entrance;
 pub use openwire::{Caller, Handover, Signpost};

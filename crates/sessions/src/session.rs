@@ -32,9 +32,9 @@ pub struct Now {
 /// [`Self::produce`], and [`Self::written`] once the output has gone; and repeats while anything moves.
 pub struct Session {
     protocol: Box<dyn Protocol>,
-    context: Context,
+    pub(crate) context: Context,
     /// The start of a frame that has not arrived whole.
-    partial: Vec<u8>,
+    pub(crate) partial: Vec<u8>,
 }
 
 impl Session {
@@ -52,6 +52,8 @@ impl Session {
             is_stalled: false,
             events_after: Barrier::default(),
             id_wait_deadline: None,
+            tether: None,
+            successor: None,
         };
         let protocol: Box<dyn Protocol> = match wire {
             Wire::OpenWire => Box::new(OpenWire::new(&mut context)),
@@ -74,6 +76,7 @@ impl Session {
             self.close(CloseReason::Withdrawn(reason.to_string()));
         }
         if std::mem::take(&mut self.context.is_stalled) || was_paused {
+            self.yield_to_successor(now);
             self.receive(&[]);
         }
     }
@@ -125,7 +128,7 @@ impl Session {
 
     /// Appends what there is to send.
     pub fn produce(&mut self, out: &mut Vec<u8>) {
-        let (context, had_output) = (&mut self.context, !out.is_empty());
+        let (context, start) = (&mut self.context, out.len());
         context.client.flush();
         let awaited = context.events_after;
         let mut events_may_leave = context.client.has_passed(awaited);
@@ -145,13 +148,16 @@ impl Session {
         } else if context.client.is_evicted() {
             self.close(CloseReason::Evicted);
         }
-        if had_output || !out.is_empty() {
+        if !out.is_empty() {
             self.context.liveness.last_spoke = self.context.now;
         }
         self.check_clocks(out);
         if out.len() < OUTPUT_BYTES_MAX || self.context.is_closing() {
             // Nothing else would wake the connection for a reply that an event or a clock has just brought about.
             self.context.replies.release(&self.context.client, out);
+        }
+        if self.context.tether.is_some() {
+            self.tend_tether(out, start);
         }
         self.context.client.flush();
     }

@@ -82,7 +82,7 @@ impl Transport {
     }
 
     pub fn entrance(&self, address: SocketAddr) -> Entrance {
-        Entrance { access: self.access.clone(), address, certificate: None, signpost: None }
+        Entrance { access: self.access.clone(), address, certificate: None, signpost: None, relay: None }
     }
 
     /// Gives nothing if the peer is refused.

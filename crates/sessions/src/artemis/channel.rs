@@ -44,8 +44,37 @@ struct Numbering {
     last: i32,
     unconfirmed_bytes: usize,
     is_due: bool,
-    /// What a client sends to restore a session after a failover, it does not number.
-    is_restoring: bool,
+    /// The last packet before the first of those that wait for room.
+    last_before_parked: i32,
+    /// How many packets the client is about to send again that have been handled.
+    repeat_count: u32,
+    restoring: Option<Restoring>,
+}
+
+/// What a client sends to restore a session after a failover, it does not number. Only their order tells those packets
+/// from the ones that follow.
+#[derive(Clone, Copy)]
+enum Restoring {
+    Consumers,
+    Credit,
+    ForcedDelivery,
+    Over,
+}
+
+impl Restoring {
+    /// `None` if the packet is no part of it.
+    fn after(self, packet: &Packet<'_>) -> Option<Self> {
+        match (self, packet) {
+            (Self::Over, _) => None,
+            (_, Packet::CreateConsumer { is_awaited: false, .. }) => Some(Self::Credit),
+            (Self::Credit, Packet::ConsumerCredit { .. }) => Some(Self::ForcedDelivery),
+            (Self::ForcedDelivery, Packet::ForceDelivery { .. })
+            | (_, Packet::CreateQueue { is_awaited: false, .. } | Packet::XaFailed { .. }) => Some(Self::Consumers),
+            (_, Packet::Confirmed { .. }) => Some(self),
+            (_, Packet::Start {}) => Some(Self::Over),
+            _ => None,
+        }
+    }
 }
 
 impl Channel {
@@ -55,7 +84,9 @@ impl Channel {
             last: -1,
             unconfirmed_bytes: 0,
             is_due: false,
-            is_restoring,
+            last_before_parked: -1,
+            repeat_count: 0,
+            restoring: is_restoring.then_some(Restoring::Consumers),
         });
         let utf16 = |text: &String| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         Self {
@@ -76,19 +107,13 @@ impl Channel {
 
     /// Counts a packet that has been handled. Returns whether that has made a confirmation due.
     pub fn count(&mut self, packet: &Packet<'_>, size_bytes: usize, dialect: Dialect) -> bool {
-        let Some(numbering) = self.numbering.as_mut().filter(|_| packet.is_numbered()) else { return false };
-        // To count too few only delays a confirmation. To count too many would confirm sends that have not come.
-        numbering.is_restoring &= matches!(
-            packet,
-            Packet::CreateQueue { is_awaited: false, .. }
-                | Packet::CreateConsumer { is_awaited: false, .. }
-                | Packet::ConsumerCredit { .. }
-                | Packet::ForceDelivery { .. }
-                | Packet::XaFailed { .. }
-                | Packet::Start {}
-        );
-        if numbering.is_restoring {
+        let Some(numbering) = &mut self.numbering else { return false };
+        numbering.restoring = numbering.restoring.and_then(|step| step.after(packet));
+        if numbering.restoring.is_some() || !packet.is_numbered() {
             return false;
+        }
+        if self.parked_count == 0 {
+            numbering.last_before_parked = numbering.last;
         }
         numbering.last = numbering.last.wrapping_add(1);
         numbering.unconfirmed_bytes += size_bytes;
@@ -99,9 +124,27 @@ impl Channel {
             && !std::mem::replace(&mut numbering.is_due, true)
     }
 
-    /// The number to confirm, unless there is no news, or a packet still waits for room.
+    /// The number after which a reattached client is to send again. What waits for room is not safe, so it is left out.
+    pub fn resume(&mut self) -> i32 {
+        let Some(numbering) = &mut self.numbering else { return -1 };
+        let safe = if self.parked_count == 0 { numbering.last } else { numbering.last_before_parked };
+        (numbering.repeat_count, numbering.restoring) = (numbering.last.wrapping_sub(safe).cast_unsigned(), None);
+        safe
+    }
+
+    /// Counts off a packet that has come for the second time.
+    pub fn is_repeat(&mut self, packet: &Packet<'_>) -> bool {
+        let numbering = self.numbering.as_mut().filter(|numbering| numbering.repeat_count > 0 && packet.is_numbered());
+        numbering.map(|numbering| numbering.repeat_count -= 1).is_some()
+    }
+
+    /// The number to confirm, unless there is no news, or a packet still waits for room. Nor while repeats are due,
+    /// since the client would then leave them out.
     pub fn take_confirmation(&mut self) -> Option<i32> {
-        let numbering = self.numbering.as_mut().filter(|it| it.unconfirmed_bytes > 0 && self.parked_count == 0)?;
+        let numbering = self
+            .numbering
+            .as_mut()
+            .filter(|it| it.unconfirmed_bytes > 0 && it.repeat_count == 0 && self.parked_count == 0)?;
         (numbering.unconfirmed_bytes, numbering.is_due) = (0, false);
         Some(numbering.last)
     }

@@ -1,5 +1,6 @@
 //! The Core protocol, as the Java clients of Artemis and HornetQ speak it.
 
+mod berths;
 mod bindings;
 mod branches;
 mod catalogue;
@@ -10,8 +11,11 @@ mod downloads;
 mod opening;
 mod producers;
 mod queues;
+mod reattachment;
 mod refusal;
+mod resend;
 mod targets;
+mod tether;
 mod topology;
 mod uploads;
 
@@ -23,13 +27,16 @@ use trunkline_artemis::{
 };
 use trunkline_broker::{Barrier, BrokerError, Event, Sent, Ticket};
 
+pub(crate) use self::berths::{Berths, Relay};
 use self::branches::Branches;
 use self::catalogue::Catalogue;
 use self::channel::Channel;
 use self::consumers::Consumers;
 use self::opening::Peer;
 use self::producers::Producers;
+pub use self::reattachment::Detached;
 use self::refusal::Refusal;
+pub(crate) use self::tether::Tether;
 pub use self::topology::Succession;
 use crate::CloseReason;
 use crate::context::{Context, Protocol};
@@ -55,6 +62,8 @@ pub(crate) struct Artemis {
     has_logged_refusal: bool,
     /// How many successions the listener had had when the client was last told. `None` until it subscribes.
     topology_told: Option<u64>,
+    /// When the sessions that have not been reattached end.
+    stragglers_deadline: Option<Instant>,
 }
 
 /// What it takes to answer a packet.
@@ -109,6 +118,7 @@ impl Artemis {
             parked: HashMap::new(),
             has_logged_refusal: false,
             topology_told: None,
+            stragglers_deadline: None,
         }
     }
 
@@ -119,7 +129,23 @@ impl Artemis {
 
     fn handle(&mut self, Frame { channel, packet, size_bytes }: &Frame<'_>, context: &mut Context) {
         let mut request = Request { channel: *channel, awaits: Some(NO_CORRELATION), is_vital: false };
+        if let Some(tether) = &mut context.tether {
+            if let Packet::Confirmed { last } = packet {
+                tether.confirm(*channel, *last);
+                return;
+            }
+            if tether.is_detached(*channel) {
+                // The client sends it again once the session is reattached.
+                return;
+            }
+            if self.channels.get_mut(channel).is_some_and(|session| session.is_repeat(packet)) {
+                return self.confirm(*channel, context);
+            }
+        }
         if matches!(*channel, PING_CHANNEL | SESSIONS_CHANNEL) || matches!(packet, Packet::Other { .. }) {
+            if self.channels.get_mut(channel).is_some_and(|session| session.count(packet, *size_bytes, self.dialect)) {
+                self.to_confirm.push(*channel);
+            }
             let result = self.attend(packet, context);
             return result.unwrap_or_else(|refusal| self.refuse(Barrier::default(), request, refusal, context));
         }
@@ -143,7 +169,7 @@ impl Artemis {
         }
         if matches!(packet, Packet::Close {}) {
             self.confirm(*channel, context);
-            self.channels.remove(channel);
+            self.forget_session(*channel, context);
         }
         self.answer(request, result, context);
     }
@@ -199,7 +225,7 @@ impl Artemis {
                 producers.close_all(channel, client);
                 channel.tokens.drain(..).for_each(|token| client.release_token(&token));
             }
-            // Nothing is kept to be sent again, since a session is never reattached.
+            // Nothing is kept for this connection to be sent again.
             Packet::Confirmed { .. } => {}
             Packet::AddOldMetadata { key, value } | Packet::AddMetadata { key, value, .. } => {
                 catalogue.is_for_jms |= key == opening::JMS_SESSION;
@@ -352,6 +378,13 @@ impl Protocol for Artemis {
         self.consumers.attend(context, out);
         self.branches.time_out(context);
         self.tell_topology(context, out);
+        self.abandon_stragglers(context);
+    }
+
+    fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
+        if *reason == CloseReason::HungUp {
+            self.detach(context);
+        }
     }
 
     fn keep_alive(&mut self, out: &mut Vec<u8>) {
@@ -359,6 +392,6 @@ impl Protocol for Artemis {
     }
 
     fn deadline(&self) -> Option<Instant> {
-        self.consumers.deadline.into_iter().chain(self.branches.deadline).min()
+        self.consumers.deadline.into_iter().chain(self.branches.deadline).chain(self.stragglers_deadline).min()
     }
 }

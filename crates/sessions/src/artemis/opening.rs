@@ -8,7 +8,7 @@ use trunkline_broker::limits::{NAME_BYTES_MAX, TRANSACTIONS_PER_CLIENT_MAX};
 use trunkline_broker::{Barrier, Client, Identity};
 
 use super::refusal::{check, check_name};
-use super::{Artemis, Channel, Refusal, topology};
+use super::{Artemis, Channel, Refusal, Tether, topology};
 use crate::CloseReason;
 use crate::context::{Context, Phase};
 
@@ -37,6 +37,10 @@ pub(super) struct Peer {
 }
 
 impl Peer {
+    pub fn has_logged_in(&self) -> bool {
+        self.credentials.is_some()
+    }
+
     fn identity<'a>(&'a self, client_id: &'a str) -> Identity<'a> {
         let user = self.credentials.as_ref().and_then(|(user, _)| user.as_deref());
         Identity { client_id, user, connection_id: None, takes_over: false }
@@ -108,8 +112,13 @@ impl Artemis {
                 return Ok(());
             }
             Packet::CheckFailover { .. } => (SESSIONS_CHANNEL, Packet::MayFailOver { may: true }),
-            // A session ends with its connection. Told so, the client opens another, and restores its consumers.
-            Packet::Reattach { name, .. } => {
+            Packet::Reattach { name, last_confirmed } => {
+                let outcome = self.reattach(name, *last_confirmed, context);
+                context.is_stalled = outcome.is_pending();
+                if outcome != Poll::Ready(false) {
+                    return Ok(());
+                }
+                // Told so, the client opens another session, and restores its consumers.
                 (self.peer.former_session, self.peer.has_reconnected) = (Some(session_token(name)), true);
                 (SESSIONS_CHANNEL, Packet::Reattached { last_confirmed: -1, is_attached: false })
             }
@@ -153,6 +162,11 @@ impl Artemis {
         }
         let mut channel = Channel::new(request, self.peer.former_session.take().is_some());
         channel.tokens.extend(Some(session_token(&request.name)).filter(|token| context.client.hold_token(token)));
+        // A name that another session has already stays that one's.
+        if channel.is_confirmed() && !channel.tokens.is_empty() {
+            context.tether = context.tether.take().or_else(|| Tether::new(&context.entrance));
+            context.tether.iter_mut().for_each(|tether| tether.add(request.channel, &request.name));
+        }
         self.channels.insert(request.channel, channel);
         self.peer.client_id = self.peer.client_id.take().or_else(|| request.client_id.clone());
         Poll::Ready(Ok(()))

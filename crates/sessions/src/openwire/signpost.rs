@@ -14,6 +14,8 @@ pub struct Signpost {
     pub(super) url: String,
     /// Counts the successions that have been set.
     pub(crate) succession_count: AtomicU64,
+    /// The connections of Core whose sessions may be reattached here.
+    pub(crate) berths: crate::artemis::Berths,
     rebalances: bool,
     /// Counts the lists shown. With none, clients are told nothing.
     revision: AtomicU64,
@@ -31,8 +33,8 @@ struct State {
 impl Signpost {
     /// With `rebalances`, each client is asked to move to the first of its list, and the brokers take turns at that.
     pub fn new(broker_id: String, url: String, rebalances: bool) -> Self {
-        let (succession_count, revision, state) = Default::default();
-        Self { broker_id, url, succession_count, rebalances, revision, state }
+        let (succession_count, berths, revision, state) = Default::default();
+        Self { broker_id, url, succession_count, berths, rebalances, revision, state }
     }
 
     /// For Core clients. One that is connected hears of it when it next sends or gets something.

@@ -65,6 +65,10 @@ final class StockClient {
                 case "compressLargeMessage" -> factory.setCompressLargeMessage(Boolean.parseBoolean(value));
                 case "producerWindowSize" -> factory.setProducerWindowSize(Integer.parseInt(value));
                 case "reconnectAttempts" -> factory.setReconnectAttempts(Integer.parseInt(value));
+                case "connectionTTL" -> {
+                    factory.setConnectionTTL(Long.parseLong(value));
+                    factory.setClientFailureCheckPeriod(Long.parseLong(value) / 2);
+                }
                 case "callTimeout" -> factory.setCallTimeout(Long.parseLong(value));
                 default -> {
                     // It tunes OpenWire, or the Classic client's own redelivery.

@@ -4,12 +4,19 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
-/** Forwards one client at a time to the broker, and can lose the broker's replies as a failing network does. */
+/** Forwards one client at a time to the broker, and can lose what either sends as a failing network does. */
 public final class Relay implements AutoCloseable {
     private final ServerSocket listener = new ServerSocket(0, 0, InetAddress.getLoopbackAddress());
     private volatile Socket client;
     private volatile Socket deafClient;
+    private volatile Socket muteClient;
+    private volatile boolean isRefusing;
+    /** The clients whose end the broker is not told of, and their sockets to the broker. */
+    private final Map<Socket, Socket> unnoticed = new ConcurrentHashMap<>();
+    private volatile Socket upstreamOfClient;
 
     public Relay(Broker broker) throws IOException {
         Await.inBackground(() -> {
@@ -28,6 +35,22 @@ public final class Relay implements AutoCloseable {
         deafClient = client;
     }
 
+    /** The same for all that the client sends. */
+    public void loseRequests() {
+        muteClient = client;
+    }
+
+    /** While this is on, a new connection ends at once. */
+    public void refuseClients(boolean isOn) {
+        isRefusing = isOn;
+    }
+
+    /** Ends the present connection for the client alone. */
+    public void cutUnnoticed() throws IOException {
+        unnoticed.put(client, upstreamOfClient);
+        cut();
+    }
+
     /** Ends the present connection. */
     public void cut() throws IOException {
         client.close();
@@ -36,12 +59,20 @@ public final class Relay implements AutoCloseable {
     @Override
     public void close() throws IOException {
         listener.close();
+        for (Socket upstream : unnoticed.values()) {
+            upstream.close();
+        }
     }
 
     private void forward(Socket accepted, Broker broker) throws IOException {
+        if (isRefusing) {
+            accepted.close();
+            return;
+        }
         try {
             Socket upstream = new Socket(broker.address(), Broker.OPENWIRE_PORT);
             client = accepted;
+            upstreamOfClient = upstream;
             Await.inBackground(() -> copy(accepted, upstream));
             Await.inBackground(() -> copy(upstream, accepted));
         } catch (IOException brokerIsDown) {
@@ -50,13 +81,18 @@ public final class Relay implements AutoCloseable {
     }
 
     private Void copy(Socket from, Socket to) throws IOException {
-        try (from; to) {
+        try {
             to.setTcpNoDelay(true);
             byte[] buffer = new byte[8192];
             for (int length; (length = from.getInputStream().read(buffer)) >= 0; ) {
-                if (to != deafClient) {
+                if (to != deafClient && from != muteClient) {
                     to.getOutputStream().write(buffer, 0, length);
                 }
+            }
+        } finally {
+            if (!unnoticed.containsKey(from) && !unnoticed.containsKey(to)) {
+                from.close();
+                to.close();
             }
         }
         return null;

@@ -1,0 +1,194 @@
+package trunkline.core;
+
+import static jakarta.jms.DeliveryMode.PERSISTENT;
+import static jakarta.jms.Session.CLIENT_ACKNOWLEDGE;
+import static jakarta.jms.Session.SESSION_TRANSACTED;
+import static org.junit.jupiter.api.Assertions.assertArrayEquals;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static trunkline.support.Messages.expect;
+import static trunkline.support.Messages.expectDeliveries;
+import static trunkline.support.Messages.noise;
+import static trunkline.support.Messages.numbers;
+import static trunkline.support.Messages.produce;
+import static trunkline.support.Messages.receive;
+
+import jakarta.jms.BytesMessage;
+import jakarta.jms.Connection;
+import jakarta.jms.MessageConsumer;
+import jakarta.jms.MessageProducer;
+import jakarta.jms.Queue;
+import jakarta.jms.Session;
+import jakarta.jms.Topic;
+import jakarta.jms.TransactionRolledBackException;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
+import org.apache.activemq.artemis.api.core.client.FailoverEventType;
+import org.apache.activemq.artemis.jms.client.ActiveMQConnection;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import trunkline.support.Await;
+import trunkline.support.BrokerCase;
+import trunkline.support.Relay;
+
+/** A client with a confirmation window, whose network fails while the broker runs on. */
+class ReattachmentTest extends BrokerCase {
+    private static final String REATTACHES = "reconnectAttempts=400&confirmationWindowSize=4096&jms.useAsyncSend=true";
+
+    private final BlockingQueue<FailoverEventType> events = new LinkedBlockingQueue<>();
+    private Relay relay;
+
+    @ParameterizedTest(name = "the broker notices: {0}")
+    @ValueSource(booleans = {true, false})
+    void sendsThatNobodyWaitsForArriveOnce(boolean isNoticed) throws Exception {
+        Queue queue = queue();
+        Session session = session(relayed());
+        MessageProducer producer = session.createProducer(queue);
+        for (int number = 0; number < 1000; number++) {
+            producer.send(session.createTextMessage(Integer.toString(number)));
+            switch (number % 250) {
+                case 100 -> relay.loseReplies();
+                case 120 -> relay.loseRequests();
+                case 140 -> reconnect(isNoticed);
+                default -> {}
+            }
+        }
+        session.close();
+        assertEquals(numbers(0, 1000), drain(queue));
+    }
+
+    @ParameterizedTest(name = "the broker notices: {0}")
+    @ValueSource(booleans = {true, false})
+    void consumersOfSeveralSessionsGetEachMessageOnce(boolean isNoticed) throws Exception {
+        Queue queue = queue();
+        Topic topic = topic();
+        Connection connection = relayed();
+        Session session = session(connection, CLIENT_ACKNOWLEDGE);
+        Queue temporary = session.createTemporaryQueue();
+        MessageConsumer ofQueue = session.createConsumer(queue), ofTopic = session(connection).createConsumer(topic);
+        MessageConsumer ofTemporary = session(connection).createConsumer(temporary);
+        send(queue, "held");
+        expect(ofQueue, "held");
+        relay.loseReplies();
+        send(queue, "lost on the way");
+        send(topic, numbers(0, 50));
+        send(temporary, "reply");
+        reconnect(isNoticed);
+        send(topic, numbers(50, 60));
+        expect(ofTopic, numbers(0, 60));
+        expect(ofTemporary, "reply");
+        expectDeliveries(ofQueue, "lost on the way#1");
+        send(queue, "last");
+        receive(ofQueue).acknowledge();
+        connection.close();
+        assertHolds(queue);
+    }
+
+    @Test
+    void transactionGoesOnAndItsLostAnswerComes() throws Exception {
+        Queue in = queue(), out = queue();
+        send(in, "request");
+        Session session = session(relayed(), SESSION_TRANSACTED);
+        MessageConsumer results = consumer(out);
+        expect(session.createConsumer(in), "request");
+        MessageProducer producer = session.createProducer(out);
+        producer.send(session.createTextMessage("before"));
+        relay.loseRequests();
+        producer.send(session.createTextMessage("during"));
+        reconnect(true);
+        relay.loseReplies();
+        Future<?> commit = Await.inBackground(() -> {
+            session.commit();
+            return null;
+        });
+        expect(results, "before", "during");
+        reconnect(true);
+        Await.result(commit);
+        session.close();
+        assertNothingLeft(results, out);
+        assertHolds(in);
+    }
+
+    @Test
+    void largeMessageIsSentAgainInItsPieces() throws Exception {
+        Queue queue = queue();
+        Session own = session();
+        MessageConsumer consumer = session(relayed()).createConsumer(queue);
+        relay.loseReplies();
+        BytesMessage message = own.createBytesMessage();
+        message.writeBytes(noise(3 << 20));
+        own.createProducer(queue).send(message);
+        reconnect(true);
+        assertArrayEquals(noise(3 << 20), receive(consumer).getBody(byte[].class));
+    }
+
+    @Test
+    void sessionsEndWithTheirTimeToLiveAndAreOpenedAfresh() throws Exception {
+        Queue in = queue(), out = queue();
+        send(in, "request");
+        Session session = session(relayed("connectionTTL=2000"), SESSION_TRANSACTED);
+        MessageConsumer consumer = session.createConsumer(in);
+        expect(consumer, "request");
+        produce(session, out, "lost");
+        relay.refuseClients(true);
+        relay.cut();
+        assertEquals("request", receive(consumer(in)).getBody(String.class));
+        relay.refuseClients(false);
+        awaitReconnection();
+        assertThrows(TransactionRolledBackException.class, session::commit);
+        produce(session, out, "kept");
+        session.commit();
+        assertHolds(out, "kept");
+    }
+
+    @Test
+    void sessionThatWasOpenedAfreshIsReattachedInItsTurn() throws Exception {
+        Queue queue = queue(), probe = queue();
+        Session session = session(relayed("connectionTTL=2000"), CLIENT_ACKNOWLEDGE);
+        send(probe, "held");
+        expect(session.createConsumer(probe), "held");
+        session.createConsumer(queue());
+        MessageProducer producer = session.createProducer(queue);
+        relay.refuseClients(true);
+        relay.cut();
+        expect(consumer(probe), "held");
+        relay.refuseClients(false);
+        awaitReconnection();
+        produce(session, queue, PERSISTENT, numbers(0, 5));
+        relay.loseRequests();
+        for (String text : numbers(5, 10)) {
+            producer.send(session.createTextMessage(text));
+        }
+        reconnect(true);
+        session.close();
+        assertEquals(numbers(0, 10), drain(queue));
+    }
+
+    private Connection relayed(String... options) throws Exception {
+        relay = closeAfterTest(new Relay(broker));
+        ActiveMQConnection connection = open(relay.url(), REATTACHES, String.join("&", options));
+        events.clear();
+        connection.setFailoverListener(events::add);
+        connection.start();
+        return connection;
+    }
+
+    private void reconnect(boolean isNoticed) throws Exception {
+        if (isNoticed) {
+            relay.cut();
+        } else {
+            relay.cutUnnoticed();
+        }
+        awaitReconnection();
+    }
+
+    private void awaitReconnection() throws Exception {
+        FailoverEventType event;
+        do {
+            event = Await.next(events);
+        } while (event == FailoverEventType.FAILURE_DETECTED);
+        assertEquals(FailoverEventType.FAILOVER_COMPLETED, event);
+    }
+}
