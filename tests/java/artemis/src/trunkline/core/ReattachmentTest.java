@@ -132,10 +132,10 @@ class ReattachmentTest extends BrokerCase {
         MessageConsumer consumer = session.createConsumer(in);
         expect(consumer, "request");
         produce(session, out, "lost");
-        relay.refuseClients(true);
+        relay.refuseClients();
         relay.cut();
         assertEquals("request", receive(consumer(in)).getBody(String.class));
-        relay.refuseClients(false);
+        relay.admitClients();
         awaitReconnection();
         assertThrows(TransactionRolledBackException.class, session::commit);
         produce(session, out, "kept");
@@ -151,10 +151,10 @@ class ReattachmentTest extends BrokerCase {
         expect(session.createConsumer(probe), "held");
         session.createConsumer(queue());
         MessageProducer producer = session.createProducer(queue);
-        relay.refuseClients(true);
+        relay.refuseClients();
         relay.cut();
         expect(consumer(probe), "held");
-        relay.refuseClients(false);
+        relay.admitClients();
         awaitReconnection();
         produce(session, queue, PERSISTENT, numbers(0, 5));
         relay.loseRequests();

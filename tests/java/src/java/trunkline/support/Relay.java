@@ -1,29 +1,31 @@
 package trunkline.support;
 
+import static org.junit.jupiter.api.Assertions.assertThrows;
+
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 
 /** Forwards one client at a time to the broker, and can lose what either sends as a failing network does. */
 public final class Relay implements AutoCloseable {
-    private final ServerSocket listener = new ServerSocket(0, 0, InetAddress.getLoopbackAddress());
+    private final Broker broker;
+    private volatile ServerSocket listener;
+    private volatile Future<?> accepting;
     private volatile Socket client;
     private volatile Socket deafClient;
     private volatile Socket muteClient;
-    private volatile boolean isRefusing;
     /** The clients whose end the broker is not told of, and their sockets to the broker. */
     private final Map<Socket, Socket> unnoticed = new ConcurrentHashMap<>();
     private volatile Socket upstreamOfClient;
 
     public Relay(Broker broker) throws IOException {
-        Await.inBackground(() -> {
-            while (true) {
-                forward(listener.accept(), broker);
-            }
-        });
+        this.broker = broker;
+        listen(0);
     }
 
     public String url() {
@@ -40,9 +42,15 @@ public final class Relay implements AutoCloseable {
         muteClient = client;
     }
 
-    /** While this is on, a new connection ends at once. */
-    public void refuseClients(boolean isOn) {
-        isRefusing = isOn;
+    /** Refuses new connections until {@link #admitClients}. */
+    public void refuseClients() throws Exception {
+        listener.close();
+        // The port is open for as long as a thread is still in accept().
+        assertThrows(ExecutionException.class, () -> Await.result(accepting));
+    }
+
+    public void admitClients() throws IOException {
+        listen(listener.getLocalPort());
     }
 
     /** Ends the present connection for the client alone. */
@@ -64,11 +72,17 @@ public final class Relay implements AutoCloseable {
         }
     }
 
-    private void forward(Socket accepted, Broker broker) throws IOException {
-        if (isRefusing) {
-            accepted.close();
-            return;
-        }
+    private void listen(int port) throws IOException {
+        ServerSocket opened = new ServerSocket(port, 0, InetAddress.getLoopbackAddress());
+        listener = opened;
+        accepting = Await.inBackground(() -> {
+            while (true) {
+                forward(opened.accept());
+            }
+        });
+    }
+
+    private void forward(Socket accepted) throws IOException {
         try {
             Socket upstream = new Socket(broker.address(), Broker.OPENWIRE_PORT);
             client = accepted;
