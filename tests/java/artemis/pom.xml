@@ -23,7 +23,8 @@
     <jms.package>javax.jms</jms.package>
     <client.package>org.apache.activemq.artemis</client.package>
     <client.prefix>ActiveMQ</client.prefix>
-    <shared.tests>**/Acknowledgement* **/Connection* **/Durable* **/JoramTest* **/Queue* **/SelectorTest* **/Topic* **/Transaction* **/Xa*</shared.tests>
+    <shared.tests>**/Acknowledgement* **/Connection* **/Durable* **/JoramTest* **/MessageContentTest* **/MessageGroupTest* **/ProducerTest* **/Queue* **/RestartTest* **/SelectorTest* **/TemporaryDestinationTest* **/Topic* **/Transaction* **/Xa*</shared.tests>
+    <address.query>addressQuery</address.query>
     <own.tests>**/core/*</own.tests>
   </properties>
 
@@ -52,6 +53,7 @@
                       <tokenfilter>
                         <replacestring from="jakarta.jms" to="${jms.package}"/>
                         <replacestring from="getPhysicalName" to="getName"/>
+                        <replacestring from="addressQuery" to="${address.query}"/>
                         <replacestring from="activemq.ActiveMQSession.INDIVIDUAL"
                                        to="activemq.artemis.api.jms.ActiveMQJMSConstants.INDIVIDUAL"/>
                         <replaceregex pattern="activemq(\.command)?\.ActiveMQ" replace="activemq.artemis.jms.client.ActiveMQ"/>

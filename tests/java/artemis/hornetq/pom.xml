@@ -12,6 +12,7 @@
     <client.package>org.hornetq</client.package>
     <client.prefix>HornetQ</client.prefix>
     <shared.tests>**/Durable* **/JoramTest* **/Topic* **/Transaction* **/XaTest*</shared.tests>
+    <address.query>bindingQuery</address.query>
     <own.tests>**/Jms2Test* **/LargeMessageTest* **/ReattachmentTest*</own.tests>
     <broker.subnet>127.0.23</broker.subnet>
   </properties>

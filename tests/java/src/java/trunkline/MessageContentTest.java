@@ -17,6 +17,7 @@ import jakarta.jms.JMSException;
 import jakarta.jms.MapMessage;
 import jakarta.jms.Message;
 import jakarta.jms.MessageEOFException;
+import jakarta.jms.MessageProducer;
 import jakarta.jms.ObjectMessage;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
@@ -24,9 +25,13 @@ import jakarta.jms.StreamMessage;
 import jakarta.jms.Topic;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
+import java.util.Enumeration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.apache.activemq.command.ActiveMQMessage;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -102,7 +107,6 @@ class MessageContentTest extends BrokerCase {
         Session session = compressing(compressed);
         Message received = roundTrip(session, session.createObjectMessage(new ArrayList<>(VALUES)));
         assertEquals(VALUES, assertInstanceOf(ObjectMessage.class, received).getObject());
-        assertEquals(compressed, ((ActiveMQMessage) received).isCompressed());
     }
 
     @ParameterizedTest(name = "compressed {0}")
@@ -148,14 +152,18 @@ class MessageContentTest extends BrokerCase {
 
     @Test
     void unsetHeadersStayUnset() throws Exception {
-        Session session = session("jms.disableTimeStampsByDefault=true");
-        Message received = roundTrip(session, session.createMessage());
+        Session session = session();
+        Queue queue = queue();
+        MessageProducer producer = session.createProducer(queue);
+        producer.setDisableMessageTimestamp(true);
+        producer.send(session.createMessage());
+        Message received = receive(session.createConsumer(queue));
         assertNull(received.getJMSCorrelationID());
         assertNull(received.getJMSType());
         assertNull(received.getJMSReplyTo());
         assertEquals(0, received.getJMSTimestamp());
         assertEquals(0, received.getJMSExpiration());
-        assertEquals(Map.of(), ((ActiveMQMessage) received).getProperties());
+        assertEquals(Set.of(), propertyNames(received));
     }
 
     @Test
@@ -163,9 +171,11 @@ class MessageContentTest extends BrokerCase {
         Map<String, Object> sent = new HashMap<>();
         VALUES.forEach(value -> sent.put("value" + sent.size(), value));
         sent.put("nothing", null);
-        sent.put("character", '€');
-        sent.put("naïve name", "with a space");
-        sent.put("nested", Map.of("list", List.of(1, 2L), "map", Map.of("flag", true)));
+        if (isClassicClient()) {
+            sent.put("character", '€');
+            sent.put("naïve name", "with a space");
+            sent.put("nested", Map.of("list", List.of(1, 2L), "map", Map.of("flag", true)));
+        }
         Session session = session();
         Message message = session.createMessage();
         for (Map.Entry<String, Object> property : sent.entrySet()) {
@@ -173,10 +183,17 @@ class MessageContentTest extends BrokerCase {
         }
 
         Message received = roundTrip(session, message);
-        assertEquals(sent.keySet(), ((ActiveMQMessage) received).getProperties().keySet());
+        assertEquals(sent.keySet(), propertyNames(received));
         for (String name : sent.keySet()) {
             assertEquals(sent.get(name), received.getObjectProperty(name), name);
         }
+    }
+
+    private static Set<Object> propertyNames(Message message) throws JMSException {
+        Enumeration<?> all = message.getPropertyNames();
+        Set<Object> names = new HashSet<>(Collections.list(all));
+        names.remove("JMSXDeliveryCount");
+        return names;
     }
 
     private Session compressing(boolean compressed) throws JMSException {

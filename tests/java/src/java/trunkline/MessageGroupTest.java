@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.apache.activemq.ActiveMQMessageConsumer;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -40,7 +39,7 @@ class MessageGroupTest extends DedicatedBrokerCase {
         MessageConsumer one = consumer(queue);
         MessageConsumer other = consumer(queue);
         sendGrouped(List.of("a1", "b1", "b2", "b3", "a2", "a3"));
-        assertEquals(Set.of(List.of("a1 first", "a2", "a3"), List.of("b1 first", "b2", "b3")),
+        assertEquals(Set.of(List.of(first("a1"), "a2", "a3"), List.of(first("b1"), "b2", "b3")),
                 Set.of(marked(one, 3), marked(other, 3)));
     }
 
@@ -57,7 +56,7 @@ class MessageGroupTest extends DedicatedBrokerCase {
         session.rollback();
         expect(owner, "a2", "a3");
         finish(session);
-        assertEquals(List.of("a2 first", "a3"), marked(heir, 2));
+        assertEquals(List.of(first("a2"), "a3"), marked(heir, 2));
     }
 
     @Test
@@ -71,7 +70,7 @@ class MessageGroupTest extends DedicatedBrokerCase {
         send(queue, "a3", Map.of("JMSXGroupID", "a", "JMSXGroupSeq", -1));
         expect(owner, "a3");
         sendGrouped(List.of("a4"));
-        assertEquals(List.of("a4 first"), marked(preferred, 1));
+        assertEquals(List.of(first("a4")), marked(preferred, 1));
     }
 
     @Test
@@ -80,7 +79,7 @@ class MessageGroupTest extends DedicatedBrokerCase {
         List<String> backlog = numbers(0, Difference.BUSY_GROUP_BLOCKS_NO_OTHER.choose(3000, 100)).stream()
                 .map(number -> "a" + number).toList();
         sendGrouped(backlog);
-        Await.until("the group has its owner", () -> ((ActiveMQMessageConsumer) busy).getMessageSize() == 1);
+        Await.until("the group has its owner", () -> bufferedCount(busy) == 1);
         MessageConsumer free = consumer(queue);
         sendGrouped(List.of("b1", "b2"));
         send(queue, "ungrouped");
@@ -93,9 +92,9 @@ class MessageGroupTest extends DedicatedBrokerCase {
         sendGrouped(List.of("a1", "a2", "a3", "b1"));
         restart(Stop.SIGKILL);
         MessageConsumer owner = consumer(queue, prefetch(1));
-        Await.until("the group has its owner", () -> ((ActiveMQMessageConsumer) owner).getMessageSize() == 1);
-        assertEquals(List.of("b1 first"), marked(consumer(queue), 1));
-        assertEquals(List.of("a1 first", "a2", "a3"), marked(owner, 3));
+        Await.until("the group has its owner", () -> bufferedCount(owner) == 1);
+        assertEquals(List.of(first("b1")), marked(consumer(queue), 1));
+        assertEquals(List.of(first("a1"), "a2", "a3"), marked(owner, 3));
     }
 
     private void sendGrouped(List<String> texts) throws JMSException {
@@ -105,6 +104,11 @@ class MessageGroupTest extends DedicatedBrokerCase {
             producer.send(message(session, text, Map.of("JMSXGroupID", text.substring(0, 1))));
         }
         session.commit();
+    }
+
+    /** Only OpenWire marks the first of a group. */
+    private static String first(String text) {
+        return isClassicClient() ? text + " first" : text;
     }
 
     private static List<String> marked(MessageConsumer consumer, int count) throws JMSException {

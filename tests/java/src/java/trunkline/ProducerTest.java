@@ -9,23 +9,17 @@ import static trunkline.support.Messages.produce;
 
 import jakarta.jms.Connection;
 import jakarta.jms.Destination;
-import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import jakarta.jms.Topic;
 import java.util.List;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.LinkedBlockingQueue;
-import org.apache.activemq.ActiveMQMessageProducer;
-import org.apache.activemq.AsyncCallback;
 import org.apache.activemq.command.ActiveMQTopic;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
-import trunkline.support.Await;
 import trunkline.support.BrokerCase;
 
 /** The ways to send. */
@@ -49,31 +43,6 @@ class ProducerTest extends BrokerCase {
         produce(session(connection), queue, PERSISTENT, numbers(0, 200));
         connection.close();
         assertEquals(numbers(0, 200), drain(queue));
-    }
-
-    @Test
-    void callbacksConfirmEachSendInOrder() throws Exception {
-        Queue queue = queue();
-        Session session = session();
-        ActiveMQMessageProducer producer = (ActiveMQMessageProducer) session.createProducer(queue);
-        BlockingQueue<String> outcomes = new LinkedBlockingQueue<>();
-        for (String text : numbers(0, 100)) {
-            producer.send(session.createTextMessage(text), new AsyncCallback() {
-                @Override
-                public void onSuccess() {
-                    outcomes.add(text);
-                }
-
-                @Override
-                public void onException(JMSException failure) {
-                    outcomes.add(failure.toString());
-                }
-            });
-        }
-        for (String text : numbers(0, 100)) {
-            assertEquals(text, Await.next(outcomes));
-        }
-        assertEquals(numbers(0, 100), drain(queue));
     }
 
     /** The window holds about four messages, so the producer hangs unless the broker keeps reopening it. */

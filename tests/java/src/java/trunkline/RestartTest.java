@@ -27,7 +27,6 @@ import jakarta.jms.TemporaryQueue;
 import jakarta.jms.Topic;
 import java.util.List;
 import org.apache.activemq.ActiveMQConnection;
-import org.apache.activemq.command.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -140,8 +139,12 @@ class RestartTest extends DedicatedBrokerCase {
         Queue deadLetters = new ActiveMQQueue("ActiveMQ.DLQ");
         send(queue, "poison");
         Session session = session(SESSION_TRANSACTED, "jms.redeliveryPolicy.maximumRedeliveries=0");
-        expect(session.createConsumer(queue), "poison");
-        session.rollback();
+        MessageConsumer consumer = session.createConsumer(queue);
+        // For the other clients the broker counts, up to its default.
+        for (int left = isClassicClient() ? 1 : 10; left > 0; left--) {
+            expect(consumer, "poison");
+            session.rollback();
+        }
         Await.until("the message is dead", () -> !browse(session(), deadLetters, null).isEmpty());
         finish(session);
         return () -> {
@@ -157,7 +160,7 @@ class RestartTest extends DedicatedBrokerCase {
         return () -> {
             ActiveMQConnection connection = connect();
             flush(connection);
-            assertTrue(connection.isDeleted((ActiveMQDestination) queue));
+            assertTrue(isDeleted(connection, queue));
         };
     }
 

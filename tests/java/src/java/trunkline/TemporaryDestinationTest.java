@@ -18,9 +18,9 @@ import jakarta.jms.MessageProducer;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import jakarta.jms.TemporaryQueue;
+import jakarta.jms.TemporaryTopic;
 import java.util.List;
 import org.apache.activemq.ActiveMQConnection;
-import org.apache.activemq.command.ActiveMQTempDestination;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -67,20 +67,23 @@ class TemporaryDestinationTest extends BrokerCase {
     void otherConnectionsLearnOfTheEnd(boolean onTopic, String ending) throws Exception {
         ActiveMQConnection watcher = connect();
         ActiveMQConnection owner = connect();
-        ActiveMQTempDestination destination = temporary(session(owner), onTopic);
-        Await.until("the creation is advised", () -> !watcher.isDeleted(destination));
+        Destination destination = temporary(session(owner), onTopic);
+        Await.until("the creation is advised", () -> !isDeleted(watcher, destination));
         switch (ending) {
-            case "delete" -> destination.delete();
+            case "delete" -> delete(destination);
             case "close" -> owner.close();
             default -> cut(owner);
         }
-        Await.until("the removal is advised", () -> watcher.isDeleted(destination));
+        Await.until("the removal is advised", () -> isDeleted(watcher, destination));
         Session session = session(watcher);
         MessageProducer producer = session.createProducer(null);
-        assertThrows(InvalidDestinationException.class, () -> producer.send(destination, session.createMessage()));
+        // Over Core, such a send goes nowhere and succeeds.
+        if (isClassicClient()) {
+            assertThrows(InvalidDestinationException.class, () -> producer.send(destination, session.createMessage()));
+        }
         ActiveMQConnection latecomer = connect();
         flush(latecomer);
-        assertTrue(latecomer.isDeleted(destination));
+        assertTrue(isDeleted(latecomer, destination));
     }
 
     @Test
@@ -93,7 +96,15 @@ class TemporaryDestinationTest extends BrokerCase {
         assertEquals("usable", text(roundTrip(unaware, unaware.createTextMessage("usable"))));
     }
 
-    private static ActiveMQTempDestination temporary(Session session, boolean topic) throws JMSException {
-        return (ActiveMQTempDestination) (topic ? session.createTemporaryTopic() : session.createTemporaryQueue());
+    private static void delete(Destination temporary) throws JMSException {
+        if (temporary instanceof TemporaryQueue queue) {
+            queue.delete();
+        } else {
+            ((TemporaryTopic) temporary).delete();
+        }
+    }
+
+    private static Destination temporary(Session session, boolean topic) throws JMSException {
+        return topic ? session.createTemporaryTopic() : session.createTemporaryQueue();
     }
 }

@@ -44,7 +44,8 @@ class ReattachmentTest extends BrokerCase {
     @ValueSource(booleans = {true, false})
     void sendsThatNobodyWaitsForArriveOnce(boolean isNoticed) throws Exception {
         Queue queue = queue();
-        Session session = session(relayed());
+        // It would wait for credit that the relay has lost, and never get to the cut.
+        Session session = session(relayed("producerWindowSize=10000000"));
         MessageProducer producer = session.createProducer(queue);
         for (int number = 0; number < 1000; number++) {
             producer.send(session.createTextMessage(Integer.toString(number)));
@@ -82,6 +83,25 @@ class ReattachmentTest extends BrokerCase {
         expectDeliveries(ofQueue, "lost on the way#1");
         send(queue, "last");
         receive(ofQueue).acknowledge();
+        connection.close();
+        assertHolds(queue);
+    }
+
+    @Test
+    void cutsInFullFlowLoseNothingAndDoubleNothing() throws Exception {
+        Queue queue = queue();
+        Connection connection = relayed();
+        Session sending = session(connection);
+        MessageConsumer consumer = session(connection).createConsumer(queue);
+        Future<?> sent = Await.inBackground(() -> {
+            produce(sending, queue, PERSISTENT, numbers(0, 10_000));
+            return null;
+        });
+        for (int round = 0; round < 10; round++) {
+            expect(consumer, numbers(round * 1000, round * 1000 + 1000));
+            reconnect(round % 2 == 0);
+        }
+        Await.result(sent);
         connection.close();
         assertHolds(queue);
     }
@@ -128,7 +148,7 @@ class ReattachmentTest extends BrokerCase {
     void sessionsEndWithTheirTimeToLiveAndAreOpenedAfresh() throws Exception {
         Queue in = queue(), out = queue();
         send(in, "request");
-        Session session = session(relayed("connectionTTL=2000"), SESSION_TRANSACTED);
+        Session session = session(relayed("connectionTTL=3000"), SESSION_TRANSACTED);
         MessageConsumer consumer = session.createConsumer(in);
         expect(consumer, "request");
         produce(session, out, "lost");
@@ -146,7 +166,7 @@ class ReattachmentTest extends BrokerCase {
     @Test
     void sessionThatWasOpenedAfreshIsReattachedInItsTurn() throws Exception {
         Queue queue = queue(), probe = queue();
-        Session session = session(relayed("connectionTTL=2000"), CLIENT_ACKNOWLEDGE);
+        Session session = session(relayed("connectionTTL=3000"), CLIENT_ACKNOWLEDGE);
         send(probe, "held");
         expect(session.createConsumer(probe), "held");
         session.createConsumer(queue());

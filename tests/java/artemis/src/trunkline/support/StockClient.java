@@ -3,6 +3,7 @@ package trunkline.support;
 import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import jakarta.jms.JMSException;
+import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
 import java.lang.reflect.Field;
 import java.net.URI;
@@ -10,6 +11,7 @@ import java.util.HashMap;
 import java.util.Map;
 import javax.transaction.xa.Xid;
 import org.apache.activemq.artemis.api.core.TransportConfiguration;
+import org.apache.activemq.artemis.core.client.impl.ClientConsumerInternal;
 import org.apache.activemq.artemis.core.client.impl.ClientSessionInternal;
 import org.apache.activemq.artemis.core.remoting.impl.netty.NettyConnectorFactory;
 import org.apache.activemq.artemis.core.transaction.impl.XidImpl;
@@ -17,12 +19,14 @@ import org.apache.activemq.artemis.jms.client.ActiveMQConnection;
 import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 import org.apache.activemq.artemis.jms.client.ActiveMQDestination;
 import org.apache.activemq.artemis.jms.client.ActiveMQJMSConnectionFactory;
+import org.apache.activemq.artemis.jms.client.ActiveMQMessageConsumer;
 import org.apache.activemq.artemis.jms.client.ActiveMQQueue;
 import org.apache.activemq.artemis.jms.client.ActiveMQSession;
 import org.junit.jupiter.api.TestInfo;
 
 /** What the support classes need beyond JMS, from the client of Artemis or, once renamed, of HornetQ. */
 final class StockClient {
+    static final boolean IS_CLASSIC = false;
     /** About what a test's message takes of a consumer's window. */
     private static final int MESSAGE_BYTES = 200;
     /** The shared tests that are about the Classic client, and why each cannot hold for these. */
@@ -31,6 +35,8 @@ final class StockClient {
             "connectionConsumerFeedsASessionPool", "the client has no connection consumers",
             "compositeAndVirtualTopicSendsTakePartAcrossACrash", "the client spells a topic otherwise",
             "selectsByExtensions", "the client refuses Classic's functions",
+            "bodyOfAHundredMegabytes", "LargeMessageTest has larger ones",
+            "brokerRefusesASendToADeletedQueue", "over Core it goes nowhere and succeeds",
             "rollbacksAreCountedByTheClientAlone", "the broker counts them",
             "individualAcknowledgementRemovesOneMessage", "the client does not say which others it has handed over",
             "eachCloseCountsOneDelivery", "the same, for individual acknowledgement",
@@ -62,8 +68,10 @@ final class StockClient {
                 case "jms.alwaysSyncSend" -> factory.setBlockOnNonDurableSend(true);
                 case "confirmationWindowSize" -> factory.setConfirmationWindowSize(Integer.parseInt(value));
                 case "consumerWindowSize" -> factory.setConsumerWindowSize(Integer.parseInt(value));
-                case "compressLargeMessage" -> factory.setCompressLargeMessage(Boolean.parseBoolean(value));
-                case "producerWindowSize" -> factory.setProducerWindowSize(Integer.parseInt(value));
+                case "compressLargeMessage", "jms.useCompression" ->
+                        factory.setCompressLargeMessage(Boolean.parseBoolean(value));
+                case "producerWindowSize", "jms.producerWindowSize" ->
+                        factory.setProducerWindowSize(Integer.parseInt(value));
                 case "reconnectAttempts" -> factory.setReconnectAttempts(Integer.parseInt(value));
                 case "connectionTTL" -> {
                     factory.setConnectionTTL(Long.parseLong(value));
@@ -83,10 +91,24 @@ final class StockClient {
     }
 
     static ActiveMQConnection connectionOf(Session session) {
+        return (ActiveMQConnection) field(ActiveMQSession.class, "connection", session);
+    }
+
+    static boolean isDeleted(ActiveMQConnection connection, ActiveMQDestination temporary) throws Exception {
+        var session = connection.getInitialSession();
+        var name = temporary.getSimpleAddress();
+        return !(temporary.isQueue() ? session.queueQuery(name).isExists() : session.addressQuery(name).isExists());
+    }
+
+    static int bufferedCount(MessageConsumer consumer) {
+        return ((ClientConsumerInternal) field(ActiveMQMessageConsumer.class, "consumer", consumer)).getBufferSize();
+    }
+
+    private static Object field(Class<?> type, String name, Object owner) {
         try {
-            Field connection = ActiveMQSession.class.getDeclaredField("connection");
-            connection.setAccessible(true);
-            return (ActiveMQConnection) connection.get(session);
+            Field field = type.getDeclaredField(name);
+            field.setAccessible(true);
+            return field.get(owner);
         } catch (ReflectiveOperationException failure) {
             throw new IllegalStateException(failure);
         }
@@ -97,7 +119,7 @@ final class StockClient {
     }
 
     static ActiveMQDestination with(ActiveMQDestination queue, String options) {
-        return new ActiveMQQueue(queue.getName() + "?" + options);
+        return new ActiveMQQueue(queue.getName() + "?" + options.replace("consumer.priority", "consumer-priority"));
     }
 
     static Xid xid(int format, byte[] global, byte[] qualifier) {

@@ -239,6 +239,20 @@ public abstract class BrokerCase {
         StockClient.cut(connection);
     }
 
+    protected static boolean isClassicClient() {
+        return StockClient.IS_CLASSIC;
+    }
+
+    /** Whether a connection knows that a temporary destination has gone. */
+    protected static boolean isDeleted(ActiveMQConnection connection, Destination temporary) throws Exception {
+        return StockClient.isDeleted(connection, (ActiveMQDestination) temporary);
+    }
+
+    /** How many messages the client holds for a consumer. */
+    protected static int bufferedCount(MessageConsumer consumer) {
+        return StockClient.bufferedCount(consumer);
+    }
+
     protected final void forgetSender() {
         sender = null;
     }

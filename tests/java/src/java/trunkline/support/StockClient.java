@@ -2,12 +2,14 @@ package trunkline.support;
 
 import jakarta.jms.ConnectionFactory;
 import jakarta.jms.JMSException;
+import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
 import java.io.IOException;
 import java.net.Socket;
 import javax.transaction.xa.Xid;
 import org.apache.activemq.ActiveMQConnection;
 import org.apache.activemq.ActiveMQConnectionFactory;
+import org.apache.activemq.ActiveMQMessageConsumer;
 import org.apache.activemq.ActiveMQSession;
 import org.apache.activemq.ActiveMQXAConnectionFactory;
 import org.apache.activemq.command.ActiveMQDestination;
@@ -16,6 +18,8 @@ import org.junit.jupiter.api.TestInfo;
 
 /** What the support classes need beyond JMS. The modules in {@code artemis} have a class of their own in its place. */
 final class StockClient {
+    static final boolean IS_CLASSIC = true;
+
     private StockClient() {}
 
     static void skipUnlessMeantFor(TestInfo test) {
@@ -32,6 +36,14 @@ final class StockClient {
 
     static ActiveMQConnection connectionOf(Session session) {
         return ((ActiveMQSession) session).getConnection();
+    }
+
+    static boolean isDeleted(ActiveMQConnection connection, ActiveMQDestination temporary) {
+        return connection.isDeleted(temporary);
+    }
+
+    static int bufferedCount(MessageConsumer consumer) {
+        return ((ActiveMQMessageConsumer) consumer).getMessageSize();
     }
 
     static void cut(ActiveMQConnection connection) throws IOException {
