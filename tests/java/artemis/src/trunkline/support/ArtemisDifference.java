@@ -17,6 +17,8 @@ final class ArtemisDifference {
             entry("busyOwnerBlocksNoOtherGroup", "the others wait"),
             entry("groupsSurviveACrash", "a busy owner holds the other group up"),
             entry("confirmedStateSurvivesAndNothingElse", "it forgets that a message was delivered"),
+            entry("sendsThatNobodyWaitsForArriveOnce", "now and then it doubles some"),
+            entry("cutsInFullFlowLoseNothingAndDoubleNothing", "the same"),
             entry("largeMessageIsSentAgainInItsPieces", "the body arrives with wrong bytes"),
             entry("sessionThatWasOpenedAfreshIsReattachedInItsTurn", "it loses sends"));
 
