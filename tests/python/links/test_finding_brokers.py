@@ -62,10 +62,13 @@ def test_brokers_of_one_group_link_up_and_part(private_network, new_broker, conn
 def test_a_client_fails_over_to_a_broker_that_it_was_told_of(named, java, clients):
     first = named("A", f"{UPDATES}&updateClusterFilter=B.*,other")
     named("hidden", "", *joining(first))
-    named("B2", "", *joining(first))
+    second = named("B2", "", *joining(first))
     links_up(first, 2)
     clients(first, 3)
     await_clients(java, "A A A")
+    # The list follows a link by a moment.
+    listed = ",".join(sorted([first.url, second.url]))
+    wait_until(lambda: java.ask("told").split() == [listed] * 3, "the clients to hear of B2 alone")
     first.stop()
     await_clients(java, "B2 B2 B2")
     java.ask("close")

@@ -1,5 +1,6 @@
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.reflect.Field;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,6 +13,7 @@ import javax.jms.MessageConsumer;
 import javax.jms.Session;
 import org.apache.activemq.ActiveMQConnection;
 import org.apache.activemq.ActiveMQConnectionFactory;
+import org.apache.activemq.transport.failover.FailoverTransport;
 
 /** Answers each line of its input with one line, for the tests of links between brokers. */
 final class StockClient {
@@ -31,11 +33,19 @@ final class StockClient {
         }
     }
 
-    private static String obey(String[] words) throws JMSException, InterruptedException {
+    private static String obey(String[] words)
+            throws JMSException, InterruptedException, ReflectiveOperationException {
         switch (words[0]) {
             case "connect" -> connect(words[1]);
             case "brokers" -> {
                 return OPEN.stream().map(ActiveMQConnection::getBrokerName).sorted().collect(Collectors.joining(" "));
+            }
+            case "told" -> {
+                List<String> lists = new ArrayList<>();
+                for (ActiveMQConnection connection : OPEN) {
+                    lists.add(told(connection));
+                }
+                return String.join(" ", lists);
             }
             case "request" -> {
                 return request(connect(words[1]), connect(words[2]), words[3], words[4].equals("topic"));
@@ -54,6 +64,14 @@ final class StockClient {
         OPEN.add(connection);
         connection.start();
         return connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
+    }
+
+    /** The brokers that a failover client has heard of. It has no method that tells. */
+    private static String told(ActiveMQConnection connection) throws ReflectiveOperationException {
+        Field updated = FailoverTransport.class.getDeclaredField("updated");
+        updated.setAccessible(true);
+        List<?> uris = (List<?>) updated.get(connection.getTransport().narrow(FailoverTransport.class));
+        return uris.stream().map(Object::toString).sorted().collect(Collectors.joining(","));
     }
 
     /** Asks for the square of 7, and tells the reply, whether it had the request's id, and if it was refused first. */
