@@ -27,6 +27,7 @@ enum Source {
 
 #[derive(clap::Args)]
 struct Options {
+    /// The other broker's XML file
     file: PathBuf,
     /// Write the TOML to this file, which only its owner may read, instead of standard output
     #[arg(long, short, value_name = "FILE")]

@@ -30,9 +30,13 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// A message broker that stock ActiveMQ clients can use unchanged.
+const FIRST_STEPS: &str = "To begin, run `trunkline serve`, and in another terminal:
+  trunkline send orders hello
+  trunkline receive orders --count 1";
+
+/// A message broker for the stock clients of ActiveMQ and Artemis, AMQP, STOMP, MQTT, DDS, HLA and CORBA.
 #[derive(Parser)]
-#[command(name = "trunkline", version)]
+#[command(name = "trunkline", version, after_help = FIRST_STEPS)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -59,7 +63,10 @@ enum Command {
     /// Find damage in a data directory, and save what is readable
     Store(store::Args),
     /// Print a script that completes commands in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
     /// Write the manual pages into a directory
     Manual(manual::Args),
     /// Add, remove and list the users who may log in
@@ -70,7 +77,7 @@ enum Command {
     Hla(hla::Args),
     /// Print a jndi.properties for the stock Java client, from what brokers announce in a DDS domain
     Jndi(jndi::Args),
-    /// Check OMG IDL files, and generate Rust from them
+    /// Check OMG IDL files, and generate Rust or C from them
     Idl(idl::Args),
     /// Turn another broker's configuration into Trunkline's, and report on each setting
     Import(import::Args),

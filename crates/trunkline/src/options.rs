@@ -1,9 +1,9 @@
-//! What the client commands share: how to reach the broker, and how to read a duration.
+//! What the client commands share: how to reach the broker, and how to read a destination or a duration.
 
 use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
-use trunkline_client::{Connection, ConnectionBuilder};
+use trunkline_client::{Connection, ConnectionBuilder, Destination};
 
 use crate::failure::Failure;
 
@@ -38,6 +38,16 @@ impl Broker {
     pub fn is_embedded(&self) -> bool {
         self.url.trim_start().get(..3).is_some_and(|scheme| scheme.eq_ignore_ascii_case("vm:"))
     }
+}
+
+/// STOMP's spelling would silently name another queue. `queue:///queue/NAME` still reaches one that is called so.
+pub fn destination(text: &str) -> Result<Destination, String> {
+    for kind in ["queue", "topic"] {
+        if let Some(name) = text.trim().strip_prefix(&format!("/{kind}/")) {
+            return Err(format!("that is STOMP's spelling; write {kind}://{name}"));
+        }
+    }
+    text.parse().map_err(|error: trunkline_client::Error| error.to_string())
 }
 
 /// Sockets run on the workers, so keep-alives go on while the main thread is blocked on a pipe.

@@ -16,6 +16,7 @@ const PREFETCH_MAX: u64 = 1000;
 #[command(after_help = "Text and bytes are printed as they are, and maps and streams as JSON.")]
 pub struct Args {
     /// queue://NAME, topic://NAME or a plain queue name
+    #[arg(value_parser = options::destination)]
     destination: Destination,
     /// Stop after this many messages [default: go on until interrupted]
     #[arg(long, short = 'n')]

@@ -22,6 +22,7 @@ const QUIET_WAIT: Duration = Duration::from_secs(1);
 #[derive(clap::Args)]
 pub struct Args {
     /// queue://NAME, topic://NAME or a plain queue name
+    #[arg(value_parser = options::destination)]
     destination: Destination,
     /// The message's text; `-` reads all of standard input
     #[arg(allow_negative_numbers = true)]
@@ -51,7 +52,7 @@ pub struct Args {
     #[arg(long, value_name = "ID")]
     correlation_id: Option<String>,
     /// Set JMSReplyTo
-    #[arg(long, value_name = "DESTINATION")]
+    #[arg(long, value_name = "DESTINATION", value_parser = options::destination)]
     reply_to: Option<Destination>,
     #[command(flatten)]
     broker: Broker,

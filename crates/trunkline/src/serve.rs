@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, env = "TRUNKLINE_STORE", value_name = "URL", hide_env_values = true)]
     store: Option<String>,
     /// The address of every listener [default: 127.0.0.1]
-    #[arg(long, env = "TRUNKLINE_BIND", value_name = "ADDRESS")]
+    #[arg(long, env = "TRUNKLINE_BIND", value_name = "ADDRESS", value_parser = Config::parse_bind)]
     bind: Option<String>,
     /// A listener such as stomp+ssl://0.0.0.0:61612, instead of the default ones; may be repeated
     #[arg(long, env = "TRUNKLINE_LISTEN", value_name = "URI", value_delimiter = ' ')]
@@ -83,7 +83,7 @@ pub struct Args {
     #[arg(long, env = "TRUNKLINE_DDS_INTERFACE", value_name = "NAME", value_delimiter = ',')]
     dds_interface: Vec<String>,
     /// A host, or HOST:PORT, with DDS peers that multicast does not reach, or a tcp:// or tls:// URL; may be repeated
-    #[arg(long, env = "TRUNKLINE_DDS_PEERS", value_name = "HOST", value_delimiter = ',')]
+    #[arg(long, env = "TRUNKLINE_DDS_PEER", value_name = "HOST", value_delimiter = ',')]
     dds_peer: Vec<String>,
     /// Accept DDS peers at tcp://ADDRESS:PORT or tls://ADDRESS:PORT; may be repeated
     #[arg(long, env = "TRUNKLINE_DDS_LISTEN", value_name = "URL", value_delimiter = ',')]
@@ -97,10 +97,10 @@ pub struct Args {
     /// Serve CORBA's Event, Notification and Naming Services, on port 2809 unless a listener is iiop:// or iiop+ssl://
     #[arg(long, env = "TRUNKLINE_CORBA", value_parser = clap::builder::BoolishValueParser::new())]
     corba: bool,
-    /// An IDL file, or a directory of them, with the interfaces of typed CORBA events; repeat it for more
+    /// An IDL file, or a directory of them, with the interfaces of typed CORBA events; may be repeated
     #[arg(long, env = "TRUNKLINE_CORBA_IDL", value_name = "PATH")]
     corba_idl: Vec<PathBuf>,
-    /// A TOML file of settings, which flags and variables override
+    /// A TOML file of settings, an activemq.xml or Artemis's broker.xml, which flags and variables override
     #[arg(long, env = "TRUNKLINE_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Memory for queued messages, beyond which they wait on disk [default: 512MB]
@@ -219,6 +219,8 @@ fn announcement(server: &Server, config: &Config) -> Vec<String> {
         vec![format!("Trunkline {} keeps its data in {}", env!("CARGO_PKG_VERSION"), config.describe_store())];
     lines.extend(config.dds.domain.map(|domain| format!("The topics of DDS domain {domain} are dds.NAME")));
     lines.extend(server.endpoints().iter().map(|it| format!("{} is listening on {}", it.protocol, it.address)));
+    let console = server.endpoints().iter().find(|it| matches!(&*it.scheme, "http" | "https")).cloned();
+    lines.extend(console.map(|it| format!("The web console is at {}://{}/", it.scheme, it.address)));
     lines
 }
 

@@ -25,6 +25,7 @@ pub struct Args {
 enum Action {
     /// Add a user. The password is asked for, or read from standard input
     Add {
+        /// The user's name
         #[arg(value_parser = name)]
         name: String,
         /// A group to be in; may be repeated
@@ -41,9 +42,13 @@ enum Action {
     },
     /// Remove a user, whose connections are then closed
     #[command(alias = "remove")]
-    Rm { name: String },
+    Rm {
+        /// The user's name
+        name: String,
+    },
     /// Set a user's password. Connections that used the old one are closed
     Passwd {
+        /// The user's name
         name: String,
         #[command(flatten)]
         password: NewPassword,

@@ -43,10 +43,10 @@ def test_perf_says_what_is_missing(dds):
 
 def test_tls_is_set_by_flags_or_variables_and_a_stranger_is_told_why_it_fails(dds, port, monkeypatch):
     url = f"tls://127.0.0.1:{port}"
-    sub = dds("sub", "T", "--count", 1, "--listen", url, "--tls-cert", MEMBER, "--tls-ca", CA)
-    stranger = dds("sub", "T", "--peer", url, "--tls-cert", STRANGER, "--tls-ca", CA)
+    sub = dds("sub", "T", "--count", 1, "--listen", url, "--tls-certificate", MEMBER, "--tls-ca", CA)
+    stranger = dds("sub", "T", "--peer", url, "--tls-certificate", STRANGER, "--tls-ca", CA)
     stranger.wait_until(lambda: "no authority in the other side's CA file" in stranger.errors(), "the refusal")
-    for name, value in {"PEERS": url, "TLS_CERT": MEMBER, "TLS_CA": CA, "SHARED_MEMORY": " Off"}.items():
+    for name, value in {"PEER": url, "TLS_CERTIFICATE": MEMBER, "TLS_CA": CA, "SHARED_MEMORY": " Off"}.items():
         monkeypatch.setenv(f"TRUNKLINE_DDS_{name}", str(value))
     dds("pub", *SAMPLE).output()
     assert sub.values() == [reading(5)]
@@ -56,7 +56,7 @@ def test_tls_is_set_by_flags_or_variables_and_a_stranger_is_told_why_it_fails(dd
 
 
 def test_a_side_without_tls_is_named(dds, port):
-    files = ("--tls-cert", MEMBER, "--tls-ca", CA)
+    files = ("--tls-certificate", MEMBER, "--tls-ca", CA)
     plain = dds("sub", "T", "--listen", f"tcp://127.0.0.1:{port}", *files)
     secure = dds("sub", "T", "--peer", f"tls://127.0.0.1:{port}", *files)
     plain.wait_until(lambda: "DDS is not encrypted" in plain.errors(), "the warning")
@@ -65,10 +65,10 @@ def test_a_side_without_tls_is_named(dds, port):
 
 def test_the_bridge_listens_for_tls(dds, port, new_bridge, connect_to):
     url = f"tls://127.0.0.1:{port}"
-    settings = f'[dds]\nlisten = ["{url}"]\ntls_cert = "{MEMBER}"\ntls_ca = "{CA}"\nshared_memory = false\n'
+    settings = f'[dds]\nlisten = ["{url}"]\ntls_certificate = "{MEMBER}"\ntls_ca = "{CA}"\nshared_memory = false\n'
     client = connect_to(new_bridge(settings))
     client.subscribe("/topic/dds.T")
-    dds("pub", *SAMPLE, "--peer", url, "--tls-cert", MEMBER, "--tls-ca", CA).output()
+    dds("pub", *SAMPLE, "--peer", url, "--tls-certificate", MEMBER, "--tls-ca", CA).output()
     assert client.receive().headers["value"] == "5"
 
 

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub struct Settings {
     /// `TRUNKLINE_DDS_INTERFACE`
     pub interfaces: Vec<String>,
-    /// `TRUNKLINE_DDS_PEERS`
+    /// `TRUNKLINE_DDS_PEER`
     pub peers: Vec<String>,
     /// `TRUNKLINE_DDS_LISTEN`
     pub listen: Vec<String>,
@@ -28,7 +28,7 @@ pub struct Settings {
     pub shared_memory: Option<bool>,
     /// `TRUNKLINE_DDS_POLLING_US`, in microseconds
     pub polling: Option<Duration>,
-    /// `TRUNKLINE_DDS_TLS_CERT`
+    /// `TRUNKLINE_DDS_TLS_CERTIFICATE`
     pub tls_certificate: Option<PathBuf>,
     /// `TRUNKLINE_DDS_TLS_KEY`
     pub tls_key: Option<PathBuf>,
@@ -60,7 +60,7 @@ fn switch(text: &str) -> Option<bool> {
 impl Settings {
     pub(crate) fn or_environment(mut self) -> Result<Self> {
         for (list, name) in
-            [(&mut self.interfaces, "INTERFACE"), (&mut self.peers, "PEERS"), (&mut self.listen, "LISTEN")]
+            [(&mut self.interfaces, "INTERFACE"), (&mut self.peers, "PEER"), (&mut self.listen, "LISTEN")]
         {
             if let Some(text) = variable(name).filter(|_| list.is_empty()) {
                 list.extend(text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(String::from));
@@ -71,9 +71,11 @@ impl Settings {
         fill(&mut self.multicast, "MULTICAST", "on or off", switch)?;
         fill(&mut self.shared_memory, "SHARED_MEMORY", "on or off", switch)?;
         fill(&mut self.polling, "POLLING_US", "a whole number", |text| text.parse().ok().map(Duration::from_micros))?;
-        for (file, name) in
-            [(&mut self.tls_certificate, "TLS_CERT"), (&mut self.tls_key, "TLS_KEY"), (&mut self.tls_ca, "TLS_CA")]
-        {
+        for (file, name) in [
+            (&mut self.tls_certificate, "TLS_CERTIFICATE"),
+            (&mut self.tls_key, "TLS_KEY"),
+            (&mut self.tls_ca, "TLS_CA"),
+        ] {
             *file = file.take().or_else(|| variable(name).map(PathBuf::from));
         }
         Ok(self)

@@ -152,7 +152,7 @@ fn a_bad_setting_is_named() {
         (without_udp(1), "UDP is off"),
         (without_udp(1).peer("tcp://127.0.0.1"), "is not tcp://HOST:PORT"),
         (certified(listening(), "member").peer("127.0.0.1"), "needs UDP"),
-        (listening(), "TRUNKLINE_DDS_TLS_CERT"),
+        (listening(), "TRUNKLINE_DDS_TLS_CERTIFICATE"),
         (certified(listening(), "missing"), "missing.pem: No such file"),
         (certified(listening(), "old"), "old.pem: it is of X.509 version 1"),
         (certified(listening(), "ca"), "ca.pem: it holds no private key"),

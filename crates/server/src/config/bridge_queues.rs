@@ -43,7 +43,7 @@ fn read_table(place: Value<'_>) -> Result<BridgeQueue, Mistake> {
         })?;
         table.set("user", &mut bridge.user, |value| text(value).map(Some))?;
         table.set("password", &mut bridge.password, |value| value.exact_text().map(|text| Some(text.into())))?;
-        table.set("ca", &mut bridge.ca, |value| value.text().map(|path| Some(path.into())))?;
+        table.set("ca", &mut bridge.ca, |value| value.path().map(Some))?;
         table.set("virtual_host", &mut bridge.virtual_host, text)?;
         Ok(bridge)
     })

@@ -25,7 +25,7 @@ pub(super) fn read(root: &mut Table<'_>, cluster: &mut ClusterConfig) -> Result<
         return nodes(value).map(|nodes| cluster.nodes = nodes);
     }
     value.table(|table| {
-        let path = |value: Value<'_>| value.text().map(|path| Some(path.into()));
+        let path = |value: Value<'_>| value.path().map(Some);
         table.set("nodes", &mut cluster.nodes, nodes)?;
         table.set("address", &mut cluster.address, |value| value.quantity(str::parse).map(Some))?;
         table.set("certificate", &mut cluster.tls.certificate, path)?;

@@ -17,7 +17,7 @@ pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings) -> Result<(), 
         table.set("call_timeout", &mut settings.call_timeout, duration)?;
         table.set("call_retries", &mut settings.call_retries, |value| value.whole_number(0, u32::MAX))?;
         table.set("retry_delay_max", &mut settings.retry_delay_max, duration)?;
-        let paths = |value: Value<'_>| value.each(|item| item.text().map(Into::into));
+        let paths = |value: Value<'_>| value.each(|item| item.path());
         table.set("idl", &mut settings.idl, paths)?;
         table.set("idl_include", &mut settings.idl_include, paths)?;
         table.set("client", &mut settings.clients, |value| value.each(client))
@@ -39,8 +39,7 @@ fn host(value: Value<'_>) -> Result<String, Mistake> {
 }
 
 fn duration(value: Value<'_>) -> Result<Duration, Mistake> {
-    let duration = value.quantity(units::parse_duration)?;
-    if duration.is_zero() { Err(value.mistake("it is zero; write a time such as \"5s\"")) } else { Ok(duration) }
+    value.quantity(units::parse_duration)
 }
 
 fn place(value: Value<'_>) -> Result<Place, Mistake> {

@@ -1,6 +1,6 @@
 //! The `[dds]` table and its `[[dds.route]]` tables. `docs/bridge.md` is the reference.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use trunkline_bridge::{
     BodyForm, Direction, Names, QosChoices, Query, Route, Settings, TOPIC_PLACEHOLDER, Target, Template,
@@ -30,9 +30,8 @@ pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings, flags: Option<
     let texts = |value: Value<'_>| value.each(|item| item.text().map(str::to_owned));
     root.section("dds", |table| {
         settings.domain = table.read("domain", domain)?;
-        table.set("idl", &mut settings.idl_directories, |value| value.each(|item| item.text().map(Into::into)))?;
-        table
-            .set("ros_share", &mut settings.ros_directories, |value| value.each(|item| item.text().map(Into::into)))?;
+        table.set("idl", &mut settings.idl_directories, |value| value.each(|item| item.path()))?;
+        table.set("ros_share", &mut settings.ros_directories, |value| value.each(|item| item.path()))?;
         table.set("ros_node", &mut settings.ros_node, |value| {
             value.text()?.parse().map_err(|cause: String| value.mistake(cause))
         })?;
@@ -71,9 +70,9 @@ fn read_transports(table: &mut Table<'_>, transports: &mut transport::Settings) 
     transports.ipv6 = table.read("ipv6", |value| value.flag())?;
     transports.shared_memory = table.read("shared_memory", |value| value.flag())?;
     transports.polling = table.read("polling", |value| value.quantity(units::parse_duration))?;
-    transports.tls_certificate = table.read("tls_cert", |value| value.text().map(Into::into))?;
-    transports.tls_key = table.read("tls_key", |value| value.text().map(Into::into))?;
-    transports.tls_ca = table.read("tls_ca", |value| value.text().map(Into::into))?;
+    transports.tls_certificate = table.read("tls_certificate", |value| value.path())?;
+    transports.tls_key = table.read("tls_key", |value| value.path())?;
+    transports.tls_ca = table.read("tls_ca", |value| value.path())?;
     Ok(())
 }
 
@@ -226,8 +225,7 @@ fn read_type(table: &mut Table<'_>, settings: &Settings) -> Result<Option<Dynami
         (Some(file), type_name) => (file, type_name),
     };
     let loader = settings.idl_directories.iter().fold(Loader::new(), Loader::include_directory);
-    let loaded =
-        loader.load(Path::new(file.text()?)).map_err(|error| file.mistake(error.to_string().replace("; ", ", ")))?;
+    let loaded = loader.load(&file.path()?).map_err(|error| file.mistake(error.to_string().replace("; ", ", ")))?;
     let names = loaded.type_names();
     let names: Vec<&str> = names.iter().map(String::as_str).collect();
     match (type_name, &names[..]) {

@@ -29,11 +29,15 @@ pub(super) struct Mistake {
     span: Range<usize>,
     message: String,
     hint: Option<String>,
+    /// The key, if it is that which is unknown.
+    stray_key: Option<String>,
 }
 
 pub(super) struct Document {
     path: PathBuf,
     text: String,
+    /// Says where a key would be understood.
+    home_of: fn(&str) -> Option<String>,
 }
 
 fn unreadable(path: &Path, cause: &dyn fmt::Display) -> ConfigError {
@@ -58,7 +62,11 @@ impl Document {
     }
 
     pub fn of_text(path: &Path, text: &str) -> Self {
-        Self { path: path.to_owned(), text: text.replace("\r\n", "\n").replace('\r', "\n") }
+        Self { path: path.to_owned(), text: text.replace("\r\n", "\n").replace('\r', "\n"), home_of: |_| None }
+    }
+
+    pub fn with_homes(self, home_of: fn(&str) -> Option<String>) -> Self {
+        Self { home_of, ..self }
     }
 
     /// Says only what is wrong, for text that has no lines which its reader would know.
@@ -85,6 +93,7 @@ impl Document {
                 span: error.span().unwrap_or_default(),
                 message: error.message().to_owned(),
                 hint: Some(hint.into()),
+                stray_key: None,
             }
         };
         let parsed = DeTable::parse(&self.text).map_err(syntax);
@@ -101,7 +110,12 @@ impl Document {
         let column = self.text[line_start..start].chars().count();
         let width = mistake.span.len().min(line.chars().count().saturating_sub(column)).max(1);
         let (margin, indent) = (" ".repeat(number.to_string().len()), " ".repeat(column.min(QUOTED_CHARS_MAX)));
-        let hint = mistake.hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
+        let hint = match (&mistake.hint, mistake.stray_key.as_deref().and_then(self.home_of)) {
+            (Some(guess), Some(home)) if guess.ends_with('?') => format!("\nhint: {guess} Otherwise, move it {home}"),
+            (_, Some(home)) => format!("\nhint: move it {home}"),
+            (Some(hint), None) => format!("\nhint: {hint}"),
+            (None, None) => String::new(),
+        };
         let place = format!("{}:{number}:{}", self.path.display(), column + 1);
         ConfigError(format!(
             "{place}: {}\n {number} | {line}\n {margin} | {indent}{}{hint}",
@@ -148,7 +162,7 @@ pub(crate) fn decode_text(bytes: &[u8]) -> Result<String, String> {
 }
 
 /// Whether two names are the same but for letter case and the choice of `-` or `_`.
-fn is_same_name(written: &str, known: &str) -> bool {
+pub(super) fn is_same_name(written: &str, known: &str) -> bool {
     written.trim().replace('-', "_").eq_ignore_ascii_case(&known.replace('-', "_"))
 }
 
@@ -178,6 +192,7 @@ impl<'a> Table<'a> {
                 span: key.span(),
                 message: format!("unknown setting {:?}", key.get_ref()),
                 hint: Some(suggest(key.get_ref(), &table.known)),
+                stray_key: Some(key.get_ref().to_string()),
             }),
         }
     }
@@ -233,12 +248,22 @@ impl<'a> Value<'a> {
         let problem = problem.to_string();
         let (problem, hint) =
             problem.rsplit_once("; ").map_or((problem.as_str(), None), |(problem, hint)| (problem, Some(hint.into())));
-        Mistake { span: self.value.span(), message: format!("{}: {problem}", self.name), hint }
+        Mistake { span: self.value.span(), message: format!("{}: {problem}", self.name), hint, stray_key: None }
     }
 
     pub fn text(&self) -> Result<&'a str, Mistake> {
         let text = self.value.get_ref().as_str().map(str::trim).filter(|text| !text.is_empty());
         text.ok_or_else(|| self.mistake("text is needed; write it in quotes"))
+    }
+
+    /// No shell reads the file, so `~` would be a directory of that name.
+    pub fn path(&self) -> Result<PathBuf, Mistake> {
+        match self.text()? {
+            text if text == "~" || text.starts_with("~/") => {
+                Err(self.mistake("~ is not expanded; write the whole path"))
+            }
+            text => Ok(text.into()),
+        }
     }
 
     /// Text in which spaces count, such as a password.

@@ -13,7 +13,7 @@ pub(super) fn read(root: &mut Table<'_>, settings: &mut Settings) -> Result<(), 
         table.set("enabled", &mut settings.is_enabled, |value| value.flag())?;
         table.set("heartbeat_timeout", &mut settings.heartbeat_timeout, timeout)?;
         table.set("resume_timeout", &mut settings.resume_timeout, timeout)?;
-        table.set("fom", &mut settings.fom_directories, |value| value.each(|item| item.text().map(Into::into)))
+        table.set("fom", &mut settings.fom_directories, |value| value.each(|item| item.path()))
     })
 }
 

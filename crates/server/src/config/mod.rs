@@ -1,4 +1,4 @@
-//! The server's settings and their TOML file. `docs/configuration.md` is the reference.
+//! The server's settings and their TOML file. `reference` describes each key.
 
 mod activemq;
 mod bridge_queues;
@@ -12,6 +12,7 @@ mod listener;
 mod listener_options;
 mod network;
 mod policy;
+mod reference;
 mod routes;
 mod security;
 mod stores;
@@ -122,12 +123,26 @@ impl Config {
         if trunkline_import::is_xml(path, &bytes) {
             return Self::read_xml(path);
         }
-        Document::decode(path, &bytes)?.interpret(|root| Self::from_table_under(root, flags))
+        Document::decode(path, &bytes)?
+            .with_homes(reference::home_of)
+            .interpret(|root| Self::from_table_under(root, flags))
     }
 
     /// Reads a memory limit such as `128MB`.
     pub fn parse_memory_limit(text: &str) -> Result<usize, String> {
         units::size_within(text, MEMORY_LIMIT_BYTES_MIN, usize::MAX)
+    }
+
+    /// Reads the host that replaces that of every listener.
+    pub fn parse_bind(text: &str) -> Result<String, String> {
+        let host = text.trim().trim_matches(['[', ']']);
+        let is_ipv6 = host.split('%').next().is_some_and(|address| address.parse::<std::net::Ipv6Addr>().is_ok());
+        if host.is_empty() || (host.contains([':', '/', ',', ' ']) && !is_ipv6) {
+            return Err(format!(
+                "{text:?} is no host; write one such as 0.0.0.0, and give ports in `listeners` or --listen"
+            ));
+        }
+        Ok(text.trim().to_owned())
     }
 
     fn from_table(root: &mut Table<'_>) -> Result<Self, Mistake> {
@@ -137,8 +152,8 @@ impl Config {
     fn from_table_under(root: &mut Table<'_>, flags: Option<&DdsFlags>) -> Result<Self, Mistake> {
         let mut config = Self::default();
         root.set("name", &mut config.name, |value| value.text().map(Into::into))?;
-        root.set("data", &mut config.data, |value| value.text().map(Into::into))?;
-        root.set("bind", &mut config.bind, |value| value.text().map(|host| Some(host.into())))?;
+        root.set("data", &mut config.data, |value| value.path())?;
+        root.set("bind", &mut config.bind, |value| value.text().and(value.quantity(Self::parse_bind)).map(Some))?;
         root.set("memory_limit", &mut config.memory_limit_bytes, |value| value.quantity(Self::parse_memory_limit))?;
         stores::read(root, &mut config)?;
         transport::read(root, &mut config)?;

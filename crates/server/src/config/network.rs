@@ -18,7 +18,7 @@ fn read_table(place: Value<'_>) -> Result<Connector, Mistake> {
         table.set("name", &mut connector.name, |value| value.text().map(Into::into))?;
         table.set("user", &mut connector.user, |value| value.text().map(|user| Some(user.into())))?;
         table.set("password", &mut connector.password, |value| value.exact_text().map(|text| Some(text.into())))?;
-        table.set("ca", &mut connector.ca, |value| value.text().map(|path| Some(path.into())))?;
+        table.set("ca", &mut connector.ca, |value| value.path().map(Some))?;
         table.set("prefetch", &mut connector.prefetch, |value| value.whole_number(1, Connector::PREFETCH_MAX))?;
         let duration = |value: Value<'_>| value.quantity(units::parse_duration);
         table.set("reconnect_delay", &mut connector.backoff.initial, duration)?;

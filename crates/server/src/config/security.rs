@@ -51,7 +51,7 @@ pub(super) fn read(root: &mut Table<'_>, config: &mut SecurityConfig) -> Result<
         table.set("rule", &mut settings.rules, |value| value.each(rule).map(Some))?;
         table.set("temporary", &mut settings.temporary, |value| value.table(grants).map(Some))?;
         table.set("limit", &mut settings.limits, |value| value.each(limit))?;
-        table.set("users_file", &mut config.users_file, |value| path(value).map(Some))?;
+        table.set("users_file", &mut config.users_file, |value| value.path().map(Some))?;
         table.set("jwt", &mut config.issuers, |value| value.each(issuer))?;
         table.set("audit", &mut config.audit, |value| value.table(audit))
     })
@@ -82,10 +82,6 @@ pub fn check_name(name: &str) -> Result<(), String> {
 
 fn name(value: Value<'_>) -> Result<String, Mistake> {
     value.quantity(|text| check_name(text).map(|()| text.to_owned()))
-}
-
-fn path(value: Value<'_>) -> Result<PathBuf, Mistake> {
-    value.text().map(Into::into)
 }
 
 /// A name with a comma in it would match nobody, and is surely a list as ActiveMQ writes it.
@@ -170,7 +166,7 @@ fn issuer(entry: Value<'_>) -> Result<(Issuer, Vec<(KeyForm, PathBuf)>), Mistake
             let named = table.read(setting, |value| {
                 value.each(|item| match item.text()? {
                     text if text.contains("://") => Err(item.mistake("the broker fetches nothing; name a file")),
-                    text => Ok((form, text.into())),
+                    _ => Ok((form, item.path()?)),
                 })
             })?;
             files.extend(named.into_iter().flatten());
@@ -189,7 +185,7 @@ fn issuer(entry: Value<'_>) -> Result<(Issuer, Vec<(KeyForm, PathBuf)>), Mistake
 
 fn audit(table: &mut Table<'_>) -> Result<Option<AuditSettings>, Mistake> {
     let mut audit = AuditSettings::at(PathBuf::new());
-    table.set("file", &mut audit.file, path)?;
+    table.set("file", &mut audit.file, |value| value.path())?;
     table.set("size", &mut audit.file_bytes_max, |value| {
         value.quantity(|text| units::size_within(text, 4096, usize::MAX)).map(|size_bytes| size_bytes as u64)
     })?;

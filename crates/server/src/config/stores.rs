@@ -50,7 +50,7 @@ fn read_separate(value: Value<'_>) -> Result<SeparateStore, Mistake> {
                 .and_then(|text| is_store_name(text).then(|| text.to_owned()).ok_or_else(|| name.mistake(problem)))
         })?;
         let patterns = table.read("match", |patterns| patterns.each(routes::destination))?;
-        Ok((name, patterns, table.read("directory", |path| path.text().map(PathBuf::from))?))
+        Ok((name, patterns, table.read("directory", |path| path.path())?))
     })?;
     let name = name.ok_or_else(|| value.mistake("`name` is missing; give the store one, such as \"orders\""))?;
     let patterns = patterns.filter(|patterns| !patterns.is_empty());

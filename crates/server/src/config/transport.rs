@@ -35,7 +35,7 @@ pub(super) fn read(root: &mut Table<'_>, config: &mut Config) -> Result<(), Mist
         listeners => Ok(listeners),
     })?;
     root.section("tls", |table| {
-        let path = |value: Value<'_>| value.text().map(|path| Some(path.into()));
+        let path = |value: Value<'_>| value.path().map(Some);
         let password = |value: Value<'_>| value.exact_text().map(|password| Some(password.into()));
         table.set("certificate", &mut config.tls.certificate, path)?;
         table.set("key", &mut config.tls.key, path)?;

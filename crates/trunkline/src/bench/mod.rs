@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long)]
     persistent: bool,
     /// Where to send; whatever else is there is consumed too
-    #[arg(long, default_value = "queue://trunkline.bench")]
+    #[arg(long, default_value = "queue://trunkline.bench", value_parser = options::destination)]
     destination: Destination,
     /// How many unconfirmed messages each producer may have; 1 confirms each before the next
     #[arg(long, default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..))]

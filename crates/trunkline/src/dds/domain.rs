@@ -29,7 +29,7 @@ const POLL_PERIOD: Duration = Duration::from_millis(10);
 #[command(next_help_heading = "Domain")]
 pub struct Options {
     /// The domain to join, from 0 to 232
-    #[arg(long, short, global = true, default_value_t = 0, value_name = "ID")]
+    #[arg(long, short, global = true, env = "TRUNKLINE_DDS_DOMAIN", default_value_t = 0, value_name = "N")]
     domain: u32,
     /// For sub and pub, use only this partition; may be repeated [default: those of the endpoints found]
     #[arg(long = "partition", short, global = true, value_name = "NAME")]
@@ -46,7 +46,7 @@ pub struct Options {
     listen: Vec<String>,
     /// For tls://, this participant's certificate, in PEM
     #[arg(long, global = true, value_name = "FILE")]
-    tls_cert: Option<PathBuf>,
+    tls_certificate: Option<PathBuf>,
     /// Its key [default: in the certificate's file]
     #[arg(long, global = true, value_name = "FILE")]
     tls_key: Option<PathBuf>,
@@ -81,7 +81,7 @@ impl Options {
         let (mut network, options) = (Settings::default(), self.clone());
         (network.interfaces, network.peers, network.listen) = (options.interfaces, options.peers, options.listen);
         (network.tls_certificate, network.tls_key, network.tls_ca) =
-            (options.tls_cert, options.tls_key, options.tls_ca);
+            (options.tls_certificate, options.tls_key, options.tls_ca);
         (network.udp, network.ipv6) = (self.no_udp.then_some(false), self.ipv6.then_some(true));
         (network.shared_memory, network.polling) = (self.no_shared_memory.then_some(false), self.polling);
         network

@@ -16,11 +16,15 @@ pub enum QueueAction {
     #[command(alias = "list")]
     Ls(ListOptions),
     /// Create a queue, unless it exists
-    Create { name: String },
+    Create {
+        /// The queue's name
+        name: String,
+    },
     #[command(flatten)]
     Held(HolderAction),
     /// Send dead letters back to where they came from
     Redrive {
+        /// The dead-letter queue
         #[arg(default_value = "ActiveMQ.DLQ")]
         name: String,
         #[command(flatten)]
@@ -34,12 +38,21 @@ pub enum TopicAction {
     #[command(alias = "list")]
     Ls(ListOptions),
     /// Show a topic with its subscriptions
-    Show { name: String },
+    Show {
+        /// The topic's name
+        name: String,
+    },
     /// Create a topic, unless it exists
-    Create { name: String },
+    Create {
+        /// The topic's name
+        name: String,
+    },
     /// Remove a topic with its durable subscriptions
     #[command(aliases = ["remove", "delete"])]
-    Rm { name: String },
+    Rm {
+        /// The topic's name
+        name: String,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -55,7 +68,9 @@ pub enum SubscriptionAction {
     },
     /// Create a durable subscription, which collects messages from now on
     Create {
+        /// The subscription's name
         name: String,
+        /// The topic that it collects from
         topic: String,
         /// The client that will consume it. Without one, it is shared
         #[arg(long, value_name = "ID")]
@@ -73,6 +88,7 @@ pub enum SubscriptionAction {
 pub enum HolderAction {
     /// Show it with its consumers, or one of its messages in full
     Show {
+        /// Its name; for a subscription, also its id or CLIENT:NAME
         name: String,
         /// A message's id
         message: Option<String>,
@@ -82,20 +98,28 @@ pub enum HolderAction {
     },
     /// List its messages in the order of delivery, and take none
     Browse {
+        /// Its name; for a subscription, also its id or CLIENT:NAME
         name: String,
         #[command(flatten)]
         browsing: Browsing,
     },
     /// Say why its messages, or one of them, are stuck
     Why {
+        /// Its name; for a subscription, also its id or CLIENT:NAME
         name: String,
         /// A message's id
         message: Option<String>,
     },
     /// Stop its deliveries, also across restarts. Sends go on
-    Pause { name: String },
+    Pause {
+        /// Its name; for a subscription, also its id or CLIENT:NAME
+        name: String,
+    },
     /// Let its deliveries go on
-    Resume { name: String },
+    Resume {
+        /// Its name; for a subscription, also its id or CLIENT:NAME
+        name: String,
+    },
     /// Move messages to a queue, or to topic://NAME
     #[command(alias = "mv")]
     Move(Transfer),
@@ -105,6 +129,7 @@ pub enum HolderAction {
     /// Delete the chosen messages
     #[command(alias = "delete-messages")]
     Discard {
+        /// Its name; for a subscription, also its id or CLIENT:NAME
         name: String,
         #[command(flatten)]
         choice: Choice,
@@ -113,15 +138,23 @@ pub enum HolderAction {
         in_flight: bool,
     },
     /// Delete all its messages
-    Purge { name: String },
+    Purge {
+        /// Its name; for a subscription, also its id or CLIENT:NAME
+        name: String,
+    },
     /// Remove it with its messages
     #[command(aliases = ["remove", "delete"])]
-    Rm { name: String },
+    Rm {
+        /// Its name; for a subscription, also its id or CLIENT:NAME
+        name: String,
+    },
 }
 
 #[derive(clap::Args)]
 pub struct Transfer {
+    /// Its name; for a subscription, also its id or CLIENT:NAME
     name: String,
+    /// A queue's name, or topic://NAME
     #[arg(required_unless_present = "to")]
     target: Option<String>,
     /// The same as TARGET

@@ -14,10 +14,16 @@ pub enum ConnectionAction {
     #[command(alias = "list")]
     Ls(ListOptions),
     /// Show a connection with its consumers and producers
-    Show { connection: String },
+    Show {
+        /// Its id, client id or address
+        connection: String,
+    },
     /// Close a connection. What it holds goes back to its queues
     #[command(alias = "rm")]
-    Close { connection: String },
+    Close {
+        /// Its id, client id or address
+        connection: String,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -27,6 +33,7 @@ pub enum ScheduleAction {
     Ls(Browsing),
     /// Show one in full
     Show {
+        /// The message's id
         id: String,
         /// Print nothing but its body
         #[arg(long)]
@@ -34,7 +41,10 @@ pub enum ScheduleAction {
     },
     /// Cancel one, with its repeats
     #[command(aliases = ["cancel", "remove", "delete"])]
-    Rm { id: String },
+    Rm {
+        /// The message's id
+        id: String,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -50,11 +60,13 @@ pub enum XaAction {
     },
     /// Commit a prepared branch in its transaction manager's place
     Commit {
+        /// The branch's id, as `xa ls` prints it
         #[arg(allow_hyphen_values = true)]
         xid: String,
     },
     /// Roll one back
     Rollback {
+        /// The branch's id, as `xa ls` prints it
         #[arg(allow_hyphen_values = true)]
         xid: String,
     },
@@ -66,7 +78,10 @@ pub enum JobAction {
     #[command(alias = "list")]
     Ls(ListOptions),
     /// Stop a job where it is
-    Cancel { id: u64 },
+    Cancel {
+        /// The job's id
+        id: u64,
+    },
 }
 
 fn find_connection(session: &Session, written: &str) -> Result<(String, String), Failure> {
