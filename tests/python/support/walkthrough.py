@@ -19,6 +19,9 @@ from support.waiting import PATIENCE_SECONDS
 
 SYSTEM_PATH = re.compile(r"(?<![\w/.:])/(?=(?:etc|var|opt|mnt|backups)/)")
 
+# A JVM announces options from its environment among a program's output.
+NOT_INHERITED = re.compile(r"^TRUNKLINE_|_proxy$|JAVA_(TOOL_)?OPTIONS$", re.IGNORECASE)
+
 # The pages write a password as three dots, so that is what is typed when one is asked for.
 PRELUDE = f"""
 set -euo pipefail
@@ -108,9 +111,7 @@ class Walkthrough:
         (self.programs / "cargo").write_text(CARGO)
         (self.programs / "cargo").chmod(0o755)
         (self.records / ".curlrc").write_text("fail-with-body\nsilent\nshow-error\n")
-        inherited = {
-            name: value for name, value in os.environ.items() if not re.match("TRUNKLINE_|(?i:.*_proxy)", name)
-        }
+        inherited = {name: value for name, value in os.environ.items() if not NOT_INHERITED.search(name)}
         return inherited | {
             "PATH": f"{self.programs}:{Path(sys.executable).parent}:{os.environ['PATH']}",
             "PYTHONPATH": str(ROOT / "target/omniorb/python"),
