@@ -139,6 +139,11 @@ def test_bridges_and_cluster_connections_become_links(xml):
     assert report["core/ha-policy/replication"] == "unsupported"
 
 
+def test_the_stock_name_is_not_taken_over(xml):
+    config, report = imported(xml("<name>0.0.0.0</name>"))
+    assert (config.get("name"), report["core/name"]) == (None, "approximated")
+
+
 def test_patterns_are_read_in_the_files_own_syntax(xml):
     syntax = "<wildcard-addresses><any-words>></any-words><single-word>+</single-word></wildcard-addresses>"
     setting = '<address-setting match="a.+.>"><default-exclusive-queue>true</default-exclusive-queue></address-setting>'

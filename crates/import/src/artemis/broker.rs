@@ -1,5 +1,6 @@
 //! The settings of the broker as a whole: its name, its store, and its part in a pair.
 
+use std::net::IpAddr;
 use std::path::Path;
 
 use crate::ImportError;
@@ -27,7 +28,12 @@ const GUARDS: [&str; 7] = ["auth", "secur", "login", "permi", "acl", "ldap", "ac
 pub fn translate(core: &Node, draft: &mut Draft<'_>) -> Result<(), ImportError> {
     let check = draft.check;
     if let Some(name) = core.setting("name") {
-        name.verdict.follow(draft.root.try_set("name", &*name.text, check));
+        // `artemis create` names a broker after the address that it binds.
+        if name.text.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_unspecified()) {
+            name.verdict.approximate("that tells no broker from another, so it is `localhost` until you set `name`");
+        } else {
+            name.verdict.follow(draft.root.try_set("name", &*name.text, check));
+        }
     }
     for (name, position, note) in FIXED {
         let Some(switch) = core.setting(name) else { continue };
