@@ -143,6 +143,18 @@ impl Client {
         Ok(())
     }
 
+    /// Those in force, whether they were declared or come from a policy.
+    pub fn settings_of(&self, facts: QueueFacts) -> Option<Declared> {
+        let cell = self.broker.registry.read().queue_by_id(QueueId(facts.id))?;
+        let policy = &cell.rules.policy;
+        Some(Declared {
+            last_value_key: policy.last_value_key.clone(),
+            exclusive: policy.exclusive == Some(true),
+            ring_size: policy.max_messages.filter(|_| policy.when_full == Some(WhenFull::DropOldest)),
+            max_consumers: policy.max_consumers,
+        })
+    }
+
     /// Like [`Self::send`], but for one subscription of the message's topic.
     pub fn send_to_subscription(
         &mut self,

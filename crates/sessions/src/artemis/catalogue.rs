@@ -5,7 +5,9 @@
 
 use std::collections::HashMap;
 
-use trunkline_artemis::{AddressInfo, Dialect, Filter, Qualified, QueueInfo, Routing, SubscriptionQueue, pattern};
+use trunkline_artemis::{
+    AddressInfo, Dialect, Filter, Qualified, QueueInfo, Routing, SubscriptionQueue, pattern, property,
+};
 use trunkline_broker::{Client, ConsumerId, QueueFacts, Subscribe, Subscription, SubscriptionName, is_wildcard};
 use trunkline_message::{Address, AddressKind};
 
@@ -13,7 +15,7 @@ use super::bindings;
 
 /// Most queues that the answer about an address lists.
 const LISTED_QUEUES_MAX: usize = 10_000;
-/// What Core has in place of a limit on consumers.
+/// What Core has in place of a limit.
 pub(super) const UNLIMITED: i32 = -1;
 
 #[derive(Default)]
@@ -150,11 +152,6 @@ impl Catalogue {
 
     /// After a failover, the client creates the queue again from this, if it is not durable or was created for it.
     pub fn describe(&self, name: &str, found: &Found, asked: &str, dialect: Dialect, client: &mut Client) -> QueueInfo {
-        let counted = |facts: Option<QueueFacts>, kept: bool| {
-            let QueueFacts { consumers, messages, .. } = facts.unwrap_or_default();
-            let consumer_count = consumers.saturating_sub(kept.into()) as i32;
-            QueueInfo { consumer_count, message_count: messages.cast_signed(), ..blank(name) }
-        };
         let request = match found {
             Found::Subscription(request) => request,
             Found::Queue(address) | Found::TemporaryTopic(address) => {
@@ -169,7 +166,7 @@ impl Catalogue {
                     auto_created: !temporary,
                     address: bound_to.or_else(|| Some(Qualified::new(name).address.to_owned())),
                     routing: Some(Routing::of(address.kind)),
-                    ..counted(facts, false)
+                    ..existing(name, facts, false, client)
                 };
             }
         };
@@ -188,13 +185,29 @@ impl Catalogue {
             false => dialect.spell(&request.destination).replace(".>", ".#"),
         };
         let durable = request.subscription.as_ref().is_some_and(|it| it.durable);
+        let facts = client.subscription_facts(name_of(request));
         QueueInfo {
             durable,
             temporary: !durable && SubscriptionQueue::read(Qualified::new(name).queue, false).is_none(),
             filter: spelt,
             address: Some(address),
-            ..counted(client.subscription_facts(name_of(request)), transient.is_some_and(|it| it.keeper.is_some()))
+            ..existing(name, facts, transient.is_some_and(|it| it.keeper.is_some()), client)
         }
+    }
+}
+
+fn existing(name: &str, facts: Option<QueueFacts>, has_keeper: bool, client: &Client) -> QueueInfo {
+    let QueueFacts { consumers, messages, .. } = facts.unwrap_or_default();
+    let settings = facts.and_then(|facts| client.settings_of(facts)).unwrap_or_default();
+    QueueInfo {
+        consumer_count: consumers.saturating_sub(has_keeper.into()) as i32,
+        message_count: messages.cast_signed(),
+        consumers_max: settings.max_consumers.and_then(|max| max.try_into().ok()).unwrap_or(UNLIMITED),
+        exclusive: Some(settings.exclusive),
+        last_value: Some(settings.last_value_key.as_deref() == Some(property::LAST_VALUE)),
+        last_value_key: settings.last_value_key,
+        ring_size: Some(settings.ring_size.map_or(UNLIMITED.into(), u64::cast_signed)),
+        ..blank(name)
     }
 }
 

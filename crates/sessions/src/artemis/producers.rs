@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use trunkline_artemis::management::Failure;
 use trunkline_artemis::{Arrival, Dialect, Head, Packet, WireMessage, from_utf16};
 use trunkline_broker::limits::NAME_BYTES_MAX;
 use trunkline_broker::{BrokerError, Client, Outgoing, Sent, TransactionId, Upload};
 use trunkline_message::{Address, Envelope};
 
 use super::targets::{Target, Targets, resolve};
-use super::{Answer, Channel, Parked, Refusal};
+use super::{Answer, Channel, Parked, Refusal, queues};
 use crate::context::Context;
 
 /// Most producers that one connection shows to operators and advisories. Others send all the same.
@@ -123,6 +124,18 @@ impl Producers {
         }
         let address = message.head.address.or(channel.default_address.as_deref()).unwrap_or_default();
         let sent = self.accept(address, (message, upload), transaction, is_awaited, dialect, context);
+        // A requestor of the core API does not wait for its send, only for the reply.
+        if let Err(refusal) = &sent
+            && queues::refuse_management(&from_utf16(address)).is_err()
+            && let Some(failure) = Failure::new(message.head, dialect, &refusal.text)
+        {
+            let reply = failure.message();
+            let to = reply.head.address.unwrap_or_default();
+            let answered = self.accept(to, (reply, None), None, false, Dialect::CURRENT, context);
+            if answered.is_ok() && !is_awaited {
+                return Ok(Answer::Done);
+            }
+        }
         let doom = |refusal: &Refusal| transaction.into_iter().for_each(|id| context.client.doom(id, &refusal.text));
         Ok(Answer::once(sent.inspect_err(doom)?, || Parked::Send(from_utf16(address))))
     }

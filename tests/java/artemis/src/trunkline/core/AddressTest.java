@@ -31,12 +31,15 @@ import org.apache.activemq.artemis.api.core.SimpleString;
 import org.apache.activemq.artemis.api.core.client.ActiveMQClient;
 import org.apache.activemq.artemis.api.core.client.ClientConsumer;
 import org.apache.activemq.artemis.api.core.client.ClientMessage;
+import org.apache.activemq.artemis.api.core.client.ClientRequestor;
 import org.apache.activemq.artemis.api.core.client.ClientSession;
+import org.apache.activemq.artemis.api.core.management.ManagementHelper;
 import org.apache.activemq.artemis.jms.client.ActiveMQQueue;
 import org.apache.activemq.artemis.jms.client.ActiveMQTopic;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import trunkline.support.Await;
 import trunkline.support.Branch;
@@ -209,6 +212,16 @@ class AddressTest extends DedicatedBrokerCase {
         assertEquals(numbers(3, 5), take(address, null));
     }
 
+    @ParameterizedTest
+    @EnumSource
+    void queryGivesTheSettingsOfAQueue(RoutingType routing) throws Exception {
+        core.createQueue(QueueConfiguration.of(one).setAddress(address).setRoutingType(routing)
+                .setLastValueKey("symbol").setExclusive(true).setMaxConsumers(3).setRingSize(9L));
+        create(other, routing, null);
+        assertEquals("false symbol true 3 9", settingsOf(one));
+        assertEquals("false null false -1 -1", settingsOf(other));
+    }
+
     @Test
     void exclusiveQueueServesOneConsumerAndMaxConsumersIsKept() throws Exception {
         Queue queue = (Queue) with(queue(), "exclusive=true&max-consumers=2");
@@ -237,6 +250,11 @@ class AddressTest extends DedicatedBrokerCase {
         }
         Queue management = new ActiveMQQueue("activemq.management");
         assertTrue(assertThrows(JMSException.class, () -> send(management, "")).getMessage().contains("management messages"));
+        ClientMessage request = core.createMessage(false);
+        ManagementHelper.putAttribute(request, "broker", "version");
+        ClientMessage reply = new ClientRequestor(core, "activemq.management").request(request, Await.PATIENCE_MS);
+        assertFalse(ManagementHelper.hasOperationSucceeded(reply));
+        assertTrue(ManagementHelper.getResult(reply).toString().contains("management messages"));
     }
 
     @Test
@@ -257,6 +275,12 @@ class AddressTest extends DedicatedBrokerCase {
 
     private void create(String queue, RoutingType routing, String filter) throws Exception {
         core.createQueue(QueueConfiguration.of(queue).setAddress(address).setRoutingType(routing).setFilterString(filter));
+    }
+
+    private String settingsOf(String queue) throws Exception {
+        ClientSession.QueueQuery it = core.queueQuery(SimpleString.of(queue));
+        return "%s %s %s %s %s".formatted(
+                it.isLastValue(), it.getLastValueKey(), it.isExclusive(), it.getMaxConsumers(), it.getRingSize());
     }
 
     private void publish(String to, List<String> numbers) throws Exception {
