@@ -23,7 +23,7 @@
     <jms.package>javax.jms</jms.package>
     <client.package>org.apache.activemq.artemis</client.package>
     <client.prefix>ActiveMQ</client.prefix>
-    <shared.tests>**/Acknowledgement* **/Connection* **/Durable* **/JoramTest* **/MessageContentTest* **/MessageGroupTest* **/ProducerTest* **/Queue* **/RestartTest* **/SelectorTest* **/TemporaryDestinationTest* **/Topic* **/Transaction* **/Xa*</shared.tests>
+    <shared.tests>**/Acknowledgement* **/Connection* **/ContentTest* **/Durable* **/JoramTest* **/MessageContentTest* **/MessageGroupTest* **/ProducerTest* **/Queue* **/RestartTest* **/SelectorTest* **/TemporaryDestinationTest* **/Topic* **/Transaction* **/Xa*</shared.tests>
     <address.query>addressQuery</address.query>
     <own.tests>**/core/*</own.tests>
   </properties>

@@ -76,7 +76,12 @@ class ContentTest extends ExtensionCase {
         MessageConsumer consumer = session.createConsumer(topic, "JMSType = 'end' OR (" + selector + ")");
         MessageProducer producer = session.createProducer(topic);
         MapMessage map = order(session, 250);
-        map.setObject("items", List.of(Map.of("sku", "A1"), Map.of("sku", "B2")));
+        if (isClassicClient()) {
+            map.setObject("items", List.of(Map.of("sku", "A1"), Map.of("sku", "B2")));
+        } else if (selector.contains("items")) {
+            // Its maps hold no lists.
+            expected = "json";
+        }
         sendAs(producer, "map", map);
         sendAs(producer, "small", order(session, 5));
         sendAs(producer, "json", session.createTextMessage("""
@@ -137,7 +142,11 @@ class ContentTest extends ExtensionCase {
         assertEquals(3, map.getInt("count"));
         assertEquals(2.5, map.getDouble("price"));
         assertEquals(true, map.getObject("open"));
-        assertEquals(2, assertInstanceOf(List.class, map.getObject("tags")).size());
+        if (isClassicClient()) {
+            assertEquals(2, assertInstanceOf(List.class, map.getObject("tags")).size());
+        } else {
+            assertEquals("[\"a\",\"b\"]", map.getObject("tags"));
+        }
     }
 
     @Test
