@@ -50,7 +50,7 @@ macro_rules! packets {
                 }
             }
 
-            fn code(&self, dialect: Dialect) -> i8 {
+            pub fn code(&self, dialect: Dialect) -> i8 {
                 let newest = |first, later: &[(i32, i8)]| {
                     later.iter().rfind(|(version, _)| *version <= dialect.version).map_or(first, |(_, code)| *code)
                 };

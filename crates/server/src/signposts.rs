@@ -31,7 +31,8 @@ impl Signposts {
         let mut listeners = Vec::new();
         let start = |endpoint: &Endpoint| {
             let publicity = &endpoint.listener.publicity;
-            let signpost = Signpost::new(network.id().to_string(), for_clients(&endpoint.url()), publicity.rebalances);
+            let signpost = Signpost::new(network.id().to_string(), for_clients(&endpoint.url()), publicity.rebalances)
+                .reattaching(endpoint.listener.reattaches);
             let (signpost, succession) = (Arc::new(signpost), succession(endpoint, &context.config.cluster));
             listeners.push((endpoint.clone(), succession.is_none().then(|| signpost.clone())));
             succession.into_iter().for_each(|succession| signpost.set_succession(succession));

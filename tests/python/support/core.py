@@ -1,9 +1,11 @@
 """The packets of Artemis's Core protocol, for a bare socket."""
 
+import itertools
 import struct
 
 PING, EXCEPTION, DONE, CREATE_SESSION, CREATED, REATTACH, SEND = 10, 20, 21, 30, 31, 32, 71
 CHANNEL = 10
+_correlation_ids = itertools.count(1)
 
 
 def packet(kind, channel, fields=b""):
@@ -24,7 +26,8 @@ def send(queue, body, awaited=True, properties=None):
     if properties is None:
         properties = b"\1\0\0\0\1" + simple("_AMQ_ROUTING_TYPE") + b"\3\1"
     head = bytes(8) + b"\1" + simple(queue.removeprefix("/queue/")) + b"\0\3\1" + bytes(16) + b"\4" + properties
-    return packet(SEND, CHANNEL, struct.pack(">I", len(body) + 13) + body + head + struct.pack(">?qi", awaited, 5, 0))
+    sent = struct.pack(">?qi", awaited, next(_correlation_ids), 0)
+    return packet(SEND, CHANNEL, struct.pack(">I", len(body) + 13) + body + head + sent)
 
 
 def read(wire):

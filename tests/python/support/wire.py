@@ -22,9 +22,9 @@ def frame(command, headers=None, body=b""):
 
 
 class Wire:
-    def __init__(self, host, port, preface=b"", tls=None):
-        """`preface` goes out in the clear, before the handshake of the SSL context `tls`."""
-        self._socket = socket.create_connection((host, port), timeout=PATIENCE_SECONDS)
+    def __init__(self, host, port, preface=b"", tls=None, source=None):
+        """`preface` goes out in the clear, before the handshake of the SSL context `tls`. `source` is its own host."""
+        self._socket = socket.create_connection((host, port), PATIENCE_SECONDS, source and (source, 0))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.sendall(preface)
         if tls is not None:

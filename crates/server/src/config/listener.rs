@@ -42,6 +42,8 @@ pub struct Listener {
     pub(crate) connections_max: Option<usize>,
     pub(crate) message_bytes_max: Option<usize>,
     pub(crate) publicity: Publicity,
+    /// Whether sessions of Core may outlive their socket.
+    pub(crate) reattaches: bool,
     /// Whether it serves OpenWire over HTTP or UDP.
     pub(crate) takes_tunnels: bool,
     pub(crate) tunnel: trunkline_tunnel::Options,
@@ -83,6 +85,7 @@ impl Listener {
             connections_max: None,
             message_bytes_max: None,
             publicity: Publicity::default(),
+            reattaches: true,
             // `http` means OpenWire to ActiveMQ's users, but not on the port where they have its console.
             takes_tunnels: matches!(framing, Framing::HttpTunnel | Framing::Udp)
                 || (framing == Framing::Http && port != HTTP_PORT),

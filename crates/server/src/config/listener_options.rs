@@ -43,8 +43,11 @@ const HONOURED: &[(&str, Setter)] = &[
     ("standby", |listener, value| {
         let places = list(value).into_iter().map(|place| super::listener::parse_address(&place));
         listener.publicity.standbys = places.collect::<Result<_, _>>()?;
-        let serves_core = listener.protocols.iter().any(|protocol| protocol.wire == Wire::Core);
-        serves_core.then_some(()).ok_or("this listener serves no Core clients; use the scheme auto or core".into())
+        require_core(listener)
+    }),
+    ("reattach", |listener, value| {
+        listener.reattaches = flag(value)?;
+        require_core(listener)
     }),
     ("discoveryUri", |listener, value| unescaped(value).parse().map(|it| listener.publicity.discovery = Some(it))),
     ("updateClusterClients", |listener, value| {
@@ -169,6 +172,11 @@ fn refuse_if(is_unsupported: bool, reason: &str) -> Result<(), String> {
 
 fn tls_of(listener: &mut Listener) -> Result<&mut TlsOptions, String> {
     listener.tls.as_mut().ok_or("this listener has no TLS; use a scheme such as ssl, stomp+ssl or wss".into())
+}
+
+fn require_core(listener: &Listener) -> Result<(), String> {
+    let serves_core = listener.protocols.iter().any(|protocol| protocol.wire == Wire::Core);
+    serves_core.then_some(()).ok_or("this listener serves no Core clients; use the scheme auto or core".into())
 }
 
 fn unescaped(value: &str) -> String {

@@ -1,7 +1,8 @@
 //! Where a new connection finds the one whose sessions it asks for, and who may ask.
 //!
-//! The request names a session and has no password. So where users log in, it must also come to the same listener, and
-//! with the same certificate or, without one, from the same address; and an address has few guesses.
+//! The request names a session and has no password. So where users log in, it must also come to the same listener, from
+//! the same address and with the same certificate, and an address has few guesses. A certificate alone is not enough,
+//! since users with passwords of their own may share one.
 
 use std::collections::HashMap;
 use std::net::IpAddr;
@@ -15,7 +16,7 @@ use parking_lot::Mutex;
 use crate::{Entrance, Session};
 
 /// Wrong names that one address may try in a period. Past that, its sessions are opened afresh.
-const MISSES_MAX: u32 = 100;
+pub(super) const MISSES_MAX: u32 = 100;
 const MISSES_PERIOD: Duration = Duration::from_secs(60);
 /// Addresses whose misses are counted in a period. Others are taken to have none left.
 const GUESSERS_MAX: usize = 100_000;
@@ -78,10 +79,7 @@ impl Berths {
         if misses.counts.get(&address).map_or(misses.counts.len() >= GUESSERS_MAX, |count| *count >= MISSES_MAX) {
             return None;
         }
-        let is_same = |berth: &Arc<Berth>| {
-            berth.certificate == asker.certificate && (berth.certificate.is_some() || berth.address == address)
-        };
-        let found = found.filter(is_same);
+        let found = found.filter(|berth| berth.address == address && berth.certificate == asker.certificate);
         if found.is_none() {
             *misses.counts.entry(address).or_default() += 1;
         }

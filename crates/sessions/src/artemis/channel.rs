@@ -1,4 +1,4 @@
-//! A session, which has a channel to itself: its settings, its local transaction, and the numbering of its packets.
+//! A session, which has a channel to itself: its settings, its local transaction, and what it has open.
 
 use std::collections::{HashMap, HashSet};
 use std::time::Duration;
@@ -6,11 +6,9 @@ use std::time::Duration;
 use trunkline_artemis::{Dialect, Packet, SessionRequest, Xid};
 use trunkline_broker::{BrokerError, Client, ConsumerId, TransactionId};
 
+use super::numbering::Numbering;
 use super::uploads::Incoming;
 use super::{Answer, Parked, Refusal};
-
-/// Packets are confirmed at least this often, however wide a window the client has.
-const UNCONFIRMED_BYTES_MAX: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Channel {
@@ -39,55 +37,10 @@ pub(super) struct Channel {
     numbering: Option<Numbering>,
 }
 
-struct Numbering {
-    window_bytes: usize,
-    last: i32,
-    unconfirmed_bytes: usize,
-    is_due: bool,
-    /// The last packet before the first of those that wait for room.
-    last_before_parked: i32,
-    /// How many packets the client is about to send again that have been handled.
-    repeat_count: u32,
-    restoring: Option<Restoring>,
-}
-
-/// What a client sends to restore a session after a failover, it does not number. Only their order tells those packets
-/// from the ones that follow.
-#[derive(Clone, Copy)]
-enum Restoring {
-    Consumers,
-    Credit,
-    ForcedDelivery,
-    Over,
-}
-
-impl Restoring {
-    /// `None` if the packet is no part of it.
-    fn after(self, packet: &Packet<'_>) -> Option<Self> {
-        match (self, packet) {
-            (Self::Over, _) => None,
-            (_, Packet::CreateConsumer { is_awaited: false, .. }) => Some(Self::Credit),
-            (Self::Credit, Packet::ConsumerCredit { .. }) => Some(Self::ForcedDelivery),
-            (Self::ForcedDelivery, Packet::ForceDelivery { .. })
-            | (_, Packet::CreateQueue { is_awaited: false, .. } | Packet::XaFailed { .. }) => Some(Self::Consumers),
-            (_, Packet::Confirmed { .. }) => Some(self),
-            (_, Packet::Start {}) => Some(Self::Over),
-            _ => None,
-        }
-    }
-}
-
 impl Channel {
     pub fn new(request: &SessionRequest, is_restoring: bool) -> Self {
-        let numbering = usize::try_from(request.confirmation_window_bytes).ok().map(|window_bytes| Numbering {
-            window_bytes: window_bytes.min(UNCONFIRMED_BYTES_MAX),
-            last: -1,
-            unconfirmed_bytes: 0,
-            is_due: false,
-            last_before_parked: -1,
-            repeat_count: 0,
-            restoring: is_restoring.then_some(Restoring::Consumers),
-        });
+        let window_bytes = usize::try_from(request.confirmation_window_bytes).ok();
+        let numbering = window_bytes.map(|window_bytes| Numbering::new(window_bytes, is_restoring));
         let utf16 = |text: &String| text.encode_utf16().flat_map(u16::to_le_bytes).collect();
         Self {
             id: request.channel,
@@ -105,48 +58,27 @@ impl Channel {
         self.numbering.is_some()
     }
 
-    /// Counts a packet that has been handled. Returns whether that has made a confirmation due.
+    /// Whether nothing has come on it yet that shows its restoration to be complete.
+    pub fn is_restoring(&self) -> bool {
+        self.numbering.as_ref().is_some_and(Numbering::is_restoring)
+    }
+
+    /// See [`Numbering::count`].
     pub fn count(&mut self, packet: &Packet<'_>, size_bytes: usize, dialect: Dialect) -> bool {
-        let Some(numbering) = &mut self.numbering else { return false };
-        numbering.restoring = numbering.restoring.and_then(|step| step.after(packet));
-        if numbering.restoring.is_some() || !packet.is_numbered() {
-            return false;
-        }
-        if self.parked_count == 0 {
-            numbering.last_before_parked = numbering.last;
-        }
-        numbering.last = numbering.last.wrapping_add(1);
-        numbering.unconfirmed_bytes += size_bytes;
-        // An older client hears of an asynchronous send in no other way.
-        let is_wanted =
-            !dialect.answers_each_send() && matches!(packet, Packet::Send { .. } | Packet::SendChunk { .. });
-        (is_wanted || numbering.unconfirmed_bytes >= numbering.window_bytes)
-            && !std::mem::replace(&mut numbering.is_due, true)
+        self.numbering.as_mut().is_some_and(|it| it.count(packet, size_bytes, dialect, self.parked_count > 0))
     }
 
-    /// The number after which a reattached client is to send again. What waits for room is not safe, so it is left out.
+    /// See [`Numbering::resume`].
     pub fn resume(&mut self) -> i32 {
-        let Some(numbering) = &mut self.numbering else { return -1 };
-        let safe = if self.parked_count == 0 { numbering.last } else { numbering.last_before_parked };
-        (numbering.repeat_count, numbering.restoring) = (numbering.last.wrapping_sub(safe).cast_unsigned(), None);
-        safe
+        self.numbering.as_mut().map_or(-1, |numbering| numbering.resume(self.parked_count > 0))
     }
 
-    /// Counts off a packet that has come for the second time.
-    pub fn is_repeat(&mut self, packet: &Packet<'_>) -> bool {
-        let numbering = self.numbering.as_mut().filter(|numbering| numbering.repeat_count > 0 && packet.is_numbered());
-        numbering.map(|numbering| numbering.repeat_count -= 1).is_some()
+    pub fn is_repeat(&mut self, packet: &Packet<'_>, dialect: Dialect) -> bool {
+        self.numbering.as_mut().is_some_and(|numbering| numbering.is_repeat(packet, dialect))
     }
 
-    /// The number to confirm, unless there is no news, or a packet still waits for room. Nor while repeats are due,
-    /// since the client would then leave them out.
-    pub fn take_confirmation(&mut self) -> Option<i32> {
-        let numbering = self
-            .numbering
-            .as_mut()
-            .filter(|it| it.unconfirmed_bytes > 0 && it.repeat_count == 0 && self.parked_count == 0)?;
-        (numbering.unconfirmed_bytes, numbering.is_due) = (0, false);
-        Some(numbering.last)
+    pub fn take_confirmation(&mut self, dialect: Dialect) -> Option<i32> {
+        self.numbering.as_mut().filter(|_| self.parked_count == 0)?.take_confirmation(dialect)
     }
 
     /// Whether a send is outside any transaction.

@@ -7,7 +7,9 @@ mod catalogue;
 mod channel;
 mod consumer;
 mod consumers;
+mod doubt;
 mod downloads;
+mod numbering;
 mod opening;
 mod producers;
 mod queues;
@@ -138,7 +140,7 @@ impl Artemis {
                 // The client sends it again once the session is reattached.
                 return;
             }
-            if self.channels.get_mut(channel).is_some_and(|session| session.is_repeat(packet)) {
+            if self.channels.get_mut(channel).is_some_and(|session| session.is_repeat(packet, self.dialect)) {
                 return self.confirm(*channel, context);
             }
         }
@@ -323,7 +325,7 @@ impl Artemis {
     /// Tells a client that keeps its packets which of them are safe. It takes that for the success of its sends.
     fn confirm(&mut self, id: i64, context: &mut Context) {
         let channel = self.channels.get_mut(&id).filter(|_| !context.is_closing());
-        let Some(last) = channel.and_then(Channel::take_confirmation) else { return };
+        let Some(last) = channel.and_then(|channel| channel.take_confirmation(self.dialect)) else { return };
         match context.client.barrier() {
             Ok(barrier) => self.reply(barrier, id, &Packet::Confirmed { last }, context),
             Err(error) => context.close(CloseReason::Refused(error.to_string())),

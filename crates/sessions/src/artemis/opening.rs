@@ -34,6 +34,8 @@ pub(super) struct Peer {
     has_reconnected: bool,
     /// The session that it had on an earlier connection, and is about to open again.
     former_session: Option<String>,
+    /// The channel of the session that it last opened again, until it sends something that must follow its restoration.
+    pub restored_last: Option<i64>,
 }
 
 impl Peer {
@@ -97,7 +99,7 @@ impl Artemis {
         }
         let (channel, reply) = match packet {
             Packet::Ping { ttl_ms } => {
-                self.peer.has_pinged = true;
+                (self.peer.has_pinged, self.peer.restored_last) = (true, None);
                 expect_pings(u64::try_from(*ttl_ms).ok().map(Duration::from_millis), context);
                 (PING_CHANNEL, Packet::Ping { ttl_ms: *ttl_ms })
             }
@@ -113,6 +115,7 @@ impl Artemis {
             }
             Packet::CheckFailover { .. } => (SESSIONS_CHANNEL, Packet::MayFailOver { may: true }),
             Packet::Reattach { name, last_confirmed } => {
+                (self.peer.former_session, self.peer.restored_last) = (None, None);
                 let outcome = self.reattach(name, *last_confirmed, context);
                 context.is_stalled = outcome.is_pending();
                 if outcome != Poll::Ready(false) {
@@ -160,7 +163,12 @@ impl Artemis {
             let text = format_args!("channel {} is in use", request.channel);
             return Poll::Ready(Err(Refusal::new(ErrorCode::ILLEGAL_STATE, text)));
         }
-        let mut channel = Channel::new(request, self.peer.former_session.take().is_some());
+        // The client asks again, on another channel, for a session whose answer was lost.
+        if let Some(orphan) = context.tether.as_ref().and_then(|tether| tether.detached_channel(&request.name)) {
+            self.abandon_session(orphan, context);
+        }
+        self.peer.restored_last = self.peer.former_session.take().map(|_| request.channel);
+        let mut channel = Channel::new(request, self.peer.restored_last.is_some());
         channel.tokens.extend(Some(session_token(&request.name)).filter(|token| context.client.hold_token(token)));
         // A name that another session has already stays that one's.
         if channel.is_confirmed() && !channel.tokens.is_empty() {

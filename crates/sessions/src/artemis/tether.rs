@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::FxHashMap;
 use trunkline_artemis::Outline;
 
-use super::berths::Berth;
+use super::berths::{Berth, MISSES_MAX};
 use super::resend::Resend;
 use crate::{Entrance, Signpost};
 
@@ -24,6 +24,8 @@ pub(crate) struct Tether {
     kept_bytes: usize,
     /// How much of that the listener's sum includes.
     reported_bytes: usize,
+    /// The unknown sessions that have been asked for on the present socket.
+    miss_count: u32,
 }
 
 struct Line {
@@ -34,11 +36,11 @@ struct Line {
 }
 
 impl Tether {
-    /// `None` for a connection that came by no listener.
+    /// `None` for a connection that came by no listener, or by one that reattaches nothing.
     pub(super) fn new(entrance: &Entrance) -> Option<Box<Self>> {
-        let (signpost, relay) = entrance.signpost.clone().zip(entrance.relay.clone())?;
+        let (signpost, relay) = entrance.signpost.clone().filter(|it| it.reattaches).zip(entrance.relay.clone())?;
         let (berth, (lines, to_replay)) = (Arc::new(Berth::new(entrance, relay)), Default::default());
-        Some(Box::new(Self { signpost, berth, lines, to_replay, kept_bytes: 0, reported_bytes: 0 }))
+        Some(Box::new(Self { signpost, berth, lines, to_replay, kept_bytes: 0, reported_bytes: 0, miss_count: 0 }))
     }
 
     pub(super) fn add(&mut self, channel: i64, name: &str) {
@@ -70,7 +72,14 @@ impl Tether {
         self.lines.iter().find(|(_, line)| !line.is_attached && line.name == name).map(|(channel, _)| *channel)
     }
 
+    /// False once, for the miss that reaches the limit.
+    pub(super) fn forgives_miss(&mut self) -> bool {
+        self.miss_count = self.miss_count.saturating_add(1);
+        self.miss_count != MISSES_MAX
+    }
+
     pub(super) fn detach(&mut self) {
+        self.miss_count = 0;
         self.to_replay.clear();
         self.lines.values_mut().for_each(|line| line.is_attached = false);
     }

@@ -16,6 +16,7 @@ pub struct Signpost {
     pub(crate) succession_count: AtomicU64,
     /// The connections of Core whose sessions may be reattached here.
     pub(crate) berths: crate::artemis::Berths,
+    pub(crate) reattaches: bool,
     rebalances: bool,
     /// Counts the lists shown. With none, clients are told nothing.
     revision: AtomicU64,
@@ -34,7 +35,12 @@ impl Signpost {
     /// With `rebalances`, each client is asked to move to the first of its list, and the brokers take turns at that.
     pub fn new(broker_id: String, url: String, rebalances: bool) -> Self {
         let (succession_count, berths, revision, state) = Default::default();
-        Self { broker_id, url, succession_count, berths, rebalances, revision, state }
+        Self { broker_id, url, succession_count, berths, reattaches: true, rebalances, revision, state }
+    }
+
+    /// If not, a session of Core ends with its socket.
+    pub fn reattaching(self, reattaches: bool) -> Self {
+        Self { reattaches, ..self }
     }
 
     /// For Core clients. One that is connected hears of it when it next sends or gets something.

@@ -21,15 +21,25 @@ import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import jakarta.jms.Topic;
 import jakarta.jms.TransactionRolledBackException;
+import jakarta.jms.XASession;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Future;
 import java.util.concurrent.LinkedBlockingQueue;
+import org.apache.activemq.artemis.api.core.client.ClientProducer;
+import org.apache.activemq.artemis.api.core.client.ClientSession;
 import org.apache.activemq.artemis.api.core.client.FailoverEventType;
+import org.apache.activemq.artemis.core.client.impl.ClientSessionInternal;
+import org.apache.activemq.artemis.core.protocol.core.CoreRemotingConnection;
+import org.apache.activemq.artemis.core.protocol.core.impl.wireformat.Ping;
 import org.apache.activemq.artemis.jms.client.ActiveMQConnection;
+import org.apache.activemq.artemis.jms.client.ActiveMQDestination;
+import org.apache.activemq.artemis.jms.client.ActiveMQTextMessage;
+import org.apache.activemq.artemis.utils.UUIDGenerator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import trunkline.support.Await;
+import trunkline.support.Branch;
 import trunkline.support.BrokerCase;
 import trunkline.support.Relay;
 
@@ -37,7 +47,7 @@ import trunkline.support.Relay;
 class ReattachmentTest extends BrokerCase {
     private static final String REATTACHES = "reconnectAttempts=400&confirmationWindowSize=4096&jms.useAsyncSend=true";
 
-    private final BlockingQueue<FailoverEventType> events = new LinkedBlockingQueue<>();
+    private BlockingQueue<FailoverEventType> events;
     private Relay relay;
 
     @ParameterizedTest(name = "the broker notices: {0}")
@@ -90,18 +100,16 @@ class ReattachmentTest extends BrokerCase {
     @Test
     void cutsInFullFlowLoseNothingAndDoubleNothing() throws Exception {
         Queue queue = queue();
-        Connection connection = relayed();
+        // No thread may be sending during a cut: the client could write that packet twice, and out of turn.
+        Connection connection = relayed("consumerWindowSize=-1");
         Session sending = session(connection);
         MessageConsumer consumer = session(connection).createConsumer(queue);
-        Future<?> sent = Await.inBackground(() -> {
-            produce(sending, queue, PERSISTENT, numbers(0, 10_000));
-            return null;
-        });
         for (int round = 0; round < 10; round++) {
-            expect(consumer, numbers(round * 1000, round * 1000 + 1000));
+            produce(sending, queue, PERSISTENT, numbers(round * 1000, round * 1000 + 1000));
+            expect(consumer, numbers(Math.max(0, round * 1000 - 500), round * 1000 + 500));
             reconnect(round % 2 == 0);
         }
-        Await.result(sent);
+        expect(consumer, numbers(9500, 10_000));
         connection.close();
         assertHolds(queue);
     }
@@ -132,6 +140,40 @@ class ReattachmentTest extends BrokerCase {
     }
 
     @Test
+    void branchGoesOnAndIsPreparedAndCommittedOnce() throws Exception {
+        Queue in = queue(), out = queue();
+        send(in, "request");
+        relay = closeAfterTest(new Relay(broker));
+        XASession session = xaSessionAt(relay.url(), REATTACHES), observer = xaSession();
+        watch(connectionOf(session));
+        MessageConsumer requests = session.createConsumer(in), results = consumer(out);
+        MessageProducer producer = session.createProducer(out);
+        Branch branch = Branch.run(session, () -> {
+            expect(requests, "request");
+            producer.send(session.createTextMessage("before"));
+            relay.loseRequests();
+            producer.send(session.createTextMessage("during"));
+            reconnect(false);
+        });
+        relay.loseReplies();
+        Future<?> prepare = Await.inBackground(branch::prepare);
+        Await.until("it is prepared", () -> Branch.inDoubt(observer).contains(branch.xid()));
+        reconnect(true);
+        Await.result(prepare);
+        relay.loseReplies();
+        Future<?> commit = Await.inBackground(() -> {
+            branch.commit();
+            return null;
+        });
+        expect(results, "before", "during");
+        reconnect(true);
+        Await.result(commit);
+        session.close();
+        assertNothingLeft(results, out);
+        assertHolds(in);
+    }
+
+    @Test
     void largeMessageIsSentAgainInItsPieces() throws Exception {
         Queue queue = queue();
         Session own = session();
@@ -148,15 +190,11 @@ class ReattachmentTest extends BrokerCase {
     void sessionsEndWithTheirTimeToLiveAndAreOpenedAfresh() throws Exception {
         Queue in = queue(), out = queue();
         send(in, "request");
-        Session session = session(relayed("connectionTTL=3000"), SESSION_TRANSACTED);
+        Session session = session(relayed(), SESSION_TRANSACTED);
         MessageConsumer consumer = session.createConsumer(in);
         expect(consumer, "request");
         produce(session, out, "lost");
-        relay.refuseClients();
-        relay.cut();
-        assertEquals("request", receive(consumer(in)).getBody(String.class));
-        relay.admitClients();
-        awaitReconnection();
+        outliveSessions(connectionOf(session), in, "request");
         assertThrows(TransactionRolledBackException.class, session::commit);
         produce(session, out, "kept");
         session.commit();
@@ -166,16 +204,12 @@ class ReattachmentTest extends BrokerCase {
     @Test
     void sessionThatWasOpenedAfreshIsReattachedInItsTurn() throws Exception {
         Queue queue = queue(), probe = queue();
-        Session session = session(relayed("connectionTTL=3000"), CLIENT_ACKNOWLEDGE);
+        Session session = session(relayed(), CLIENT_ACKNOWLEDGE);
         send(probe, "held");
         expect(session.createConsumer(probe), "held");
         session.createConsumer(queue());
         MessageProducer producer = session.createProducer(queue);
-        relay.refuseClients();
-        relay.cut();
-        expect(consumer(probe), "held");
-        relay.admitClients();
-        awaitReconnection();
+        outliveSessions(connectionOf(session), probe, "held");
         produce(session, queue, PERSISTENT, numbers(0, 5));
         relay.loseRequests();
         for (String text : numbers(5, 10)) {
@@ -186,13 +220,56 @@ class ReattachmentTest extends BrokerCase {
         assertEquals(numbers(0, 10), drain(queue));
     }
 
-    private Connection relayed(String... options) throws Exception {
+    /** The core API adds no metadata, so nothing tells this start from the one that ends a restoration. */
+    @Test
+    void sessionThatWasOpenedAfreshAndThenStartedDoublesNothing() throws Exception {
+        Queue queue = queue(), probe = queue();
+        send(probe, "held");
+        ActiveMQConnection connection = relayed();
+        expect(session(connection, CLIENT_ACKNOWLEDGE).createConsumer(probe), "held");
+        var initial = (ClientSessionInternal) connection.getInitialSession();
+        ClientSession core = initial.getSessionFactory().createSession(true, true);
+        Session own = session();
+        own.createProducer(queue);
+        ClientProducer producer = core.createProducer(((ActiveMQDestination) queue).getSimpleAddress());
+        outliveSessions(connection, probe, "held");
+        core.start();
+        MessageConsumer consumer = own.createConsumer(queue);
+        for (String number : numbers(0, 3)) {
+            ActiveMQTextMessage message = (ActiveMQTextMessage) own.createTextMessage(number);
+            message.getCoreMessage().setUserID(UUIDGenerator.getInstance().generateUUID());
+            producer.send(message.getCoreMessage());
+            expect(consumer, number);
+            reconnect(true);
+        }
+        core.close();
+        assertNothingLeft(consumer, queue);
+    }
+
+    private ActiveMQConnection relayed(String... options) throws Exception {
         relay = closeAfterTest(new Relay(broker));
         ActiveMQConnection connection = open(relay.url(), REATTACHES, String.join("&", options));
-        events.clear();
-        connection.setFailoverListener(events::add);
+        watch(connection);
         connection.start();
         return connection;
+    }
+
+    private void watch(ActiveMQConnection connection) throws Exception {
+        events = new LinkedBlockingQueue<>();
+        connection.setFailoverListener(events::add);
+    }
+
+    /**
+     * Keeps the client away until the broker has taken back a message that it holds. The time to live is cut only now,
+     * since a short one could end a healthy connection on a busy machine.
+     */
+    private void outliveSessions(ActiveMQConnection connection, Queue queue, String held) throws Exception {
+        relay.refuseClients();
+        var socket = (CoreRemotingConnection) ((ClientSessionInternal) connection.getInitialSession()).getConnection();
+        socket.getChannel(0, -1).send(new Ping(100));
+        expect(consumer(queue), held);
+        relay.admitClients();
+        awaitReconnection();
     }
 
     private void reconnect(boolean isNoticed) throws Exception {

@@ -118,7 +118,11 @@ public abstract class BrokerCase {
 
     /** An XA session on a started connection of its own. */
     protected final XASession xaSession(String... options) throws JMSException {
-        ActiveMQConnection connection = StockClient.xaConnection(broker.url(), options);
+        return xaSessionAt(broker.url(), options);
+    }
+
+    protected final XASession xaSessionAt(String url, String... options) throws JMSException {
+        ActiveMQConnection connection = StockClient.xaConnection(url, options);
         connections.push(connection);
         connection.start();
         return ((XAConnection) connection).createXASession();

@@ -1,6 +1,9 @@
 //! A connection whose sessions have a confirmation window outlives its socket. The client's next connection takes its
 //! place whole, and then asks for the sessions one by one; each side sends again what the other has not had.
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -8,7 +11,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use trunkline_artemis::{Packet, SESSIONS_CHANNEL};
 
-use super::Artemis;
+use super::{Artemis, Channel};
 use crate::context::{Context, Phase};
 use crate::{CloseReason, Now, Session};
 
@@ -28,7 +31,14 @@ impl Artemis {
     /// Returns whether the session goes on, in which case the client has been answered.
     pub(super) fn reattach(&mut self, name: &str, last_received: i32, context: &mut Context) -> Poll<bool> {
         let Some(tether) = &mut context.tether else { return self.claim(name, context) };
-        let Some(id) = tether.detached_channel(name) else { return Poll::Ready(false) };
+        let Some(id) = tether.detached_channel(name) else {
+            // One right name must not buy endless guesses at the connection's other sessions.
+            if !tether.forgives_miss() {
+                self.stragglers_deadline = Some(context.now);
+                self.abandon_stragglers(context);
+            }
+            return Poll::Ready(false);
+        };
         let is_whole = tether.confirm(id, last_received);
         if is_whole {
             tether.attach(id);
@@ -75,14 +85,20 @@ impl Artemis {
 
     /// If there are sessions to keep, gives up only the socket and the other sessions.
     pub(super) fn detach(&mut self, context: &mut Context) {
-        let Some(tether) = context.tether.as_mut().filter(|tether| !tether.is_empty()) else { return };
+        let Some(tether) = &mut context.tether else { return };
+        // The client does not send a restoration again, so one that may have been cut short must begin anew.
+        let is_unfinished = |id: &i64| self.channels.get(id).is_some_and(Channel::is_restoring);
+        self.peer.restored_last.take().filter(is_unfinished).into_iter().for_each(|id| tether.remove(id));
+        if tether.is_empty() {
+            return;
+        }
         tether.detach();
         context.phase = Phase::Closing { reason: CloseReason::Detached, deadline: context.now };
         let untethered: Vec<_> = self.channels.keys().copied().filter(|id| !tether.has(*id)).collect();
         untethered.into_iter().for_each(|id| self.abandon_session(id, context));
     }
 
-    fn abandon_session(&mut self, id: i64, context: &mut Context) {
+    pub(super) fn abandon_session(&mut self, id: i64, context: &mut Context) {
         let Some(channel) = self.channels.get_mut(&id) else { return };
         self.branches.abandon(channel, &mut context.client);
         // Closing cannot fail.
