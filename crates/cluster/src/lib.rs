@@ -20,6 +20,8 @@ mod wire;
 pub use self::address::NodeAddress;
 pub use self::log::{Tenure, detach, is_member};
 pub use self::members::{Change, ChangeError};
+#[doc(hidden)]
+pub use self::net::rewrite_frame;
 pub use self::net::tcp::{Cluster, TlsSource};
 pub use self::net::{Network, Stream};
 pub use self::node::{ClusterError, Node, Settings};

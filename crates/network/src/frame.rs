@@ -212,6 +212,13 @@ impl Frame {
     }
 }
 
+/// For the fuzzer: a whole frame as it is written after it has been read.
+pub fn rewrite_frame(bytes: &[u8], formats: Formats, now_ms: u64) -> Result<Vec<u8>, DecodeError> {
+    let mut out = Vec::new();
+    Frame::decode(bytes, formats, now_ms)?.encode(&mut out);
+    Ok(out)
+}
+
 /// Encoded frames that are about the network, and not about one batch.
 #[derive(Default)]
 pub(crate) struct Control {

@@ -32,6 +32,8 @@ mod uri;
 pub use advert::NodeId;
 pub use connector::{Backoff, Connector, Peers};
 pub use discovery::Group;
+#[doc(hidden)]
+pub use frame::rewrite_frame;
 pub use mesh::Wanted;
 pub use meter::Meter;
 pub use shell::{Greeted, Network, Parts, Securing, Stream, Tls};

@@ -44,5 +44,7 @@ pub use security::{Security, UsersFile};
 pub use server::Server;
 pub use transport::tls::TlsError;
 pub use transport::websocket::Origin;
+#[doc(hidden)]
+pub use transport::{proxy::proxy_header_bytes, websocket::decoder::websocket_payload};
 pub use trunkline_cluster::NodeAddress;
 pub use trunkline_network::Connector;

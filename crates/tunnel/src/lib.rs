@@ -19,6 +19,13 @@ use tokio::io::DuplexStream;
 pub use self::http::Tunnels;
 pub use self::udp::serve_udp;
 pub use self::xstream::Exceptions;
+// For the fuzzer.
+#[doc(hidden)]
+pub use self::{
+    datagram::Conversation,
+    http::gzip::inflate,
+    xstream::{to_frame, to_xml},
+};
 
 /// What a client may make the broker hold before it has presented its login.
 const STRANGER_BYTES_MAX: usize = 2 << 20;

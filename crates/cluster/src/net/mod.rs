@@ -81,6 +81,22 @@ pub struct Description {
 
 wire_struct!(Description { node, cluster, listed, synced, replay_from });
 
+/// For the fuzzer: what is written of a frame that has been read as the one of its kinds that `kind` chooses.
+pub fn rewrite_frame(kind: u8, bytes: &[u8]) -> Option<Vec<u8>> {
+    fn rewrite<T: crate::wire::Wire>(bytes: &[u8]) -> Option<Vec<u8>> {
+        let mut out = Vec::new();
+        T::take(&mut trunkline_message::Reader::new(bytes)).ok()?.put(&mut out);
+        Some(out)
+    }
+    match kind % 5 {
+        0 => rewrite::<Greeting>(bytes),
+        1 => rewrite::<Request>(bytes),
+        2 => rewrite::<Description>(bytes),
+        3 => rewrite::<openraft::raft::AppendEntriesRequest<Types>>(bytes),
+        _ => rewrite::<openraft::raft::VoteResponse<Types>>(bytes),
+    }
+}
+
 impl Node {
     pub(crate) async fn dial(&self, address: &NodeAddress, to: Option<NodeId>) -> io::Result<Link> {
         let (from, cluster) = (self.settings.address.clone(), self.store.state.lock().cluster);

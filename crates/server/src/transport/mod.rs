@@ -2,7 +2,7 @@
 
 mod detect;
 mod flushed;
-mod proxy;
+pub(crate) mod proxy;
 mod replay;
 pub(crate) mod tls;
 pub(crate) mod websocket;

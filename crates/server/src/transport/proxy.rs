@@ -28,6 +28,11 @@ pub(super) async fn read_header<S: Stream>(stream: &mut Replay<S>) -> io::Result
     }
 }
 
+/// For the fuzzer: the size of the header at the front of `input`, once it is whole.
+pub fn proxy_header_bytes(input: &[u8]) -> io::Result<Option<usize>> {
+    Ok(parse(input)?.map(|header| header.size_bytes))
+}
+
 /// Gives `None` until the header is whole.
 fn parse(input: &[u8]) -> io::Result<Option<Header>> {
     if let Some(rest) = input.strip_prefix(BINARY_SIGNATURE) {

@@ -39,7 +39,7 @@ const PROBE_DELAY: Duration = Duration::from_millis(20);
 /// The client keeps each id that it has echoed in one of its 49 places for good, so the same few are used in turn.
 const ECHO_IDS: i32 = 4;
 
-pub(crate) struct Conversation {
+pub struct Conversation {
     terms: Terms,
     inbound: Inbound,
     outbound: Outbound,

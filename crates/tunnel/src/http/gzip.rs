@@ -8,7 +8,7 @@ const HEAD: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 const FASTEST: u8 = 1;
 
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Fault {
+pub enum Fault {
     Damaged,
     TooLarge,
 }
@@ -21,7 +21,7 @@ pub(super) fn compress(plain: &[u8]) -> Vec<u8> {
     [&HEAD[..], &compress_to_vec(plain, FASTEST), &trailer(plain)].concat()
 }
 
-pub(super) fn inflate(bytes: &[u8], bytes_max: usize) -> Result<Vec<u8>, Fault> {
+pub fn inflate(bytes: &[u8], bytes_max: usize) -> Result<Vec<u8>, Fault> {
     let (deflated, stated) = after_head(bytes).and_then(<[u8]>::split_last_chunk::<8>).ok_or(Fault::Damaged)?;
     match decompress_to_vec_with_limit(deflated, bytes_max) {
         Ok(plain) if trailer(&plain) == stated => Ok(plain),

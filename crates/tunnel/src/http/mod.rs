@@ -2,7 +2,7 @@
 //! command with POST, and polls for each of the broker's with GET.
 
 mod body;
-mod gzip;
+pub(crate) mod gzip;
 mod tunnel;
 
 use std::collections::HashMap;

@@ -9,8 +9,8 @@ mod tests;
 mod tree;
 mod writing;
 
-pub(crate) use self::reading::to_frame;
-pub(crate) use self::writing::to_xml;
+pub use self::reading::to_frame;
+pub use self::writing::to_xml;
 
 pub(crate) const VERSION: u8 = 12;
 

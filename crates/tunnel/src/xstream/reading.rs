@@ -25,7 +25,7 @@ struct Reading<'a> {
     text_bytes_left: usize,
 }
 
-pub(crate) fn to_frame(xml: &str, frame_bytes_max: usize) -> Result<Vec<u8>, String> {
+pub fn to_frame(xml: &str, frame_bytes_max: usize) -> Result<Vec<u8>, String> {
     let tree = Tree::parse(xml)?;
     let name = &tree.0[0].name;
     let class = name.strip_prefix(PACKAGE).and_then(Class::named).filter(|class| class.is_command());

@@ -24,7 +24,7 @@ struct Writing<'a> {
     exceptions: Exceptions,
 }
 
-pub(crate) fn to_xml(frame: &[u8], exceptions: Exceptions) -> Result<String, DecodeError> {
+pub fn to_xml(frame: &[u8], exceptions: Exceptions) -> Result<String, DecodeError> {
     let out = String::with_capacity(frame.len() / 3 * 4 + 2048);
     let mut writing = Writing { reader: Reader::new(frame), out, exceptions };
     writing.reader.take(CODE_AT, "size")?;

@@ -160,6 +160,16 @@ impl Decoder {
     }
 }
 
+/// For the fuzzer: the payload in some reads, and the code with which the connection would be closed.
+pub fn websocket_payload(reads: &mut dyn Iterator<Item = &mut [u8]>) -> (Vec<u8>, Option<u16>) {
+    let (mut decoder, mut payload) = (Decoder::new(1 << 20), Vec::new());
+    for read in reads {
+        let size_bytes = decoder.decode(read);
+        payload.extend(&read[..size_bytes]);
+    }
+    (payload, decoder.closure.map(|closure| closure.code))
+}
+
 /// A client's code is sent back, if it is one that may be sent (section 7.4).
 fn answer_to_close(payload: &[u8]) -> Closure {
     match payload.split_first_chunk().map(|(code, text)| (u16::from_be_bytes(*code), text)) {

@@ -3,7 +3,7 @@
 //! The usual libraries gather a whole message before handing it over, and keep that buffer. Here the payload goes
 //! to the session as it arrives, so the session's own limits apply and an idle connection holds no buffer.
 
-mod decoder;
+pub(crate) mod decoder;
 mod encoder;
 mod origin;
 mod upgrade;
