@@ -18,6 +18,10 @@ pub const NAMES: [&str; 2] = ["manifest-a", "manifest-b"];
 const BODY_OFFSET: usize = PREAMBLE_BYTES + 8;
 const HEAD_WORDS: usize = 7;
 const ENTRY_WORDS: usize = 10;
+/// No index, size or count of a real journal comes near this, and sums of smaller ones cannot overflow.
+const NUMBER_MAX: u64 = 1 << 56;
+/// Generations start at a random number below 2^63.
+const GENERATION_MAX: u64 = u64::MAX - NUMBER_MAX;
 
 #[derive(Clone, Copy)]
 pub struct CheckpointEntry {
@@ -209,5 +213,24 @@ fn read_copy(disk: &dyn Disk, name: &str) -> Result<(NamedFile, u64, Vec<u64>), 
     if checksum(sequence, 0, &body) != u32_at(&head, 4) {
         return Err(file.damaged(BODY_OFFSET as u64, "the list of segments fails its checksum"));
     }
-    Ok((file, sequence, body.chunks_exact(8).map(|word| u64_at(word, 0)).collect()))
+    let words: Vec<_> = body.chunks_exact(8).map(|word| u64_at(word, 0)).collect();
+    if sequence > NUMBER_MAX || !is_possible(&words) {
+        return Err(file.damaged(BODY_OFFSET as u64, "the list of segments has an impossible number"));
+    }
+    Ok((file, sequence, words))
+}
+
+/// A checksum does not vouch for a file that was made elsewhere, such as one in a backup.
+fn is_possible(words: &[u64]) -> bool {
+    let mut manifest = Manifest::empty();
+    let segment_is_possible = |segment: &Arc<Segment>| {
+        let Identity { file, first, alignment, .. } = segment.identity;
+        let Extent { next, end, tally, largest_bytes, .. } = segment.extent();
+        (1..=next).contains(&first)
+            && (1..=end).contains(&alignment)
+            && [file, next, end, tally.records, tally.bytes, largest_bytes].iter().all(|number| *number <= NUMBER_MAX)
+    };
+    manifest.decode(words).iter().all(segment_is_possible)
+        && manifest.next_generation <= GENERATION_MAX
+        && manifest.checkpoint.is_none_or(|entry| entry.replay_from.max(entry.file_bytes) <= NUMBER_MAX)
 }

@@ -141,3 +141,27 @@ fn failed_sync_stops_the_log_for_good() {
     assert!(matches!(journal.close(), Err(LogError::Stopped(reason)) if reason.contains("sync")));
     assert_eq!(open_and_replay(&disk.cut_power()).unwrap(), 1);
 }
+
+#[test]
+fn no_number_in_a_manifest_with_a_good_checksum_causes_a_panic() {
+    let files = contents(&*crashed_with(1));
+    let body_bytes = u32::from_le_bytes(*files["manifest-a"][24..].first_chunk().unwrap()) as usize;
+    let mut refused = 0;
+    for (at, number) in (32..32 + body_bytes).step_by(8).flat_map(|at| [0, 1, 1 << 62, u64::MAX].map(|it| (at, it))) {
+        let disk = Arc::new(MemoryDisk::new(1 << 26));
+        for (name, mut bytes) in files.clone() {
+            if name.starts_with("manifest") {
+                bytes[at..at + 8].copy_from_slice(&number.to_le_bytes());
+                let checksum = crc32c::crc32c(&[&bytes[12..20], &[0; 8], &bytes[32..32 + body_bytes]].concat());
+                bytes[28..32].copy_from_slice(&checksum.to_le_bytes());
+            }
+            disk.create(&name).unwrap().write_at(0, &bytes).unwrap();
+        }
+        let _ = verify(&*disk, &mut |_, _| {});
+        match open(&disk) {
+            Ok(journal) => drop(checkpoint(&*journal, b"state", journal.progress().appended + 1, &Retained::new())),
+            Err(error) => refused += usize::from(error.to_string().contains("an impossible number")),
+        }
+    }
+    assert!(refused >= 20, "{refused}");
+}
