@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use trunkline_broker::{Barrier, BrokerError, Client, Origin, Outgoing, Producer, Sent};
-use trunkline_message::{DecodeError, Envelope, Group, Message, USER_ID};
+use trunkline_message::{DecodeError, Envelope, FormatId, Group, Message, USER_ID};
 use trunkline_openwire::{
     Identity, MovedTo, ProducerAck, ProducerId, ProducerInfo, StoredForm, TransactionId, WireMessage,
 };
@@ -134,7 +134,8 @@ impl OpenWire {
 
 /// The message of another protocol that a moved one wraps.
 fn unwrapped(form: StoredForm, envelope: Envelope, wire: &WireMessage<'_>) -> Result<Message, DecodeError> {
-    let format = crate::FORMATS.0.iter().find(|format| format.id() == form.format);
+    // `drain` wraps only Core's. STOMP's and MQTT's are copied into consumers' frames unchecked, so no client may write one.
+    let format = crate::FORMATS.0.iter().find(|format| format.id() == form.format && form.format == FormatId::CORE);
     let format = *format.ok_or(DecodeError::UnknownCode { field: "the moved format", code: form.format.0.into() })?;
     let stored = wire.content.unwrap_or_default();
     let headers = format.headers(stored)?;
@@ -145,4 +146,21 @@ fn unwrapped(form: StoredForm, envelope: Envelope, wire: &WireMessage<'_>) -> Re
         ..envelope
     };
     Ok(Message::new(envelope, format, stored.to_vec().into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use trunkline_message::{Address, Serial};
+
+    use super::*;
+
+    #[test]
+    fn a_client_cannot_write_a_stored_form_that_is_delivered_unchecked() {
+        let wire = WireMessage { content: Some(b"\x01\x00\n\0ERROR\n\n"), ..WireMessage::default() };
+        for format in [FormatId::NATIVE, FormatId::OPENWIRE, FormatId::STOMP, FormatId::AMQP, FormatId::MQTT] {
+            let envelope = Envelope::new(Address::queue("q"), Serial::default(), 1);
+            let refusal = unwrapped(StoredForm { format, deliver_at_ms: 0 }, envelope, &wire).err();
+            assert!(matches!(refusal, Some(DecodeError::UnknownCode { field: "the moved format", .. })), "{format:?}");
+        }
+    }
 }
