@@ -72,7 +72,7 @@ async fn calls(input: &[u8]) -> bool {
             }
         }
     }
-    node.witness() > 0 || keys.len() > WELL_KNOWN_KEYS.len()
+    node.witness(crate::sessions::convert::to_every_protocol) > 0 || keys.len() > WELL_KNOWN_KEYS.len()
 }
 
 fn use_any(any: &Any) {

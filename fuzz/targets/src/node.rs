@@ -4,12 +4,13 @@ use std::sync::{Arc, LazyLock};
 use std::task::Waker;
 
 use trunkline_access::Access;
-use trunkline_broker::{Broker, BrokerError, Checkpointer, Client, Event, Policy, PolicyRule, Settings, Subscribe};
-use trunkline_message::{Address, Formats};
+use trunkline_broker::{
+    Broker, BrokerError, Checkpointer, Client, Delivery, Event, Policy, PolicyRule, Settings, Subscribe,
+};
+use trunkline_message::{Address, Formats, Message};
 use trunkline_store::{MemoryDisk, Spill};
 
 use crate::list_log::{Contents, ListLog};
-use crate::sessions::convert;
 
 pub const START_MS: u64 = 1_800_000_000_000;
 pub static FORMATS: Formats = Formats(&[
@@ -22,8 +23,9 @@ pub static FORMATS: Formats = Formats(&[
 ]);
 pub static OPEN_ACCESS: LazyLock<Arc<Access>> = LazyLock::new(|| Access::new(Default::default()));
 
-/// Deliveries that are converted, of queues and of topics.
-const WITNESSED_MAX: u32 = 16;
+const WITNESSED_MAX: u32 = 100;
+/// Of each batch of deliveries.
+const CONVERTED_MAX: usize = 3;
 
 pub struct Node {
     pub log: Arc<ListLog>,
@@ -80,7 +82,7 @@ impl Node {
     }
 
     /// Converts what the topics have carried and what the queues hold. Returns how many messages that were.
-    pub fn witness(&mut self) -> usize {
+    pub fn witness(&mut self, convert: fn(&Message)) -> usize {
         self.witness.begin_turn(self.now_ms);
         let _ = self.witness.subscribe(&Subscribe::new(Address::queue(">"), WITNESSED_MAX));
         self.witness.flush();
@@ -88,8 +90,9 @@ impl Node {
         let mut count = 0;
         while let Some(event) = self.witness.next_event() {
             if let Event::Deliveries { deliveries, .. } = event {
-                deliveries.iter().for_each(|delivery| convert::to_every_protocol(&delivery.message));
-                count += deliveries.len();
+                // Advisories are many and much alike. The seeds subscribe to them over the wire.
+                let is_sent = |it: &&Delivery| !it.message.envelope.destination.name.starts_with("ActiveMQ.Advisory.");
+                count += deliveries.iter().filter(is_sent).take(CONVERTED_MAX).map(|it| convert(&it.message)).count();
             }
         }
         count

@@ -14,7 +14,8 @@ fn run(input: &[u8]) -> bool {
     let checkpoint = first.split_first().map(|(from, state)| (covered(*from), state.to_vec()));
     let Ok(mut node) = Node::open(Contents { records, checkpoint }, START_MS) else { return false };
     node.advance(60_000);
-    node.witness();
+    // A stored message is trusted to be deliverable as it is, so it is only read.
+    node.witness(|message| drop((message.headers(), message.body())));
     node.checkpoint().is_ok()
 }
 

@@ -134,7 +134,7 @@ fn play(wire: Wire, input: &[u8]) -> Node {
 fn run(wire: Wire, input: &[u8]) -> bool {
     let mut node = play(wire, input);
     node.advance(1_000);
-    let count = node.witness();
+    let count = node.witness(convert::to_every_protocol);
     if !node.log.contents().records.is_empty() {
         node.restarted();
     }

@@ -1,7 +1,16 @@
-use trunkline_message::{Address, AddressKind, Message};
+use std::sync::LazyLock;
+
+use trunkline_message::{Address, AddressKind, Envelope, FormatId, Message, Serial};
 use trunkline_openwire::*;
 
 use crate::input::{join, step};
+
+/// A stored message of Core with no fields, as `drain` would wrap it.
+static WRAPPED: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let empty = trunkline_artemis::WireMessage { body: &[], head: Default::default() };
+    let envelope = Envelope::new(Address::queue("q"), Serial::default(), 1);
+    trunkline_artemis::Arrival::new(empty, trunkline_artemis::Dialect::CURRENT).into_message(envelope).bytes().into()
+});
 
 fn commands(index: usize, message: &Message) -> Vec<Command<'_>> {
     let (connection, to) = (ConnectionId::new("ID:c"), &message.envelope.destination);
@@ -66,6 +75,11 @@ fn commands(index: usize, message: &Message) -> Vec<Command<'_>> {
         send(2, transaction_id.clone()),
         ack(AckType::Standard, 1, transaction_id.clone()),
     ];
+    if let (0, Command::Message(sent)) = (index, send(3, transaction_id.clone())) {
+        let cluster = StoredForm { format: FormatId::CORE, deliver_at_ms: 0 }.path();
+        let (broker_path, content) = (MovedTo::Queue.path(), Some(&WRAPPED[..]));
+        commands.push(Command::Message(WireMessage { broker_path, cluster, content, ..sent }));
+    }
     use TransactionOperation::{CommitOnePhase, CommitTwoPhase, End, Prepare, Recover};
     let ending = if is_xa { &[End, Prepare, Recover, CommitTwoPhase][..] } else { &[CommitOnePhase] };
     commands.extend(ending.iter().copied().map(transaction));
