@@ -97,7 +97,13 @@ pub fn payloads(codec: &Codec) -> Vec<Vec<u8>> {
     };
     let default = |encoding| {
         let mut payload = Vec::new();
-        codec.from_json("{}", encoding, &mut payload).ok().map(|()| payload)
+        if codec.is_keyed() {
+            let zeros = |id| [&[0, id][..], &[0; 400]].concat();
+            [7, 9, 11].into_iter().find(|id| codec.transcode(&zeros(*id), encoding, &mut payload).is_ok())?;
+        } else {
+            codec.sample_of_key(&[], encoding, &mut payload);
+        }
+        Some(payload)
     };
     VECTORS.lines().filter_map(vector).chain(ENCODINGS.into_iter().filter_map(default)).collect()
 }

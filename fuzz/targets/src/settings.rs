@@ -24,7 +24,8 @@ const ACTIVEMQ: &str = r#"<beans><broker brokerName="${n:b}" schedulerSupport="t
 </virtualDestinations></virtualDestinationInterceptor></destinationInterceptors>
 <networkConnectors><networkConnector uri="static:(tcp://localhost:1)" networkTTL="2"/></networkConnectors>
 <systemUsage><systemUsage><memoryUsage><memoryUsage limit="64 mb"/></memoryUsage></systemUsage></systemUsage>
-<plugins><authorizationPlugin><map><authorizationMap><authorizationEntries><authorizationEntry queue=">" read="g" write="g"/></authorizationEntries></authorizationMap></map></authorizationPlugin>
+<plugins><simpleAuthenticationPlugin><users><authenticationUser username="u" password="p" groups="g"/></users></simpleAuthenticationPlugin>
+<authorizationPlugin><map><authorizationMap><authorizationEntries><authorizationEntry queue=">" read="g" write="g"/></authorizationEntries></authorizationMap></map></authorizationPlugin>
 <redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap><defaultEntry><redeliveryPolicy maximumRedeliveries="2" redeliveryDelay="10"/></defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin></plugins>
 <transportConnectors><transportConnector uri="tcp://localhost:1?maximumConnections=9&amp;wireFormat.maxFrameSize=9999"/></transportConnectors></broker></beans>"#;
 const ARTEMIS: &str = r##"<configuration xmlns="urn:activemq"><core xmlns="urn:activemq:core"><name>b</name><security-enabled>false</security-enabled>

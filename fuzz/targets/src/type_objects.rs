@@ -113,13 +113,15 @@ fn messages(input: &[u8]) -> bool {
 }
 
 fn seed_of(codec: &Codec) -> Option<Vec<u8>> {
-    // In a reply with one object, that follows the headers and its hash.
-    const OBJECT_AT: usize = 80;
+    // A reply's one object follows its digest and a byte of padding.
     let object = |reply: &Vec<u8>| {
-        let size_bytes = u32::from_le_bytes(*reply[OBJECT_AT..].first_chunk()?) as usize;
-        reply.get(OBJECT_AT..OBJECT_AT + 4 + size_bytes).map(Vec::from)
+        let mut candidates = (16..reply.len()).step_by(4).filter_map(|at| {
+            let size_bytes = u32::from_le_bytes(*reply[at..].first_chunk()?) as usize;
+            reply.get(at..at + 4 + size_bytes).filter(|object| digest(object) == reply[at - 15..at - 1])
+        });
+        candidates.next().expect("a reply has an object").to_vec()
     };
-    let mut waiting: Vec<_> = transfer(codec.ty())?.iter().map(object).collect::<Option<_>>()?;
+    let mut waiting: Vec<_> = transfer(codec.ty())?.iter().map(object).collect();
     let (mut pieces, mut digests) = (vec![samples::payloads(codec).pop().unwrap_or_default()], Vec::new());
     while !waiting.is_empty() {
         let refers_on = |it: &Vec<u8>| waiting.iter().any(|other| memchr::memmem::find(it, &digest(other)).is_some());
