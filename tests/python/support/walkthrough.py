@@ -135,10 +135,12 @@ class Walkthrough:
         script = "\n".join([PRELUDE, *lines, 'await "${terminals[@]}"', "stop_servers"])
         command = [ROOT / "scripts/isolated", "bash", "-c", script]
         shell = subprocess.Popen(command, cwd=self.home, env=self._environment(), start_new_session=True)
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            shell.wait(3 * PATIENCE_SECONDS)
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(shell.pid, signal.SIGKILL)
+        try:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                shell.wait(3 * PATIENCE_SECONDS)
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
         if shell.wait() != 0:
             failed = self._describe(int((self.records / "step").read_text()))
             raise AssertionError(
