@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
+use trunkline_dds::service::partitions_meet;
 use trunkline_dds::types::DynamicType;
-use trunkline_dds::{EndpointData, Entity, Role, partitions_meet};
+use trunkline_dds::{EndpointData, Entity, Role};
 
 use crate::link::Link;
 use crate::turn::Turn;

@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use parking_lot::Mutex;
+use trunkline_dds::service::{RawSlot, RawSlots};
 use trunkline_dds::types::Encoding;
-use trunkline_dds::{RawSlot, RawSlots};
 
 use crate::arguments::Out;
 use crate::failure::{Code, call};

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 use rustc_hash::{FxHashMap, FxHashSet};
-use trunkline_dds::{Condition, Entity, Error, Guid, Participant, block_on};
+use trunkline_dds::service::block_on;
+use trunkline_dds::{Condition, Entity, Error, Guid, Participant};
 
 use crate::arguments::{Out, duration};
 use crate::borrowing::Slots;

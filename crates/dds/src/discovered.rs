@@ -44,6 +44,7 @@ impl ParticipantData {
     }
 }
 
+#[doc(hidden)]
 impl From<&ParticipantDescription> for ParticipantData {
     fn from(description: &ParticipantDescription) -> Self {
         Self {
@@ -87,6 +88,7 @@ impl EndpointData {
     }
 }
 
+#[doc(hidden)]
 impl From<&EndpointDescription> for EndpointData {
     fn from(description: &EndpointDescription) -> Self {
         let filter = description.content_filter.as_ref();
@@ -115,6 +117,7 @@ pub struct TopicData {
     pub qos: EndpointQos,
 }
 
+#[doc(hidden)]
 impl From<&EndpointDescription> for TopicData {
     fn from(description: &EndpointDescription) -> Self {
         Self {

@@ -56,6 +56,7 @@ pub enum Error {
     Profile(#[from] ProfileError),
     /// The operating system refused something.
     #[error("cannot {action}: {cause}")]
+    #[non_exhaustive]
     System {
         /// What was tried.
         action: String,
@@ -65,7 +66,8 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn system(action: impl Into<String>) -> impl FnOnce(std::io::Error) -> Self {
+    #[doc(hidden)]
+    pub fn system(action: impl Into<String>) -> impl FnOnce(std::io::Error) -> Self {
         move |cause| Self::System { action: action.into(), cause }
     }
 }

@@ -51,23 +51,19 @@ pub mod transport;
 
 pub use api::*;
 pub use content_filter::FilterError;
-#[doc(hidden)]
-pub use content_filter::check_filter;
 pub use data::{Data, Dynamic};
 pub use discovered::{EndpointData, ParticipantData, TopicData};
 pub use error::{Error, Result};
 pub use matching::Mismatch;
-#[doc(hidden)]
-pub use matching::{fits as name_fits, partitions_meet};
 pub use plain::Plain;
 pub use sample::{Change, InstanceHandle, InstanceState, Sample, SampleInfo, SampleState, ViewState};
 pub use selection::Selection;
-#[doc(hidden)]
-pub use shell::block_on;
 pub use trunkline_derive::Plain;
+#[doc(inline)]
 pub use trunkline_idl as idl;
 pub use trunkline_rtps::{
     Counters, EntityId, Guid, GuidPrefix, INFINITE, Role, SampleIdentity, SequenceNumber, VENDOR, VendorId,
 };
+#[doc(inline)]
 pub use trunkline_types as types;
 pub use trunkline_types::DdsType;

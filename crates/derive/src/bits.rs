@@ -36,11 +36,11 @@ pub fn bitmask(item: &Item<'_>, mut attributes: Attributes, fields: &Fields) -> 
         positions.push(position);
     }
     attributes.finish("a bitmask")?;
-    let kind = quote!(__dds::Kind::Bitmask(__dds::Bitmask {
-        extensibility: #extensibility,
-        bit_bound: #bit_bound,
-        flags: ::std::vec![#(__dds::Flag { name: #names.into(), position: #positions }),*],
-    }));
+    let kind = quote!(__dds::Kind::Bitmask(
+        __dds::Bitmask::new(::std::vec![#(__dds::Flag::new(#names, #positions)),*])
+            .with_extensibility(#extensibility)
+            .with_bit_bound(#bit_bound)
+    ));
     Ok(implement(item, kind, holder, bit_bound))
 }
 
@@ -58,7 +58,7 @@ pub fn bitset(item: &Item<'_>, mut attributes: Attributes, fields: &Fields) -> R
             _ => format_ident!("UInt{}", 8 * holder_bytes(bits.into())),
         };
         described.push(quote! {
-            __dds::Bitfield { name: #name.into(), position: #position, bits: #bits, holder: __dds::Primitive::#holder }
+            __dds::Bitfield::new(#name, #position, #bits, __dds::Primitive::#holder)
         });
         position += u16::from(bits);
         if position > 64 {
@@ -66,7 +66,7 @@ pub fn bitset(item: &Item<'_>, mut attributes: Attributes, fields: &Fields) -> R
         }
     }
     attributes.finish("a bitset")?;
-    let kind = quote!(__dds::Kind::Bitset(__dds::Bitset { fields: ::std::vec![#(#described),*] }));
+    let kind = quote!(__dds::Kind::Bitset(__dds::Bitset::new(::std::vec![#(#described),*])));
     Ok(implement(item, kind, holder(item, fields)?, position))
 }
 

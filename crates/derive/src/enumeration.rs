@@ -45,13 +45,11 @@ pub fn expand(item: &Item<'_>, mut attributes: Attributes, data: &DataEnum) -> R
     let i64 = quote!(::core::primitive::i64);
     let discriminator = quote!(__dds::derived::Discriminator);
     let implementation = item.implement(
-        quote!(__dds::Kind::Enum(__dds::Enum {
-            extensibility: #extensibility,
-            bit_bound: #bit_bound,
-            literals: ::std::vec![
-                #(__dds::Enumerator { name: #names.into(), value: Self::#variants as _, is_default: #marked }),*
-            ],
-        })),
+        quote!(__dds::Kind::Enum(
+            __dds::Enum::new(::std::vec![#(__dds::Enumerator::new(#names, Self::#variants as _).with_default(#marked)),*])
+                .with_extensibility(#extensibility)
+                .with_bit_bound(#bit_bound)
+        )),
         quote! {
             __to.bits(#discriminator::label(self) as _, #bytes);
             ::core::result::Result::Ok(())

@@ -56,13 +56,13 @@ pub fn expand(item: &Item<'_>, mut attributes: Attributes, fields: &Fields) -> R
     let ok = quote!(::core::result::Result::Ok);
     let begin = quote!(let __scope = __from.begin_struct(#extensibility, #members::knows)?;);
     let implementation = item.implement(
-        quote!(__dds::Kind::Struct(__dds::Struct {
-            extensibility: #extensibility,
-            base: #base,
-            members: ::std::vec![#(#describe),*],
-            nested: #nested,
-            hashed_ids: #hashed,
-        })),
+        quote!(__dds::Kind::Struct(
+            __dds::Struct::new(::std::vec![#(#describe),*])
+                .with_extensibility(#extensibility)
+                .with_base(#base)
+                .with_nested(#nested)
+                .with_hashed_ids(#hashed)
+        )),
         quote! {
             let __pending = __to.begin(#extensibility)?;
             #members::encode_members(self, __to, #extensibility)?;

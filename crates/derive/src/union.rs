@@ -63,14 +63,13 @@ pub fn expand(item: &Item<'_>, mut attributes: Attributes, switch: &Type, data: 
     };
     let select = quote!(match __label { #(#decode)* #unknown });
     let implementation = item.implement(
-        quote!(__dds::Kind::Union(__dds::Union {
-            extensibility: #extensibility,
-            discriminator: __SWITCH.describe::<#switch>(__set).ty,
-            discriminator_is_key: #key,
-            cases: ::std::vec![#(#cases),*],
-            nested: #nested,
-            hashed_ids: #hashed,
-        })),
+        quote!(__dds::Kind::Union(
+            __dds::Union::new(__SWITCH.describe::<#switch>(__set).ty, ::std::vec![#(#cases),*])
+                .with_extensibility(#extensibility)
+                .with_key(#key)
+                .with_nested(#nested)
+                .with_hashed_ids(#hashed)
+        )),
         quote! {
             let __pending = __to.begin(#extensibility)?;
             match self { #(#encode)* }
@@ -178,7 +177,7 @@ impl<'a> Branch<'a> {
     fn describe(&self) -> Option<TokenStream> {
         let (labels, is_default) = (&self.labels, self.takes_rest);
         let member = self.member.as_ref()?.call("describe", quote!(__set));
-        Some(quote!(__dds::Case { labels: ::std::vec![#(#labels),*], is_default: #is_default, member: #member }))
+        Some(quote!(__dds::Case::new(::std::vec![#(#labels),*], #member).with_default(#is_default)))
     }
 
     /// The variant around `value` and `__switch`, as a pattern or an expression.

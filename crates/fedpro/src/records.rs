@@ -47,7 +47,12 @@ macro_rules! records {
 records! {
     /// A range on a dimension, which holds `lower` and stops short of `upper`.
     #[derive(Copy, Debug, Hash, Serialize, Deserialize)]
-    RangeBounds { lower: u32, upper: u32 }
+    RangeBounds {
+        /// The first value in it.
+        lower: u32,
+        /// The first value past it.
+        upper: u32
+    }
     /// What a federate says about the RTI that it wants.
     #[derive(Debug)]
     RtiConfiguration { name: String, address: String, additional_settings: String }
@@ -60,16 +65,38 @@ records! {
     Credentials { kind: String, data: Bytes }
     /// A federation execution, and the name of its kind of time.
     #[derive(Debug)]
-    FederationInformation { name: String, time_implementation: String }
+    FederationInformation {
+        /// The name that it was created with.
+        name: String,
+        /// `HLAfloat64Time` or `HLAinteger64Time`.
+        time_implementation: String
+    }
     /// A joined federate.
     #[derive(Debug)]
-    MemberInformation { name: String, federate_type: String }
+    MemberInformation {
+        /// Its name, which is unique in the federation.
+        name: String,
+        /// The type that it joined as.
+        federate_type: String
+    }
     /// How far a federate has come in a restore, and its handles before and after.
     #[derive(Copy, Debug)]
-    FederateRestoreStatus { before: FederateHandle, after: FederateHandle, status: RestoreStatus }
+    FederateRestoreStatus {
+        /// The handle that it has.
+        before: FederateHandle,
+        /// The handle that it will have.
+        after: FederateHandle,
+        /// How far it has come.
+        status: RestoreStatus
+    }
     /// A federate's handle, and the name of the federation's kind of time.
     #[derive(Debug)]
-    Joined { federate: FederateHandle, time_implementation: String }
+    Joined {
+        /// What the federation calls it.
+        federate: FederateHandle,
+        /// `HLAfloat64Time` or `HLAinteger64Time`.
+        time_implementation: String
+    }
 }
 
 impl std::fmt::Debug for Credentials {
@@ -83,7 +110,12 @@ impl std::fmt::Debug for Credentials {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum FomModule {
     /// The text of a file.
-    File { name: String, content: Bytes },
+    File {
+        /// What errors call it.
+        name: String,
+        /// Its XML.
+        content: Bytes,
+    },
     /// A ZIP archive that holds the file.
     Compressed(Bytes),
     /// Where the RTI may find it.

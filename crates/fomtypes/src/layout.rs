@@ -95,13 +95,8 @@ impl<'a> Layout<'a> {
         // IDL puts enumerators beside their type, so each type has a module to itself.
         let module = self.names[id.index()].clone();
         let mut scope = Scope::new(&[&module, "Value"]);
-        let literal = |(value, name): &(i64, &str)| Enumerator {
-            name: scope.name(name),
-            value: *value as i32,
-            is_default: false,
-        };
-        let kind =
-            Enum { extensibility: Extensibility::Final, bit_bound: 32, literals: all.iter().map(literal).collect() };
+        let literal = |(value, name): &(i64, &str)| Enumerator::new(scope.name(name), *value as i32);
+        let kind = Enum::new(all.iter().map(literal).collect());
         let ty = self.define(format!("hla::types::{module}::Value"), Kind::Enum(kind));
         Some(scalar(basic, View::Enumeration(Arc::new((module, all.iter().map(|(value, _)| *value).collect()))), ty))
     }
@@ -151,8 +146,7 @@ impl<'a> Layout<'a> {
             let form = Form::Padding(shapes.iter().map(padding).max().unwrap_or(1));
             return Some(Shape { form, ty: None, boundary, is_greedy });
         }
-        let ty = self
-            .define_as(id, Kind::Struct(Struct { extensibility: INNER, members, nested: true, ..Struct::default() }));
+        let ty = self.define_as(id, Kind::Struct(Struct::new(members).with_extensibility(INNER).with_nested(true)));
         Some(Shape { form: Form::Record(shapes), ty, boundary, is_greedy })
     }
 
@@ -184,7 +178,7 @@ impl<'a> Layout<'a> {
             }
             if let Some(ty) = shape.ty.clone().filter(|_| !labels.is_empty()) {
                 let member = Member::new(scope.name(&field.name), members.len() as u32, ty);
-                members.push(Case { labels, is_default: false, member });
+                members.push(Case::new(labels, member));
             }
         }
         let (inner, outer) = match variant.encoding {
@@ -192,14 +186,7 @@ impl<'a> Layout<'a> {
             VariantEncoding::Extendable => (8, 8),
             VariantEncoding::Extended => (1, widest.max(4)),
         };
-        let union = Union {
-            extensibility: INNER,
-            discriminator: selector.ty.clone()?,
-            discriminator_is_key: false,
-            cases: members,
-            nested: true,
-            hashed_ids: false,
-        };
+        let union = Union::new(selector.ty.clone()?, members).with_extensibility(INNER).with_nested(true);
         let is_union = !union.cases.is_empty();
         Some(Shape {
             ty: if is_union { self.define_as(id, Kind::Union(union)) } else { selector.ty.clone() },

@@ -120,7 +120,7 @@ impl Builder<'_> {
         let text = || Type::String { bound: None };
         let mut members = Vec::new();
         let mut add = |name: &str, ty, key, optional| {
-            members.push(Member { key, optional, ..Member::new(name, members.len() as u32, ty) });
+            members.push(Member::new(name, members.len() as u32, ty).with_key(key).with_optional(optional));
         };
         let mut scope = Scope::new(&[&FACTS[..], &[&name]].concat());
         let mut values = Vec::new();
@@ -156,10 +156,9 @@ impl Builder<'_> {
             }
         }
         let type_id = self.layout.set.declare(format!("hla::{}::{name}", names[0]));
-        self.layout.set.define(
-            type_id,
-            Kind::Struct(Struct { extensibility: Extensibility::Appendable, members, ..Struct::default() }),
-        );
+        self.layout
+            .set
+            .define(type_id, Kind::Struct(Struct::new(members).with_extensibility(Extensibility::Appendable)));
         let bounded = |id: DimensionId| (id, model[id].upper_bound.try_into().unwrap_or(u32::MAX));
         let path = names.iter().map(|name| segment(name)).collect::<Vec<_>>().join("/");
         TopicType { subject, path, type_id, values, dimensions: dimensions.into_iter().map(bounded).collect() }
@@ -170,7 +169,7 @@ impl Builder<'_> {
         let member =
             |(id, number): (&DimensionId, u32)| Member::new(&self.dimension_names[id.index()], number, range.clone());
         let members = dimensions.iter().zip(0..).map(member).collect();
-        let kind = Kind::Struct(Struct { members, nested: true, ..Struct::default() });
+        let kind = Kind::Struct(Struct::new(members).with_nested(true));
         Some(self.layout.define(format!("hla::regions::{topic_type}_Region"), kind))
     }
 }

@@ -1,5 +1,7 @@
 //! Reads OMG IDL 4 and ROS 2 interface files into DDS types, and generates Rust and C from them.
 //!
+//! The crate is internal to Trunkline. What is documented here is promised as `trunkline_dds::idl`.
+//!
 //! ```
 //! # use trunkline_idl::Loader;
 //! let file = Loader::new().parse("fleet.idl", "module fleet { struct Position { @key long id; double x; }; };")?;
@@ -7,6 +9,8 @@
 //! assert!(file.to_rust().contains("pub struct Position"));
 //! # Ok::<(), trunkline_idl::IdlError>(())
 //! ```
+
+#![warn(missing_docs)]
 
 mod c;
 mod catalog;
@@ -18,6 +22,7 @@ mod lexer;
 mod limits;
 mod loader;
 mod member_id;
+#[allow(missing_docs, reason = "only the hidden module `corba` exports it")]
 mod parse;
 mod preprocess;
 mod print;

@@ -58,6 +58,7 @@ impl Sources {
 }
 
 /// Reads a file as UTF-8 or UTF-16, taking bytes that are neither as Latin-1.
+#[doc(hidden)]
 pub fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     File::open(path)

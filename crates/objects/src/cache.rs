@@ -42,7 +42,7 @@ impl Drop for Thread {
 }
 
 fn system(action: &str, cause: std::io::Error) -> Error {
-    Error::Dds(trunkline_dds::Error::System { action: action.into(), cause })
+    Error::Dds(trunkline_dds::Error::system(action)(cause))
 }
 
 impl Cache {

@@ -7,7 +7,7 @@ use trunkline_dds::types::{DdsType, EncodeError, Encoder};
 
 use self::derived::{Description, Links};
 
-/// A class of shared objects. Derive it, together with `Clone` and `DdsType`.
+/// A class of shared objects. Derive it, together with `Clone` and `DdsType`: only the derive may implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a class",
     note = "add `#[derive(Clone, DdsType, Object)]` to it"
@@ -110,7 +110,7 @@ impl Value {
 }
 
 /// What the code from `#[derive(Object)]` calls. Not for use by hand, and not promised.
-#[allow(missing_docs)]
+#[doc(hidden)]
 pub mod derived {
     use std::any::TypeId;
 

@@ -96,7 +96,7 @@ impl<K: DdsType + 'static, V: DdsType + 'static> DdsType for Entry<K, V> {
         let (key, value) = (K::describe(set), V::describe(set));
         set.named(&format!("dlrl::Entry_{}_{}", word(set, &key), word(set, &value)), |_| {
             let members = vec![Member::new("key", 0, key), Member::new("value", 1, value)];
-            Kind::Struct(Struct { members, ..Struct::default() })
+            Kind::Struct(Struct::new(members))
         })
     }
 

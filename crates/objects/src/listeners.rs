@@ -14,6 +14,7 @@ pub enum Event<'a, T> {
     /// It was created, or has entered the selection.
     Added(Ref<T>, &'a T),
     /// It was published again, or a link of it has appeared or gone.
+    #[non_exhaustive]
     Modified {
         /// Which.
         object: Ref<T>,

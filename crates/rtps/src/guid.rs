@@ -16,12 +16,16 @@ impl EntityId {
     /// The participant itself.
     pub const PARTICIPANT: Self = Self([0, 0, 1, 0xc1]);
     /// Writes TypeLookup requests.
+    #[doc(hidden)]
     pub const TYPE_REQUEST_WRITER: Self = Self([0, 3, 0, 0xc3]);
     /// Reads TypeLookup requests.
+    #[doc(hidden)]
     pub const TYPE_REQUEST_READER: Self = Self([0, 3, 0, 0xc4]);
     /// Writes TypeLookup replies.
+    #[doc(hidden)]
     pub const TYPE_REPLY_WRITER: Self = Self([0, 3, 1, 0xc3]);
     /// Reads TypeLookup replies.
+    #[doc(hidden)]
     pub const TYPE_REPLY_READER: Self = Self([0, 3, 1, 0xc4]);
 
     pub(crate) const PARTICIPANTS_WRITER: Self = Self([0, 1, 0, 0xc2]);

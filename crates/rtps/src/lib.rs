@@ -4,9 +4,11 @@ mod buffer;
 mod change;
 mod config;
 mod context;
+#[warn(missing_docs)]
 mod counters;
 mod description;
 mod event;
+#[warn(missing_docs)]
 mod guid;
 pub mod limits;
 mod link;
@@ -14,6 +16,7 @@ mod participant;
 mod path;
 mod pool;
 pub mod ports;
+#[warn(missing_docs)]
 pub mod qos;
 mod ranges;
 mod reader;

@@ -148,8 +148,9 @@ pub enum DataRepresentation {
     Other(i16),
 }
 
-/// How far a writer's type may differ from a reader's (XTypes 7.6.3.4).
+/// How far a writer's type may differ from a reader's (XTypes 7.6.3.4). Start from the default, and set what differs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct TypeConsistency {
     /// The types need only be assignable, not equal.
     pub allow_coercion: bool,

@@ -1,4 +1,8 @@
-//! The DDS type system (XTypes 1.3). Internal to Trunkline: what `trunkline-dds` re-exports is promised, the rest is not.
+//! The DDS type system (XTypes 1.3): types as data, and their values in CDR and JSON.
+//!
+//! The crate is internal to Trunkline. What is documented here is promised as `trunkline_dds::types`.
+
+#![warn(missing_docs)]
 
 mod assignability;
 pub mod cdr;
@@ -13,6 +17,7 @@ mod native;
 #[doc(hidden)]
 pub mod objects;
 
+#[doc(hidden)]
 pub use assignability::{Strictness, Unassignable, assignable};
 pub use cdr::{ByteOrder, Decoder, Encoder, Encoding};
 pub use codec::{Codec, FieldPath, Scalar};

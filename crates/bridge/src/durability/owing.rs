@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Instant, SystemTime};
 
 use trunkline_dds::qos::History;
-use trunkline_dds::{Entity, Guid, partitions_meet, service};
+use trunkline_dds::service::partitions_meet;
+use trunkline_dds::{Entity, Guid, service};
 
 use super::collector::Claim;
 use super::limits::SILENCE_MAX;

@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 use trunkline_dds::qos::{
     Durability, EndpointQos, GroupQos, History, Ownership, ReaderQos, Reliability, ResourceLimits,
 };
+use trunkline_dds::service::partitions_meet;
 use trunkline_dds::types::DynamicType;
-use trunkline_dds::{DataReader, Dynamic, Entity, Guid, INFINITE, Role, Selection, partitions_meet, service};
+use trunkline_dds::{DataReader, Dynamic, Entity, Guid, INFINITE, Role, Selection, service};
 
 use super::receipts::Progress;
 use super::shape::Shape;

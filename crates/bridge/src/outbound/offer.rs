@@ -7,8 +7,9 @@ use trunkline_dds::qos::{
     DataRepresentation, DestinationOrder, Durability, DurabilityService, GroupQos, History, Liveliness, Ownership,
     Presentation, Reliability, WriterQos,
 };
+use trunkline_dds::service::partitions_meet;
 use trunkline_dds::types::{Codec, DynamicType, Encoding, Kind, Strictness, assignable};
-use trunkline_dds::{INFINITE, Role, partitions_meet};
+use trunkline_dds::{INFINITE, Role};
 
 use crate::fields::renamed;
 use crate::link::Link;

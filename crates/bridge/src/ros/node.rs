@@ -134,7 +134,7 @@ fn entities_type(gid_bytes: u32) -> DynamicType {
     let mut define = |name: &str, members: Vec<(&str, Type)>| {
         let members = members.into_iter().zip(0..).map(|((name, ty), id)| Member::new(name, id, ty)).collect();
         let id = set.declare(format!("rmw_dds_common::msg::dds_::{name}_"));
-        set.define(id, Kind::Struct(Struct { members, ..Struct::default() }));
+        set.define(id, Kind::Struct(Struct::new(members)));
         id
     };
     let list_of = |id| Type::Sequence { element: Box::new(Type::Named(id)), bound: None };

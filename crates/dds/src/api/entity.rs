@@ -13,7 +13,9 @@ use crate::shell::{Handle, block_on};
 use crate::status::{Status, StatusKind, StatusMask};
 use crate::{EntityId, Guid, Result, StatusCondition};
 
+/// Not exported, so that [`Entity`] can grow.
 pub trait Sealed {
+    #[doc(hidden)]
     fn handle(&self) -> &Arc<Handle>;
 }
 

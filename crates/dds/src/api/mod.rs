@@ -41,7 +41,7 @@ mod loan;
 mod multitopic;
 mod participant;
 mod publisher;
-mod raw_slots;
+pub(crate) mod raw_slots;
 mod reader;
 mod subscriber;
 mod topic;
@@ -58,8 +58,6 @@ pub use loan::{Loan, LoanedSample};
 pub use multitopic::MultiTopic;
 pub use participant::Participant;
 pub use publisher::{CoherentSet, Publisher, Suspension};
-#[doc(hidden)]
-pub use raw_slots::{RawSlot, RawSlots};
 pub use reader::{DataReader, SampleStream};
 pub use subscriber::{Access, Subscriber};
 pub use topic::{ContentFilteredTopic, Topic, TopicDescription};

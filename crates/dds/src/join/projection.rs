@@ -168,7 +168,7 @@ impl Copier<'_> {
                     (Type::Named(id), inner.members.iter().any(|member| member.key), false)
                 }
             };
-            structure.members.push(Member { key, optional, ..Member::new(&output.name, id, ty) });
+            structure.members.push(Member::new(&output.name, id, ty).with_key(key).with_optional(optional));
         }
         let id = self.set.declare(name);
         self.set.define(id, Kind::Struct(structure));

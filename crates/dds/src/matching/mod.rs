@@ -20,6 +20,7 @@ pub enum Mismatch {
     /// They are of different topics.
     Topic,
     /// They share no partition.
+    #[non_exhaustive]
     Partition {
         /// The writer's partitions.
         offered: Vec<String>,
@@ -27,6 +28,7 @@ pub enum Mismatch {
         requested: Vec<String>,
     },
     /// The reader asks for more than the writer offers.
+    #[non_exhaustive]
     Policy {
         /// In which policy.
         policy: Policy,

@@ -25,4 +25,7 @@ pub(crate) use policy::in_words;
 pub use profiles::Target;
 pub use profiles::{Profile, ProfileError, Profiles};
 pub use sets::{GroupQos, ParticipantQos, ReaderQos, TopicQos, WriterQos};
-pub use trunkline_rtps::qos::*;
+pub use trunkline_rtps::qos::{
+    AccessScope, DataRepresentation, DestinationOrder, Durability, DurabilityService, EndpointQos, History, Liveliness,
+    LivelinessKind, Ownership, Presentation, Reliability, ResourceLimits, TypeConsistency,
+};

@@ -45,13 +45,11 @@ impl Parser<'_> {
         self.note_ownership(id, name);
         let base = self.eat(":").then(|| self.base()).transpose()?;
         let usual = base.map_or(self.defaults.extensibility, |(_, extensibility)| extensibility);
-        let mut structure = Struct {
-            extensibility: self.extensibility(annotations)?.unwrap_or(usual),
-            base: base.map(|(id, _)| id),
-            members: Vec::new(),
-            nested: self.is_nested(annotations)?,
-            hashed_ids: self.hashed_ids(annotations)?,
-        };
+        let mut structure = Struct::default()
+            .with_extensibility(self.extensibility(annotations)?.unwrap_or(usual))
+            .with_base(base.map(|(id, _)| id))
+            .with_nested(self.is_nested(annotations)?)
+            .with_hashed_ids(self.hashed_ids(annotations)?);
         let mut taken = Taken::of_struct(&self.declared.set, &structure);
         self.expect("{")?;
         self.inside(name, |parser| {
@@ -99,7 +97,8 @@ impl Parser<'_> {
         for ((name, ty), is_pointer) in declarators {
             let member = self.member(&name, ty, &annotations, taken)?;
             if self.flag(&annotations, "nonserialized")? != Some(true) {
-                members.push(Member { external: member.external || is_pointer, ..member });
+                let is_external = member.external || is_pointer;
+                members.push(member.with_external(is_external));
             }
         }
         Ok(members)
@@ -120,16 +119,14 @@ impl Parser<'_> {
             (None, Some("")) => hashed_id(&name.text),
             (None, Some(text)) => hashed_id(text),
         };
-        let member = Member {
-            key: self.flag(annotations, "key")? == Some(true),
-            optional: self.flag(annotations, "optional")? == Some(true),
-            must_understand: self.flag(annotations, "mustunderstand")? == Some(true),
-            external: self.flag(annotations, "external")?.or(self.flag(annotations, "shared")?) == Some(true),
-            try_construct: self.try_construct(annotations)?,
-            default: self.default_value(annotations, &ty),
-            hash_id,
-            ..Member::new(&name.text, id, ty)
-        };
+        let member = Member::new(&name.text, id, ty.clone())
+            .with_key(self.flag(annotations, "key")? == Some(true))
+            .with_optional(self.flag(annotations, "optional")? == Some(true))
+            .with_must_understand(self.flag(annotations, "mustunderstand")? == Some(true))
+            .with_external(self.flag(annotations, "external")?.or(self.flag(annotations, "shared")?) == Some(true))
+            .with_try_construct(self.try_construct(annotations)?)
+            .with_default(self.default_value(annotations, &ty))
+            .with_hash_id(hash_id);
         taken.numbering.pass(id);
         let fault = if !taken.names.insert(name.text.clone()) {
             "is declared twice".into()
@@ -177,7 +174,13 @@ impl Parser<'_> {
                     cases.push(parser.case(&discriminator, &mut used, &mut taken)?);
                 }
             }
-            Ok(Kind::Union(Union { extensibility, discriminator, discriminator_is_key, cases, nested, hashed_ids }))
+            Ok(Kind::Union(
+                Union::new(discriminator, cases)
+                    .with_extensibility(extensibility)
+                    .with_key(discriminator_is_key)
+                    .with_nested(nested)
+                    .with_hashed_ids(hashed_ids),
+            ))
         })
     }
 
@@ -224,7 +227,7 @@ impl Parser<'_> {
         let Ok([member]) = <[Member; 1]>::try_from(self.members(annotations, taken)?) else {
             return Err(self.error(at, "a case must have exactly one member"));
         };
-        let member = Member { key: false, optional: false, ..member };
-        Ok(Case { is_default: labels.contains(&None), labels: labels.into_iter().flatten().collect(), member })
+        let member = member.with_key(false).with_optional(false);
+        Ok(Case::new(labels.iter().flatten().copied().collect(), member).with_default(labels.contains(&None)))
     }
 }

@@ -38,17 +38,18 @@ impl Parser<'_> {
         let bit_bound = self.number(annotations, "bit_bound", 1..=32)?.unwrap_or(32) as u16;
         let range = -(1 << (bit_bound - 1))..=(1 << bit_bound) - 1;
         let items = self.items(name, "value", range, &|number| Value::Enumerator(id, number as i32))?;
-        let literal =
-            |item: Item| Enumerator { name: item.name, value: item.number as i32, is_default: item.is_default };
+        let literal = |item: Item| Enumerator::new(item.name, item.number as i32).with_default(item.is_default);
         let literals = items.into_iter().map(literal).collect();
-        Ok(Kind::Enum(Enum { extensibility: self.growth(annotations)?, bit_bound, literals }))
+        Ok(Kind::Enum(Enum::new(literals).with_extensibility(self.growth(annotations)?).with_bit_bound(bit_bound)))
     }
 
     pub(super) fn bitmask(&mut self, name: &Name, annotations: &Annotations) -> Result<Kind> {
         let bit_bound = self.number(annotations, "bit_bound", 1..=64)?.unwrap_or(32);
         let items = self.items(name, "position", 0..=bit_bound - 1, &|position| Value::Integer(1 << position))?;
-        let flags = items.into_iter().map(|item| Flag { name: item.name, position: item.number as u16 }).collect();
-        Ok(Kind::Bitmask(Bitmask { extensibility: self.growth(annotations)?, bit_bound: bit_bound as u16, flags }))
+        let flags = items.into_iter().map(|item| Flag::new(item.name, item.number as u16)).collect();
+        Ok(Kind::Bitmask(
+            Bitmask::new(flags).with_extensibility(self.growth(annotations)?).with_bit_bound(bit_bound as u16),
+        ))
     }
 
     /// Enumerated types are final or appendable.
@@ -126,10 +127,10 @@ impl Parser<'_> {
                 if !name.is_empty() && fields.iter().any(|field| field.name == name) {
                     return Err(self.error(at, format!("the field `{name}` is declared twice")));
                 }
-                fields.push(Bitfield { name, position, bits, holder });
+                fields.push(Bitfield::new(name, position, bits, holder));
             }
         }
-        Ok(Kind::Bitset(Bitset { fields }))
+        Ok(Kind::Bitset(Bitset::new(fields)))
     }
 
     fn base_fields(&mut self) -> Result<Vec<Bitfield>> {

@@ -77,7 +77,7 @@ impl Parser<'_> {
         for (id, at) in topics {
             self.mark(id, &claims[&id].clone(), at, &mut claims)?;
             if let Some((_, topic)) = self.as_struct(&Type::Named(id)) {
-                self.declared.set.define(id, Kind::Struct(Struct { nested: false, ..topic }));
+                self.declared.set.define(id, Kind::Struct(topic.with_nested(false)));
             }
         }
         Ok(())

@@ -66,7 +66,7 @@ impl Parser<'_> {
         let base = with_state.iter().copied().chain(defined).map(|(_, base)| base).next();
         let usual = base.map_or(self.defaults.extensibility, |base| self.declared.classes[&base].state.extensibility);
         let extensibility = self.extensibility(annotations)?.unwrap_or(usual);
-        let state = Struct { extensibility, hashed_ids: self.hashed_ids(annotations)?, ..Struct::default() };
+        let state = Struct::default().with_extensibility(extensibility).with_hashed_ids(self.hashed_ids(annotations)?);
         let (mut taken, topic) = (Taken::of_struct(&self.declared.set, &state), self.text(annotations, "topic")?);
         taken.inherit_names(self.state_of(base));
         let (roles, operations) = Default::default();

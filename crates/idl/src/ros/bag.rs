@@ -16,6 +16,7 @@ pub(super) struct Definition {
 }
 
 /// The type `pkg/msg/Name` of a schema whose encoding is `ros2msg` or `ros2idl`.
+#[doc(hidden)]
 pub fn from_bag(type_name: &str, schema: &str) -> Result<DynamicType> {
     source::check_size(type_name, schema.len())?;
     let mut bundled: HashMap<RosName, Definition> = HashMap::new();

@@ -26,7 +26,7 @@ impl Builder<'_> {
             return Err(IdlError::new(format!("{origin} does not define the struct `{scoped}`")));
         };
         let members = file.set.members(structure).into_iter();
-        members.map(|member| Ok(Member { ty: self.import(&file.set, &member.ty)?, ..member.clone() })).collect()
+        members.map(|member| Ok(member.clone().with_type(self.import(&file.set, &member.ty)?))).collect()
     }
 
     fn import(&mut self, set: &TypeSet, ty: &Type) -> Result<Type> {

@@ -83,7 +83,7 @@ impl Builder<'_> {
                 }
                 if !line.is_empty() {
                     let (optional, id) = (std::mem::take(&mut optional), members.len() as u32);
-                    let member = self.field(line, at, owner)?.map(|member| Member { id, optional, ..member });
+                    let member = self.field(line, at, owner)?.map(|member| member.with_id(id).with_optional(optional));
                     if let Some(member) = member.as_ref().filter(|member| !names.insert(member.name.clone())) {
                         return Err(self.sources.error(at, format!("the field `{}` is declared twice", member.name)));
                     }
@@ -117,7 +117,7 @@ impl Builder<'_> {
             None => return Err(self.sources.error(at, format!("`{value}` does not fit the type `{type_name}`"))),
             literal => literal,
         };
-        Ok(constant.is_none().then(|| Member { default, ..Member::new(name, 0, ty) }))
+        Ok(constant.is_none().then(|| Member::new(name, 0, ty).with_default(default)))
     }
 
     fn field_type(&mut self, text: &str, at: Position, owner: &RosName) -> Result<Type> {

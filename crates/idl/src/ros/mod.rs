@@ -126,7 +126,7 @@ impl Builder<'_> {
         {
             only.default = Some(Literal::Integer(0));
         }
-        self.set.define(id, Kind::Struct(Struct { members, ..Struct::default() }));
+        self.set.define(id, Kind::Struct(Struct::new(members)));
         Ok(id)
     }
 

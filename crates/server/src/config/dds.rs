@@ -207,7 +207,7 @@ fn check_route<'a>(route: &Route, at: impl Fn(&'static str) -> Value<'a>) -> Res
     let codec =
         route.ty.as_ref().map(|ty| Codec::new(ty.clone()).map_err(|error| at("type").mistake(error))).transpose()?;
     if let Some(filter) = &route.filter {
-        trunkline_dds::check_filter(codec.as_ref(), filter).map_err(|error| at("filter").mistake(error))?;
+        trunkline_dds::service::check_filter(codec.as_ref(), filter).map_err(|error| at("filter").mistake(error))?;
     }
     let renamed = route.ty.as_ref().map(|ty| trunkline_bridge::renamed(ty, &route.renames));
     renamed.transpose().map(drop).map_err(|cause| at("rename").mistake(cause))

@@ -20,6 +20,7 @@ const STEPS_MAX: usize = 1 << 21;
 
 /// The reader's type consistency policy. The default is that of XTypes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Strictness {
     /// If false, the types must be the same but for their own names, and the other settings do not count.
     pub allow_coercion: bool,
@@ -47,6 +48,7 @@ impl Default for Strictness {
 
 /// Why two types do not match, in words that name the member.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Unassignable {
     /// Such as `.pose.points[]`. Empty for the topic's type itself.
     path: String,
@@ -93,6 +95,7 @@ fn in_element(verdict: Verdict) -> Verdict {
 }
 
 /// Checks that a reader of one type can take every sample that a writer of another may send.
+#[doc(hidden)]
 pub fn assignable(reader: &DynamicType, writer: &DynamicType, mut strictness: Strictness) -> Result<(), Unassignable> {
     strictness.ignore_member_names &= strictness.allow_coercion;
     let mut check =

@@ -11,6 +11,7 @@ use crate::{DecodeError, Extensibility};
 /// A structure or union that is being read.
 #[derive(Debug)]
 #[must_use]
+#[doc(hidden)]
 pub struct Scope<'a> {
     extensibility: Extensibility,
     section: Section<'a>,

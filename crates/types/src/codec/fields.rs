@@ -14,15 +14,23 @@ use crate::{Bitfield, DecodeError, LongDouble, Primitive};
 pub enum Scalar<'a> {
     /// An optional member without a value, a union's member that is not selected, or an index past a sequence's end.
     Absent,
+    /// A `boolean`.
     Boolean(bool),
+    /// A signed integer.
     Signed(i64),
+    /// An unsigned integer or an `octet`.
     Unsigned(u64),
     /// A `float` is widened exactly; a `long double` is rounded.
     Float(f64),
+    /// A `char` or a `wchar`.
     Char(char),
+    /// A string or a wide string.
     Text(Cow<'a, str>),
+    /// A value of an enumeration.
     Enumerator {
+        /// Its name.
         name: &'a str,
+        /// Its number.
         value: i32,
     },
 }

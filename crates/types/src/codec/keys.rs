@@ -62,12 +62,14 @@ impl Codec {
 
     /// Writes a sample's key. It reads no further than the last key member, so it does not validate.
     #[inline]
+    #[doc(hidden)]
     pub fn key_of_sample(&self, payload: &[u8], out: &mut Vec<u8>) -> Result<(), DecodeError> {
         if self.is_keyed() { self.key_of(Layout::SAMPLE, self.decoder(payload)?, out) } else { Ok(()) }
     }
 
     /// Writes the key that came with a dispose or an unregister, in the form of [`key_payload`](Self::key_payload) or
     /// of [`flat_key_payload`](Self::flat_key_payload).
+    #[doc(hidden)]
     pub fn key_of_key_payload(&self, payload: &[u8], out: &mut Vec<u8>) -> Result<(), DecodeError> {
         if !self.is_keyed() {
             return Ok(());
@@ -78,12 +80,14 @@ impl Codec {
     }
 
     /// Writes the key that a key hash holds. False if the hash is an MD5, or holds no valid key.
+    #[doc(hidden)]
     pub fn key_of_hash(&self, hash: &[u8; 16], encoding: Encoding, out: &mut Vec<u8>) -> bool {
         let from = Decoder::new(hash, encoding, ByteOrder::Big);
         !self.is_keyed() || (self.0.keys.fits_hash(encoding) && self.key_of(Layout::KEY_HASH, from, out).is_ok())
     }
 
     /// The key hash of RTPS 9.6.4.8. The encoding matters where a member has 64 bits.
+    #[doc(hidden)]
     pub fn key_hash(&self, key: &[u8], encoding: Encoding) -> [u8; 16] {
         let digest = |bytes: &[u8]| {
             let mut hash = [0; KEY_HASH_BYTES];
@@ -109,16 +113,19 @@ impl Codec {
     }
 
     /// Writes the payload of a dispose or an unregister: the key members as declared, with their structures' headers.
+    #[doc(hidden)]
     pub fn key_payload(&self, key: &[u8], encoding: Encoding, out: &mut Vec<u8>) {
         self.payload_of_key(key, Layout::KEY_PAYLOAD, encoding, out);
     }
 
     /// As [`key_payload`](Self::key_payload), for Cyclone DDS 0.10: the key members by id, with no headers.
+    #[doc(hidden)]
     pub fn flat_key_payload(&self, key: &[u8], encoding: Encoding, out: &mut Vec<u8>) {
         self.payload_of_key(key, Layout::KEY_HASH, encoding, out);
     }
 
     /// Writes a whole payload with the key's members, and defaults elsewhere.
+    #[doc(hidden)]
     pub fn sample_of_key(&self, key: &[u8], encoding: Encoding, out: &mut Vec<u8>) {
         if self.is_keyed() {
             return self.payload_of_key(key, Layout::SAMPLE, encoding, out);
@@ -129,6 +136,7 @@ impl Codec {
     }
 
     /// Writes a JSON object with only the key members.
+    #[doc(hidden)]
     pub fn key_to_json(&self, key: &[u8], out: &mut Vec<u8>) {
         if !self.is_keyed() {
             return out.extend_from_slice(b"{}");
@@ -138,6 +146,7 @@ impl Codec {
     }
 
     /// Writes the key that a JSON object gives. The type's other members may be there, and are not checked.
+    #[doc(hidden)]
     pub fn key_from_json(&self, json: &str, out: &mut Vec<u8>) -> Result<(), JsonError> {
         if self.is_keyed() { write_key(out, |to| json::read(&self.0.nodes, json, true, to)) } else { Ok(()) }
     }

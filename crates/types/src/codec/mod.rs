@@ -1,12 +1,15 @@
 //! Work on the payloads of a type that is known only at run time.
 
 mod compile;
+#[allow(missing_docs, reason = "only the hidden module `compiled` exports it")]
 pub(crate) mod defaults;
 mod fields;
 mod keys;
 mod parts;
 mod path;
+#[allow(missing_docs, reason = "only the hidden module `compiled` exports it")]
 pub(crate) mod plan;
+#[allow(missing_docs, reason = "only the hidden module `compiled` exports it")]
 pub(crate) mod sink;
 mod sizes;
 mod walk;

@@ -157,11 +157,11 @@ fn an_invalid_type_is_refused() {
         (vec![one(array(&[u32::MAX; 3]))], "field `a`: a value would take more than"),
         (vec![one(deep)], "nested more than"),
         (vec![one(octet()), Member::new("b", 0, octet())], "`a` and `b` have the same name or id"),
-        (vec![Member { default: Some(trunkline_types::Literal::Integer(256)), ..one(octet()) }], "does not fit"),
+        (vec![one(octet()).with_default(Some(trunkline_types::Literal::Integer(256)))], "does not fit"),
     ] {
         let mut set = TypeSet::default();
         let id = set.declare("Bad");
-        set.define(id, Kind::Struct(Struct { members, ..Struct::default() }));
+        set.define(id, Kind::Struct(Struct::new(members)));
         let error = Codec::new(DynamicType::new(Arc::new(set), id)).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");
     }

@@ -21,7 +21,7 @@ fn longs(extensibility: Extensibility, members: &str) -> Kind {
     let members = members.split_whitespace().map(|text| {
         let (name, rest) = text.split_once(':').unwrap();
         let member = Member::new(name, rest[..1].parse().unwrap(), LONG);
-        Member { key: rest.contains('k'), optional: rest.contains('o'), must_understand: rest.contains('m'), ..member }
+        member.with_key(rest.contains('k')).with_optional(rest.contains('o')).with_must_understand(rest.contains('m'))
     });
     structure(extensibility, members.collect())
 }
@@ -32,7 +32,7 @@ fn flat(extensibility: Extensibility, members: &str) -> DynamicType {
 
 /// A structure whose member `x` is of the given kind.
 fn holding(kind: Kind, key: bool) -> DynamicType {
-    topic(|set| structure(Appendable, vec![Member { key, ..Member::new("x", 0, add(set, "Inner", kind)) }]))
+    topic(|set| structure(Appendable, vec![Member::new("x", 0, add(set, "Inner", kind)).with_key(key)]))
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn structures() {
 fn inherited_members_count_as_its_own() {
     let derived = topic(|set| {
         add(set, "Base", longs(Final, "a:0k"));
-        Kind::Struct(Struct { base: set.find("Base"), members: vec![Member::new("b", 1, LONG)], ..Struct::default() })
+        Kind::Struct(Struct::new(vec![Member::new("b", 1, LONG)]).with_base(set.find("Base")))
     });
     assert_eq!(verdict(&derived, &flat(Final, "a:0k b:1")), MATCH);
 }
@@ -75,14 +75,12 @@ fn inherited_members_count_as_its_own() {
 fn members_of_each_kind() {
     let alias = Kind::Alias;
     let octet = Type::Primitive(Primitive::Byte);
-    let mask = |bit_bound| Kind::Bitmask(Bitmask { extensibility: Final, bit_bound, flags: Vec::new() });
+    let mask = |bit_bound| Kind::Bitmask(Bitmask::new(Vec::new()).with_extensibility(Final).with_bit_bound(bit_bound));
     let values = |extensibility, names: &[&str]| {
         enumeration(extensibility, 32, &names.iter().copied().zip(0..).collect::<Vec<_>>())
     };
     let map = |key: Type| alias(Type::Map { key: key.into(), value: LONG.into(), bound: None });
-    let bits = |bits| {
-        Kind::Bitset(Bitset { fields: vec![Bitfield { name: "f".into(), position: 0, bits, holder: Primitive::Byte }] })
-    };
+    let bits = |bits| Kind::Bitset(Bitset::new(vec![Bitfield::new("f", 0, bits, Primitive::Byte)]));
     // The verdicts for plain data, and for a key if that differs.
     let cases = [
         (alias(LONG), alias(SHORT), "`x` is int32 for the reader but int16 for the writer", None),

@@ -20,7 +20,7 @@ fn unsound_types_are_refused_with_a_cause() {
     });
     let bad_base = topic(|set| {
         add(set, "Base", zoo::enumeration(Final, 32, &[("A", 0)]));
-        Kind::Struct(Struct { base: set.find("Base"), ..Struct::default() })
+        Kind::Struct(Struct::default().with_base(set.find("Base")))
     });
     let cases = [
         (
@@ -134,7 +134,7 @@ fn damaged_objects_cause_no_panic() {
 /// Its complete object takes about a megabyte.
 fn large(number: usize) -> DynamicType {
     let hash_id = Some("h".repeat(250));
-    let member = |id| Member { hash_id: hash_id.clone(), ..Member::new(format!("m{number}_{id:0>240}"), id, LONG) };
+    let member = |id| Member::new(format!("m{number}_{id:0>240}"), id, LONG).with_hash_id(hash_id.clone());
     topic(|_| structure(Mutable, (0..2000).map(member).collect()))
 }
 

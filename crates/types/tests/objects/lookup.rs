@@ -16,13 +16,13 @@ fn owner_of(name: &str) -> (TypeLibrary, TypeInformation, Vec<TypeHash>) {
 
 #[test]
 fn kinds_that_cyclone_lacks_survive_the_trip() {
-    let field = |name: &str, position, bits, holder| Bitfield { name: name.into(), position, bits, holder };
+    let field = |name: &str, position, bits, holder| Bitfield::new(name, position, bits, holder);
     let padding = |position, bits| field("", position, bits, Primitive::UInt64);
     let fields =
         vec![field("a", 0, 3, Primitive::Byte), padding(3, 2), field("b", 5, 1, Primitive::Boolean), padding(6, 9)];
     let ours = zoo::topic(|set| {
         let mut members = zoo::numbered([
-            ("bits", zoo::add(set, "Bits", Kind::Bitset(Bitset { fields }))),
+            ("bits", zoo::add(set, "Bits", Kind::Bitset(Bitset::new(fields)))),
             ("choice", zoo::add(set, "Choice", zoo::union(Mutable, LONG, &[(&[-1], "only", STRING)]))),
             ("table", Type::Map { key: zoo::string(4).into(), value: LONG.into(), bound: Some(1000) }),
             ("small", Type::Map { key: LONG.into(), value: Type::Primitive(Primitive::Char16).into(), bound: None }),

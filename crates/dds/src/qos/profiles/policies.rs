@@ -11,6 +11,7 @@ use crate::qos::{Checked, GroupQos, ParticipantQos, ReaderQos, TopicQos, WriterQ
 /// A kind of entity that a profile has policies for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
+#[doc(hidden)]
 pub enum Target {
     Participant,
     Topic,

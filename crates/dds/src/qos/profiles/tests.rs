@@ -49,7 +49,8 @@ fn every_policy_reads_back_as_it_was_written() {
         .ownership_strength(-4)
         .autodispose_unregistered_instances(false)
         .user_data(vec![0xd3, 0x4d, 0x35]);
-    let strict = TypeConsistency { allow_coercion: false, force_type_validation: true, ..Default::default() };
+    let mut strict = TypeConsistency::default();
+    (strict.allow_coercion, strict.force_type_validation) = (false, true);
     let reader = ReaderQos::default()
         .with_topic(&topic)
         .time_based_filter(seconds(1))

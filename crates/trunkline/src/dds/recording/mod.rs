@@ -19,5 +19,6 @@ fn time(nanoseconds: u64) -> SystemTime {
 
 /// Whether a topic is among those that the user named, with the wildcards of a partition. None means all.
 fn is_wanted(patterns: &[String], topic: &str) -> bool {
-    patterns.is_empty() || patterns.iter().any(|pattern| pattern == topic || trunkline_dds::name_fits(pattern, topic))
+    patterns.is_empty()
+        || patterns.iter().any(|pattern| pattern == topic || trunkline_dds::service::name_fits(pattern, topic))
 }
