@@ -13,8 +13,8 @@ use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 use tokio::runtime::Runtime;
-use tokio_rustls::TlsConnector;
-use tokio_rustls::rustls::pki_types::ServerName;
+use trunkline_trust::TlsConnector;
+use trunkline_trust::rustls::pki_types::ServerName;
 
 use super::server::{Place, Server};
 use super::suggest;

@@ -1,16 +1,11 @@
 //! Where the management API is, and who calls it.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::Uri;
-use tokio_rustls::TlsConnector;
-use tokio_rustls::rustls::crypto::ring;
-use tokio_rustls::rustls::pki_types::pem::PemObject;
-use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::rustls::{ClientConfig, RootCertStore};
+use trunkline_trust::TlsConnector;
 
 use crate::failure::Failure;
 use crate::options;
@@ -80,31 +75,10 @@ impl Server {
     }
 
     pub fn connector(&self) -> Result<TlsConnector, Failure> {
-        let mut roots = RootCertStore::empty();
-        let trusted = self.ca.as_deref().map(read_pem::<CertificateDer<'_>>).transpose()?;
-        roots.add_parsable_certificates(trusted.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs));
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with just a C compiler")]
-        let builder = ClientConfig::builder_with_provider(ring::default_provider().into());
-        let builder =
-            builder.with_safe_default_protocol_versions().expect("ring has them").with_root_certificates(roots);
-        let Some(certificate) = &self.client_certificate else {
-            return Ok(Arc::new(builder.with_no_client_auth()).into());
-        };
-        let key = read_pem::<PrivateKeyDer<'_>>(self.client_key.as_ref().unwrap_or(certificate))?.remove(0);
-        let config = builder.with_client_auth_cert(read_pem(certificate)?, key);
-        Ok(Arc::new(config.map_err(|error| Failure::new(format!("cannot use the client certificate: {error}")))?)
-            .into())
+        let certificate = self.client_certificate.as_deref();
+        trunkline_trust::connector(self.ca.as_deref(), certificate, certificate.and(self.client_key.as_deref()))
+            .map_err(|cause| Failure::new(format!("the client cannot use TLS: {cause}")))
     }
-}
-
-/// At least one item.
-fn read_pem<T: PemObject>(path: &Path) -> Result<Vec<T>, Failure> {
-    let unusable = |cause: &dyn std::fmt::Display| Failure::new(format!("cannot read {}: {cause}", path.display()));
-    let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;
-    let items: Result<Vec<T>, _> = T::pem_slice_iter(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes)).collect();
-    let missing =
-        || unusable(&"it does not hold what is needed").hint("give certificates and an unencrypted key as PEM");
-    items.ok().filter(|items| !items.is_empty()).ok_or_else(missing)
 }
 
 impl Place {

@@ -4,7 +4,6 @@
 mod connection;
 mod stream;
 mod tls;
-mod trust;
 mod url;
 
 use std::io;

@@ -6,7 +6,6 @@ mod dialling;
 mod files;
 mod options;
 mod subject;
-mod verifier;
 
 use std::io;
 use std::sync::Arc;

@@ -7,9 +7,10 @@ use tokio_rustls::rustls::server::WebPkiClientVerifier;
 use tokio_rustls::rustls::sign::SingleCertAndKey;
 use tokio_rustls::rustls::version::{TLS12, TLS13};
 use tokio_rustls::rustls::{ServerConfig, SupportedCipherSuite};
+use trunkline_trust::client_verifier;
 
+use super::TlsError;
 use super::files::Credentials;
-use super::{TlsError, verifier};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ClientAuth {
@@ -58,16 +59,17 @@ impl TlsOptions {
     }
 
     pub(super) fn server_config(&self, credentials: &Credentials) -> Result<Arc<ServerConfig>, TlsError> {
-        #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds with just a C compiler")]
-        let provider = CryptoProvider { cipher_suites: self.cipher_suites.clone(), ..ring::default_provider() };
-        let provider = Arc::new(provider);
+        let provider = CryptoProvider { cipher_suites: self.cipher_suites.clone(), ..trunkline_trust::provider() };
         let is_used = |version: &_| self.cipher_suites.iter().any(|suite| suite.version() == *version);
         let versions: Vec<_> = [&TLS13, &TLS12].into_iter().filter(is_used).collect();
         let verifier = match self.client_auth {
             ClientAuth::Unasked => WebPkiClientVerifier::no_client_auth(),
-            asked => verifier::new(&credentials.trusted, asked == ClientAuth::Required, provider.clone())?,
+            asked => client_verifier(credentials.trusted.clone(), asked == ClientAuth::Required).map_err(|_| {
+                let problem = "it asks for client certificates, and has nothing to check them against";
+                TlsError::new(problem, "give the issuers' certificates as --tls-client-ca, or `client_ca` under [tls]")
+            })?,
         };
-        let config = ServerConfig::builder_with_provider(provider)
+        let config = ServerConfig::builder_with_provider(provider.into())
             .with_protocol_versions(&versions)
             .map_err(|error| TlsError::new(error.to_string(), "remove enabledProtocols and enabledCipherSuites"))?
             .with_client_cert_verifier(verifier)
