@@ -68,6 +68,12 @@ impl Access {
         self.directory.read().is_open
     }
 
+    /// Whether it is open although nobody has asked for that. Such a broker serves only its own machine.
+    pub fn is_open_by_default(&self) -> bool {
+        let directory = self.directory.read();
+        directory.is_open && !directory.settings.allow_anonymous
+    }
+
     /// Whether a client is admitted without credentials.
     pub fn admits_anonymous(&self) -> bool {
         self.current().principal(Proof::Anonymous, 0).is_ok()

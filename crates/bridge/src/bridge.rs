@@ -10,12 +10,11 @@ use tokio::task::JoinSet;
 use trunkline_access::Access;
 use trunkline_broker::Broker;
 use trunkline_dds::idl::Catalog;
-use trunkline_dds::{Participant, ParticipantBuilder};
 
 use crate::ros::Ros;
 use crate::supervisor::Supervisor;
 use crate::switchboard::Switchboard;
-use crate::{Host, Settings, Target};
+use crate::{Host, Reach, Settings, Target};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BridgeError {
@@ -49,19 +48,20 @@ impl Bridge {
             return Ok(None);
         }
         let catalog = load_catalog(&settings.idl_directories)?;
-        let mut participants = BTreeMap::new();
+        let (reach, mut participants) = (Reach::of(settings, access), BTreeMap::new());
         for (at, route) in routes.iter_mut().enumerate() {
             route.domain = route.domain.or(settings.domain);
             let other = if let Target::Domain(other) = route.target { Some(other) } else { None };
             for domain in [route.domain.ok_or(BridgeError::NoDomain(at + 1))?].into_iter().chain(other) {
                 if let std::collections::btree_map::Entry::Vacant(place) = participants.entry(domain) {
-                    let joined = settings.participant(domain).name(format!("Trunkline {name}")).build();
+                    let joined = reach.participant(settings, domain).name(format!("Trunkline {name}")).build();
                     place.insert(joined.map_err(|source| BridgeError::Join { domain, source })?);
                 }
             }
         }
         let (broker, access, settings) = (broker.clone(), access.clone(), settings.clone());
-        let host = Arc::new(Host { broker, settings, participants, catalog, ros, access, joined_at: Instant::now() });
+        let host =
+            Arc::new(Host { broker, settings, participants, catalog, ros, access, reach, joined_at: Instant::now() });
         let switchboard = Arc::new(Switchboard::new(routes));
         let supervisor = Supervisor::new(host.clone(), switchboard.clone())?;
         host.broker.set_gateway(switchboard);
@@ -123,14 +123,6 @@ impl Settings {
             settings.transports.udp.get_or_insert(false);
         }
         settings
-    }
-
-    /// A participant with these settings of the network.
-    pub fn participant(&self, domain: u32) -> ParticipantBuilder {
-        let builder = Participant::builder(domain).network(self.transports.clone());
-        let builder = if self.uses_multicast { builder } else { builder.multicast(false) };
-        let builder = self.interfaces.iter().fold(builder, |builder, interface| builder.interface(interface));
-        self.peers.iter().fold(builder, |builder, peer| builder.peer(peer))
     }
 
     /// Finds what would stop a start, without joining a domain.

@@ -10,8 +10,8 @@ use trunkline_broker::{Broker, Client};
 use trunkline_dds::Participant;
 use trunkline_dds::idl::Catalog;
 
-use crate::Settings;
 use crate::ros::Ros;
+use crate::{Reach, Settings};
 
 const PROTOCOL: &str = "DDS";
 
@@ -24,6 +24,7 @@ pub struct Host {
     pub catalog: Catalog,
     pub(crate) ros: Ros,
     pub(crate) access: Arc<Access>,
+    pub(crate) reach: Reach,
     pub(crate) joined_at: Instant,
 }
 

@@ -1,17 +1,29 @@
-//! What the bridge, the durability service and JMS peers need beyond DCPS. Internal to Trunkline: no stability is promised.
+//! What Trunkline's other crates need beyond DCPS. Internal to Trunkline: no stability is promised.
 
 use std::time::Instant;
 
 pub use trunkline_rtps::{Audience, PayloadFilter};
 
 use crate::api::Sealed;
+pub use crate::api::raw_slots::{RawSlot, RawSlots};
+pub use crate::content_filter::check_filter;
 use crate::core::Filter;
 pub use crate::core::FilterClass;
 pub use crate::join::{Join, Outcome};
-pub use crate::matching::policies_match;
+pub use crate::matching::{fits as name_fits, partitions_meet, policies_match};
+pub use crate::shell::block_on;
+use crate::transport::Fence;
 use crate::{
-    ContentFilteredTopic, Data, DataReader, DataWriter, Error, Guid, Participant, Result, SampleIdentity, Topic,
+    ContentFilteredTopic, Data, DataReader, DataWriter, Error, Guid, Participant, ParticipantBuilder, Result,
+    SampleIdentity, Topic,
 };
+
+/// Makes a participant ignore the UDP of other hosts, and keep its multicast from them. It logs `advice` when it first
+/// hears one.
+pub fn confine(mut builder: ParticipantBuilder, advice: &'static str) -> ParticipantBuilder {
+    builder.fence = Some(Fence::new(advice));
+    builder
+}
 
 /// Lets the participant's writers apply filters of this class for the readers that they match from now on.
 pub fn add_filter_class(participant: &Participant, class: FilterClass) {
@@ -36,11 +48,6 @@ pub fn compile_filter(
 ) -> Result<impl Fn(&[u8]) -> bool + Send + Sync + use<>> {
     let filter = crate::content_filter::ContentFilter::compile(codec, expression, parameters)?;
     Ok(move |payload: &[u8]| filter.passes(payload))
-}
-
-/// Runs a future on the calling thread, as the blocking calls do.
-pub fn block_on<T>(timeout: std::time::Duration, future: impl Future<Output = T>) -> Result<T> {
-    crate::shell::block_on(timeout, future)
 }
 
 /// Limits a writer to these readers. Do so first before it is enabled; later calls change who they are.

@@ -43,6 +43,9 @@ impl Announcing {
     }
 
     fn names(&mut self, kind: AddressKind) -> Vec<String> {
+        if self.domain.is_exposed() {
+            return Vec::new();
+        }
         let mut names = self.domain.host.broker.destination_names(kind);
         names.retain(|name| !name.contains('\0'));
         names.sort_unstable();

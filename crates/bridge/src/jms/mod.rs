@@ -40,24 +40,32 @@ struct Domain {
 }
 
 impl Domain {
+    /// Whether other machines are in reach of a broker that is not meant to serve them.
+    fn is_exposed(&self) -> bool {
+        let Host { settings, access, reach, .. } = &*self.host;
+        reach.includes_strangers() && settings.user.is_none() && access.is_open_by_default()
+    }
+
     /// DDS has no logins, so a broker that has users serves peers only once it is told whose rights they have.
-    fn admits_peers(&self) -> bool {
-        self.host.settings.user.is_some() || self.host.access.is_open()
+    fn check_admission(&self) -> Result<(), &'static str> {
+        if self.is_exposed() {
+            Err("DDS reaches other machines and the broker has no users, so dds:// peers need --allow-anonymous")
+        } else if self.host.settings.user.is_none() && !self.host.access.is_open() {
+            Err("the broker has users, and dds:// peers have no rights until it sets `dds.user`")
+        } else {
+            Ok(())
+        }
     }
 
     fn connect(&self, label: String, waker: &Waker) -> Result<Client, Error> {
-        if !self.admits_peers() {
-            return Err(
-                Fault::Denied.because("the broker has users, and dds:// peers have no rights until it sets `dds.user`")
-            );
-        }
+        self.check_admission().map_err(|cause| Fault::Denied.because(cause))?;
         let mut client = self.host.connect(label, waker).map_err(|cause| Fault::Denied.because(cause))?;
         client.send_as(CLIENT_ID.into());
         Ok(client)
     }
 
     fn has_dismissed(&self, client: &Client) -> bool {
-        client.withdrawn().is_some() || client.is_dismissed() || !self.admits_peers()
+        client.withdrawn().is_some() || client.is_dismissed() || self.check_admission().is_err()
     }
 }
 

@@ -10,7 +10,7 @@ use trunkline_rtps::{self as rtps, Admission, EndpointDescription, GuidPrefix, N
 use crate::core::Core;
 use crate::qos::{Checked, ParticipantQos, check_name};
 use crate::shell::{Clock, Handle, Shared};
-use crate::transport::{self, Opened, Settings, Transport, Unstarted};
+use crate::transport::{self, Fence, Opened, Settings, Transport, Unstarted};
 use crate::{EndpointData, Entity, Error, Participant, ParticipantData, Result, VendorId};
 
 /// The smallest datagram that every IPv4 host takes, and the largest that UDP carries.
@@ -25,6 +25,7 @@ const LEASE_MIN: Duration = Duration::from_millis(100);
 pub struct ParticipantBuilder {
     pub(crate) config: rtps::Config,
     network: Settings,
+    pub(crate) fence: Option<Fence>,
     own_transports: Vec<Unstarted>,
     endpoint_admission: Option<Admission<EndpointDescription>>,
     qos: ParticipantQos,
@@ -36,6 +37,7 @@ impl ParticipantBuilder {
         Self {
             config: rtps::Config { domain, ..Default::default() },
             network: Settings::default(),
+            fence: None,
             own_transports: Vec::new(),
             endpoint_admission: None,
             qos: ParticipantQos::default(),
@@ -177,7 +179,7 @@ impl ParticipantBuilder {
         description.prefix = new_prefix(description.vendor)?;
         description.properties.push(("__Pid".into(), std::process::id().to_string()));
         let settings = std::mem::take(&mut self.network).or_environment()?;
-        let (router, opened) = transport::open(&settings, &self.own_transports, &mut self.config)?;
+        let (router, opened) = transport::open(&settings, self.fence.take(), &self.own_transports, &mut self.config)?;
         self.start(Box::new(router), Clock::System, opened)
     }
 

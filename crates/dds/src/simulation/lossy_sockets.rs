@@ -36,7 +36,7 @@ fn pair(domain: u32, offered: WriterQos, requested: ReaderQos) -> Pair {
         builder.config.description.prefix = GuidPrefix([(); 12].map(|()| fastrand::u8(..)));
         let (interfaces, off) = (vec!["127.0.0.1".into()], Some(false));
         let settings = transport::Settings { interfaces, multicast: off, shared_memory: off, ..Default::default() };
-        let (router, opened) = transport::open(&settings, &[], &mut builder.config).unwrap();
+        let (router, opened) = transport::open(&settings, None, &[], &mut builder.config).unwrap();
         let (socket, random) = (Box::new(router), fastrand::Rng::with_seed(seed));
         let lossy = Lossy { socket, random, highest_priority: highest_priority.clone() };
         builder.start(Box::new(lossy), Clock::System, opened).unwrap()

@@ -18,6 +18,7 @@ use std::net::SocketAddr;
 pub use self::inlet::Inlet;
 pub(crate) use self::router::{Opened, Unstarted, open};
 pub use self::settings::Settings;
+pub(crate) use self::udp::Fence;
 
 /// Carries datagrams between participants. It is dropped when its participant has said goodbye.
 pub trait Transport: Send + 'static {

@@ -11,7 +11,7 @@ use trunkline_rtps::{Config, GuidPrefix, Link, Network, Reach, SharedPayload, po
 
 use super::shm::{Hub, SharedMemory};
 use super::tcp::Tcp;
-use super::udp::Udp;
+use super::udp::{Fence, Udp};
 use super::{Address, Datagram, Inlet, Settings, Transport};
 use crate::shell::Shared;
 use crate::{Error, Result};
@@ -68,7 +68,12 @@ pub struct Router {
 }
 
 /// Notes in `config` where the participant is, and whom it announces to.
-pub fn open(settings: &Settings, own: &[Unstarted], config: &mut Config) -> Result<(Router, Opened)> {
+pub fn open(
+    settings: &Settings,
+    fence: Option<Fence>,
+    own: &[Unstarted],
+    config: &mut Config,
+) -> Result<(Router, Opened)> {
     settings.check()?;
     let (domain, prefix) = (config.domain, config.description.prefix);
     if ports::data_unicast(domain, 0).is_none() {
@@ -76,7 +81,7 @@ pub fn open(settings: &Settings, own: &[Unstarted], config: &mut Config) -> Resu
     }
     let (mut router, mut opened) = (Router { has_udp: settings.uses_udp(), ..Router::default() }, Opened::default());
     if router.has_udp {
-        router.add(Box::new(Udp::open(settings, config)?), None, &mut opened, config)?;
+        router.add(Box::new(Udp::open(settings, fence, config)?), None, &mut opened, config)?;
     }
     if let Some(tcp) = Tcp::open(settings, domain, prefix)? {
         opened.listening = tcp.listening();

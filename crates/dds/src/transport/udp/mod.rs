@@ -1,6 +1,7 @@
 //! UDP over IPv4 or IPv6, which every vendor speaks. It has a thread for each socket.
 
 mod barrier;
+mod fence;
 mod interfaces;
 mod sockets;
 
@@ -13,6 +14,7 @@ use socket2::SockRef;
 use trunkline_rtps::Link;
 
 use self::barrier::Barrier;
+pub use self::fence::Fence;
 use self::interfaces::Interface;
 use super::{Address, Datagram, Inlet, Transport, spawn};
 
@@ -24,6 +26,7 @@ pub struct Udp {
     discovery: Vec<Arc<UdpSocket>>,
     /// One address of each that multicast is sent on.
     interfaces: Vec<Interface>,
+    fence: Option<Fence>,
     dscp: u32,
     is_closed: Arc<AtomicBool>,
 }
@@ -79,11 +82,12 @@ impl Udp {
         socket: &Arc<UdpSocket>,
         handle: impl Fn(SocketAddr, &[u8]) + Send + 'static,
     ) -> io::Result<()> {
-        let (socket, is_closed) = (socket.clone(), self.is_closed.clone());
+        let (socket, is_closed, mut fence) = (socket.clone(), self.is_closed.clone(), self.fence.clone());
         spawn(name, move || {
             let mut buffer = vec![0; RECEIVE_BYTES];
             while !is_closed.load(Ordering::Relaxed) {
                 match socket.recv_from(&mut buffer) {
+                    Ok((_, from)) if fence.as_mut().is_some_and(|fence| !fence.admits(from.ip())) => {}
                     Ok((bytes, from)) if Link::of(from).is_none() => handle(from, &buffer[..bytes]),
                     // It claims to have come by another transport.
                     Ok(_) => {}

@@ -8,8 +8,8 @@ use std::time::Duration;
 use socket2::{Domain, SockRef, Socket, Type};
 use trunkline_rtps::{self as rtps, ports};
 
-use super::Udp;
 use super::interfaces::{self, Interface};
+use super::{Fence, Udp};
 use crate::transport::Settings;
 use crate::{Error, Result};
 
@@ -24,7 +24,7 @@ const RECEIVE_TIMEOUT: Duration = Duration::from_secs(5);
 
 impl Udp {
     /// Opens the sockets, and notes in `config` where they are and whom they announce to.
-    pub fn open(settings: &Settings, config: &mut rtps::Config) -> Result<Self> {
+    pub fn open(settings: &Settings, fence: Option<Fence>, config: &mut rtps::Config) -> Result<Self> {
         let names_ipv6 = |text: &String| text.starts_with('[') || text.parse::<Ipv6Addr>().is_ok();
         let is_ipv6 =
             settings.ipv6.unwrap_or_else(|| settings.interfaces.iter().chain(settings.udp_peers()).any(names_ipv6));
@@ -48,6 +48,11 @@ impl Udp {
             Ok(())
         };
         describe().map_err(Error::system("inspect a socket"))?;
+        if fence.is_some() {
+            let socket = SockRef::from(&data);
+            let kept = if is_ipv6 { socket.set_multicast_hops_v6(0) } else { socket.set_multicast_ttl_v4(0) };
+            kept.map_err(Error::system("keep multicast on this host"))?;
+        }
 
         let is_offline = interfaces.iter().all(|interface| interface.address.is_loopback());
         let own_host = interfaces.last().map(|interface| interface.with_port(0));
@@ -74,7 +79,7 @@ impl Udp {
         }
         config.discovery_targets.sort_unstable();
         config.discovery_targets.dedup();
-        Ok(Self { data: Arc::new(data), discovery, interfaces, dscp: 0, is_closed: Arc::default() })
+        Ok(Self { data: Arc::new(data), discovery, interfaces, fence, dscp: 0, is_closed: Arc::default() })
     }
 }
 
