@@ -8,7 +8,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 use trunkline_message::{DecodeError, Reader, Writer};
 
-use crate::change::{Applied, IfDuplicate};
+use crate::arrival::IfDuplicate;
+use crate::change::Applied;
 use crate::outbox::Outbox;
 use crate::plan::{Sender, Submission};
 use crate::queue::{Position, QueueId, Trial};

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::{Mutex, MutexGuard};
 use trunkline_message::{Address, AddressKind, Message, Value};
 
-use crate::change::{Arrival, Change};
+use crate::arrival::Arrival;
+use crate::change::Change;
 use crate::pattern::NameTree;
 use crate::queue::{Entry, QueueCell, RETAINED, Role, topic_key};
 use crate::registry::Registry;

@@ -7,6 +7,7 @@
 
 mod advisory;
 mod alarms;
+mod arrival;
 mod bodies;
 mod branch;
 mod broker;

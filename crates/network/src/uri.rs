@@ -46,22 +46,12 @@ pub(crate) fn options(query: &str) -> Result<Vec<(String, String)>, String> {
     let option = |pair: &str| {
         // The text is not quoted: it may be the second half of a password.
         let (name, value) = pair.split_once('=').ok_or("an option has no value; write name=value, and & as %26")?;
-        Ok((name.trim().to_owned(), unescape(value.trim())))
+        Ok((
+            name.trim().to_owned(),
+            percent_encoding::percent_decode_str(value.trim()).decode_utf8_lossy().into_owned(),
+        ))
     };
     query.split('&').filter(|pair| !pair.trim().is_empty()).map(option).collect()
-}
-
-fn unescape(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        let digits = piece.get(..2).filter(|digits| digits.bytes().all(|digit| digit.is_ascii_hexdigit()));
-        match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => bytes.extend([&[byte], &piece.as_bytes()[2..]].concat()),
-            None => bytes.extend([b"%", piece.as_bytes()].concat()),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 pub(crate) fn flag(name: &str, value: &str) -> Result<bool, String> {

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use tokio::sync::Notify;
 use trunkline_broker::{Broker, BrokerError};
-use trunkline_store::{Disk, Journal, JournalOptions, LocalDisk, MemoryDisk, Spill};
+use trunkline_store::{Disk, Journal, JournalOptions, LocalDisk, MemoryDisk};
 
 use crate::housekeeping::Housekeeping;
-use crate::server::broker_settings;
-use crate::{Config, ServerError, clock};
+use crate::server::recover;
+use crate::{Config, ServerError};
 
 /// What a broker with no directory may hold besides its memory limit. Past that it refuses sends, as on a full disk.
 const MEMORY_DISK_BYTES: u64 = 1 << 30;
@@ -83,9 +83,5 @@ fn open(config: &Config, is_in_memory: bool) -> Result<(Arc<Journal>, Arc<Broker
     };
     let journal = Journal::open(disk.clone(), options)?;
     crate::data::check_alone(&journal)?;
-    let broker =
-        Broker::open(journal.clone(), Spill::open(disk)?.with_thread(), broker_settings(config), clock::wall_ms())?;
-    let mut operator = broker.operator(clock::wall_ms());
-    config.destinations.iter().try_for_each(|address| operator.create(address))?;
-    Ok((journal, broker))
+    Ok((journal.clone(), recover(journal, disk, config)?))
 }

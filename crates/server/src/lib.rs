@@ -2,24 +2,18 @@
 //! stability is promised.
 
 mod active;
-mod bridge_queues;
+mod check;
 mod clock;
 mod cluster_api;
 mod config;
 mod connection;
-mod corba;
-mod corba_status;
 pub mod data;
-mod dds_map;
 mod embedded;
 mod error;
-mod hla_domain;
-mod hla_saves;
 mod housekeeping;
 mod http;
 mod listener;
 mod mode;
-mod network;
 mod pacing;
 mod ports;
 mod protocols;

@@ -280,7 +280,7 @@ async fn next_event(mode: &dyn Mode, serving: Option<&Serving>) -> Option<String
     }
 }
 
-fn recover(log: Arc<dyn Log>, disk: Arc<dyn Disk>, config: &Config) -> Result<Arc<Broker>, BrokerError> {
+pub(crate) fn recover(log: Arc<dyn Log>, disk: Arc<dyn Disk>, config: &Config) -> Result<Arc<Broker>, BrokerError> {
     let broker = Broker::open(log, Spill::open(disk)?.with_thread(), broker_settings(config), clock::wall_ms())?;
     let mut operator = broker.operator(clock::wall_ms());
     config.destinations.iter().try_for_each(|address| operator.create(address))?;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use trunkline_message::{Address, Message};
 
 use super::Client;
-use crate::change::{Applied, Arrival};
+use crate::arrival::Arrival;
+use crate::change::Applied;
 use crate::notes::Note;
 use crate::plan::{Planner, report_address};
 use crate::queue::CERTIFIED;

@@ -8,7 +8,7 @@ use trunkline_message::{Address, AddressKind, Message, Properties, Serial, Subje
 
 use super::{Client, Subscribe, Subscription};
 use crate::advisory::{self, Presence};
-use crate::change::Arrival;
+use crate::arrival::Arrival;
 use crate::lease::{Absence, Keys};
 use crate::queue::{Position, QueueCell};
 use crate::{BrokerError, ConsumerId, Lease, Receipt, SubscriptionName, Topic, Will, pattern};

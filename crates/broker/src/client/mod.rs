@@ -17,6 +17,7 @@ mod parking;
 mod sending;
 mod showing;
 mod streaming;
+mod subscribe;
 mod transacting;
 mod vetting;
 
@@ -30,7 +31,7 @@ use trunkline_store::Index;
 
 pub use self::catalogue::{Declared, QueueFacts};
 use self::consuming::Consuming;
-pub use self::consuming::{Outcome, Subscribe, Subscription};
+pub use self::consuming::Outcome;
 pub(crate) use self::identity::Identities;
 pub use self::identity::Identity;
 pub use self::landing::{Forwarded, Landing};
@@ -39,6 +40,7 @@ use self::parking::Parking;
 pub use self::parking::{Sent, Ticket};
 pub use self::sending::Outgoing;
 pub use self::streaming::Upload;
+pub use self::subscribe::{Subscribe, Subscription};
 use crate::advisory::Presence;
 use crate::outbox::{Event, Item, Outbox};
 use crate::plan::Sender;

@@ -7,7 +7,7 @@ use trunkline_access::Role;
 use trunkline_message::{Address, Message};
 
 use super::Client;
-use crate::change::IfDuplicate;
+use crate::arrival::IfDuplicate;
 use crate::plan::Submission;
 use crate::queue::{Interest, QueueId};
 use crate::{BrokerError, SubscriptionName, TransactionId};

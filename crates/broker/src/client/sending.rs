@@ -6,7 +6,8 @@ use trunkline_message::{Address, Message, Properties, Subject};
 
 use super::parking::{Sent, Work};
 use super::{Client, Upload};
-use crate::change::{Applied, IfDuplicate};
+use crate::arrival::IfDuplicate;
+use crate::change::Applied;
 use crate::notes::Note;
 use crate::plan::Submission;
 use crate::{BrokerError, Origin, Producer, TransactionId, advisory};

@@ -13,7 +13,7 @@ use trunkline_store::LogError;
 
 use super::browsing::ENTRIES_PER_PIECE;
 use super::{Filter, Operator, Source};
-use crate::change::IfDuplicate;
+use crate::arrival::IfDuplicate;
 use crate::plan::Submission;
 use crate::queue::{Browse, Entry, Hold, Holder, Position, QueueCell};
 use crate::registry::Routes;

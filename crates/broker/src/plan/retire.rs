@@ -7,7 +7,7 @@ use trunkline_message::{Address, Body, Envelope, Headers, Message, Value};
 
 use super::Planner;
 use super::directives::report_address;
-use crate::change::Arrival;
+use crate::arrival::Arrival;
 use crate::policy::{DeadLetters, Policy};
 use crate::queue::{CERTIFIED, Entry, QueueCell, Role};
 use crate::registry::Leg;

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::directives::RETAIN;
 use super::{Planner, Submission};
-use crate::change::{Arrival, IfDuplicate};
+use crate::arrival::{Arrival, IfDuplicate};
 use crate::queue::{CERTIFIED, Entry, QueueCell, QueueId, REDELIVERY, REPLACED};
 use crate::registry::Route;
 use crate::withdrawal::Withdrawal;

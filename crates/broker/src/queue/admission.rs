@@ -17,7 +17,7 @@ use super::rules::{Bounds, ValueKey};
 use super::{Depth, Locked};
 use crate::BrokerError;
 use crate::advisory::Alert;
-use crate::change::{Arrival, IfDuplicate};
+use crate::arrival::{Arrival, IfDuplicate};
 use crate::limits::KEYS_ALWAYS_ALLOWED;
 use crate::outbox::Outbox;
 use crate::plan::Cause;

@@ -122,7 +122,7 @@ impl Transport {
         };
         let network = self.active.borrow().as_ref().map(|active| active.network.clone());
         if let Some((linked, network)) = linked.zip(network) {
-            Box::pin(crate::network::accept(network, linked, address, certificate)).await;
+            Box::pin(crate::services::network::accept(network, linked, address, certificate)).await;
         }
     }
 

@@ -1,5 +1,13 @@
 //! What runs beside the broker, and only while this node is the active one.
 
+mod bridge_queues;
+mod corba;
+mod corba_status;
+mod dds_map;
+mod hla;
+mod hla_saves;
+pub(crate) mod network;
+
 use std::sync::Arc;
 
 use tokio::task::JoinSet;
@@ -10,10 +18,10 @@ use trunkline_broker::Broker;
 use trunkline_hla::{Host, Saves};
 use trunkline_network::Network;
 
-use crate::bridge_queues::BridgeQueues;
+use self::bridge_queues::BridgeQueues;
 use crate::config::Framing;
 use crate::signposts::Signposts;
-use crate::{Config, Endpoint, ServerError, corba, corba_status, dds_map, hla_domain, hla_saves, network};
+use crate::{Config, Endpoint, ServerError};
 
 /// What a service may start from. The ports are bound, and no client has been accepted yet.
 pub(crate) struct Context<'a> {
@@ -49,7 +57,7 @@ impl Services {
         let bridge_queues = BridgeQueues::start(config, &network, &mut tasks);
         let hla_saves = Saves::open(broker);
         let is_rti = context.endpoints.iter().any(|it| it.listener.framing == Framing::Hla);
-        let hla = is_rti.then(|| hla_domain::start_host(context, &hla_saves, &mut tasks)).transpose()?;
+        let hla = is_rti.then(|| hla::start_host(context, &hla_saves, &mut tasks)).transpose()?;
         let (corba, channels) = corba::start(context, &mut tasks)?.unzip();
         Ok(Self { bridge, hla, hla_saves, corba, channels, network, signposts, bridge_queues, tasks })
     }
@@ -66,7 +74,7 @@ impl Services {
             Box::new(move |routes| dds_map::add_route(routes, joined.clone())),
             network::routes(&self.network),
             self.bridge_queues.routes(),
-            hla_domain::routes(self.hla.as_ref()),
+            hla::routes(self.hla.as_ref()),
             hla_saves::routes(&self.hla_saves),
             corba_status::routes(self.channels.as_ref()),
         ]

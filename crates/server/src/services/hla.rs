@@ -7,7 +7,7 @@ use serde::Serialize;
 use tokio::task::JoinSet;
 use trunkline_access::Role;
 use trunkline_admin::{AddRoutes, Nothing};
-use trunkline_bridge::BridgeError;
+use trunkline_bridge::{BridgeError, Reach};
 use trunkline_hla::{Domain, FederationStatus, Host, Saves};
 
 use crate::services::Context;
@@ -26,7 +26,8 @@ pub(crate) fn start_host(
 ) -> Result<Arc<Host>, BridgeError> {
     let Context { config, access, .. } = context;
     let failure = |source| BridgeError::Join { domain: config.dds.domain.unwrap_or_default(), source };
-    let join = |number| Domain::join(&config.name, || config.dds.without_listening().participant(number));
+    let (reach, settings) = (Reach::of(&config.dds, access), config.dds.without_listening());
+    let join = |number| Domain::join(&config.name, || reach.participant(&settings, number));
     let domain = config.dds.domain.map(join).transpose().map_err(failure)?;
     let (host, task) =
         Host::start(&config.hla, domain.as_ref().map(Domain::node_id), saves.clone(), Arc::clone(access));
