@@ -233,6 +233,16 @@ def test_undeliverable_here_goes_to_another_link(peer, name):
     assert peer.contents(name) == [("a", 1)]
 
 
+def test_what_nms_finds_undeliverable_is_dead_lettered(dial, name):
+    peer = dial().open(desired=symbols("sole-connection-for-container", "DELAYED_DELIVERY", "ANONYMOUS-RELAY"))
+    peer.put(name, name, durable=True)
+    peer.receiver(name, credit=1)
+    peer.settle(peer.get().id, make("modified", failed=True, undeliverable=True))
+    assert peer.contents(name) == []
+    browser = make("source", address="ActiveMQ.DLQ", distribution=symbol("copy"))
+    assert name in [body for body, _ in peer.drain(peer.receiver(source=browser, credit=0), 100_000)]
+
+
 @pytest.mark.parametrize(
     ("default", "left"), [(None, [("a", 0)]), (make("modified", failed=True), [("a", 1)]), (ACCEPTED, [])]
 )

@@ -61,6 +61,19 @@ def test_ack_counts_only_if_committed(connect, client, queue, ack, outcome, left
     assert texts(connect().drain(queue)) == left
 
 
+@pytest.mark.parametrize("version", ["1.0", "1.1"])
+def test_a_message_may_be_acknowledged_twice_in_one_transaction(connect, client, queue):
+    client.send_all(queue, "abc")
+    client.subscribe(queue, ack="client")
+    _, second, _ = client.take(3)
+    transaction = client.begin()
+    client.ack(second, transaction)
+    client.ack(second, transaction)
+    client.commit(transaction)
+    client.disconnect()
+    assert texts(connect().drain(queue)) == ["c"]
+
+
 @either_ack_mode
 def test_after_abort_the_consumer_still_holds_the_message(connect, client, queue, ack):
     client.send(queue, "held")

@@ -23,8 +23,19 @@ const EFFECTIVE: [&str; 14] = [
     "proxyprotocol",
     "transformer",
 ];
+/// These have an effect unless the listener is a tunnel.
+const HABITS: [&str; 7] = [
+    "allowlinkstealing",
+    "maxinactivityduration",
+    "useinactivitymonitor",
+    "defaultheartbeat",
+    "hbgraceperiodmultiplier",
+    "defaultkeepalive",
+    "idletimeout",
+];
 /// Attributes that are options of a listener's URI here.
-const AS_OPTIONS: [&str; 5] = [
+const AS_OPTIONS: [&str; 6] = [
+    "allowLinkStealing",
     "updateClusterClients",
     "rebalanceClusterClients",
     "updateClusterClientsOnRemove",
@@ -49,7 +60,8 @@ pub fn is_secure(uri: &str) -> bool {
 
 fn is_effective(listener: &str, option: &str) -> bool {
     let is_tunnel = listener.starts_with("udp") || listener.starts_with("openwire+http");
-    EFFECTIVE.contains(&option) || (is_tunnel && ["readchecktime", "version"].contains(&option))
+    let own: &[&str] = if is_tunnel { &["readchecktime", "version"] } else { &HABITS };
+    EFFECTIVE.contains(&option) || own.contains(&option)
 }
 
 fn port_of(uri: &str) -> Option<u16> {

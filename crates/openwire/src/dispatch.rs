@@ -3,12 +3,12 @@
 use trunkline_message::{Address, Amendments, FormatId, Message, Properties, Serial, Value};
 
 use crate::cache::fingerprint;
-use crate::primitives::amend_properties;
+use crate::primitives::{amend_properties, with_modified_utf8};
 use crate::stored::{connection_id, load, store};
 use crate::structure::Object;
 use crate::{
-    BrokerId, ConnectionId, ConsumerId, DataStructure, EncodeError, Encoder, LocalTransactionId, MessageDispatch,
-    MessageId, ProducerId, TransactionId, Utf, WireMessage, encode_body, encode_properties,
+    BodyKind, BrokerId, ConnectionId, ConsumerId, DataStructure, EncodeError, Encoder, LocalTransactionId,
+    MessageDispatch, MessageId, ProducerId, TransactionId, Utf, WireMessage, encode_body, encode_properties,
 };
 
 /// How many senders' connection ids an encoder keeps. Past that, a dispatch may allocate one.
@@ -84,7 +84,7 @@ impl Encoder {
         out: &mut Vec<u8>,
     ) -> Result<MessageId, EncodeError> {
         let stored = stored_form(message)?;
-        let marked_properties;
+        let (marked_properties, respelled);
         let redelivery_counter = i32::try_from(delivery.redelivery_counter).unwrap_or(i32::MAX);
         let mut dispatch = MessageDispatch {
             message: Some(load(stored, |bytes| self.connection_ids.get(bytes))?),
@@ -99,6 +99,13 @@ impl Encoder {
                 let mark = Properties(vec![("JMSXGroupFirstForConsumer".to_owned(), Value::Bool(true))]);
                 marked_properties = amend_properties(wire.properties.unwrap_or_default(), &mark)?;
                 wire.properties = Some(&marked_properties);
+            }
+            // What an OpenWire client has written passes as it is, as through ActiveMQ.
+            if self.settings().reads_only_modified_utf8 && !std::ptr::eq(stored, message.bytes()) {
+                let map = wire.content.filter(|_| wire.kind == BodyKind::Map && !wire.compressed);
+                respelled = [wire.properties, map].map(|bytes| with_modified_utf8(bytes?));
+                wire.properties = respelled[0].as_deref().or(wire.properties);
+                wire.content = respelled[1].as_deref().or(wire.content);
             }
         }
         self.frame(dispatch.code(), 0, false, out, |output| dispatch.write_fields(output))?;

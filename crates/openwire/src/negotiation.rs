@@ -74,6 +74,8 @@ pub struct Settings {
     pub size_prefix: bool,
     pub stack_traces: bool,
     pub tcp_no_delay: bool,
+    /// The peer throws on a character of four bytes in properties or a map, where Java would garble one of six.
+    pub reads_only_modified_utf8: bool,
     /// The largest frame in either direction, not counting its size prefix.
     pub frame_bytes_max: usize,
     /// How long a silent peer is taken to be alive; `None` for ever.
@@ -91,6 +93,7 @@ impl Default for Settings {
             size_prefix: true,
             stack_traces: false,
             tcp_no_delay: false,
+            reads_only_modified_utf8: false,
             frame_bytes_max: HANDSHAKE_BYTES_MAX,
             max_inactivity: None,
             inactivity_initial_delay: Duration::ZERO,
@@ -128,6 +131,8 @@ impl WireFormatInfo {
             size_prefix: !(self.size_prefix_disabled && peer.size_prefix_disabled),
             stack_traces: self.stack_traces && peer.stack_traces,
             tcp_no_delay: self.tcp_no_delay && peer.tcp_no_delay,
+            // This is NMS. The clients for Java and C++ state a cache size even when they want no cache.
+            reads_only_modified_utf8: peer.provider_name.is_none() && peer.cache_size == 0,
             frame_bytes_max: frame_bytes_max.min(i32::MAX.into()) as usize,
             max_inactivity: Some(max_inactivity).filter(|limit| !limit.is_zero()),
             inactivity_initial_delay: lowest_duration(

@@ -73,6 +73,13 @@ pub(crate) fn amend_properties(bytes: &[u8], changes: &Properties) -> Result<Vec
     Ok(out)
 }
 
+/// A marshalled map with all its strings in modified UTF-8. `None` if they are so already, or if it cannot be read.
+pub(crate) fn with_modified_utf8(bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut out = Vec::new();
+    bytes.iter().find(|byte| (0xf0..=0xf4).contains(*byte))?;
+    write_map(&decode_properties(bytes).ok()?, false, &mut out).ok().map(|()| out)
+}
+
 pub(crate) struct Values<'a> {
     reader: Reader<'a>,
     field: &'static str,

@@ -33,8 +33,14 @@ impl Active {
     /// Serves a client in this process, until its stream or the tenure ends.
     pub async fn serve(&self, stream: impl AsyncRead + AsyncWrite + Unpin, wire: Wire) {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        let entrance =
-            Entrance { access: self.access.clone(), address, certificate: None, signpost: None, relay: None };
+        let entrance = Entrance {
+            access: self.access.clone(),
+            address,
+            certificate: None,
+            signpost: None,
+            habits: Default::default(),
+            relay: None,
+        };
         tokio::select! {
             _ = connection::serve(stream, entrance, wire, self.broker.clone(), self.limits) => {}
             () = self.ended() => {}

@@ -8,7 +8,7 @@ use trunkline_access::{Access, Credentials, Login, Peer, Refusal};
 
 use crate::artemis::Relay;
 use crate::context::{CLIENT_ID_PATIENCE, Context};
-use crate::{Signpost, Wire};
+use crate::{Habits, Signpost, Wire};
 
 /// Who is at the other end, and who decides whether they come in.
 pub struct Entrance {
@@ -17,6 +17,7 @@ pub struct Entrance {
     /// The subject of the client's verified TLS certificate, as RFC 4514 writes it.
     pub certificate: Option<String>,
     pub signpost: Option<Arc<Signpost>>,
+    pub habits: Habits,
     /// Set by [`Self::waker_for`].
     pub relay: Option<Arc<Relay>>,
 }

@@ -8,6 +8,7 @@ mod amqp;
 mod artemis;
 mod context;
 mod entrance;
+mod habits;
 mod ledger;
 mod liveness;
 mod mqtt;
@@ -23,6 +24,7 @@ use trunkline_message::{Formats, WHOLE_BYTES_MAX};
 pub use artemis::{Detached, Succession};
 pub use context::CloseReason;
 pub use entrance::Entrance;
+pub use habits::Habits;
 pub use openwire::{Caller, Handover, Signpost};
 pub use session::{Now, Session};
 

@@ -280,6 +280,14 @@ def test_a_jdbc_store_on_postgresql_becomes_the_store(xml, kind, properties, sto
     assert "s3cret" not in json.dumps(report)
 
 
+def test_a_connectors_habits_are_kept(xml):
+    uri = "tcp://0.0.0.0:61616?wireFormat.maxInactivityDuration=0"
+    connector = f'<transportConnector name="a" uri="{uri}" allowLinkStealing="true"/>'
+    config, report = imported(xml(f"<broker><transportConnectors>{connector}</transportConnectors></broker>"))
+    assert config["listeners"][0] == f"{uri}&allowLinkStealing=true"
+    assert [it["status"] for path, it in report.items() if "transportConnector[" in path] == ["honoured"]
+
+
 def test_connectors_over_http_and_udp_become_their_listeners(xml):
     uris = ["http://0.0.0.0:8080?transport.readCheckTime=5000", "https://0.0.0.0:8443", "udp://0.0.0.0:61616"]
     connectors = "".join(f'<transportConnector name="{uri[:5]}" uri="{uri}"/>' for uri in uris)

@@ -35,7 +35,7 @@ def message_id(name, number):
 class Peer:
     def __init__(self, broker):
         self._socket = socket.create_connection((broker.host, OPENWIRE_PORT), PATIENCE_SECONDS)
-        self._input, self._dispatches = self._socket.makefile("rb"), 0
+        self._input, self.dispatches = self._socket.makefile("rb"), []
         self._send(b"\1ActiveMQ" + struct.pack(">i", 12) + blob(bytes(4)))
 
     def _send(self, frame):
@@ -44,7 +44,8 @@ class Peer:
     def _next_kind(self):
         if not (frame := self._input.read(int.from_bytes(self._input.read(4)))):
             raise ConnectionResetError
-        self._dispatches += frame[0] == DISPATCH
+        if frame[0] == DISPATCH:
+            self.dispatches.append(frame)
         return frame[0]
 
     def succeeds(self, kind, *fields, number=1):
@@ -66,7 +67,7 @@ class Peer:
             assert self.succeeds(24, *header, persistent, blob(body.encode()), bytes(38))
 
     def await_dispatches(self, count):
-        while self._dispatches < count:
+        while len(self.dispatches) < count:
             self._next_kind()
 
     def close(self):

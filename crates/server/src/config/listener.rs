@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use trunkline_sessions::Wire;
+use trunkline_sessions::{Habits, Wire};
 
 use super::document::suggest;
 use super::listener_options;
@@ -41,6 +41,7 @@ pub struct Listener {
     /// These two replace the server's limits.
     pub(crate) connections_max: Option<usize>,
     pub(crate) message_bytes_max: Option<usize>,
+    pub(crate) habits: Habits,
     pub(crate) publicity: Publicity,
     /// Whether sessions of Core may outlive their socket.
     pub(crate) reattaches: bool,
@@ -84,6 +85,7 @@ impl Listener {
             expects_proxy_header: false,
             connections_max: None,
             message_bytes_max: None,
+            habits: Habits::default(),
             publicity: Publicity::default(),
             reattaches: true,
             // `http` means OpenWire to ActiveMQ's users, but not on the port where they have its console.

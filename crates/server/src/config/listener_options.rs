@@ -7,13 +7,13 @@ use trunkline_tunnel::{Exceptions, Options};
 
 use super::document::suggest;
 use super::listener::{Framing, Listener, Publicity};
-use super::{MESSAGE_BYTES_MAX, units};
+use super::{MESSAGE_BYTES_MAX, listener_habits, units};
 use crate::transport::tls::{ClientAuth, TlsOptions};
 
 /// ActiveMQ sends an option to one of its layers by these. Each name below has one meaning, so they are optional.
 const PREFIXES: [&str; 4] = ["transport.", "wireformat.", "socket.", "websocket."];
 
-type Setter = fn(&mut Listener, &str) -> Result<(), String>;
+pub(super) type Setter = fn(&mut Listener, &str) -> Result<(), String>;
 
 const HONOURED: &[(&str, Setter)] = &[
     ("maximumConnections", |listener, value| {
@@ -103,7 +103,8 @@ const FOR_TUNNELS: &[(&str, Setter)] = &[
     }),
 ];
 
-/// These tune threads, buffers, timers and encodings. Ignoring them lets nobody in and loses no message.
+/// Unless it is honoured above, each of these tunes threads, buffers, timers or encodings. Ignoring it lets nobody in
+/// and loses no message.
 const IGNORED: &str = "activeMQSubscriptionPrefetch allowLinkStealing backlog cacheEnabled cacheSize closeAsync \
     connectAttemptTimeout connectionTimeout daemon defaultHeartBeat defaultKeepAlive diffServ dynamicManagement \
     hbGracePeriodMultiplier host idleTimeout includePlatformDetails initialDelayTime ioBufferSize jmxPort keepAlive \
@@ -125,7 +126,8 @@ pub(super) fn apply(query: &str, listener: &mut Listener) -> Result<(), String> 
         if value.contains('=') && name != "discoveryuri" {
             return Err(format!("{option:?} is more than one option; put & between options"));
         }
-        let mut honoured = HONOURED.iter().chain(if listener.takes_tunnels { FOR_TUNNELS } else { &[] });
+        let own = if listener.takes_tunnels { FOR_TUNNELS } else { listener_habits::OPTIONS };
+        let mut honoured = HONOURED.iter().chain(own);
         if let Some((name, set)) = honoured.find(|(known, _)| known.eq_ignore_ascii_case(&name)) {
             if seen.iter().any(|(earlier, its_value)| earlier == name && *its_value != value) {
                 return Err(format!("the option {name} is given two values; remove one"));
@@ -158,7 +160,7 @@ fn suggest_option(name: &str) -> String {
     }
 }
 
-fn flag(value: &str) -> Result<bool, String> {
+pub(super) fn flag(value: &str) -> Result<bool, String> {
     value.to_lowercase().parse().map_err(|_| format!("{value:?} is not valid; write true or false"))
 }
 

@@ -9,6 +9,7 @@ mod document;
 mod hla;
 mod http;
 mod listener;
+mod listener_habits;
 mod listener_options;
 mod network;
 mod policy;

@@ -82,7 +82,8 @@ impl Transport {
     }
 
     pub fn entrance(&self, address: SocketAddr) -> Entrance {
-        Entrance { access: self.access.clone(), address, certificate: None, signpost: None, relay: None }
+        let habits = self.listener.habits;
+        Entrance { access: self.access.clone(), address, certificate: None, signpost: None, habits, relay: None }
     }
 
     /// Gives nothing if the peer is refused.

@@ -17,8 +17,9 @@ pub(super) struct Connection {
     /// The largest frame to send.
     pub frame_bytes_max: usize,
     pub channel_max: u16,
-    /// Qpid JMS means something else than the standard by two outcomes; see `outcomes`.
+    /// These clients mean something else than the standard by an outcome each; see `outcomes`.
     pub is_qpid_jms: bool,
+    pub has_redelivery_policy: bool,
     /// The channel and the peer's handle of each consumer's link.
     pub consumers: FxHashMap<ConsumerId, (u16, u32)>,
     pub transactions: Transactions,
@@ -57,6 +58,7 @@ impl Connection {
             frame_bytes_max: FRAME_BYTES_MIN as usize,
             channel_max: u16::MAX,
             is_qpid_jms: false,
+            has_redelivery_policy: false,
             consumers: FxHashMap::default(),
             transactions: Transactions::default(),
             parked: FxHashMap::default(),

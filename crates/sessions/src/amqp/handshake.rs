@@ -12,13 +12,15 @@ use super::{Amqp, FRAME_BYTES_MAX, Refusal};
 use crate::context::{Context, Phase};
 use crate::{CloseReason, Entrance};
 
-/// What the broker asks of its peer. As the standard advises, it waits twice as long before it gives up.
-const IDLE_TIME_OUT: Duration = Duration::from_secs(30);
+/// The silence after which the broker gives up. As the standard advises, it asks for a frame twice as often.
+const IDLE_TIME_OUT_MS: u32 = 60_000;
 
 const SOLE_CONNECTION: &str = "sole-connection-for-container";
 pub(super) const DELAYED_DELIVERY: &str = "DELAYED_DELIVERY";
 pub(super) const SHARED_SUBSCRIPTIONS: &str = "SHARED-SUBS";
-const CAPABILITIES: [&str; 4] = [SOLE_CONNECTION, "ANONYMOUS-RELAY", DELAYED_DELIVERY, SHARED_SUBSCRIPTIONS];
+const ANONYMOUS_RELAY: &str = "ANONYMOUS-RELAY";
+const CAPABILITIES: [&str; 4] = [SOLE_CONNECTION, ANONYMOUS_RELAY, DELAYED_DELIVERY, SHARED_SUBSCRIPTIONS];
+const JMS_CAPABILITIES: [&str; 3] = [SOLE_CONNECTION, ANONYMOUS_RELAY, DELAYED_DELIVERY];
 /// The value of `sole-connection-enforcement-policy` that closes the older connection.
 const CLOSE_EXISTING: u64 = 1;
 
@@ -146,9 +148,13 @@ impl Amqp {
                 connection.frame_bytes_max = frame_bytes_max.min(FRAME_BYTES_MAX) as usize;
                 connection.channel_max = open.channel_max.unwrap_or(u16::MAX);
                 connection.is_qpid_jms = open.properties.and_then(|map| map.get("product")?.text()) == Some("QpidJMS");
+                // NMS names no product. Like Qpid JMS, which it follows, it desires what JMS needs.
+                connection.has_redelivery_policy = connection.is_qpid_jms
+                    || JMS_CAPABILITIES.iter().all(|capability| open.desired_capabilities.contains(capability));
                 let peers_time_out =
                     open.idle_time_out_ms.filter(|ms| *ms > 0).map(|ms| Duration::from_millis(ms.into()));
-                context.liveness.agree(Some(2 * IDLE_TIME_OUT), peers_time_out.map(|time_out| time_out / 2));
+                let own_time_out = idle_time_out_ms(context).map(|ms| Duration::from_millis(ms.into()));
+                context.liveness.agree(own_time_out, peers_time_out.map(|time_out| time_out / 2));
                 (self.stage, context.phase) = (Stage::Opened, Phase::Open);
                 self.send_open(MapBuilder::default(), context);
             }
@@ -178,7 +184,7 @@ impl Amqp {
             container_id: &context.client.broker_id(),
             max_frame_size: Some(FRAME_BYTES_MAX),
             channel_max: Some(self.connection.channel_max),
-            idle_time_out_ms: Some(IDLE_TIME_OUT.as_millis() as u32),
+            idle_time_out_ms: idle_time_out_ms(context).map(|ms| ms.div_ceil(2)),
             offered_capabilities: Symbols::Listed(&CAPABILITIES),
             properties: properties.encoded(),
             ..Open::default()
@@ -187,11 +193,16 @@ impl Amqp {
     }
 }
 
+fn idle_time_out_ms(context: &Context) -> Option<u32> {
+    Some(context.entrance.habits.idle_time_out_ms.unwrap_or(IDLE_TIME_OUT_MS)).filter(|ms| *ms > 0)
+}
+
 /// A container may have many connections, unless one of them asks to be the only one.
 fn identify(open: &Open<'_>, user: Option<&str>, context: &mut Context) -> Poll<Result<(), BrokerError>> {
     let is_sole = open.desired_capabilities.contains(SOLE_CONNECTION);
     let policy = open.properties.and_then(|map| map.get("sole-connection-enforcement-policy")?.unsigned());
-    let takes_over = is_sole && policy == Some(CLOSE_EXISTING);
+    let takes_over =
+        is_sole && policy.map_or(context.entrance.habits.steals_links == Some(true), |it| it == CLOSE_EXISTING);
     let identity = Identity { client_id: open.container_id, user, connection_id: None, takes_over };
     if is_sole { context.client.identify(&identity) } else { context.client.identify_shared(&identity) }
 }

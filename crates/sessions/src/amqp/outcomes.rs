@@ -27,15 +27,15 @@ impl Verdict {
     pub const FAILED: Self = Self::Settle(Outcome::Released { seen: true });
 
     #[inline]
-    pub fn apply(&self, delivery: &Unsettled, is_qpid_jms: bool, client: &mut Client) {
+    pub fn apply(&self, delivery: &Unsettled, has_redelivery_policy: bool, client: &mut Client) {
         let receipts = &[delivery.receipt];
         match self {
             Self::Settle(outcome) => client.settle(receipts, outcome),
             Self::Elsewhere { .. } if (1..=client.now_ms()).contains(&delivery.expires_ms) => {
                 client.settle(receipts, &Outcome::Expired);
             }
-            // This is how Qpid JMS gives up on a message under its redelivery policy, and ActiveMQ dead-letters it.
-            Self::Elsewhere { .. } if is_qpid_jms => {
+            // This is how Qpid JMS and NMS give up on a message, and ActiveMQ dead-letters it.
+            Self::Elsewhere { .. } if has_redelivery_policy => {
                 client.settle(receipts, &Outcome::Rejected("the client found the message undeliverable".into()));
             }
             Self::Elsewhere { seen } => client.decline(delivery.consumer, delivery.receipt, *seen),
@@ -107,7 +107,7 @@ impl Session {
                 _ => None,
             };
             if let Some(verdict) = verdict.as_ref().or_else(default) {
-                verdict.apply(delivery, connection.is_qpid_jms, client);
+                verdict.apply(delivery, connection.has_redelivery_policy, client);
             }
             false
         });

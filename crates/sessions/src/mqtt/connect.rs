@@ -44,11 +44,13 @@ impl Mqtt {
         let client_id = client_id(connect, client)?;
         // Before the take-over, so that a CONNECT that is refused harms nobody.
         let will = connect.will.map(|will| read_will(&will, context.limits.message_bytes_max, client)).transpose()?;
-        let identity =
-            Identity { client_id: &client_id, user: connect.user_name, connection_id: None, takes_over: true };
-        if client.identify(&identity).map_err(refusal)?.is_pending() {
+        let habits = context.entrance.habits;
+        let takes_over = habits.steals_links != Some(false);
+        let identity = Identity { client_id: &client_id, user: connect.user_name, connection_id: None, takes_over };
+        if context.identify(&identity).map_err(refusal)?.is_pending() {
             return Ok(Poll::Pending);
         }
+        let client = &mut context.client;
         let expiry_s = match connect.version {
             Version::V5 => properties.number(PropertyId::SessionExpiry).unwrap_or(0),
             _ if connect.clean_start => 0,
@@ -73,14 +75,18 @@ impl Mqtt {
         if connect.client_id.is_empty() {
             granted.text(PropertyId::AssignedClientId, &client_id);
         }
+        let keep_alive_s = if connect.keep_alive_s > 0 { connect.keep_alive_s } else { habits.default_keep_alive_s };
+        if keep_alive_s != connect.keep_alive_s {
+            granted.number(PropertyId::ServerKeepAlive, keep_alive_s.into());
+        }
         context.events_after = client.barrier().map_err(refusal)?;
         context.replies.push(context.events_after, |out| {
             let properties = granted.view();
             Packet::ConnAck { session_present, reason: Reason::SUCCESS, properties }.encode(connect.version, out);
             to_release.into_iter().for_each(|id| self.write_release(id, Reason::SUCCESS, out));
         });
-        let patience = Duration::from_millis(u64::from(connect.keep_alive_s) * 1500);
-        context.liveness.agree((connect.keep_alive_s > 0).then_some(patience), None);
+        let patience = Duration::from_millis(u64::from(keep_alive_s) * 1500);
+        context.liveness.agree((keep_alive_s > 0).then_some(patience), None);
         context.phase = Phase::Open;
         Ok(Poll::Ready(()))
     }

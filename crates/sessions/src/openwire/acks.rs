@@ -3,12 +3,15 @@
 use std::ops::Range;
 
 use trunkline_broker::Outcome;
-use trunkline_openwire::{AckType, MessageAck};
+use trunkline_openwire::{AckType, MessageAck, TransactionId};
 
 use super::consumers::Consumer;
 use super::{Exception, OpenWire};
 use crate::CloseReason;
 use crate::context::Context;
+
+/// The most acknowledgements of a transaction that outlasts their replay. With more, it is rolled back.
+const REPLAYED_MAX: usize = 1024;
 
 impl OpenWire {
     pub(super) fn acknowledge(&mut self, ack: &MessageAck, context: &mut Context) -> Result<(), Exception> {
@@ -25,7 +28,9 @@ impl OpenWire {
         let Some((range, consumer)) = found.filter(|(range, _)| !must_be_whole || range.len() >= count) else {
             // It is left over from before a failover. Its messages will come again, so work that a transaction
             // based on them must not count.
-            transaction.inspect(|id| client.doom(*id, &"it acknowledges messages that this connection was not sent"));
+            if let Some(id) = transaction.filter(|_| !self.awaits_repeat(ack)) {
+                client.doom(id, &"it acknowledges messages that this connection was not sent");
+            }
             // The Java client may keep such a message, and take it again after each rollback. Only another
             // reconnection makes it let go.
             if self.replays.is_reconnection
@@ -60,9 +65,31 @@ impl OpenWire {
         let (id, mut receipts) = (ledger.consumer, Vec::with_capacity(range.len()));
         ledger.take(range, client, |delivery, _| {
             receipts.push(delivery.receipt);
+            if !transaction.replayed.is_empty() {
+                transaction.replayed.remove(&delivery.key);
+            }
             transaction.acknowledged.push((id, delivery));
         });
         Ok(client.claim(transaction.id, &receipts)?)
+    }
+
+    /// Whether an acknowledgement that matches no delivery may be NMS's replay. The commit then needs its repeat.
+    fn awaits_repeat(&mut self, ack: &MessageAck) -> bool {
+        let may_be_replayed = self.replays.is_reconnection && self.consumers.numbers_messages;
+        let (true, AckType::Individual, Some(id @ TransactionId::Local(_)), Some(message_id)) =
+            (may_be_replayed, ack.ack_type, &ack.transaction_id, &ack.last_message_id)
+        else {
+            return false;
+        };
+        let open = self.transactions.get_mut(id);
+        let Some(open) = open.filter(|open| open.replayed.len() + open.acknowledged.len() < REPLAYED_MAX) else {
+            return false;
+        };
+        // The delivery may have overtaken the replay, which has then counted.
+        if !open.acknowledged.iter().any(|(_, delivery)| delivery.key == *message_id) {
+            open.replayed.insert(message_id.clone());
+        }
+        true
     }
 }
 
@@ -84,6 +111,11 @@ fn find(consumer: &Consumer, ack: &MessageAck) -> Option<Range<usize>> {
     let first = match (&ack.first_message_id, ack.ack_type) {
         (_, AckType::Individual | AckType::Unmatched) => {
             return keys.position(|key| key == last_id).map(|at| at..at + 1);
+        }
+        // NMS names no first message when one expires, though its application may hold earlier ones.
+        (None, AckType::Expired | AckType::Poison) if ack.message_count > 0 => {
+            let end = keys.position(|key| key == last_id)? + 1;
+            return Some(end.saturating_sub(ack.message_count.cast_unsigned() as usize)..end);
         }
         (None, _) => return keys.position(|key| key == last_id).map(|last| 0..last + 1),
         (Some(first_id), _) => keys.position(|key| key == first_id)?,

@@ -1,11 +1,12 @@
 //! Consumers: opening and closing them, dispatch, and pulls.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use trunkline_broker::{Client, ConsumerId, Delivery, Subscribe, Subscription, SubscriptionName, TransactionId};
-use trunkline_message::Address;
+use trunkline_message::{Address, Envelope, Serial};
 use trunkline_openwire::{
     self as wire, ConsumerControl, ConsumerInfo, Frame, Identity, MessageDispatch, MessageId, MessagePull, MovedTo,
     Sharing,
@@ -40,6 +41,17 @@ pub(super) struct Consumers {
     /// Numbers dispatches, as `brokerSequenceId`. Numbering them rather than sends keeps "the last one delivered"
     /// meaningful under priorities and redelivery.
     last_sequence: u64,
+    /// The clients for .NET and C++ take `brokerSequenceId` for a part of a message's id. Under another number, NMS
+    /// would reject as a duplicate what it is sent again after a failover.
+    pub numbers_messages: bool,
+}
+
+/// The same on every delivery and every node, rising with the time of arrival, and all but unique.
+fn message_number(envelope: &Envelope) -> i64 {
+    const LOW_BITS: u32 = 20;
+    let Serial { source, sequence } = envelope.serial;
+    let within_ms = FxBuildHasher.hash_one(source).wrapping_add(sequence) % (1 << LOW_BITS);
+    ((envelope.received_ms << LOW_BITS) | within_ms).cast_signed() & i64::MAX
 }
 
 pub(super) fn subscription_name(name: String, client: &Client) -> SubscriptionName {
@@ -58,7 +70,13 @@ impl Consumers {
     pub fn new(now_ms: u64) -> Self {
         // Above any number that the client remembers from before a failover.
         let last_sequence = now_ms * 4096;
-        Self { by_core_id: FxHashMap::default(), core_ids: HashMap::new(), recent: None, last_sequence }
+        Self {
+            by_core_id: FxHashMap::default(),
+            core_ids: HashMap::new(),
+            recent: None,
+            last_sequence,
+            numbers_messages: false,
+        }
     }
 
     pub fn get_mut(&mut self, id: &wire::ConsumerId) -> Option<&mut Consumer> {
@@ -140,7 +158,13 @@ impl Consumers {
             _ => return,
         };
         let closing: Vec<_> = closing.iter().filter_map(|id| self.by_core_id.remove(id)).collect();
-        let last_sequence = u64::try_from(last_delivered).unwrap_or(0);
+        let last_sequence = if self.numbers_messages {
+            let held = closing.iter().flat_map(|consumer| &consumer.ledger.deliveries);
+            let named = held.filter(|delivery| delivery.key.broker_sequence == last_delivered);
+            named.map(|delivery| delivery.sequence).max().unwrap_or(0)
+        } else {
+            u64::try_from(last_delivered).unwrap_or(0)
+        };
         // Once the last delivery is settled, it says nothing of what other consumers have merely prefetched.
         // Counting those at each clean stop of an application would in the end make them poison.
         let is_unsettled = |consumer: &Consumer| {
@@ -178,7 +202,10 @@ impl OpenWire {
             let facts = wire::Delivery {
                 original_destination,
                 redelivery_counter: delivery.redeliveries,
-                broker_sequence: self.consumers.last_sequence.cast_signed(),
+                broker_sequence: match self.consumers.numbers_messages {
+                    true => message_number(&delivery.message.envelope),
+                    false => self.consumers.last_sequence.cast_signed(),
+                },
                 group_first_for_consumer: delivery.first_in_group,
                 broker_in_ms: delivery.message.envelope.received_ms,
                 broker_out_ms: client.now_ms(),

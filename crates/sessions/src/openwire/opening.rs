@@ -9,6 +9,9 @@ use super::{Exception, HEADER_BYTES_MAX, OpenWire};
 use crate::CloseReason;
 use crate::context::{Context, Phase};
 
+/// NMS names no provider, nor do older releases of CMS.
+const CMS_PROVIDER: &str = "activemq-cpp";
+
 impl OpenWire {
     pub(super) fn negotiate(&mut self, command: &Command<'_>, context: &mut Context) -> Result<(), String> {
         let Command::WireFormatInfo(theirs) = command else {
@@ -20,10 +23,10 @@ impl OpenWire {
         }
         let settings = offer(context).negotiate(theirs).map_err(|error| error.to_string())?;
         (self.decoder, self.encoder) = (Decoder::new(settings), Encoder::new(settings));
+        self.consumers.numbers_messages = theirs.provider_name.as_deref().is_none_or(|name| name == CMS_PROVIDER);
         // A Java client looks at its own silence every third of the period, and may just have missed one look.
-        context
-            .liveness
-            .agree(settings.max_inactivity.map(|period| period + period / 2), settings.keep_alive_interval());
+        let watched = settings.max_inactivity.filter(|_| !context.entrance.habits.ignores_inactivity);
+        context.liveness.agree(watched.map(|period| period + period / 2), settings.keep_alive_interval());
         context.phase = Phase::Open;
         let signpost = context.entrance.signpost.as_deref();
         let id = signpost.map_or_else(|| context.client.broker_id(), |signpost| signpost.broker_id.clone());
@@ -57,7 +60,9 @@ impl OpenWire {
 
 pub(super) fn offer(context: &Context) -> WireFormatInfo {
     let max_frame_bytes = (context.limits.message_bytes_max + 2 * HEADER_BYTES_MAX) as i64;
-    WireFormatInfo { max_frame_bytes, ..WireFormatInfo::default() }
+    let usual = WireFormatInfo::default();
+    let max_inactivity_ms = context.entrance.habits.max_inactivity_ms.map_or(usual.max_inactivity_ms, i64::from);
+    WireFormatInfo { max_frame_bytes, max_inactivity_ms, ..usual }
 }
 
 fn open_connection(info: &ConnectionInfo, context: &mut Context) -> Result<(), Exception> {
@@ -76,8 +81,9 @@ fn open_connection(info: &ConnectionInfo, context: &mut Context) -> Result<(), E
     }
     let connection_id = &*info.connection_id.value;
     let client_id = info.client_id.as_deref().unwrap_or(connection_id);
+    let takes_over = context.entrance.habits.steals_links == Some(true);
     let identity =
-        Identity { client_id, user: info.user_name.as_deref(), connection_id: Some(connection_id), takes_over: false };
+        Identity { client_id, user: info.user_name.as_deref(), connection_id: Some(connection_id), takes_over };
     let identified = context.identify(&identity);
     if let (std::task::Poll::Ready(Err(error)), true) = (&identified, info.failover_reconnect) {
         // A reconnecting client does not wait for an answer. Only a closed socket makes it try again.

@@ -1,5 +1,7 @@
 //! Transactions, local and XA, and the acknowledgements that wait in them.
 
+use std::collections::HashSet;
+
 use trunkline_broker::{BrokerError, Client, ConsumerId, Fate, Sent, TransactionId, Xid};
 use trunkline_openwire::{
     self as wire, DataStructure, Identity, MessageId, TransactionInfo, TransactionOperation, XaTransactionId,
@@ -16,6 +18,9 @@ pub(super) struct Transaction {
     pub id: TransactionId,
     /// After a rollback the client replays these from its own buffer, and acknowledges them again.
     pub acknowledged: Vec<(ConsumerId, Unsettled<MessageId>)>,
+    /// NMS replays its individual acknowledgements after a failover, and repeats each when its message comes again.
+    /// These are still to be repeated.
+    pub replayed: HashSet<MessageId>,
 }
 
 impl OpenWire {
@@ -101,6 +106,9 @@ impl OpenWire {
             TransactionOperation::CommitOnePhase => {
                 let unknown = || BrokerError::RolledBack(BrokerError::NoSuchTransaction.to_string());
                 let transaction = self.transactions.remove(id).ok_or_else(unknown)?;
+                if !transaction.replayed.is_empty() {
+                    client.doom(transaction.id, &"a failover has taken messages from it that did not come again");
+                }
                 match client.commit(transaction.id) {
                     Ok(Sent::Done) => {}
                     Ok(Sent::Parked(ticket)) => return Ok(Answer::Later(ticket, Parked::Commit(transaction))),
@@ -156,7 +164,8 @@ impl OpenWire {
             wire::TransactionId::Local(_) => (client.begin()?, true),
             wire::TransactionId::Xa(branch) => client.begin_branch(&xid(branch)).inspect(|_| self.branch_count += 1)?,
         };
-        self.transactions.insert(id.clone(), Transaction { id: opened, acknowledged: Vec::new() });
+        self.transactions
+            .insert(id.clone(), Transaction { id: opened, acknowledged: Vec::new(), replayed: HashSet::new() });
         Ok((opened, is_new))
     }
 }

@@ -18,7 +18,8 @@ impl Stomp {
                 offered.unwrap_or_default()
             ))
         })?;
-        let (sends_every_ms, wants_every_ms) = heart_beat(frame)?;
+        let habits = context.entrance.habits;
+        let (sends_every_ms, wants_every_ms) = heart_beat(frame, habits.default_heart_beat_ms)?;
         let client_id = frame.header("client-id").or_else(|| frame.header("activemq.clientId"));
         let client_id = client_id.filter(|id| !id.is_empty());
         let client_id = client_id.map_or_else(|| context.client.connection_id().to_owned(), Into::into);
@@ -28,8 +29,8 @@ impl Stomp {
         if context.log_in(login.as_deref(), passcode)?.is_pending() {
             return Ok(Poll::Pending);
         }
-        let identity =
-            Identity { client_id: &client_id, user: login.as_deref(), connection_id: None, takes_over: false };
+        let takes_over = habits.steals_links == Some(true);
+        let identity = Identity { client_id: &client_id, user: login.as_deref(), connection_id: None, takes_over };
         if context.identify(&identity)?.is_pending() {
             return Ok(Poll::Pending);
         }
@@ -38,7 +39,8 @@ impl Stomp {
         self.decoder.set_limits(frame_limits(context.limits.message_bytes_max));
         // Both directions get a margin of two, as the specification advises for timing errors.
         let interval = |every_ms: u64| (every_ms > 0).then(|| Duration::from_millis(every_ms));
-        context.liveness.agree(interval(sends_every_ms.saturating_mul(2)), interval(wants_every_ms.div_ceil(2)));
+        let silence_max_ms = (sends_every_ms as f64 * f64::from(habits.heart_beat_grace.max(2.0))) as u64;
+        context.liveness.agree(interval(silence_max_ms), interval(wants_every_ms.div_ceil(2)));
         context.phase = Phase::Open;
         let request_id = frame.header("request-id").or_else(|| frame.receipt());
         context.reply(|out| {
@@ -55,8 +57,8 @@ impl Stomp {
     }
 }
 
-fn heart_beat(frame: &Frame<'_>) -> Result<(u64, u64), Refusal> {
-    let Some(text) = frame.header("heart-beat") else { return Ok((0, 0)) };
+fn heart_beat(frame: &Frame<'_>, otherwise: (u32, u32)) -> Result<(u64, u64), Refusal> {
+    let Some(text) = frame.header("heart-beat") else { return Ok((otherwise.0.into(), otherwise.1.into())) };
     let parsed =
         text.split_once(',').and_then(|(sends, wants)| Some((sends.trim().parse().ok()?, wants.trim().parse().ok()?)));
     parsed.ok_or_else(|| {

@@ -198,7 +198,14 @@ impl Stomp {
             return Err(Refusal::new("NACK received but connection is in v1.0 mode."));
         }
         self.transaction_of(frame)?;
-        let (consumer, at) = self.subscriptions.find(frame, self.version)?;
+        let (consumer, at) = match self.subscriptions.find(frame, self.version) {
+            Ok(found) => found,
+            // CMS acknowledges a message when it hands it over, and again before it commits.
+            Err(_) if !is_nack && self.transaction_of(frame)?.is_some_and(|open| open.has_acknowledged(frame)) => {
+                return Ok(());
+            }
+            Err(refusal) => return Err(refusal),
+        };
         let Some(subscription) = self.subscriptions.by_consumer.get_mut(&consumer) else { return Ok(()) };
         // As in ActiveMQ, a NACK is for one message in every mode.
         let first = if subscription.mode == AckMode::Cumulative && !is_nack { 0 } else { at };

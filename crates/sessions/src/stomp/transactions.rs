@@ -15,6 +15,14 @@ pub(super) struct Transaction {
     pub rejected: Vec<(ConsumerId, Unsettled<AckKey>)>,
 }
 
+impl Transaction {
+    /// Only 1.0 and 1.1 name a message so.
+    pub fn has_acknowledged(&self, frame: &Frame<'_>) -> bool {
+        let Some(id) = frame.header("message-id") else { return false };
+        self.acknowledged.iter().rev().any(|(_, delivery)| delivery.key.as_deref() == Some(&id))
+    }
+}
+
 impl Stomp {
     pub(super) fn transaction_of(&mut self, frame: &Frame<'_>) -> Result<Option<&mut Transaction>, Refusal> {
         let Some(name) = frame.transaction() else { return Ok(None) };
