@@ -15,7 +15,7 @@ from mcap.writer import CompressionType, Writer
 
 from support.dds import IDL, reading
 from support.dds_values import VALUES
-from support.ros import Node
+from support.ros import SHARE, Node
 
 RULE = "=" * 80
 
@@ -171,6 +171,26 @@ def test_a_ros_bag_reaches_a_node(dds, domain, cleanup, path, compression):
     assert node.wait_for("heard", 1) == ["hello"]
     replay.output()
     assert '"/odd" is left out: pkg/msg/Lacking:1:1: the bag lacks the definition of other/msg/Thing' in replay.errors()
+
+
+@pytest.mark.parametrize("middleware", ["cyclone", "fastdds"])
+def test_a_ros_topic_is_recorded_as_a_bag(dds, domain, cleanup, monkeypatch, path, middleware):
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(SHARE.parent))
+    with contextlib.closing(Node(middleware, domain)) as talker:
+        talker.command("advertise", "/chatter", qos="latched")
+        record = dds("record", path, "rt/*", "--count", 1)
+        talker.publish("/chatter", "hello")
+        record.output()
+    with path.open("rb") as file:
+        assert make_reader(file).get_header().profile == "ros2"
+    ((schema, channel, message),) = messages(path)
+    assert (schema.name, schema.encoding, schema.data) == ("std_msgs/msg/String", "ros2msg", b"string data\n")
+    assert (channel.topic, message.data[4:14]) == ("/chatter", cdr_string("hello")[4:])
+    assert "  reliability: 1\n  durability: 1\n" in channel.metadata["offered_qos_profiles"]
+    listener = cleanup.enter_context(contextlib.closing(Node(middleware, domain)))
+    listener.command("subscribe", "/chatter", qos="latched")
+    dds("replay", path, "--readers", 1).output()
+    assert listener.wait_for("heard", 1) == ["hello"]
 
 
 @pytest.mark.parametrize(

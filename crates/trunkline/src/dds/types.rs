@@ -1,10 +1,11 @@
-//! Where a topic's type comes from: the user's IDL file, or else the network.
+//! Where a topic's type comes from: the user's IDL file, or else the network, or else a ROS 2 installation.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use trunkline_dds::qos::{Target, TopicQos};
 use trunkline_dds::{Dynamic, EndpointData, Topic};
+use trunkline_idl::ros::Share;
 use trunkline_idl::{IdlFile, Loader, to_idl};
 use trunkline_types::DynamicType;
 
@@ -150,6 +151,15 @@ fn fetch(domain: &Domain, endpoint: &EndpointData) -> trunkline_dds::Result<Dyna
             .iter()
             .filter(|other| other.type_name == endpoint.type_name)
             .find_map(|other| ask(other).ok())
+            .or_else(|| installed(&endpoint.type_name))
             .ok_or(error)
     })
+}
+
+/// Most releases of ROS 2 offer no types. A sourced `setup.bash` names where their files are.
+fn installed(type_name: &str) -> Option<DynamicType> {
+    let prefixes = std::env::var_os("AMENT_PREFIX_PATH").filter(|_| type_name.contains("::dds_::"))?;
+    let directories =
+        std::env::split_paths(&prefixes).filter(|prefix| prefix.is_absolute()).map(|one| one.join("share"));
+    Share::new(directories.collect()).find(type_name).ok()
 }

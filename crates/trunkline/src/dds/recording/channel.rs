@@ -82,16 +82,14 @@ impl Stored {
             return Err(format!("its messages are {:?}, and DDS carries CDR", self.message_encoding));
         }
         let text = String::from_utf8_lossy(&self.schema);
-        if self.is_from_ros() {
-            let ty = trunkline_idl::ros::from_bag(&self.schema_name, &text).map_err(|error| error.to_string())?;
-            let policies = ros::policies(get("offered_qos_profiles").unwrap_or_default());
-            return Ok(Origin { named: Named { name: ty.name().into(), ty }, policies, change: Change::Written });
-        }
-        if self.schema_encoding != SCHEMA_ENCODING {
+        let ty = if self.is_from_ros() {
+            trunkline_idl::ros::from_bag(&self.schema_name, &text).map_err(|error| error.to_string())?
+        } else if self.schema_encoding == SCHEMA_ENCODING {
+            let file = Loader::new().without_includes().parse("schema", &text).map_err(|error| error.to_string())?;
+            file.find(&self.schema_name).ok_or_else(|| format!("its schema lacks {:?}", self.schema_name))?
+        } else {
             return Err(format!("its schema is {:?}, and not omgidl, ros2msg or ros2idl", self.schema_encoding));
-        }
-        let file = Loader::new().without_includes().parse("schema", &text).map_err(|error| error.to_string())?;
-        let ty = file.find(&self.schema_name).ok_or_else(|| format!("its schema lacks {:?}", self.schema_name))?;
+        };
         let word = get("dds.change").unwrap_or("written");
         let change =
             CHANGES.iter().find(|(_, known)| *known == word).ok_or_else(|| format!("{word:?} is no change"))?.0;
@@ -102,6 +100,8 @@ impl Stored {
             for target in [Target::Topic, Target::Publisher, Target::Writer] {
                 policies.cover_with(&profile.overlay(target, ""));
             }
+        } else if self.is_from_ros() {
+            policies = ros::policies(get(ros::POLICIES_KEY).unwrap_or_default());
         }
         Ok(Origin { named: Named { name: get("dds.type").unwrap_or(ty.name()).into(), ty }, policies, change })
     }

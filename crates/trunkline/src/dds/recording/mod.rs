@@ -6,6 +6,7 @@ pub mod record;
 mod recorder;
 pub mod replay;
 mod ros;
+mod ros_schema;
 
 use std::time::{Duration, SystemTime};
 

@@ -46,7 +46,8 @@ pub fn run(domain: &Domain, types: &Types, args: &Args) -> Result<(), Failure> {
         let exists = error.kind() == ErrorKind::AlreadyExists;
         if exists { unwritable(error.into()).hint("--force replaces it") } else { unwritable(error.into()) }
     })?;
-    let mut recorder = Recorder::new(domain, &file, args.count).map_err(unwritable)?;
+    let is_bag = !args.topics.is_empty() && args.topics.iter().all(|name| name.starts_with("rt/"));
+    let mut recorder = Recorder::new(domain, &file, args.count, is_bag).map_err(unwritable)?;
     let listened = listen(domain, types, args, &mut recorder);
     recorder.write_until(u64::MAX);
     let samples = recorder.samples();

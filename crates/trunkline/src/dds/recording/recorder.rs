@@ -10,11 +10,11 @@ use mcap::McapResult;
 use mcap::records::MessageHeader;
 use trunkline_dds::qos::overlay::{Overlay, Policies};
 use trunkline_dds::qos::{DataRepresentation, EndpointQos};
-use trunkline_dds::{Dynamic, EndpointData, Guid, LoanedSample, SampleInfo};
+use trunkline_dds::{Change, Dynamic, EndpointData, Guid, LoanedSample, SampleInfo};
 use trunkline_types::Codec;
 
 use super::channel::{self, MESSAGE_ENCODING, SCHEMA_ENCODING};
-use super::nanoseconds;
+use super::{nanoseconds, ros, ros_schema};
 use crate::dds::domain::Domain;
 use crate::dds::taps::{Tap, Taps};
 
@@ -55,9 +55,10 @@ pub struct Recorder<'a> {
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(domain: &'a Domain, file: &'a File, count: Option<u64>) -> McapResult<Self> {
+    pub fn new(domain: &'a Domain, file: &'a File, count: Option<u64>, is_bag: bool) -> McapResult<Self> {
         // Without seeking a chunk is written only when it is whole, so a cut can spoil no other.
         let options = mcap::WriteOptions::new().disable_seeking(true).compression_threads(0).compression_level(1);
+        let options = options.profile(if is_bag { "ros2" } else { "" });
         let mut out = options.library(concat!("trunkline ", env!("CARGO_PKG_VERSION"))).create(BufWriter::new(file))?;
         out.flush()?;
         let (writers, pending, samples, unflushed_since) = Default::default();
@@ -92,7 +93,8 @@ impl<'a> Recorder<'a> {
             return;
         };
         let channel_id = match self.channel(tap, info) {
-            Ok(id) => id,
+            Ok(Some(id)) => id,
+            Ok(None) => return,
             Err(error) => return self.outcome = Err(error),
         };
         // A writer's samples may come by several readers, and sorting must not put them out of order.
@@ -103,10 +105,11 @@ impl<'a> Recorder<'a> {
             .push((MessageHeader { channel_id, sequence: info.sequence.0 as u32, log_time, publish_time }, sample));
     }
 
-    fn channel(&mut self, tap: &Tap, info: &SampleInfo) -> McapResult<u16> {
+    /// `None` for the end of a ROS topic's instance, which ROS does not know.
+    fn channel(&mut self, tap: &Tap, info: &SampleInfo) -> McapResult<Option<u16>> {
         let (((_, reader), type_name, idl), source) = (&tap.kind, self.writers.entry(info.writer).or_default());
         if let Some(id) = source.channels[info.change as usize] {
-            return Ok(id);
+            return Ok(Some(id));
         }
         let qos = source.qos.get_or_insert_with(|| {
             // A writer that came and went unseen offered at least what the reader requests.
@@ -116,10 +119,20 @@ impl<'a> Recorder<'a> {
         // A writer uses its first representation, which is XCDR1 if it names none.
         let first = qos.data_representation.first().copied().unwrap_or(DataRepresentation::Xcdr1);
         let policies = Overlay { data_representation: Some(vec![first]), ..qos.stated() };
-        let (name, metadata) = channel::describe(tap.reader.topic_name(), type_name, &policies, info.change);
-        let schema = self.out.add_schema(tap.codec.ty().name(), SCHEMA_ENCODING, idl.as_bytes())?;
+        let (topic, ty) = (tap.reader.topic_name(), tap.codec.ty());
+        let (mut name, mut metadata) = channel::describe(topic, type_name, &policies, info.change);
+        let ros_name = topic.strip_prefix("rt/").filter(|_| first == DataRepresentation::Xcdr1);
+        let schema = match ros_name.and_then(|name| Some((name, ros_schema::of(ty)?))) {
+            Some(_) if info.change != Change::Written => return Ok(None),
+            Some((ros_name, (schema_name, text))) => {
+                name = format!("/{ros_name}");
+                metadata.insert(ros::POLICIES_KEY.into(), ros::offered(qos));
+                self.out.add_schema(&schema_name, ros_schema::ENCODING, text.as_bytes())?
+            }
+            None => self.out.add_schema(ty.name(), SCHEMA_ENCODING, idl.as_bytes())?,
+        };
         let id = self.out.add_channel(schema, &name, MESSAGE_ENCODING, &metadata)?;
-        Ok(*source.channels[info.change as usize].insert(id))
+        Ok(Some(*source.channels[info.change as usize].insert(id)))
     }
 
     /// Writes what arrived up to `time`.

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use trunkline_dds::INFINITE;
 use trunkline_dds::qos::overlay::{Keep, Overlay};
-use trunkline_dds::qos::{DataRepresentation, Durability, LivelinessKind, Reliability};
+use trunkline_dds::qos::{DataRepresentation, Durability, EndpointQos, LivelinessKind, Reliability};
 
+/// Where a channel's metadata has them.
+pub const POLICIES_KEY: &str = "offered_qos_profiles";
 /// ROS 2's default, for the bags that do not know the depth.
 const DEPTH: u32 = 10;
 
@@ -43,6 +45,24 @@ pub fn policies(yaml: &str) -> Overlay {
         data_representation: Some(vec![DataRepresentation::Xcdr1]),
         ..Overlay::default()
     }
+}
+
+/// One publisher's entry, with the numbers that every release reads. ROS records no history either.
+pub fn offered(qos: &EndpointQos) -> String {
+    let period = |period: Duration| {
+        let period = if period == INFINITE { Duration::from_nanos(i64::MAX.cast_unsigned()) } else { period };
+        format!("\n    sec: {}\n    nsec: {}", period.as_secs(), period.subsec_nanos())
+    };
+    format!(
+        "- history: 3\n  depth: 0\n  reliability: {}\n  durability: {}\n  deadline:{}\n  lifespan:{}\n  \
+         liveliness: {}\n  liveliness_lease_duration:{}\n  avoid_ros_namespace_conventions: false",
+        if qos.reliability == Reliability::Reliable { 1 } else { 2 },
+        if qos.durability == Durability::Volatile { 2 } else { 1 },
+        period(qos.deadline),
+        period(qos.lifespan),
+        if qos.liveliness.kind == LivelinessKind::ManualByTopic { 3 } else { 1 },
+        period(qos.liveliness.lease),
+    )
 }
 
 #[cfg(test)]
