@@ -105,7 +105,7 @@ def test_a_silent_client_is_dropped_and_its_will_published(raw, paho, name):
     silent.expect_end()
 
 
-@pytest.mark.parametrize("level", ["3.1.1", "5"])
+@pytest.mark.parametrize("level", [pytest.param("3.1", marks=pytest.mark.unlike_mosquitto("it refuses")), "3.1.1", "5"])
 def test_clients_without_ids_do_not_replace_each_other(raw):
     clients = [raw().connect("") for _ in range(2)]
     for client in clients:

@@ -99,7 +99,7 @@ def test_version_3_is_closed_without_a_word(raw, name, data):
         case("reserved flag", packet(0x10, field("MQTT"), b"\4\3\0\0", field("c")), None),
         case("password alone", packet(0x10, field("MQTT"), b"\4\x42\0\0", field("c"), field("p")), None),
         case("no id to keep", packet(0x10, field("MQTT"), b"\4\0\0\0", field("")), 2),
-        case("no id in 3.1", packet(0x10, field("MQIsdp"), b"\3\2\0\0", field("")), 2),
+        case("no id to keep in 3.1", packet(0x10, field("MQIsdp"), b"\3\0\0\0", field("")), 2),
         case("will QoS alone", packet(0x10, field("MQTT"), b"\5\x0a\0\0\0", field("c")), MALFORMED, own_code),
         case("receive maximum 0", packet(0x10, field("MQTT"), b"\5\2\0\0\3\x21\0\0", field("c")), 0x82, own_code),
         case("method", packet(0x10, field("MQTT"), b"\5\2\0\0\4\x15", field("x"), field("c")), 0x8C),

@@ -136,10 +136,11 @@ fn check_authentication(properties: Properties<'_>) -> Result<(), Violation> {
 
 fn client_id(connect: &Connect<'_>, client: &Client) -> Result<String, Violation> {
     match (connect.client_id, connect.version, connect.clean_start) {
-        ("", Version::V5, _) | ("", Version::V3_1_1, true) => Ok(client.connection_id().to_owned()),
+        // Version 3.1 has no empty id, but ActiveMQ takes one, and Fusesource's client sends it.
+        ("", Version::V5, _) | ("", _, true) => Ok(client.connection_id().to_owned()),
         ("", ..) => Err(Violation::new(
             Reason::CLIENT_IDENTIFIER_NOT_VALID,
-            "an empty client id needs version 5, or 3.1.1 and a clean session",
+            "an empty client id needs version 5 or a clean session",
         )),
         (own, ..) => Ok(own.to_owned()),
     }

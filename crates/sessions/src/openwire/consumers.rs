@@ -147,6 +147,12 @@ impl Consumers {
         }
     }
 
+    pub fn close_on(&mut self, destination: &Address, client: &mut Client) {
+        let own = self.by_core_id.values().filter(|consumer| consumer.destination == *destination);
+        let own: Vec<_> = own.map(|consumer| Identity::Consumer(consumer.id.clone())).collect();
+        own.iter().for_each(|id| self.close(id, LAST_DELIVERED_UNKNOWN, client));
+    }
+
     /// Closes the consumers that `subject` covers. `last_delivered` is the highest among them.
     pub fn close(&mut self, subject: &Identity, last_delivered: i64, client: &mut Client) {
         let closing: Vec<_> = match subject {

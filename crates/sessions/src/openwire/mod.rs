@@ -15,6 +15,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Instant;
 
 use trunkline_broker::{Barrier, BrokerError, Client, Event, Ticket};
+use trunkline_message::Address;
 use trunkline_openwire::{
     self as wire, BrokerInfo, Command, ConnectionError, DataArrayResponse, DataStructure, Decoded, Decoder,
     DestinationOperation, Encoder, ExceptionResponse, Frame, IntegerResponse, KeepAliveInfo, ProducerAck, RemoveInfo,
@@ -188,7 +189,7 @@ impl OpenWire {
                 let address = info.destination.as_ref().ok_or_else(Exception::no_destination)?;
                 match info.operation {
                     DestinationOperation::Add => context.client.create_destination(address)?,
-                    DestinationOperation::Remove => context.client.delete_destination(address)?,
+                    DestinationOperation::Remove => self.delete(address, &mut context.client)?,
                 }
             }
             Command::RemoveSubscriptionInfo(info) => {
@@ -200,6 +201,17 @@ impl OpenWire {
             _ => self.violated("it sent a command that only a broker sends".into(), context),
         }
         Ok(Answer::Done)
+    }
+
+    /// CMS deletes its temporary destinations when it closes, while their consumers are still open here.
+    fn delete(&mut self, address: &Address, client: &mut Client) -> Result<(), BrokerError> {
+        match client.delete_destination(address) {
+            Err(BrokerError::DestinationInUse(_)) if address.kind.is_temporary() => {
+                self.consumers.close_on(address, client);
+                client.delete_destination(address)
+            }
+            result => result,
+        }
     }
 
     /// Closes a connection, or a session, consumer or producer of it.

@@ -151,8 +151,14 @@ impl OpenWire {
                 }
             }
             TransactionOperation::Rollback => client.roll_back_branch(xid)?,
-            // XA forgets only heuristic decisions, and the broker makes none. A prepared branch stays in doubt.
-            TransactionOperation::Forget => return Err(BrokerError::NoSuchTransaction),
+            // XA forgets only heuristic decisions, and the broker makes none. A prepared branch stays in doubt, and
+            // an open one is given up, as in ActiveMQ.
+            TransactionOperation::Forget => {
+                if self.transactions.get(id).and_then(|open| client.branch_fate(open.id)) != Some(Fate::Open) {
+                    return Err(BrokerError::NoSuchTransaction);
+                }
+                client.roll_back_branch(xid)?;
+            }
             TransactionOperation::Begin | TransactionOperation::End | TransactionOperation::Recover => {}
         }
         Ok(Answer::Done)

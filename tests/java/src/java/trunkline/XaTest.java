@@ -181,6 +181,14 @@ class XaTest extends BrokerCase {
     }
 
     @Test
+    void forgettingAnOpenBranchRollsItBack() throws Exception {
+        Branch branch = Branch.run(session, () -> produce(session, out, "forgotten"));
+        branch.resource().forget(branch.xid());
+        assertRefused(XAER_NOTA, branch::commitInOnePhase);
+        assertHolds(out);
+    }
+
+    @Test
     void unknownBranchIsRefused() throws Exception {
         Branch unknown = newBranch();
         assertRefused(Difference.ANY_CONNECTION_MAY_PREPARE.choose(XAER_NOTA, XAException.XAER_RMFAIL),

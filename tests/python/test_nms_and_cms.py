@@ -1,4 +1,4 @@
-"""What the .NET client, Apache.NMS.ActiveMQ 2.2, writes and reads otherwise than the Java one, as bytes."""
+"""What the clients for .NET (NMS 2.2) and C++ (CMS 3.9) write and read otherwise than the Java one, as bytes."""
 
 import contextlib
 import struct
@@ -8,7 +8,8 @@ import pytest
 from support.client import texts
 from support.loose_openwire import BEGIN, COMMIT, NULL, Peer, message_id, nested, text
 
-CONSUMER, TRANSACTION, REMOVE, ACK = 5, 7, 12, 22
+CONSUMER, TRANSACTION, DESTINATION, REMOVE, ACK = 5, 7, 8, 12, 22
+TEMPORARY_QUEUE, TEMPORARY_TOPIC = 102, 103
 POISON, INDIVIDUAL, EXPIRED = 1, 4, 6
 
 
@@ -110,3 +111,13 @@ def test_a_replayed_acknowledgement_counts_once_it_is_repeated(broker, client, n
         assert nms.succeeds(TRANSACTION, connection, transaction, bytes([COMMIT])) == (not left)
         nms.close_consumer(nms.broker_sequence(1))
     assert texts(client.drain(queue)) == left
+
+
+@pytest.mark.parametrize("kind", [TEMPORARY_QUEUE, TEMPORARY_TOPIC])
+def test_cms_closes_with_a_consumer_on_its_temporary_destination(nms, name, kind):
+    connection, temporary = nested(120, text(name)), nested(kind, text(f"{name}:1"))
+    consumer = nested(122, text(name), struct.pack(">qq", 1, 1))
+    assert nms.succeeds(DESTINATION, connection, temporary, b"\0", bytes(9))
+    assert nms.succeeds(CONSUMER, consumer, b"\0", temporary, struct.pack(">i", 10), bytes(18))
+    assert nms.succeeds(DESTINATION, connection, temporary, b"\1", bytes(9))
+    assert nms.succeeds(REMOVE, connection, bytes(8))
