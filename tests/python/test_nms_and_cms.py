@@ -1,12 +1,14 @@
 """What the clients for .NET (NMS 2.2) and C++ (CMS 3.9) write and read otherwise than the Java one, as bytes."""
 
 import contextlib
+import re
 import struct
 
 import pytest
 
+from support.broker import OPENWIRE_PORT
 from support.client import texts
-from support.loose_openwire import BEGIN, COMMIT, NULL, Peer, message_id, nested, text
+from support.loose_openwire import BEGIN, COMMIT, NULL, Peer, blob, message_id, nested, text
 
 CONSUMER, TRANSACTION, DESTINATION, REMOVE, ACK = 5, 7, 8, 12, 22
 TEMPORARY_QUEUE, TEMPORARY_TOPIC = 102, 103
@@ -121,3 +123,13 @@ def test_cms_closes_with_a_consumer_on_its_temporary_destination(nms, name, kind
     assert nms.succeeds(CONSUMER, consumer, b"\0", temporary, struct.pack(">i", 10), bytes(18))
     assert nms.succeeds(DESTINATION, connection, temporary, b"\1", bytes(9))
     assert nms.succeeds(REMOVE, connection, bytes(8))
+
+
+def test_the_brokers_id_makes_a_guid_for_distributed_transactions(broker, wire_to):
+    wire, offer = wire_to(broker, OPENWIRE_PORT), b"\1ActiveMQ" + struct.pack(">i", 10) + blob(bytes(4))
+    wire.write(struct.pack(">I", len(offer)) + offer)
+    _, info = (wire.read_bytes(int.from_bytes(wire.read_bytes(4))) for _ in range(2))
+    broker_id = info[11 : 11 + int.from_bytes(info[9:11])].decode()
+    numbers = [int(digits) for digits in re.search(r"(\d+)-(\d+)-(\d+):(\d+)$", broker_id).groups()]
+    assert all(number < 1 << bits for number, bits in zip(numbers, (31, 63, 15, 15), strict=True))
+    assert numbers[1] > 0

@@ -113,6 +113,11 @@ impl Settings {
 pub struct UnsupportedVersion(pub i32);
 
 impl WireFormatInfo {
+    /// The client for .NET names no provider. Those for Java and C++ state a cache size even when they want no cache.
+    pub fn is_from_nms(&self) -> bool {
+        self.provider_name.is_none() && self.cache_size == 0
+    }
+
     /// The settings that this offer and the peer's lead to. The peer must have been sent this very offer.
     pub fn negotiate(&self, peer: &Self) -> Result<Settings, UnsupportedVersion> {
         let lowest_stated = |ours: i64, theirs: i64| [ours, theirs].into_iter().filter(|value| *value > 0).min();
@@ -131,8 +136,7 @@ impl WireFormatInfo {
             size_prefix: !(self.size_prefix_disabled && peer.size_prefix_disabled),
             stack_traces: self.stack_traces && peer.stack_traces,
             tcp_no_delay: self.tcp_no_delay && peer.tcp_no_delay,
-            // This is NMS. The clients for Java and C++ state a cache size even when they want no cache.
-            reads_only_modified_utf8: peer.provider_name.is_none() && peer.cache_size == 0,
+            reads_only_modified_utf8: peer.is_from_nms(),
             frame_bytes_max: frame_bytes_max.min(i32::MAX.into()) as usize,
             max_inactivity: Some(max_inactivity).filter(|limit| !limit.is_zero()),
             inactivity_initial_delay: lowest_duration(

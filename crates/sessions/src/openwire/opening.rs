@@ -30,6 +30,7 @@ impl OpenWire {
         context.phase = Phase::Open;
         let signpost = context.entrance.signpost.as_deref();
         let id = signpost.map_or_else(|| context.client.broker_id(), |signpost| signpost.broker_id.clone());
+        let id = if theirs.is_from_nms() { with_numbers(&id) } else { id };
         let info = BrokerInfo {
             broker_id: Some(BrokerId { value: id.into() }),
             broker_name: Some(context.client.broker_name().into()),
@@ -56,6 +57,12 @@ impl OpenWire {
         }
         Ok(())
     }
+}
+
+/// In a `TransactionScope`, NMS makes its resource manager's GUID from the four numbers that end ActiveMQ's ids.
+fn with_numbers(broker_id: &str) -> String {
+    let number = u64::from_str_radix(broker_id, 16).unwrap_or_default();
+    format!("ID:{broker_id}-{}-{}-0:1", number >> 48, number & 0xffff_ffff_ffff)
 }
 
 pub(super) fn offer(context: &Context) -> WireFormatInfo {
