@@ -35,7 +35,8 @@ impl Listener {
     fn entrance(&self) -> (Entrance, Waker) {
         let (access, address) = (Access::new(Default::default()), ([127, 0, 0, 1], 1).into());
         let signpost = Some(self.signpost.clone());
-        let mut entrance = Entrance { access, address, certificate: None, signpost, relay: None };
+        let mut entrance =
+            Entrance { access, address, certificate: None, signpost, habits: Default::default(), relay: None };
         let waker = entrance.waker_for(Wire::Core, Waker::noop().clone());
         (entrance, waker)
     }
