@@ -63,7 +63,7 @@ def test_giving_up_one_message_spares_those_that_the_application_holds(nms, clie
 
 
 @pytest.mark.parametrize("version", ["1.2"])
-@pytest.mark.trunkline_only("Debian's ActiveMQ hangs up on this transformation")
+@pytest.mark.trunkline_only("Debian's ActiveMQ is run without XStream")
 def test_characters_beyond_the_basic_plane_come_in_modified_utf8(nms, client, queue):
     client.send(queue, "text", {"mood": "glad \N{GRINNING FACE}"})
     client.send(

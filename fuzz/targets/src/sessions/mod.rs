@@ -68,8 +68,14 @@ struct Connection {
 impl Connection {
     fn open(wire: Wire, node: &Node, now: Now) -> Self {
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, 1));
-        let mut entrance =
-            Entrance { access: OPEN_ACCESS.clone(), address, certificate: None, signpost: None, relay: None };
+        let mut entrance = Entrance {
+            access: OPEN_ACCESS.clone(),
+            address,
+            certificate: None,
+            signpost: None,
+            habits: Default::default(),
+            relay: None,
+        };
         let client = node.broker.connect(entrance.waker_for(wire, Waker::noop().clone()), now.wall_ms);
         let limits = Limits::default().with_message_size(1 << 20);
         let session = Session::new(wire, client, entrance, limits, now.instant);
