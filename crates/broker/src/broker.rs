@@ -195,6 +195,17 @@ impl Broker {
 
     /// Carries out a turn's effects. No lock may be held.
     pub(crate) fn finish(&self, turn: &mut Turn) {
+        self.dispatch_gained(turn);
+        if let Some(urgency) = turn.flush.take() {
+            self.storage.log.flush(urgency);
+        }
+        turn.to_wake.drain(..).for_each(Waker::wake);
+        turn.scratch = Vec::new();
+    }
+
+    /// The effects that may add to the log.
+    #[inline]
+    pub(crate) fn dispatch_gained(&self, turn: &mut Turn) {
         while !(turn.to_dispatch.is_empty() && turn.dead_letters.is_empty() && turn.alerts.is_empty()) {
             let mut queues = std::mem::take(&mut turn.to_dispatch);
             queues.drain(..).for_each(|queue| queue.lock(&self.storage).dispatch(turn));
@@ -204,11 +215,6 @@ impl Broker {
             self.bury_dead_letters(turn);
             self.raise_alerts(turn);
         }
-        if let Some(urgency) = turn.flush.take() {
-            self.storage.log.flush(urgency);
-        }
-        turn.to_wake.drain(..).for_each(Waker::wake);
-        turn.scratch = Vec::new();
     }
 
     /// Tries one of the dead letters that found the disk full, and the rest if it goes. Returns whether all have gone.

@@ -120,6 +120,16 @@ impl Session {
         }
     }
 
+    /// Whether a reply to what has just been received waits for a sync that has not begun.
+    pub fn awaits_sync(&self) -> bool {
+        self.context.client.awaits_sync()
+    }
+
+    /// May do that sync on the caller's thread, and block until it is over.
+    pub fn sync_here(&mut self) {
+        self.context.client.flush_here();
+    }
+
     /// Applies what has been received. Returns how many one-way messages it held, and whether a reply is awaited.
     pub fn digest(&mut self) -> (u64, bool) {
         self.context.client.flush();

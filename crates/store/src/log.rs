@@ -72,6 +72,7 @@ pub struct Vote {
 
 /// Told of the log's progress, from any thread and with none of the log's locks held.
 pub trait Watcher: Send + Sync {
+    /// With [`Log::flush_here`], two threads may tell it at once, and a lower index may come after a higher.
     fn committed(&self, index: Index);
     /// Uncommitted records from `first` on are gone, so state that was built on them must be rebuilt.
     fn discarded(&self, first: Index);
@@ -99,6 +100,12 @@ pub trait Log: Send + Sync {
 
     /// Asks for all appended records to be committed. Without it they may wait, so a batch shares one sync.
     fn flush(&self, urgency: Urgency);
+
+    /// `flush(Now)` for a caller that holds no lock and may block. A back end may then commit on the caller's thread,
+    /// which saves waking another and being woken by it.
+    fn flush_here(&self) {
+        self.flush(Urgency::Now);
+    }
 
     fn progress(&self) -> Progress;
 

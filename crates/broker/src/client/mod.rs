@@ -27,7 +27,7 @@ use std::task::Waker;
 
 use rustc_hash::FxHashMap;
 use trunkline_message::{Address, Message, Serial};
-use trunkline_store::Index;
+use trunkline_store::{Index, Urgency};
 
 pub use self::catalogue::{Declared, QueueFacts};
 use self::consuming::Consuming;
@@ -164,11 +164,23 @@ impl Client {
 
     /// Applies what has gathered, dispatches, and starts a sync if anybody waits for one.
     pub fn flush(&mut self) {
-        self.apply_gathered();
-        self.retry_parked();
-        self.resume_credited();
-        self.run_errands();
-        self.show_sends();
+        self.prepare_to_finish();
+        self.broker.finish(&mut self.turn);
+    }
+
+    /// Whether the next [`Self::flush`] starts a sync that somebody waits for.
+    pub fn awaits_sync(&self) -> bool {
+        self.turn.flush == Some(Urgency::Now)
+    }
+
+    /// [`Self::flush`] for a caller that may block: that sync may be over when it returns.
+    pub fn flush_here(&mut self) {
+        self.prepare_to_finish();
+        // The records of the deliveries ride on the same sync.
+        self.broker.dispatch_gained(&mut self.turn);
+        if self.turn.flush.take_if(|urgency| *urgency == Urgency::Now).is_some() {
+            self.broker.storage.log.flush_here();
+        }
         self.broker.finish(&mut self.turn);
     }
 
@@ -194,7 +206,7 @@ impl Client {
         if storage.commits.has_reached(last) || !storage.is_behind() {
             return false;
         }
-        storage.log.flush(trunkline_store::Urgency::Now);
+        storage.log.flush(Urgency::Now);
         !self.has_passed(Barrier(last))
     }
 
@@ -279,6 +291,14 @@ impl Client {
             self.broker.identities.release(&client_id, &self.outbox);
         }
         self.tokens.drain(..).for_each(|token| self.broker.tokens.release(&token, &self.outbox));
+    }
+
+    fn prepare_to_finish(&mut self) {
+        self.apply_gathered();
+        self.retry_parked();
+        self.resume_credited();
+        self.run_errands();
+        self.show_sends();
     }
 
     fn run_errands(&mut self) {

@@ -316,6 +316,12 @@ impl Log for Journal {
         self.shared.wake_writer.notify_one();
     }
 
+    fn flush_here(&self) {
+        if !self.shared.write_here() {
+            self.flush(Urgency::Now);
+        }
+    }
+
     fn progress(&self) -> Progress {
         let tail = self.shared.tail.lock();
         Progress {

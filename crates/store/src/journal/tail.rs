@@ -83,6 +83,8 @@ pub struct Tail {
     /// A running mean of the size of batches.
     pub batch_bytes: u64,
     pub demand: Demand,
+    /// When the writer thread is to rest, unless a batch is written before.
+    pub idle_at: Option<Instant>,
     pub full: bool,
     pub stopped: Option<String>,
     /// Why it stopped, until the watcher has been told.
@@ -112,6 +114,7 @@ impl Tail {
             synced_bytes_since_checkpoint,
             batch_bytes: 0,
             demand: Demand::None,
+            idle_at: None,
             full: false,
             stopped: None,
             failure: None,

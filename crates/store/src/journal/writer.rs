@@ -18,6 +18,9 @@ use crate::preamble::Kind;
 /// After this long without work the last batch gets its closing mark, and the buffers are given back.
 const IDLE: Duration = Duration::from_millis(100);
 
+/// Waking the writer thread, and being woken by it, takes tens of microseconds. Beside a longer sync that is nothing.
+const SLOW: Duration = Duration::from_millis(2);
+
 /// Takes a full batch of ordinary records with their headers. Anything larger is written in pieces.
 const STAGING_BYTES_MAX: u64 = 2 * BATCH_BYTES_MAX as u64;
 
@@ -29,6 +32,8 @@ pub struct Writer {
     unsynced: Option<Extent>,
     /// Whether the last batch has nothing after it that shows it was synced.
     unmarked: bool,
+    /// Whether it took [`SLOW`] or longer.
+    is_slow: bool,
 }
 
 /// Gathers frames in aligned memory, and writes them whenever that is full.
@@ -81,7 +86,6 @@ impl<'a> Output<'a> {
 impl Shared {
     /// The writer thread.
     pub(super) fn run_writer(&self) {
-        let mut idle_at = None;
         loop {
             let mut tail = self.tail.lock();
             let is_idle = loop {
@@ -91,7 +95,7 @@ impl Shared {
                     }
                     Demand::Now => break false,
                     Demand::At(deadline) => Some(deadline),
-                    Demand::None => idle_at,
+                    Demand::None => tail.idle_at,
                 };
                 match deadline {
                     Some(deadline) if Instant::now() >= deadline => break tail.demand == Demand::None,
@@ -100,6 +104,7 @@ impl Shared {
                 }
             };
             let stopped = tail.stopped.is_some();
+            tail.idle_at.take_if(|_| is_idle);
             drop(tail);
             if is_idle {
                 self.rest();
@@ -110,7 +115,6 @@ impl Shared {
             if stopped {
                 return;
             }
-            idle_at = (!is_idle).then(|| Instant::now() + IDLE);
         }
     }
 
@@ -125,6 +129,23 @@ impl Shared {
         drop(tail);
         // A failure is kept in the tail, from where the watcher and every later call get it.
         let _ = self.or_stop(self.advance(&mut writer, batch, at_once));
+        true
+    }
+
+    /// Writes the open batch on the caller's thread, if the disk is quick and no other write comes first. Returns whether
+    /// it did.
+    pub(super) fn write_here(&self) -> bool {
+        let Some(mut writer) = self.writer.try_lock().filter(|writer| !writer.is_slow) else { return false };
+        let mut tail = self.tail.lock();
+        if !tail.closed.is_empty() || tail.stopped.is_some() {
+            return false;
+        }
+        tail.close_batch();
+        let Some(batch) = tail.closed.front().cloned() else { return false };
+        drop(tail);
+        let _ = self.or_stop(self.advance(&mut writer, batch, true));
+        drop(writer);
+        self.announce();
         true
     }
 
@@ -149,7 +170,14 @@ impl Shared {
     fn advance(&self, writer: &mut Writer, batch: Arc<Batch>, at_once: bool) -> Result<(), LogError> {
         let extent = match writer.unsynced.take() {
             Some(extent) => self.sync_times.time(|| batch.slot.file.sync()).map(|()| extent)?,
-            None if at_once => self.sync_times.time(|| self.write(writer, &batch, true))?,
+            None if at_once => {
+                let start = Instant::now();
+                let extent = self.write(writer, &batch, true);
+                let taken = start.elapsed();
+                self.sync_times.record(taken.as_micros() as u64);
+                writer.is_slow = taken >= SLOW;
+                extent?
+            }
             None => {
                 writer.unsynced = Some(self.write(writer, &batch, false)?);
                 return Ok(());
@@ -162,6 +190,9 @@ impl Shared {
         let mut tail = self.tail.lock();
         let surplus = tail.batch_synced();
         self.synced.store(tail.synced, Release);
+        if tail.idle_at.replace(Instant::now() + IDLE).is_none() {
+            self.wake_writer.notify_one();
+        }
         if tail.needs_space_work() {
             self.wake_preparer.notify_one();
         }
@@ -243,7 +274,7 @@ impl Shared {
         true
     }
 
-    /// Tells the watcher what it has not heard yet. Only one thread does, so it hears commits in order.
+    /// Tells the watcher what it has not heard yet.
     pub(super) fn announce(&self) -> bool {
         let mut tail = self.tail.lock();
         let committed = (tail.announced < tail.synced).then_some(tail.synced);

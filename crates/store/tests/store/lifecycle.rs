@@ -48,6 +48,56 @@ fn append_touches_no_disk_and_a_batch_shares_one_sync() {
 }
 
 #[test]
+fn flush_here_commits_with_no_other_thread() {
+    let disk = SimDisk::new(1);
+    let journal = open(&disk).unwrap();
+    let listener = Listener::watching(&*journal);
+    append(&*journal, 3, 10);
+    journal.flush_here();
+    assert_eq!(listener.heard().commits, [3]);
+    assert_bodies(&*open(&disk.cut_power()).unwrap(), 1..=3, 10);
+}
+
+#[test]
+fn flush_here_commits_nothing_if_its_sync_fails() {
+    let disk = SimDisk::new(1);
+    let journal = open(&disk).unwrap();
+    let listener = Listener::watching(&*journal);
+    append(&*journal, 1, 10);
+    disk.fail_syncs(true);
+    journal.flush_here();
+    assert_eq!((listener.heard().commits, listener.heard().failures.len()), (vec![], 1));
+    assert!(matches!(journal.append(Claim::Reserved, &[]), Err(LogError::Stopped(_))));
+}
+
+#[test]
+fn callers_and_the_writer_thread_share_the_syncs() {
+    let disk = SimDisk::new(1);
+    let journal = Journal::open(disk.clone(), options()).unwrap();
+    let listener = Listener::watching(&*journal);
+    let produce = |producer: u64| {
+        let records = (0..100).map(|number| {
+            let seed = producer << 32 | number;
+            let index = journal.append(Claim::Ordinary, &[&body(seed, 100)]).unwrap();
+            if (producer + number).is_multiple_of(3) {
+                journal.flush(Urgency::Now)
+            } else {
+                journal.flush_here()
+            }
+            listener.wait_for(|heard| heard.commits.iter().any(|committed| *committed >= index));
+            (index, seed)
+        });
+        records.collect::<Vec<_>>()
+    };
+    let confirmed: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..4).map(|producer| scope.spawn(move || produce(producer))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    });
+    let recovered = open(&disk.cut_power()).unwrap();
+    assert!(confirmed.into_iter().all(|(index, seed)| read(&*recovered, index).unwrap() == body(seed, 100)));
+}
+
+#[test]
 fn writer_thread_reports_a_dead_disk() {
     let disk = SimDisk::new(1);
     let journal = Journal::open(disk.clone(), options()).unwrap();

@@ -1,5 +1,8 @@
 //! Moves bytes between a socket and its session. One task does both directions, so neither needs a lock.
 
+mod blocking;
+mod dialogue;
+
 use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
@@ -12,6 +15,7 @@ use tokio::time::{Instant, Sleep};
 use trunkline_broker::Broker;
 use trunkline_sessions::{CloseReason, Detached, Entrance, Handover, Limits, Session, Wire};
 
+use self::dialogue::{Dialogue, READS};
 use crate::{clock, pacing};
 
 const READ_BYTES: usize = 128 << 10;
@@ -37,6 +41,7 @@ struct Connection<S> {
     written_bytes: usize,
     /// The peer has gone, but what it sent before is still read: it may hold acknowledgements.
     cannot_write: bool,
+    dialogue: Dialogue,
 }
 
 /// Gives the stream back if its peer turns out to be another broker.
@@ -55,8 +60,9 @@ where
     let mut client = broker.connect(entrance.waker_for(wire, waker), now.wall_ms);
     client.introduce(wire.name(), peer.to_string());
     let session = Session::new(wire, client, entrance, limits, now.instant);
+    let (output, dialogue) = (Vec::new(), Dialogue::default());
     let mut connection =
-        Connection { stream, session, broker, output: Vec::new(), written_bytes: 0, cannot_write: false };
+        Connection { stream, session, broker, output, written_bytes: 0, cannot_write: false, dialogue };
     let mut timer = pin!(tokio::time::sleep(limits.handshake_timeout));
     let reason = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;
     if reason.is_routine() {
@@ -127,25 +133,36 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
             // Its input may stay unread for good, and with it the end of the stream.
             self.session.close(CloseReason::HungUp);
         }
-        let has_read = wants_input && self.read(cx);
-        if has_read {
-            let (streamed, is_awaited) = self.session.digest();
-            pacing::note_read(streamed, is_awaited);
+        let read_bytes = if wants_input { self.read(cx) } else { None };
+        if let Some(size_bytes) = read_bytes {
+            self.digest(size_bytes);
         }
         self.session.produce(&mut self.output);
-        self.write(cx) || has_read
+        self.write(cx) || read_bytes.is_some()
     }
 
-    fn read(&mut self, cx: &mut Context<'_>) -> bool {
+    /// Returns how many bytes came, unless the stream was not ready.
+    fn read(&mut self, cx: &mut Context<'_>) -> Option<usize> {
         INPUT.with_borrow_mut(|buffer| {
             let mut buffer = ReadBuf::new(buffer);
-            let Poll::Ready(result) = Pin::new(&mut self.stream).poll_read(cx, &mut buffer) else { return false };
+            let Poll::Ready(result) = Pin::new(&mut self.stream).poll_read(cx, &mut buffer) else { return None };
             match (result, buffer.filled()) {
                 (Err(_), _) | (Ok(()), []) => self.session.close(CloseReason::HungUp),
                 (Ok(()), bytes) => self.session.receive(bytes),
             }
-            true
+            Some(buffer.filled().len())
         })
+    }
+
+    fn digest(&mut self, size_bytes: usize) {
+        if self.session.awaits_sync() && self.dialogue.note_awaited(size_bytes, &READS) {
+            blocking::try_briefly(|| self.session.sync_here());
+        }
+        let (streamed, is_awaited) = self.session.digest();
+        pacing::note_read(streamed, is_awaited);
+        if streamed > 0 {
+            dialogue::interrupt(&READS);
+        }
     }
 
     /// Returns whether all output has just gone.
