@@ -7,11 +7,11 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from harness import bridge, generators, hla, large, scale
+from harness import bridge, generators, hla, large, page, scale
 from harness.peers import PEERS, Peer
 from harness.promises import PROMISES
 from harness.report import print_report
-from harness.rounds import run_rounds
+from harness.rounds import Plan, run_rounds
 from harness.scenario import Scenario, Settings
 from harness.scenarios import SCENARIOS
 from harness.targets import TARGETS
@@ -41,7 +41,8 @@ def _parse_arguments() -> argparse.Namespace:
         "scenarios",
         nargs="*",
         metavar="SCENARIO",
-        help="a name, either half of one, or `promises` (default: the others with targets)",
+        help="a name, either half of one, `promises`, or `page`, which also writes the figures and charts of "
+        "docs/performance.md (default: all with targets but the promises)",
     )
     add("--peers", default="", help=f"some of {','.join(peer.name for peer in PEERS)} (default: all)")
     add("--rounds", type=_positive(int), default=5, help="default: %(default)s")
@@ -74,13 +75,31 @@ def _choose_peers(words: Sequence[str]) -> list[Peer]:
     return [peer for peer in PEERS if not words or peer.name in words or peer.product in words]
 
 
+def _plan(arguments: argparse.Namespace, settings: Settings) -> Plan:
+    chosen = _choose_peers(arguments.peers.replace(",", " ").split())
+    if "page" in arguments.scenarios:
+        if arguments.scenarios != ["page"] or arguments.peers:
+            raise BenchError("`page` chooses its own scenarios and peers")
+        plan = [(peer, [each for each in SCENARIOS if page.shows(each, peer)]) for peer in chosen]
+    else:
+        scenarios = _choose_scenarios(arguments.scenarios)
+        plan = [(peer, [each for each in scenarios if each.suits(peer, settings)]) for peer in chosen]
+        if not arguments.peers:
+            plan = [(peer, [each for each in suited if _is_usual(each, peer)]) for peer, suited in plan]
+    return [(peer, suited) for peer, suited in plan if suited]
+
+
+def _is_usual(scenario: Scenario, peer: Peer) -> bool:
+    """Unless they are asked for, some peers run only what the page compares."""
+    return not (peer.is_confined or peer.name.startswith("rabbitmq")) or page.shows(scenario, peer)
+
+
 def main() -> int:
     arguments = _parse_arguments()
     settings = Settings(arguments.warm_up, arguments.seconds, arguments.backlog, arguments.scale)
-    scenarios = _choose_scenarios(arguments.scenarios)
-    peers = _choose_peers(arguments.peers.replace(",", " ").split())
-    peers = [peer for peer in peers if any(scenario.suits(peer, settings) for scenario in scenarios)]
-    scenarios = [scenario for scenario in scenarios if any(scenario.suits(peer, settings) for peer in peers)]
+    plan = _plan(arguments, settings)
+    peers = [peer for peer, _ in plan]
+    scenarios = [scenario for scenario in SCENARIOS if any(scenario in suited for _, suited in plan)]
     if not scenarios:
         raise BenchError("none of these peers can run these scenarios; those for HLA need FEDPRO_CLASSPATH")
 
@@ -107,8 +126,10 @@ def main() -> int:
     for absent in [peer for peer in peers if peer.version() is None]:
         print(f"warning: {absent.name} is not available, and is left out", file=sys.stderr)
         peers.remove(absent)
-    results = run_rounds(peers, scenarios, settings, arguments.rounds)
+    results = run_rounds([run for run in plan if run[0] in peers], settings, arguments.rounds)
     print_report(peers, scenarios, settings, arguments.rounds, results)
+    if arguments.scenarios == ["page"]:
+        page.write(peers, settings, arguments.rounds, results)
     return 1 if results.failures or not results.samples else 0
 
 

@@ -20,12 +20,13 @@ START_SECONDS_MAX = 300
 class Broker:
     def __init__(self, peer: Peer, directory: Path, options: Sequence[str]) -> None:
         self.peer = peer
-        self._data = directory / "data"
-        self._command = [*peer.command(self._data), *options]
+        self.data = directory / "data"
+        self._command = [*peer.command(self.data), *options]
         self._log = directory / "output.log"
         self.launch()
 
     def launch(self) -> None:
+        self.has_served = False
         with self._log.open("ab") as log:
             self.launched_at = time.monotonic()
             self._process = subprocess.Popen(self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -39,6 +40,10 @@ class Broker:
                 time.sleep(0.001)
         self.start_seconds = time.monotonic() - self.launched_at
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()
@@ -46,7 +51,7 @@ class Broker:
     def restart(self, *, keep_data: bool = True) -> None:
         self.kill()
         if not keep_data:
-            shutil.rmtree(self._data)
+            shutil.rmtree(self.data)
         self.launch()
         self.wait_until_listening()
 
@@ -56,7 +61,7 @@ class Broker:
 
     def disk_mb(self) -> float:
         blocks = 0
-        for path in self._data.rglob("*"):
+        for path in self.data.rglob("*"):
             with contextlib.suppress(FileNotFoundError):
                 blocks += path.stat().st_blocks
         return blocks * 512 / 1e6

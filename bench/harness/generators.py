@@ -3,7 +3,7 @@
 import subprocess
 import tempfile
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +41,10 @@ def prepare(protocols: Collection[str]) -> None:
         build_release("trunkline-load")
 
 
+def is_java(protocol: str) -> bool:
+    return protocol in _JMS_CLIENTS
+
+
 def _program(protocol: str) -> list[str | Path]:
     if protocol in _JMS_CLIENTS:
         _, jars = _JMS_CLIENTS[protocol]
@@ -50,7 +54,11 @@ def _program(protocol: str) -> list[str | Path]:
 
 def generate(broker: Broker, protocol: str, *arguments: object) -> Outcome:
     """Runs one load, and adds the broker's own costs over the measured part."""
-    command = [*_program(protocol), *map(str, arguments)]
+    return run_generator(broker, [*_program(protocol), *map(str, arguments)])
+
+
+def run_generator(broker: Broker, command: Sequence[str | Path]) -> Outcome:
+    broker.has_served = True
     with tempfile.TemporaryFile("w+") as errors:
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as generator:
             assert generator.stdout is not None

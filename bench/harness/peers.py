@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness.workspace import RELEASE, ROOT, SCRATCH, BenchError, build_release, install, jar_version, output, run
@@ -41,6 +41,9 @@ class Peer:
     dds_protocol: str = "dds"
     # No registry has the libraries of HLA federates. An RTI is measured where this variable gives their class path.
     hla_variable: str | None = None
+    is_jvm: bool = False
+    # It and its load get one core between them.
+    is_confined: bool = False
 
     def speaks(self, protocol: str | None) -> bool:
         if self.dds_program:
@@ -85,6 +88,34 @@ def _nats(name: str, program: str | Path, prepare: Callable[[], None]) -> Peer:
     )
 
 
+def _jetstream_command(data: Path) -> list[str | Path]:
+    settings = data.with_name("nats.conf")
+    settings.write_text(f'jetstream {{ store_dir: "{data}", sync_interval: always }}')
+    return [NATS_FROM_GO, "--addr", "127.0.0.1", "--config", settings]
+
+
+def _rabbitmq_version() -> str | None:
+    package = next((ROOT / "target/rabbitmq/conda-meta").glob("rabbitmq-server-*.json"), None)
+    return package.name.split("-")[2] if package else None
+
+
+def _rabbitmq(queue_type: str) -> Peer:
+    return Peer(
+        name=f"rabbitmq-{queue_type}",
+        product=f"rabbitmq-{queue_type}",
+        ports={"stomp": 61613},
+        prepare=lambda: install("rabbitmq"),
+        command=lambda data: [ROOT / "scripts/peers/rabbitmq", data, queue_type],
+        version=_rabbitmq_version,
+        backlog_messages_max=0,
+    )
+
+
+def _on_one_core(peer: Peer) -> Peer:
+    name = f"{peer.product}-1core"
+    return replace(peer, name=name, product=name, is_confined=True, backlog_messages_max=0, bridge_options=None)
+
+
 def _dds(
     name: str,
     program: tuple[str | Path, ...],
@@ -113,17 +144,25 @@ def _build_fastdds_shm() -> None:
     run("g++", "-std=c++17", "-O2", _SHM / "fastdds.cpp", "-o", SCRATCH / "fastdds-shm", "-lfastrtps", "-lfastcdr")
 
 
+OURS = Peer(
+    name="trunkline",
+    product="trunkline",
+    ports={"stomp": 61613, "jms": 61616, "amqp": 5672, "mqtt": 1883, "client": 61616, "core": 61616},
+    prepare=_build_trunkline,
+    command=lambda data: [TRUNKLINE, "serve", "--data", data],
+    version=lambda: _version_of(TRUNKLINE),
+    backlog_options=("--memory-limit", "128MB"),
+    bridge_options=("--dds-domain", "0"),
+)
+_NATS = _nats("nats-current", NATS_FROM_GO, _build_current_nats)
+
+# Neighbours are measured close together in time.
 PEERS = [
-    Peer(
-        name="trunkline",
-        product="trunkline",
-        ports={"stomp": 61613, "jms": 61616, "amqp": 5672, "mqtt": 1883, "client": 61616, "core": 61616},
-        prepare=_build_trunkline,
-        command=lambda data: [TRUNKLINE, "serve", "--data", data],
-        version=lambda: _version_of(TRUNKLINE),
-        backlog_options=("--memory-limit", "128MB"),
-        bridge_options=("--dds-domain", "0"),
-    ),
+    _on_one_core(_NATS),
+    _on_one_core(OURS),
+    _nats("nats-debian", "nats-server", lambda: install("nats")),
+    _NATS,
+    OURS,
     Peer(
         name="trunkline-secured",
         product="trunkline-secured",
@@ -143,7 +182,11 @@ PEERS = [
         # It stores a few thousand messages a second, so the full backlog would take it hours.
         backlog_messages_max=200_000,
         bridge_options=(),
+        is_jvm=True,
     ),
+    _rabbitmq("classic"),
+    _rabbitmq("quorum"),
+    replace(_NATS, name="jetstream", product="jetstream", ports={"jetstream": 4222}, command=_jetstream_command),
     Peer(
         name="artemis",
         product="artemis",
@@ -151,6 +194,7 @@ PEERS = [
         prepare=lambda: install("artemis"),
         command=lambda data: [ROOT / "scripts/peers/artemis", data],
         version=lambda: jar_version("artemis", "artemis-server"),
+        is_jvm=True,
     ),
     Peer(
         name="mosquitto",
@@ -160,8 +204,6 @@ PEERS = [
         command=lambda data: [ROOT / "scripts/peers/mosquitto", data],
         version=lambda: _package_version("mosquitto"),
     ),
-    _nats("nats-debian", "nats-server", lambda: install("nats")),
-    _nats("nats-current", NATS_FROM_GO, _build_current_nats),
     _our_dds("trunkline-dds", "dds", "--no-shared-memory"),
     _dds(
         "cyclone",

@@ -12,7 +12,7 @@ from harness.scenario import Scenario, Settings
 from harness.targets import TARGETS, Target
 from harness.workspace import SCRATCH, output
 
-_LABELS = {
+LABELS = {
     "per_s": "messages/s",
     "cpu_us": "broker CPU µs each",
     "federates_cpu_us": "federates' CPU µs each",
@@ -22,6 +22,16 @@ _LABELS = {
     "large_p50_us": "p50 µs at 4 MB",
     "large_p99_us": "p99 µs at 4 MB",
     "large_p50_ratio": "times the p50 at 128 B",
+    "p90_us": "p90 µs",
+    "p999_us": "p99.9 µs",
+    "max_us": "longest µs",
+    "peak_per_s": "messages/s at the peak",
+    "compactions": "compacted segments written",
+    "compacted_mb": "MB in them",
+    "mb_per_s": "MB/s",
+    "each_us": "µs each",
+    "round_trip_us": "µs a round trip",
+    "sync_us": "µs an fdatasync",
     "start_ms": "start ms",
     "fill_per_s": "filled/s",
     "drain_per_s": "drained/s",
@@ -49,11 +59,11 @@ _LABELS = {
 def print_report(
     peers: Sequence[Peer], scenarios: Sequence[Scenario], settings: Settings, rounds: int, results: Results
 ) -> None:
-    print(f"\nHardware: {_hardware()}.")
+    print(f"\nHardware: {hardware()}.")
     print(f"Brokers: {', '.join(f'{peer.name} {peer.version()}' for peer in peers)}.")
     print(
         f"Medians (and ranges) of {rounds} alternating round(s): {settings.seconds:g} s after a warm-up of "
-        f"{settings.warm_up_seconds:g} s, 128-byte bodies unless named, load generator on the same cores."
+        f"{settings.warm_up_seconds:g} s for a JVM, 128-byte bodies unless named, load generator on the same cores."
     )
     if any(scenario.is_backlog or scenario.name.startswith("spill:") for scenario in scenarios):
         print(f"A backlog has {settings.scaled(settings.backlog_messages):,} messages; losing one fails the run.")
@@ -64,7 +74,7 @@ def print_report(
     _print_table(
         ["scenario", "figure", *(peer.name for peer in peers)],
         [
-            [scenario, _LABELS[figure], *(_summary(results, scenario, figure, peer.name) for peer in peers)]
+            [scenario, LABELS[figure], *(_summary(results, scenario, figure, peer.name) for peer in peers)]
             for scenario, figure in measured
         ],
     )
@@ -74,7 +84,7 @@ def print_report(
         print(f"\nFailed runs, left out of the medians: {', '.join(results.failures)}.")
 
 
-def _hardware() -> str:
+def hardware() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
     file_system = output("df", "--output=fstype", SCRATCH).split()[-1]
@@ -84,7 +94,7 @@ def _hardware() -> str:
     )
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
@@ -93,7 +103,7 @@ def _summary(results: Results, scenario: str, figure: str, peer: str) -> str:
     if median is None:
         return ""
     values = results.samples[scenario, figure, peer]
-    return _number(median) + (f" ({_number(min(values))} to {_number(max(values))})" if len(values) > 1 else "")
+    return number(median) + (f" ({number(min(values))} to {number(max(values))})" if len(values) > 1 else "")
 
 
 def _verdict(target: Target, peers: Sequence[Peer], results: Results) -> list[str] | None:
@@ -111,10 +121,10 @@ def _verdict(target: Target, peers: Sequence[Peer], results: Results) -> list[st
         if not rivals:
             return None
         best = (max if target.more_is_better else min)(rivals, key=rivals.__getitem__)
-        value, unit = value / rivals[best], f" times {best}"
-    goal = f"{target.relation} {_number(target.bound)}"
+        value, unit = value / rivals[best], f" times {target.rival_scenario if best == target.subject else best}"
+    goal = f"{target.relation} {number(target.bound)}"
     verdict = "met" if target.is_met_by(value) else "MISSED"
-    return [target.scenario, _LABELS[target.figure], _number(value) + unit, goal, verdict]
+    return [target.scenario, LABELS[target.figure], number(value) + unit, goal, verdict]
 
 
 def _print_table(heading: list[str], rows: list[list[str]]) -> None:

@@ -1,14 +1,19 @@
 """Runs the peers in turn. Machines drift, so only figures from alternating rounds can be compared."""
 
+import contextlib
+import os
 import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from harness.broker import running
 from harness.peers import Peer
 from harness.scenario import Scenario, Settings
 from harness.workspace import BenchError
+
+# Each peer, with what is measured on it.
+Plan = Sequence[tuple[Peer, Sequence[Scenario]]]
 
 
 class Results:
@@ -22,12 +27,11 @@ class Results:
         return statistics.median(values) if values else None
 
 
-def run_rounds(peers: Sequence[Peer], scenarios: Sequence[Scenario], settings: Settings, rounds: int) -> Results:
+def run_rounds(plan: Plan, settings: Settings, rounds: int) -> Results:
     results = Results()
     for number in range(1, rounds + 1):
         print(f"Round {number} of {rounds}", file=sys.stderr)
-        for peer in peers if number % 2 else reversed(peers):
-            suited = [scenario for scenario in scenarios if scenario.suits(peer, settings)]
+        for peer, suited in plan if number % 2 else reversed(plan):
             if shared := [scenario for scenario in suited if scenario.own_broker_options(peer) is None]:
                 _run_on_one_broker(peer, (), shared, settings, results)
             for scenario in suited:
@@ -37,10 +41,21 @@ def run_rounds(peers: Sequence[Peer], scenarios: Sequence[Scenario], settings: S
     return results
 
 
+@contextlib.contextmanager
+def on_cores(count: int | None) -> Iterator[None]:
+    """Whatever is started meanwhile stays on so many."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(cores)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
+
+
 def _run_on_one_broker(
     peer: Peer, options: Sequence[str], scenarios: Sequence[Scenario], settings: Settings, results: Results
 ) -> None:
-    with running(peer, options) as broker:
+    with on_cores(1 if peer.is_confined else None), running(peer, options) as broker:
         for scenario in scenarios:
             label = f"{peer.name} {scenario.name}"
             try:

@@ -6,8 +6,13 @@ from dataclasses import dataclass
 
 from harness import cluster, database
 from harness.broker import Broker
-from harness.generators import Figures
+from harness.generators import Figures, is_java
 from harness.peers import Peer
+
+# Enough to fill buffers and caches where nothing is compiled as it runs.
+SHORT_WARM_UP_SECONDS = 0.5
+# After 3 s, a new ActiveMQ streams at a tenth of its rate.
+FIRST_WARM_UP_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -16,6 +21,15 @@ class Settings:
     seconds: float
     backlog_messages: int
     scale: float
+
+    @property
+    def short_warm_up_seconds(self) -> float:
+        return min(self.warm_up_seconds, SHORT_WARM_UP_SECONDS)
+
+    def warm_up_for(self, broker: Broker, protocol: str) -> float:
+        if not (broker.peer.is_jvm or is_java(protocol)):
+            return self.short_warm_up_seconds
+        return self.warm_up_seconds if broker.has_served else max(self.warm_up_seconds, FIRST_WARM_UP_SECONDS)
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))
@@ -38,6 +52,8 @@ class Scenario:
     in_database: bool = False
     # And the leader of a cluster, whose followers are started before it.
     is_replicated: bool = False
+    # And one whose data would be in the way of the others.
+    is_alone: bool = False
     # The names of the only peers that have a program for it.
     only_on: tuple[str, ...] = ()
 
@@ -48,6 +64,8 @@ class Scenario:
             return peer.bridge_options
         if self.is_replicated:
             return cluster.OPTIONS.get(peer.name)
+        if self.is_alone:
+            return ()
         return peer.backlog_options if self.is_backlog else self.promise
 
     def companions(self, peer: Peer) -> AbstractContextManager[None]:

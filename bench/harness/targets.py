@@ -34,20 +34,38 @@ def _promises(family: str) -> list[str]:
     return [promise.name for promise in PROMISES if promise.name.startswith(f"{family}:")]
 
 
-TARGETS = [
-    Target("idle", "rss_mb", "<", 15),
-    Target("idle", "start_ms", "<=", 50),
+# The rows of the first table in docs/performance.md.
+HEADLINE = [
+    Target("stomp:stream", "per_s", ">=", 1.5, "nats", "nats:stream"),
     Target("stomp:stream", "per_s", ">=", 10, "activemq"),
-    Target("stomp:stream", "per_s", ">=", 1, "nats", "nats:stream"),
-    Target("stomp:fanout", "per_s", ">=", 10, "activemq"),
     Target("stomp:fanout", "per_s", ">=", 1, "nats", "nats:fanout"),
+    Target("stomp:fanout", "per_s", ">=", 10, "activemq"),
+    Target("mqtt:stream", "per_s", ">=", 1.5, "nats", "nats:stream"),
+    Target("mqtt:stream", "per_s", ">=", 6, "mosquitto"),
+    Target("mqtt:fanout", "per_s", ">=", 1.5, "nats", "nats:fanout"),
+    Target("mqtt:fanout", "per_s", ">=", 6, "mosquitto"),
+    Target("stomp:durable16", "per_s", ">=", 8, "activemq"),
+    Target("stomp:durable16", "per_s", ">=", 4, "rabbitmq-quorum"),
+    Target("stomp:durable16", "per_s", ">=", 4, "rabbitmq-classic"),
     Target("stomp:durable1", "per_s", ">=", 1.5, "activemq"),
-    Target("stomp:durable16", "per_s", ">=", 5, "activemq"),
+    Target("stomp:durable1", "each_us", "<=", 1.3, "trunkline", "floor"),
+    Target("stomp:pipelined", "per_s", ">=", 2, "jetstream", "jetstream:pipelined"),
+    Target("core:pipelined", "per_s", ">", 1, "artemis"),
+    Target("stomp:rtt", "p50_us", "<=", 0.9, "nats", "nats:rtt"),
     Target("stomp:rtt", "p50_us", "<=", 0.6, "activemq"),
+    Target("stomp:rtt", "p99_us", "<=", 1, "nats", "nats:rtt"),
     Target("stomp:rtt", "p99_us", "<=", 0.8, "activemq"),
+    Target("mqtt:rtt", "p50_us", "<=", 1.15, "mosquitto"),
+    Target("compaction", "p999_us", "<=", 0.2, "activemq"),
     Target("jms:stream", "per_s", ">", 1, "activemq"),
     Target("jms:stream", "cpu_us", "<=", 0.2, "activemq"),
     Target("jms:durable16", "per_s", ">=", 3, "activemq"),
+    Target("idle", "rss_mb", "<", 15),
+    Target("idle", "start_ms", "<=", 50),
+]
+
+TARGETS = [
+    *HEADLINE,
     Target("postgresql", "per_s", ">=", 3, "activemq"),
     Target("replicated", "per_s", ">", 1, "activemq"),
     Target("amqp:stream", "cpu_us", "<=", 1 / 3, "artemis"),
@@ -55,9 +73,6 @@ TARGETS = [
     Target("core:durable16", "per_s", ">=", 2, "artemis"),
     Target("core:durable16", "cpu_us", "<=", 1 / 3, "artemis"),
     Target("core:durable16", "rss_mb", "<=", 0.1, "artemis"),
-    Target("mqtt:stream", "per_s", ">=", 6, "mosquitto"),
-    Target("mqtt:fanout", "per_s", ">=", 6, "mosquitto"),
-    Target("mqtt:rtt", "p50_us", "<=", 1.15, "mosquitto"),
     *(
         Target(name, "per_s", ">=", 0.95, "trunkline", subject="trunkline-secured")
         for name in ("stomp:stream", "stomp:fanout", "stomp:durable16", "jms:durable16", "mqtt:stream")

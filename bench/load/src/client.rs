@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::protocol::{BODY_BYTES, Destination, Envelope, Frame, Protocol, Stamp};
+use crate::protocol::{Destination, Envelope, Frame, Protocol, Stamp, body_bytes};
 
-/// Holds hundreds of frames, so that reads are few. A frame that does not fit fails the run.
+/// Holds hundreds of frames, so that reads are few. Twice a body is added; a frame that does not fit fails the run.
 const INPUT_BYTES: usize = 128 << 10;
 /// A broker that is silent for this long has lost a message, or hangs.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -33,7 +33,7 @@ impl<P: Protocol> Client<P> {
 
     pub fn connect_with(hello: &[u8]) -> Result<Self> {
         let socket = open_socket(P::PORT)?;
-        let input = vec![0; INPUT_BYTES];
+        let input = vec![0; INPUT_BYTES + 2 * body_bytes()];
         let mut client = Self { protocol: P::default(), socket, output: Vec::new(), input, frame: 0..0, filled: 0 };
         client.request(hello)?;
         Ok(client)
@@ -45,6 +45,12 @@ impl<P: Protocol> Client<P> {
         Ok(client)
     }
 
+    /// A second handle on the connection, so that one thread can write while another reads.
+    pub fn writer(&self) -> Result<Self> {
+        let socket = self.socket.try_clone()?;
+        Ok(Self { protocol: P::default(), socket, output: Vec::new(), input: Vec::new(), frame: 0..0, filled: 0 })
+    }
+
     pub fn into_socket(self) -> TcpStream {
         self.socket
     }
@@ -53,7 +59,7 @@ impl<P: Protocol> Client<P> {
     pub fn push(&mut self, envelope: &Envelope, stamp: Stamp) {
         self.output.extend_from_slice(&envelope.head);
         let body_start = self.output.len();
-        self.output.extend_from_slice(&[b'.'; BODY_BYTES]);
+        self.output.resize(body_start + body_bytes(), b'.');
         stamp.write(&mut self.output[body_start..]);
         self.output.extend_from_slice(envelope.tail);
     }
@@ -81,6 +87,15 @@ impl<P: Protocol> Client<P> {
         }
     }
 
+    /// For a reply that no request follows at once. A broker that leaves Nagle's algorithm on, as ActiveMQ does, would
+    /// hold the next reply back until the delayed acknowledgement of this one.
+    pub fn await_reply_and_prompt(&mut self) -> Result<()> {
+        self.await_reply()?;
+        #[cfg(target_os = "linux")]
+        std::os::linux::net::TcpStreamExt::set_quickack(&self.socket, true)?;
+        Ok(())
+    }
+
     pub fn request(&mut self, request: &[u8]) -> Result<()> {
         self.socket.write_all(request)?;
         self.await_reply()
@@ -105,10 +120,12 @@ impl<P: Protocol> Client<P> {
     }
 
     fn read_more(&mut self) -> Result<()> {
-        self.input.copy_within(self.frame.end..self.filled, 0);
+        if self.frame.end > 0 {
+            self.input.copy_within(self.frame.end..self.filled, 0);
+        }
         self.filled -= self.frame.end;
         self.frame = 0..0;
-        ensure!(self.filled < INPUT_BYTES, "the broker sent a frame of over {INPUT_BYTES} bytes");
+        ensure!(self.filled < self.input.len(), "the broker sent a frame of over {} bytes", self.filled);
         let count = self.socket.read(&mut self.input[self.filled..]).context("nothing came from the broker")?;
         ensure!(count > 0, "the broker closed the connection");
         self.filled += count;
@@ -123,6 +140,14 @@ pub fn open_socket(port: u16) -> Result<TcpStream> {
     socket.set_read_timeout(Some(PATIENCE))?;
     socket.set_write_timeout(Some(PATIENCE))?;
     Ok(socket)
+}
+
+/// For a thread that others would wait for in vain once it has failed.
+pub fn or_exit<T>(result: Result<T>) -> T {
+    result.unwrap_or_else(|error| {
+        eprintln!("Error: {error:#}");
+        std::process::exit(1)
+    })
 }
 
 pub fn check_order(stamp: Stamp, due: u64) -> Result<()> {

@@ -8,12 +8,15 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 
 use crate::Figures;
-use crate::client::{Client, MESSAGES_PER_ACKNOWLEDGEMENT, check_order};
-use crate::protocol::{Destination, Envelope, Guarantee, Protocol, Stamp};
+use crate::client::{Client, MESSAGES_PER_ACKNOWLEDGEMENT, check_order, or_exit};
+use crate::protocol::{Destination, Envelope, Guarantee, Protocol, Stamp, body_bytes};
 
 /// A transient producer pauses this far ahead of the slowest consumer, so that a flow is measured and not a backlog.
 const MESSAGES_IN_FLIGHT_MAX: u64 = 4000;
 const MESSAGES_PER_WRITE: u64 = 200;
+/// The same two for large bodies.
+const BYTES_IN_FLIGHT_MAX: u64 = 8 << 20;
+const BYTES_PER_WRITE: u64 = 256 << 10;
 const PAUSE: Duration = Duration::from_micros(50);
 /// The sequence number of a producer's farewell, which is not counted.
 const FAREWELL: u64 = u64::MAX;
@@ -79,14 +82,6 @@ pub fn run<P: Protocol>(name: &str, shape: &Shape, duration: Duration) -> Result
     Ok(Figures::totals(sent * u64::from(shape.consumers), start))
 }
 
-/// The other threads would wait in vain for one that has failed.
-fn or_exit<T>(result: Result<T>) -> T {
-    result.unwrap_or_else(|error| {
-        eprintln!("Error: {error:#}");
-        std::process::exit(1)
-    })
-}
-
 impl Flow<'_> {
     fn slowest(&self) -> u64 {
         self.progress.iter().map(|progress| progress.0.load(Relaxed)).min().unwrap_or(0)
@@ -95,10 +90,12 @@ impl Flow<'_> {
     /// Returns how many messages it sent.
     fn produce<P: Protocol>(&self, client: &mut Client<P>, producer: u8) -> Result<u64> {
         let durable = self.shape.mode == Mode::Durable;
-        let batch = if durable { 1 } else { MESSAGES_PER_WRITE };
+        let bodies_in = |bytes: u64| bytes.div_ceil(body_bytes() as u64);
+        let batch = if durable { 1 } else { MESSAGES_PER_WRITE.min(bodies_in(BYTES_PER_WRITE)) };
+        let in_flight_max = MESSAGES_IN_FLIGHT_MAX.min(bodies_in(BYTES_IN_FLIGHT_MAX));
         let mut sent = 0;
         while Instant::now() < self.end {
-            if !durable && sent * u64::from(self.shape.producers) > self.slowest() + MESSAGES_IN_FLIGHT_MAX {
+            if !durable && sent * u64::from(self.shape.producers) > self.slowest() + in_flight_max {
                 thread::sleep(PAUSE);
                 continue;
             }
@@ -119,6 +116,7 @@ impl Flow<'_> {
     fn consume<P: Protocol>(&self, client: &mut Client<P>, progress: &Progress) -> Result<()> {
         let mut due = vec![0; self.shape.producers.into()];
         let (mut received, mut producers_left) = (0, self.shape.producers);
+        let acknowledged_together = MESSAGES_PER_ACKNOWLEDGEMENT.min(BYTES_IN_FLIGHT_MAX.div_ceil(body_bytes() as u64));
         while producers_left > 0 {
             let stamp = client.receive()?;
             if stamp.sequence == FAREWELL {
@@ -130,8 +128,7 @@ impl Flow<'_> {
                 received += 1;
                 progress.0.store(received, Relaxed);
             }
-            let acknowledgement_is_due = received % MESSAGES_PER_ACKNOWLEDGEMENT == 0 || producers_left == 0;
-            if self.shape.mode == Mode::Durable && acknowledgement_is_due {
+            if self.shape.mode == Mode::Durable && (received % acknowledged_together == 0 || producers_left == 0) {
                 client.acknowledge(false)?;
             }
         }

@@ -6,25 +6,33 @@
 mod backlog;
 mod bridged;
 mod client;
+mod floor;
 mod flow;
+mod jetstream;
+mod lockstep;
 mod mqtt;
 mod nats;
+mod paced;
+mod pipelined;
 mod promises;
 mod protocol;
 mod round_trip;
 mod stomp;
 
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::protocol::Protocol;
+use crate::protocol::{BODY_BYTES, DEFAULT_BODY_BYTES, Protocol, STAMP_BYTES};
 
 #[derive(Parser)]
 #[command(about)]
 struct Arguments {
     protocol: ProtocolName,
+    #[arg(long, global = true, default_value_t = DEFAULT_BODY_BYTES)]
+    body_bytes: usize,
     #[command(subcommand)]
     load: Load,
 }
@@ -34,6 +42,7 @@ enum ProtocolName {
     Stomp,
     Mqtt,
     Nats,
+    Jetstream,
 }
 
 #[derive(Subcommand)]
@@ -47,6 +56,18 @@ enum Load {
     },
     /// One message at a time, from a producer to a consumer
     Rtt(Timing),
+    /// One producer of persistent messages, each confirmed, with many on their way
+    Pipelined(Timing),
+    /// Finds the peak rate of confirmed sends, then times them at half of it
+    Paced {
+        #[command(flatten)]
+        timing: Timing,
+        peak_seconds: f64,
+    },
+    /// Times a bare round trip and a bare sync of a file in the directory; no broker takes part
+    Floor { seconds: f64, directory: PathBuf },
+    /// Sends batches, each once the last has been received, so that every run gives the broker the same work
+    Lockstep(lockstep::Shape),
     /// Queues persistent messages, with pipelined sends
     Fill { messages: u64 },
     /// Consumes what `fill` queued
@@ -91,6 +112,12 @@ impl Figures {
     }
 }
 
+/// Sorts them, and returns the one that so many thousandths lie below.
+fn percentile_us(samples: &mut [Duration], thousandths: usize) -> f64 {
+    samples.sort_unstable();
+    samples[(samples.len() * thousandths / 1000).min(samples.len() - 1)].as_secs_f64() * 1e6
+}
+
 fn announce_measuring() {
     println!("measuring");
 }
@@ -99,6 +126,10 @@ fn run<P: Protocol>(load: &Load) -> Result<Figures> {
     match load {
         Load::Flow { timing, shape } => timing.measure(|name, duration| flow::run::<P>(name, shape, duration)),
         Load::Rtt(timing) => timing.measure(round_trip::run::<P>),
+        Load::Pipelined(timing) => timing.measure(pipelined::run::<P>),
+        Load::Paced { timing, peak_seconds } => paced::run::<P>(timing, Duration::try_from_secs_f64(*peak_seconds)?),
+        Load::Floor { seconds, directory } => floor::run(Duration::try_from_secs_f64(*seconds)?, directory),
+        Load::Lockstep(shape) => lockstep::run::<P>(shape),
         Load::Fill { messages } => backlog::fill::<P>(*messages),
         Load::Drain { messages } => backlog::drain::<P>(*messages),
         Load::Bridged { timing, topic } => bridged::count(topic, timing),
@@ -108,10 +139,13 @@ fn run<P: Protocol>(load: &Load) -> Result<Figures> {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
+    ensure!(arguments.body_bytes >= STAMP_BYTES, "a body needs {STAMP_BYTES} bytes to say which it is");
+    BODY_BYTES.get_or_init(|| arguments.body_bytes);
     let Figures(figures) = match arguments.protocol {
         ProtocolName::Stomp => run::<stomp::Stomp>(&arguments.load)?,
         ProtocolName::Mqtt => run::<mqtt::Mqtt>(&arguments.load)?,
         ProtocolName::Nats => run::<nats::Nats>(&arguments.load)?,
+        ProtocolName::Jetstream => run::<jetstream::JetStream>(&arguments.load)?,
     };
     let pairs: Vec<_> = figures.iter().map(|(name, value)| format!("{name}={value}")).collect();
     println!("{}", pairs.join(" "));

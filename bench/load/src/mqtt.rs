@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use crate::protocol::{self, BODY_BYTES, Destination, Envelope, Frame, Guarantee, Parsed, Protocol};
+use crate::protocol::{self, Destination, Envelope, Frame, Guarantee, Parsed, Protocol, body_bytes};
 
 const CONNACK: u8 = 0x20;
 const PUBLISH: u8 = 0x30;
@@ -57,7 +57,7 @@ impl Protocol for Mqtt {
     fn envelope(destination: Destination, guarantee: Guarantee) -> Result<Envelope> {
         ensure!(guarantee == Guarantee::Transient, "QoS 0 has no persistent messages");
         let topic = topic(destination);
-        Ok(Envelope { head: [fixed_header(PUBLISH, topic.len() + BODY_BYTES), topic].concat(), tail: b"" })
+        Ok(Envelope { head: [fixed_header(PUBLISH, topic.len() + body_bytes()), topic].concat(), tail: b"" })
     }
 
     fn acknowledge(_frame: &[u8], _confirmed: bool) -> Result<Vec<u8>> {
@@ -70,7 +70,11 @@ impl Protocol for Mqtt {
             (PUBLISH, rest) => {
                 let topic_bytes = rest.first_chunk().context("a PUBLISH has no topic")?;
                 let body_start = header_end + 2 + usize::from(u16::from_be_bytes(*topic_bytes));
-                ensure!(body_start + BODY_BYTES == end, "a body does not have the {BODY_BYTES} bytes that were sent");
+                ensure!(
+                    body_start + body_bytes() == end,
+                    "a body does not have the {} bytes that were sent",
+                    body_bytes()
+                );
                 protocol::message(input, body_start, b"")
             }
             (CONNACK, [_, 0]) | (SUBACK, [_, _, 0]) => Ok(Some((Frame::Reply, end))),
@@ -89,7 +93,7 @@ mod tests {
         let stamp = Stamp { producer: 3, sequence: 0x8030 };
         let head = Mqtt::envelope(Destination::queue("a.b"), Guarantee::Transient).unwrap().head;
         assert_eq!(head, b"\x30\x85\x01\0\x03a/b");
-        let mut body = vec![b'.'; BODY_BYTES];
+        let mut body = vec![b'.'; body_bytes()];
         stamp.write(&mut body);
         let packet = [head, body].concat();
         assert!((0..packet.len()).all(|length| Mqtt.parse(&packet[..length]).unwrap().is_none()));

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use memchr::memchr;
 
-use crate::protocol::{self, BODY_BYTES, Destination, Envelope, Frame, Guarantee, Parsed, Protocol};
+use crate::protocol::{self, Destination, Envelope, Frame, Guarantee, Parsed, Protocol, body_bytes};
 
 #[derive(Default)]
 pub struct Nats;
@@ -18,7 +18,7 @@ impl Protocol for Nats {
 
     fn envelope(destination: Destination, guarantee: Guarantee) -> Result<Envelope> {
         ensure!(guarantee == Guarantee::Transient, "core NATS has no persistent messages");
-        Ok(Envelope { head: format!("PUB {} {BODY_BYTES}\r\n", destination.name).into(), tail: b"\r\n" })
+        Ok(Envelope { head: format!("PUB {} {}\r\n", destination.name, body_bytes()).into(), tail: b"\r\n" })
     }
 
     fn acknowledge(_frame: &[u8], _confirmed: bool) -> Result<Vec<u8>> {

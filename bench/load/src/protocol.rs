@@ -1,8 +1,18 @@
 //! What the loads need from a wire protocol. Implement [`Protocol`] to add one.
 
+use std::sync::OnceLock;
+
 use anyhow::Result;
 
-pub const BODY_BYTES: usize = 128;
+pub const DEFAULT_BODY_BYTES: usize = 128;
+pub const STAMP_BYTES: usize = 9;
+
+/// Set once, from the command line.
+pub static BODY_BYTES: OnceLock<usize> = OnceLock::new();
+
+pub fn body_bytes() -> usize {
+    BODY_BYTES.get().copied().unwrap_or(DEFAULT_BODY_BYTES)
+}
 
 #[derive(Clone, Copy)]
 pub struct Destination<'a> {
@@ -32,13 +42,13 @@ pub struct Stamp {
 }
 
 impl Stamp {
-    fn read(body: &[u8; BODY_BYTES]) -> Self {
+    fn read(body: &[u8]) -> Self {
         Self { producer: body[0], sequence: u64::from_le_bytes(std::array::from_fn(|index| body[1 + index])) }
     }
 
     pub fn write(self, body: &mut [u8]) {
         body[0] = self.producer;
-        body[1..9].copy_from_slice(&self.sequence.to_le_bytes());
+        body[1..STAMP_BYTES].copy_from_slice(&self.sequence.to_le_bytes());
     }
 }
 
@@ -63,18 +73,21 @@ pub type Parsed = Option<(Frame, usize)>;
 
 /// Parses the message whose body begins at `body_start` and is followed by `tail`.
 pub fn message(input: &[u8], body_start: usize, tail: &[u8]) -> Result<Parsed> {
-    let Some((body, rest)) = input[body_start..].split_first_chunk().filter(|(_, rest)| rest.len() >= tail.len())
-    else {
-        return Ok(None);
-    };
-    anyhow::ensure!(rest.starts_with(tail), "a body does not have the {BODY_BYTES} bytes that were sent");
-    Ok(Some((Frame::Message(Stamp::read(body)), body_start + BODY_BYTES + tail.len())))
+    let end = body_start + body_bytes() + tail.len();
+    let Some(rest) = input.get(body_start..end) else { return Ok(None) };
+    anyhow::ensure!(rest.ends_with(tail), "a body does not have the {} bytes that were sent", body_bytes());
+    Ok(Some((Frame::Message(Stamp::read(rest)), end)))
 }
 
 pub trait Protocol: Default + Send {
     const PORT: u16;
     /// The request that opens a connection.
     const HELLO: &str;
+
+    /// The request that creates a destination, where using it does not.
+    fn declare(_destination: Destination) -> Option<Vec<u8>> {
+        None
+    }
 
     /// The request that subscribes.
     fn subscribe(destination: Destination, acknowledged: bool) -> Vec<u8>;

@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::Figures;
 use crate::client::{Client, check_order};
 use crate::protocol::{Destination, Guarantee, Protocol, Stamp};
+use crate::{Figures, percentile_us};
 
 pub fn run<P: Protocol>(name: &str, duration: Duration) -> Result<Figures> {
     let queue = Destination::queue(name);
@@ -27,9 +27,6 @@ pub fn run<P: Protocol>(name: &str, duration: Duration) -> Result<Figures> {
         }
     }
 
-    let mut figures = Figures::totals(samples.len() as u64, start);
-    samples.sort_unstable();
-    let percentile_us = |percent: usize| samples[samples.len() * percent / 100].as_secs_f64() * 1e6;
-    figures.0.extend([("p50_us", percentile_us(50)), ("p99_us", percentile_us(99))]);
-    Ok(figures)
+    let totals = Figures::totals(samples.len() as u64, start);
+    Ok(totals.and([("p50_us", percentile_us(&mut samples, 500)), ("p99_us", percentile_us(&mut samples, 990))]))
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use memchr::{memchr, memmem};
 
-use crate::protocol::{self, BODY_BYTES, Destination, Envelope, Frame, Guarantee, Parsed, Protocol};
+use crate::protocol::{self, Destination, Envelope, Frame, Guarantee, Parsed, Protocol, body_bytes};
 
 pub struct Stomp {
     blank_line: memmem::Finder<'static>,
@@ -34,7 +34,7 @@ impl Protocol for Stomp {
             Guarantee::Persistent => "persistent:true\n",
             Guarantee::Confirmed => "persistent:true\nreceipt:1\n",
         };
-        let head = format!("SEND\ndestination:{}\ncontent-length:{BODY_BYTES}\n{headers}\n", path(destination));
+        let head = format!("SEND\ndestination:{}\ncontent-length:{}\n{headers}\n", path(destination), body_bytes());
         Ok(Envelope { head: head.into(), tail: b"\0" })
     }
 
@@ -65,8 +65,8 @@ mod tests {
     use super::*;
     use crate::protocol::Stamp;
 
-    fn message(stamp: Stamp, body_bytes: usize) -> Vec<u8> {
-        let mut body = vec![b'.'; body_bytes];
+    fn message(stamp: Stamp, size_bytes: usize) -> Vec<u8> {
+        let mut body = vec![b'.'; size_bytes];
         stamp.write(&mut body);
         [b"MESSAGE\nack:7\n\n", &body[..], b"\0"].concat()
     }
@@ -74,7 +74,7 @@ mod tests {
     #[test]
     fn message_is_parsed_only_when_whole() {
         let stamp = Stamp { producer: 3, sequence: 0x0a0a00 };
-        let frame = message(stamp, BODY_BYTES);
+        let frame = message(stamp, body_bytes());
         for length in 0..frame.len() {
             assert_eq!(Stomp::default().parse(&frame[..length]).unwrap(), None);
         }
@@ -83,7 +83,7 @@ mod tests {
 
     #[test]
     fn changed_body_and_error_frame_fail_the_run() {
-        let longer = message(Stamp { producer: 0, sequence: 0 }, BODY_BYTES + 1);
+        let longer = message(Stamp { producer: 0, sequence: 0 }, body_bytes() + 1);
         assert!(Stomp::default().parse(&longer).is_err());
         let error = Stomp::default().parse(b"ERROR\nmessage:disk full\n\n\0").unwrap_err();
         assert!(error.to_string().contains("disk full"));

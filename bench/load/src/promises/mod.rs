@@ -11,7 +11,7 @@ use clap::Subcommand;
 
 use crate::Figures;
 use crate::backlog::pipeline;
-use crate::protocol::{BODY_BYTES, Envelope, Stamp};
+use crate::protocol::{Envelope, Stamp, body_bytes};
 use crate::stomp::Stomp;
 
 type Client = crate::client::Client<Stomp>;
@@ -46,7 +46,7 @@ pub fn run(promise: &Promise) -> Result<Figures> {
 /// `headers` are lines that each end with a line feed, the destination among them.
 fn push(client: &mut Client, headers: &str, sequence: u64, confirmed: bool) {
     let receipt = if confirmed { "receipt:1\n" } else { "" };
-    let head = format!("SEND\n{headers}content-length:{BODY_BYTES}\n{receipt}\n");
+    let head = format!("SEND\n{headers}content-length:{}\n{receipt}\n", body_bytes());
     client.push(&Envelope { head: head.into(), tail: b"\0" }, Stamp { producer: 0, sequence });
 }
 
