@@ -21,7 +21,7 @@ from harness.workspace import ROOT, SCRATCH, BenchError, install, output
 
 _BASELINE = ROOT / "bench/instructions.json"
 _PROFILES = SCRATCH / "instructions"
-# Runs of one build differ by under 2%, through timers and the way that batches meet syncs.
+# Runs of one build differ by up to 2%, through timers and the way that batches meet syncs.
 _TOLERANCE = 0.05
 
 # Sends the messages, and returns how many were delivered.

@@ -11,7 +11,7 @@ from harness.peers import Peer
 
 # Enough to fill buffers and caches where nothing is compiled as it runs.
 SHORT_WARM_UP_SECONDS = 0.5
-# After 3 s, a new ActiveMQ streams at a tenth of its rate.
+# A new JVM has the whole broker to compile.
 FIRST_WARM_UP_SECONDS = 10
 
 

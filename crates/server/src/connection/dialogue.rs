@@ -1,6 +1,6 @@
 //! Recognises a client that is the only sender, and waits for each confirmation.
 //!
-//! A third of its wait is for the journal's thread to wake, and then for a worker. So its connection does the sync
+//! Much of its wait is for the journal's thread to wake, and then for a worker. So its connection does the sync
 //! itself. That stops as soon as another client sends, whom a blocked worker would keep waiting.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
