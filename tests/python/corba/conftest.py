@@ -8,18 +8,12 @@ from omniORB import CORBA
 
 from support.api import Api
 from support.broker import PORTS, Broker
-from support.corba import CORBA_PORT
-from support.waiting import PATIENCE_SECONDS
+from support.corba import CORBA_PORT, the_orb
 
 
 @pytest.fixture(scope="session")
 def orb():
-    """Its servants listen on 127.0.0.1: `servant._this()` gives a reference that a broker can call."""
-    options = {"endPoint": "giop:tcp:127.0.0.1:", "nativeCharCodeSet": "UTF-8", "giopMaxMsgSize": 64 << 20}
-    options["clientCallTimeOutPeriod"] = PATIENCE_SECONDS * 1000
-    orb = CORBA.ORB_init([word for name, value in options.items() for word in (f"-ORB{name}", str(value))])
-    orb.resolve_initial_references("RootPOA").the_POAManager.activate()
-    return orb
+    return the_orb()
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,23 @@ import sys
 import tempfile
 
 from support.broker import ROOT
+from support.waiting import PATIENCE_SECONDS
 
 CORBA_PORT = 2809
 OMNIORB = ROOT / "target/omniorb"
 ZOO_IDL = ROOT / "tests/python/corba/zoo.idl"
+
+
+@functools.cache
+def the_orb():
+    """Its servants listen on 127.0.0.1: `servant._this()` gives a reference that a broker can call."""
+    from omniORB import CORBA
+
+    options = {"endPoint": "giop:tcp:127.0.0.1:", "nativeCharCodeSet": "UTF-8", "giopMaxMsgSize": 64 << 20}
+    options["clientCallTimeOutPeriod"] = PATIENCE_SECONDS * 1000
+    orb = CORBA.ORB_init([word for name, value in options.items() for word in (f"-ORB{name}", str(value))])
+    orb.resolve_initial_references("RootPOA").the_POAManager.activate()
+    return orb
 
 
 def compile_idl(path, directory, module):
