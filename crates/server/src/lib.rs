@@ -8,6 +8,7 @@ mod cluster_api;
 mod config;
 mod connection;
 pub mod data;
+mod descriptors;
 mod embedded;
 mod error;
 mod housekeeping;

@@ -1,23 +1,25 @@
 //! Accepts connections on one socket.
 
+use std::fmt::Display;
 use std::io;
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, OwnedFd};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::runtime::Builder;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use crate::pacing;
 use crate::transport::{SharedTransport, Transport};
+use crate::{descriptors, pacing};
 
 /// Connections that may wait to be accepted: room for a fleet that reconnects at once.
 const ACCEPT_BACKLOG: u32 = 4096;
-/// The pause after a failed accept, which nearly always means that file descriptors have run out.
+/// The pause while file descriptors are short, which is also what a failed accept nearly always means.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
+const WARNING_PERIOD: Duration = Duration::from_secs(10);
 
 /// An IPv6 socket takes IPv4 too, unless another listener `shares_port`.
 pub(crate) fn bind(address: SocketAddr, shares_port: bool) -> io::Result<TcpListener> {
@@ -65,13 +67,21 @@ pub(crate) async fn serve<F: Future<Output = ()> + Send + 'static>(
 ) {
     let port = transport.lock().listener.port;
     let (mut connections, mut was_full) = (JoinSet::new(), false);
+    let (mut is_short, mut warned_at) = (false, None::<Instant>);
+    let mut warn = |cause: &dyn Display| {
+        if warned_at.is_none_or(|at| at.elapsed() >= WARNING_PERIOD) {
+            warned_at = Some(Instant::now());
+            tracing::warn!(%cause, port, "new connections have to wait");
+        }
+    };
     loop {
         tokio::select! {
             // Connections that have ended are counted out before a new one is counted in.
             biased;
             _ = stop.changed() => break,
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept() => match accepted {
+            Some(_) = connections.join_next() => is_short = is_short && descriptors::are_short(&listener),
+            () = tokio::time::sleep(ACCEPT_RETRY_DELAY), if is_short => is_short = descriptors::are_short(&listener),
+            accepted = listener.accept(), if !is_short => match accepted {
                 Ok(_) if connections.len() >= transport.lock().sockets_max() => {
                     if !std::mem::replace(&mut was_full, true) {
                         let connections_max = transport.lock().connections_max;
@@ -79,15 +89,18 @@ pub(crate) async fn serve<F: Future<Output = ()> + Send + 'static>(
                     }
                 }
                 Ok((stream, mut peer)) => {
-                    was_full = false;
+                    (was_full, is_short) = (false, descriptors::is_reserved(&stream));
+                    if is_short {
+                        warn(&"the limit on open files is near; raise it with `ulimit -Hn` or LimitNOFILE");
+                    }
                     // It fails only on a socket that is already dead, which the first read reports.
                     let _ = stream.set_nodelay(true);
                     peer.set_ip(peer.ip().to_canonical());
                     connections.spawn(serve_one(transport.lock().clone(), stream, peer));
                 }
                 Err(error) => {
-                    tracing::warn!(%error, port, "cannot accept a connection");
-                    tokio::time::sleep(ACCEPT_RETRY_DELAY).await;
+                    warn(&error);
+                    is_short = true;
                 }
             },
         }
