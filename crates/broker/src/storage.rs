@@ -1,7 +1,7 @@
 //! The core's one way to the disk: the log for what is durable, and spill space for what is merely large.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use trunkline_message::{Address, Formats, Message};
 use trunkline_store::{Blob, Claim, Index, Log, LogError, Spill};
@@ -29,6 +29,8 @@ pub(crate) struct Storage {
     appended: AtomicU64,
     spill: Spill,
     spill_failing: AtomicBool,
+    /// The largest blob that found no room, until there is room for one like it.
+    unspilled_bytes: AtomicUsize,
 }
 
 impl Storage {
@@ -49,6 +51,7 @@ impl Storage {
             formats: settings.formats,
             spill,
             spill_failing: AtomicBool::new(false),
+            unspilled_bytes: AtomicUsize::new(0),
         }
     }
 
@@ -105,13 +108,19 @@ impl Storage {
         if let (Err(error), false) = (&result, was_failing) {
             tracing::warn!(%error, "cannot page messages out, so they stay in memory");
         }
-        result.map_err(|_| bytes)
+        result.map_err(|_| {
+            self.unspilled_bytes.fetch_max(bytes.len(), Relaxed);
+            bytes
+        })
     }
 
     /// Refuses new messages once they can go neither to memory nor to disk.
     pub fn check_room(&self) -> Result<(), BrokerError> {
-        if self.spill_failing.load(Relaxed) && self.memory.is_exhausted() && self.spill(vec![0; 4096]).is_err() {
-            return Err(BrokerError::MemoryFull);
+        let unspilled_bytes = self.unspilled_bytes.load(Relaxed);
+        if unspilled_bytes > 0 && self.memory.is_exhausted() {
+            // A smaller trial would fit into the last crumbs of a disk for ever.
+            self.spill.put(&vec![0; unspilled_bytes]).map_err(|_| BrokerError::MemoryFull)?;
+            self.unspilled_bytes.store(0, Relaxed);
         }
         Ok(())
     }

@@ -12,6 +12,8 @@ use crate::preamble::{Kind, checksum};
 use crate::write_behind::{Held, WriteBehind};
 use crate::{Disk, LogError, RECORD_BYTES_MAX};
 
+/// From this size on, asking whether there is room costs less than a write that fails.
+const LARGE_BYTES: u64 = 1 << 20;
 const NAME: &str = "spill";
 
 /// Blobs take whole units, which keeps slivers out of the free list. The first unit holds the file's header.
@@ -80,7 +82,7 @@ impl Spill {
             return Err(LogError::RecordTooLarge { size_bytes, max_bytes: RECORD_BYTES_MAX });
         }
         let owed = self.disk.owed_bytes().load(Relaxed);
-        if owed > 0 && disk::free_bytes(&*self.disk)? < owed + size_bytes {
+        if (owed > 0 || size_bytes >= LARGE_BYTES) && disk::free_bytes(&*self.disk)? < owed + size_bytes {
             return Err(LogError::Full);
         }
         let heap = self.heap()?;
