@@ -169,7 +169,7 @@ impl Exchange {
         session.held_by = holder.filter(|_| is_held);
         let must_wait = is_held
             || self.is_held
-            || session.pass.resting_until_ms > now.wall_ms
+            || session.pass.resting_ms.contains(&now.wall_ms)
             || self.node.backlog(ClientId(id)) >= CALLS_WAITING_PAUSE;
         if must_wait {
             // Its heartbeats wait unread too.

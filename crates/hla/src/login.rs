@@ -1,5 +1,6 @@
 //! Who a federate is, by the broker's users, and what it may do with federations.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -82,8 +83,8 @@ pub(crate) struct Pass {
     federation: Option<String>,
     /// Whether it has joined since its rights were last looked at.
     has_moved: bool,
-    /// Until when its user's rate keeps it from being read.
-    pub resting_until_ms: u64,
+    /// While its user's rate keeps it from being read. A clock that is set back ends that.
+    pub resting_ms: Range<u64>,
 }
 
 impl Pass {
@@ -95,7 +96,7 @@ impl Pass {
             moves: Vec::new(),
             federation: None,
             has_moved: false,
-            resting_until_ms: 0,
+            resting_ms: 0..0,
         }
     }
 
@@ -121,7 +122,7 @@ impl Pass {
             | Call::SendInteractionWithRegions { .. }
             | Call::SendDirectedInteraction { .. } => {
                 let wait_ms = admission.count_message(now_ms);
-                self.resting_until_ms = if wait_ms == 0 { 0 } else { now_ms + wait_ms };
+                self.resting_ms = now_ms..now_ms + wait_ms;
             }
             Call::CreateFederationExecution { federation, .. } | Call::DestroyFederationExecution { federation } => {
                 require(admission, &[Right::Admin], federation)?;

@@ -20,13 +20,18 @@ impl Housekeeping {
     /// `stopped` is notified if the broker stops by itself.
     pub fn start(broker: &Arc<Broker>, stopped: Arc<Notify>) -> io::Result<Self> {
         let mut threads = Self(Vec::new());
-        let ticking = broker.clone();
+        let (ticking, mut last) = (broker.clone(), clock::now());
         threads.spawn("timers", move || {
             if ticking.stopped().is_some() {
                 stopped.notify_one();
                 return CHECKPOINT_POLL_PERIOD;
             }
-            Duration::from_millis(ticking.tick(clock::wall_ms()))
+            let now = clock::now();
+            if let Some(jump_ms) = clock::jump_ms(std::mem::replace(&mut last, now), now) {
+                tracing::warn!(seconds = jump_ms / 1000, "the time of day has jumped; expiry and schedules follow it");
+                ticking.note_clock_jump();
+            }
+            Duration::from_millis(ticking.tick(now.wall_ms))
         })?;
         let (mut checkpointer, broker) = (Checkpointer::new(broker.clone(), clock::wall_ms()), broker.clone());
         threads.spawn("checkpoints", move || {

@@ -87,15 +87,16 @@ impl Locked<'_> {
 
     /// Called while messages wait. A consumer is slow if it has no room for them.
     fn report_slow_consumers(&mut self, turn: &mut Turn) {
-        if turn.now_ms < self.next_slow_check_ms {
+        if turn.now_ms.abs_diff(self.slow_checked_ms) < 1000 {
             return;
         } else if self.consumer_count() > SLOW_CHECK_CONSUMERS_MAX {
-            self.next_slow_check_ms = turn.now_ms + 1000;
+            self.slow_checked_ms = turn.now_ms;
         }
         for attachment in self.state.rotation.attachments.values_mut().filter(|attachment| attachment.paused) {
             let consumer = &attachment.consumer;
             let has_no_room = (consumer.credit() == 0 && !consumer.pulls) || !consumer.outbox.has_room(0);
-            if has_no_room && !consumer.browser && turn.now_ms >= attachment.reported_slow_ms + SLOW_REPORT_PERIOD_MS {
+            let is_due = turn.now_ms.abs_diff(attachment.reported_slow_ms) >= SLOW_REPORT_PERIOD_MS;
+            if has_no_room && !consumer.browser && is_due {
                 attachment.reported_slow_ms = turn.now_ms;
                 turn.alerts.push(Alert::SlowConsumer(self.cell.definition.address().clone(), consumer.label.clone()));
             }

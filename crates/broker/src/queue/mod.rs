@@ -86,7 +86,7 @@ pub(crate) struct Queue {
     pub is_paused: bool,
     /// How many consumers have ever attached, which shows use between two looks.
     pub attach_count: u64,
-    next_slow_check_ms: u64,
+    slow_checked_ms: u64,
     /// Waiting and held together.
     pub depth: Depth,
     pub next_sequence: u64,

@@ -24,6 +24,11 @@ pub(crate) struct Idleness {
 }
 
 impl Broker {
+    /// The time of day has been set. Idle times start anew, or a wrong clock would delete subscriptions.
+    pub fn note_clock_jump(&self) {
+        *self.idleness.lock() = Idleness::default();
+    }
+
     pub(crate) fn remove_idle(&self, turn: &mut Turn) {
         let Some(shortest_ms) = self.policies.shortest_timeout_ms() else { return };
         let (mut idleness, now_ms) = (self.idleness.lock(), turn.now_ms);

@@ -30,7 +30,7 @@ pub(super) struct Registry {
     pub scribe: Client,
     pub objects: HashMap<Id, Object>,
     pub by_name: BTreeMap<String, Id>,
-    /// The names of destroyed channels, and until when they stay so.
+    /// The names of destroyed channels, which stay so for a while, and since when.
     pub tombstones: HashMap<String, u64>,
     pub next_channel_number: i32,
     /// The objects whose notes may be out of date.
@@ -140,7 +140,7 @@ impl Registry {
     }
 
     pub fn is_destroyed(&self, name: &str, now_ms: u64) -> bool {
-        self.tombstones.get(name).is_some_and(|until_ms| now_ms < *until_ms)
+        self.tombstones.get(name).is_some_and(|since_ms| now_ms.abs_diff(*since_ms) < TOMBSTONE_MS)
     }
 
     pub fn add_channel(&mut self, channel: Box<Channel>, qos: Qos, owner: &str) -> Result<Id, SystemException> {
@@ -220,8 +220,8 @@ impl Registry {
             Role::Channel(channel) => {
                 let (name, now_ms) = (channel.name.clone(), wall_ms());
                 self.by_name.remove(&name);
-                self.tombstones.retain(|_, until_ms| now_ms < *until_ms);
-                self.tombstones.insert(name, now_ms + TOMBSTONE_MS);
+                self.tombstones.retain(|_, since_ms| now_ms.abs_diff(*since_ms) < TOMBSTONE_MS);
+                self.tombstones.insert(name, now_ms);
             }
             Role::Proxy(_) if self[self[id].parent].proxy().is_some() => {}
             Role::Proxy(proxy) => {
