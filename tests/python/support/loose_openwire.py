@@ -34,12 +34,12 @@ def message_id(name, number):
 
 class Peer:
     def __init__(self, broker):
-        self._socket = socket.create_connection((broker.host, OPENWIRE_PORT), PATIENCE_SECONDS)
-        self._input, self.dispatches = self._socket.makefile("rb"), []
+        self.socket = socket.create_connection((broker.host, OPENWIRE_PORT), PATIENCE_SECONDS)
+        self._input, self.dispatches = self.socket.makefile("rb"), []
         self._send(b"\1ActiveMQ" + struct.pack(">i", 12) + blob(bytes(4)))
 
     def _send(self, frame):
-        self._socket.sendall(struct.pack(">I", len(frame)) + frame)
+        self.socket.sendall(struct.pack(">I", len(frame)) + frame)
 
     def _next_kind(self):
         if not (frame := self._input.read(int.from_bytes(self._input.read(4)))):
@@ -72,4 +72,4 @@ class Peer:
 
     def close(self):
         self._input.close()
-        self._socket.close()
+        self.socket.close()

@@ -24,15 +24,15 @@ def frame(command, headers=None, body=b""):
 class Wire:
     def __init__(self, host, port, preface=b"", tls=None, source=None):
         """`preface` goes out in the clear, before the handshake of the SSL context `tls`. `source` is its own host."""
-        self._socket = socket.create_connection((host, port), PATIENCE_SECONDS, source and (source, 0))
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._socket.sendall(preface)
+        self.socket = socket.create_connection((host, port), PATIENCE_SECONDS, source and (source, 0))
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.socket.sendall(preface)
         if tls is not None:
-            self._socket = tls.wrap_socket(self._socket, server_hostname="localhost")
-        self._reader = self._socket.makefile("rb")
+            self.socket = tls.wrap_socket(self.socket, server_hostname="localhost")
+        self._reader = self.socket.makefile("rb")
 
     def write(self, data):
-        self._socket.sendall(data)
+        self.socket.sendall(data)
 
     def offer(self, data):
         """Writes bytes that the broker may refuse before it has read them all."""
@@ -90,4 +90,4 @@ class Wire:
 
     def close(self):
         self._reader.close()
-        self._socket.close()
+        self.socket.close()
