@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use trunkline_broker::Placement;
-use trunkline_store::{FencedDisk, Journal, JournalOptions, Log, LogError, Part, Snapshot, SplitLog};
+use trunkline_store::{FencedDisk, Journal, JournalOptions, LocalDisk, Log, LogError, Part, Snapshot, SplitLog};
 
 use super::listing::{self, Listed};
 use super::{cannot, check_alone, check_complete, has_journal, with_stores};
@@ -24,6 +24,7 @@ impl Opened {
         let disk = FencedDisk::open(data)?;
         check_complete(data)?;
         let before = listing::read(data)?;
+        before.iter().try_for_each(|store| check_format(&store.locate(data)))?;
         let journal = Journal::open(disk.clone(), JournalOptions::default())?;
         check_alone(&journal)?;
         let mut opened = Self { journal, disks: vec![disk], split: None };
@@ -107,5 +108,13 @@ impl Opened {
     pub fn close(&self) -> (Result<(), LogError>, Option<String>) {
         let closed = self.split.as_ref().map_or_else(|| self.journal.close(), |(log, _)| log.close());
         (closed, self.disks.iter().rev().fold(None, |loss, disk| disk.release().or(loss)))
+    }
+}
+
+/// Opening a journal writes to it, so a newer store is refused before any is opened. Other faults show then.
+fn check_format(directory: &Path) -> Result<(), LogError> {
+    match LocalDisk::open_to_read(directory).and_then(|disk| Snapshot::of_stopped(&disk)) {
+        Err(newer @ LogError::NewerFormat { .. }) => Err(newer),
+        _ => Ok(()),
     }
 }
