@@ -100,6 +100,8 @@ fn obey(rti: &Federate, federation: &str, words: &[&str]) -> Outcome {
         ["achieve", label] => rti.synchronization_point_achieved(label, true)?,
         ["save", label] => rti.request_federation_save(label, None)?,
         ["saved"] => rti.federate_save_begun().and_then(|()| rti.federate_save_complete())?,
+        ["restore", label] => rti.request_federation_restore(label)?,
+        ["restored"] => rti.federate_restore_complete()?,
         ["destroy"] => {
             rti.resign_federation_execution(ResignAction::CancelThenDeleteThenDivest)?;
             rti.destroy_federation_execution(federation)?;
