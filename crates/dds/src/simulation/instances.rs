@@ -1,6 +1,7 @@
 //! Instances, their states and ranks, and reading by them.
 
 use super::*;
+use crate::api::Sealed;
 use crate::status::StatusKind;
 
 fn keeping_instances() -> WriterQos {
@@ -156,4 +157,17 @@ fn a_reply_names_its_request() {
     let samples = reader.take().unwrap();
     assert_eq!(SampleIdentity { writer: samples[0].info().writer, sequence: samples[0].info().sequence }, request);
     assert_eq!(samples.iter().map(|sample| sample.info().related()).collect::<Vec<_>>(), [None, Some(request)]);
+}
+
+#[test]
+fn instances_that_come_and_go_leave_no_buffers_behind() {
+    let mut sim = Sim::new(1);
+    let (writer, reader) = sim.pair(keeping_instances(), all_read());
+    for sensor in 0..100 {
+        writer.write(&reading(sensor, 0)).unwrap();
+        writer.dispose(&reading(sensor, 0)).unwrap();
+        sim.run(ms(10));
+        assert_eq!(reader.take().unwrap().len(), 2);
+    }
+    assert!(reader.handle().with(|core, id| core.inbox.readers[&id].cache.spare_count()) <= 2);
 }

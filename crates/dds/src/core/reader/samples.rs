@@ -128,6 +128,11 @@ impl Samples {
         std::iter::successors(from, move |&place| self.next(place, list))
     }
 
+    #[cfg(test)]
+    pub fn spare_count(&self) -> usize {
+        self.spare.iter().map(Vec::len).sum()
+    }
+
     /// An empty buffer that suits a payload of this size.
     #[inline]
     pub fn buffer(&mut self, bytes: usize) -> Vec<u8> {

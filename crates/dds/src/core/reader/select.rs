@@ -16,6 +16,11 @@ pub struct Lent {
 }
 
 impl Cache {
+    #[cfg(test)]
+    pub fn spare_count(&self) -> usize {
+        self.samples.spare_count()
+    }
+
     /// The places of the oldest `max` samples that `selection` admits, or the first in its query's order.
     pub(super) fn pick(&mut self, selection: &Selection, max: usize, now: Now) -> &[u32] {
         let mut picked = std::mem::take(&mut self.picked);
@@ -77,7 +82,9 @@ impl Cache {
         now: Now,
         out: &mut Vec<Lent>,
     ) {
-        out.drain(..).for_each(|lent| self.samples.recycle(lent.payload));
+        // A notice's buffer did not come from the spares, and would add to them for ever.
+        let values = out.drain(..).filter(|lent| lent.info.change == Change::Written);
+        values.for_each(|lent| self.samples.recycle(lent.payload));
         self.pick(selection, max, now);
         let mut picked = std::mem::take(&mut self.picked);
         let is_sorted = in_arrival_order || selection.query.as_ref().is_some_and(|query| query.is_ordered());
