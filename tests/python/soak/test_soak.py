@@ -13,6 +13,12 @@ from support.client import Client
 pytestmark = pytest.mark.trunkline_only("it uses all of Trunkline's protocols")
 
 
+@pytest.fixture(autouse=True)
+def environment(monkeypatch):
+    """The soak sets this variable, which later tests' programs must not inherit."""
+    monkeypatch.setenv("CYCLONEDDS_URI", "")
+
+
 def test_a_short_soak_loses_nothing(private_network, tmp_path):
     soak = Soak(tmp_path)
     violations = soak.run(seconds=2, long_lives=1)

@@ -38,7 +38,7 @@ def failing(capped, library, order):
 def test_what_is_not_synced_is_not_confirmed(failing, order, connect_to, kind):
     with contextlib.closing(kind(failing)) as sender:
         sender.send("confirmed")
-        order.write_text("0 journal-writer:")
+        order.write_text("0 segment- journal-space,checkpoints")
         with pytest.raises(kind.errors):
             sender.send("in doubt")
     assert failing.process.wait(PATIENCE_SECONDS) == 1

@@ -67,7 +67,7 @@ def test_each_protocol_is_refused_and_goes_on_after_a_drain(cramped, connect_to,
 
 
 def test_non_persistent_messages_fill_memory_and_then_the_disk(cramped, connect_to):
-    client = connect_to(cramped())
+    client = connect_to(broker := cramped())
     taken = []
     with pytest.raises(Refused, match=r"(?i)disk|space|memory"):  # noqa: PT012
         for number in range(1000):
@@ -75,7 +75,8 @@ def test_non_persistent_messages_fill_memory_and_then_the_disk(cramped, connect_
             taken.append(body)
     client.subscribe("/queue/filling")
     assert texts(client.take(len(taken))) == taken
-    client.send("/queue/after", "room again", persistent="true")
+    with contextlib.closing(senders.Stomp(broker)) as sender:
+        wait_until(lambda: is_taken(sender, "room again"), "the space to be reclaimed")
 
 
 @pytest.mark.parametrize("killed", [False, True], ids=["running", "killed"])

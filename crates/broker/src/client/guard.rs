@@ -107,7 +107,8 @@ impl Client {
         let Some(guard) = self.guard.as_mut().filter(|guard| guard.withdrawn.is_none()) else { return };
         let change = guard.admission.refresh(now_ms);
         if let Some(until_ms) = self.paused_until_ms {
-            self.pause(until_ms.saturating_sub(now_ms));
+            // More than any pause is left only if the clock has been set back.
+            self.pause(until_ms.checked_sub(now_ms).filter(|left_ms| *left_ms <= PAUSE_MS_MAX).unwrap_or(0));
         }
         if change != Ok(false) {
             self.review(change.err());
