@@ -44,12 +44,14 @@ def fill(directory, scratch, has_checkpoint, *options):
             step(broker, early)
         filling.network(broker, far, early)
         filling.activemq(broker, activemq, early)
-        # A start seals the segment, so that the checkpoint compacts it. It also puts off the next checkpoint.
+        # A start seals the segment, so that the checkpoint compacts it.
         broker.restart()
         wait_until(has_checkpoint(), "a checkpoint")
-        broker.restart()
         for step in STEPS:
+            # Each start puts off the next checkpoint by ten seconds.
+            broker.restart()
             step(broker, late)
+        broker.restart()
         filling.network(broker, far, late)
         far.process.send_signal(signal.SIGSTOP)
         with stomp(broker) as client:

@@ -1,6 +1,7 @@
 """Real clients store one of everything. A new kind of record gets its step here, and its check in the tests."""
 
 import contextlib
+import functools
 import subprocess
 
 import CosNotifyChannelAdmin as admins
@@ -9,6 +10,7 @@ from CosNaming import NameComponent, NamingContextExt
 from omniORB import any as anys
 from paho.mqtt.packettypes import PacketTypes
 
+from faults.load import SMALL_JVM
 from formats.sample import DOMAIN, PASSWORD, USER, api_of
 from support import channel_clients as events
 from support.api import at
@@ -56,10 +58,16 @@ def stomp(broker, client_id=None):
     return contextlib.closing(Stomp(broker.host, USER, PASSWORD, client_id))
 
 
+@functools.cache
+def _java_class_path():
+    classes, source = ROOT / "target/sample", ROOT / "tests/java/formats/SampleMessages.java"
+    path = f"{classes}:/usr/share/activemq/lib/*:/usr/share/java/slf4j-nop.jar:{ROOT}/target/jars/artemis/*"
+    subprocess.run(["javac", "-J-XX:TieredStopAtLevel=1", "-proc:none", "-cp", path, "-d", classes, source], check=True)
+    return path
+
+
 def java(broker, name):
-    jars = f"/usr/share/activemq/lib/*:/usr/share/java/slf4j-nop.jar:{ROOT}/target/jars/artemis/*"
-    source = ROOT / "tests/java/formats/SampleMessages.java"
-    subprocess.run(["java", "-XX:TieredStopAtLevel=1", "-cp", jars, source, broker.url, name], check=True)
+    subprocess.run(["java", *SMALL_JVM, "-cp", _java_class_path(), "SampleMessages", broker.url, name], check=True)
 
 
 def queues(broker, name):

@@ -55,7 +55,7 @@ def check_queues(broker, name):
         client.send(f"/queue/{name}.latest", "newest", PERSISTENT, key="k")
         assert [drain(it) for it in ("once", "latest", "prepared")] == [["the first"], ["newest"], ["prepared"]]
         assert (drain("certified"), len(drain("reports"))) == (["certified"], 1)
-        assert drain("core")[4] == "large " * 25_000
+        assert client.drain(f"/queue/{name}.core", persistent="true")[4].body == b"large " * 25_000
     with contextlib.closing(talkers.Core(broker.host)) as talker:
         for number, colour in enumerate(["red", "red", "red", "blue"]):
             anycast = b"\1\0\0\0\2" + core.simple("_AMQ_ROUTING_TYPE") + b"\3\1"
