@@ -8,7 +8,7 @@ from soak import usage
 from soak.ledger import Ledger
 from soak.queue_clients import QUEUE
 from soak.run import Soak
-from support.client import Client
+from support.client import Client, unique_name
 
 pytestmark = pytest.mark.trunkline_only("it uses all of Trunkline's protocols")
 
@@ -37,7 +37,8 @@ def test_a_broker_that_loses_and_leaks_is_caught(private_network, tmp_path, clea
         client.connect()
         cleanup.callback(client.drop)
         client.send("/queue/unread", "x" * (2 << 20), persistent="true")
-        client.send("/queue/unread", "x" * (1 << 18))
+        # A long queue would be paged out.
+        client.send(f"/queue/{unique_name()}", "x" * (1 << 20))
         return measure(broker)
 
     def restart_without_data(signal_number):

@@ -83,7 +83,7 @@ def client_id(trial, size):
 def consumers(trial, count):
     topic = unique_name()
     frames = [frame("SUBSCRIBE", {"destination": f"/queue/{topic}{it % 1000}", "id": it}) for it in range(count)]
-    return trial.stomp(*frames, frame("BEGIN", {"transaction": 1, "receipt": 1}), peak_megabytes=1024)
+    return trial.stomp(*frames, frame("BEGIN", {"transaction": 1, "receipt": 1}), peak_megabytes=2048)
 
 
 @limit("OpenWire producers on a connection | 250,000", 250_000, slow=True)

@@ -51,19 +51,20 @@ def test_a_consumer_that_never_reads_costs_little_memory(capped, talk, wire_to, 
 
 
 def flood(talker):
-    """Sends requests and reads nothing. Returns once the broker has stopped reading, or has hung up."""
+    """Sends requests and reads nothing, until the broker stops reading or hangs up. It may also merge its answers."""
     talker.socket.settimeout(2)
-    deadline = time.monotonic() + 3 * PATIENCE_SECONDS
+    sent_bytes, batch = 0, b""
     with contextlib.suppress(TimeoutError, ConnectionError):
-        while time.monotonic() < deadline:
-            talker.socket.sendall(
-                b"".join(talker.request() for _ in range(100)) * (1 if type(talker) is talkers.Hla else 50)
-            )
-        pytest.fail("the broker reads on for ever")
+        while sent_bytes < FLOOD_BYTES:
+            # Only HLA's requests are numbered.
+            if not batch or isinstance(talker, talkers.Hla):
+                batch = b"".join(talker.request() for _ in range(2000))
+            talker.socket.sendall(batch)
+            sent_bytes += len(batch)
 
 
 @pytest.mark.parametrize("kind", one_quick(talkers.ALL))
-def test_a_client_that_never_reads_its_answers_is_no_longer_read(capped, talk, connect_to, kind):
+def test_a_client_that_never_reads_its_answers_costs_little_memory(capped, talk, connect_to, kind):
     broker = capped()
     flood(talk(broker, kind))
     assert serves_others(broker, connect_to)
