@@ -36,7 +36,7 @@ def test_a_broker_that_loses_and_leaks_is_caught(private_network, tmp_path, clea
         client = Client(broker.host, "1.2")
         client.connect()
         cleanup.callback(client.drop)
-        client.send("/queue/unread", "x" * (2 << 20), persistent="true")
+        client.send("/queue/unread", "x" * (8 << 20), persistent="true")
         # A long queue would be paged out.
         client.send(f"/queue/{unique_name()}", "x" * (1 << 20))
         return measure(broker)
