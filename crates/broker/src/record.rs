@@ -24,6 +24,9 @@ const CHUNK: u8 = 9;
 /// Stands for the record's own index, which is unknown until it is appended.
 pub(crate) const THIS_RECORD: Index = Index::MAX;
 
+/// No broker counts so far, and counting on from a higher one could overflow.
+const QUEUE_ID_MAX: u64 = 1 << 62;
+
 const LENGTH_BYTES: usize = size_of::<u32>();
 
 pub(crate) enum Operation<'a> {
@@ -153,6 +156,12 @@ impl<'a> Operation<'a> {
         let queue = QueueId(subject);
         let mut previous = Position(0);
         Ok(match code {
+            DROP if queue < QueueId::FIRST_DECLARED => {
+                return Err(DecodeError::Invalid { field, reason: "it drops one of the broker's own queues" });
+            }
+            DECLARE if subject > QUEUE_ID_MAX => {
+                return Err(DecodeError::OverLimit { field: "a queue's id", size: subject, max: QUEUE_ID_MAX });
+            }
             DECLARE => Self::Declare(queue, Definition::decode(reader)?),
             DROP => Self::Drop(queue),
             ENQUEUE => Self::Enqueue(
@@ -183,5 +192,25 @@ impl<'a> Operation<'a> {
             ORIGIN => Self::Origin { producer: reader.sized(field)?, sequence: subject },
             code => return Err(DecodeError::UnknownCode { field, code: code.into() }),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(code: u8, queue: u64) -> Option<String> {
+        let mut bytes = vec![code];
+        bytes.put_varint(queue);
+        Operation::decode(&mut Reader::new(&bytes), 1).err().map(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_record_with_an_impossible_queue_is_damaged() {
+        for own in [QueueId::SCHEDULER, QueueId::RETAINED] {
+            assert!(refusal(DROP, own.0).unwrap().contains("the broker's own queues"));
+        }
+        assert_eq!(refusal(DROP, QueueId::FIRST_DECLARED.0), None);
+        assert!(refusal(DECLARE, u64::MAX).unwrap().contains("above the limit"));
     }
 }

@@ -156,7 +156,7 @@ impl<'a> Fold<'a> {
     }
 
     fn declare(&mut self, id: QueueId, definition: Definition) -> Arc<QueueCell> {
-        self.next_queue_id = self.next_queue_id.max(id.0 + 1);
+        self.next_queue_id = self.next_queue_id.max(id.0.saturating_add(1));
         self.queues.entry(id).or_insert_with(|| QueueCell::new(id, definition, self.policies, self.storage)).clone()
     }
 
