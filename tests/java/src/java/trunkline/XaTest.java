@@ -181,11 +181,18 @@ class XaTest extends BrokerCase {
     }
 
     @Test
-    void forgettingAnOpenBranchRollsItBack() throws Exception {
-        Branch branch = Branch.run(session, () -> produce(session, out, "forgotten"));
-        branch.resource().forget(branch.xid());
-        assertRefused(XAER_NOTA, branch::commitInOnePhase);
-        assertHolds(out);
+    void forgettingAnOpenBranchRollsItBackOnlyOverOpenWire() throws Throwable {
+        Branch branch = Branch.run(session, () -> produce(session, out, "open"));
+        Executable forget = () -> branch.resource().forget(branch.xid());
+        if (isClassicClient()) {
+            forget.execute();
+            assertRefused(XAER_NOTA, branch::commitInOnePhase);
+            assertHolds(out);
+        } else {
+            assertRefused(XAER_NOTA, forget);
+            branch.commitInOnePhase();
+            assertHolds(out, "open");
+        }
     }
 
     @Test
