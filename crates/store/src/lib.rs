@@ -23,7 +23,7 @@ pub use journal::{
     Export, Fault, Import, Journal, JournalOptions, RECORD_BYTES_MAX, Reporter, Snapshot, Survey, is_journal_file,
     rescue, verify,
 };
-pub use local_disk::LocalDisk;
+pub use local_disk::{LocalDisk, create_durably};
 pub use log::*;
 pub use memory_disk::MemoryDisk;
 pub use spill::{Blob, Spill};

@@ -26,7 +26,10 @@ impl LocalDisk {
     pub fn open(path: impl AsRef<Path>) -> Result<LocalDisk, LogError> {
         let path = path.as_ref();
         create_durably(path).context("create the directory", &path.display().to_string())?;
-        Self::locked(path.to_path_buf(), true)
+        let disk = Self::locked(path.to_path_buf(), true)?;
+        // Whoever made the directory may not have synced its name. A parent that we may not read has to stay as it is.
+        let _ = File::open(path.join("..")).and_then(|parent| parent.sync_all());
+        Ok(disk)
     }
 
     /// Opens its files for reading only, and keeps out whoever would write.
@@ -86,7 +89,7 @@ fn lock_shared(path: &Path, directory: &File) -> Result<Option<File>, TryLockErr
 }
 
 /// Syncs each new directory's parent, or a power cut could take the whole journal with it.
-fn create_durably(path: &Path) -> io::Result<()> {
+pub fn create_durably(path: &Path) -> io::Result<()> {
     if path.is_dir() {
         return Ok(());
     }

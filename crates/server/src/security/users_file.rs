@@ -8,6 +8,7 @@ use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use trunkline_access::{Password, User};
+use trunkline_store::create_durably;
 
 use crate::config::{USERS_FILE_VERSION, read_users_file};
 use crate::{Config, ConfigError};
@@ -44,8 +45,7 @@ impl UsersFile {
         // A link stays a link.
         let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
         let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
-        let lock =
-            fs::create_dir_all(folder).and_then(|()| create_beside(&path, folder, "lock")).map_err(unwritable)?;
+        let lock = create_durably(folder).and_then(|()| create_beside(&path, folder, "lock")).map_err(unwritable)?;
         lock.lock().map_err(unwritable)?;
         let mut users = self.read()?;
         change(&mut users)?;
