@@ -138,12 +138,18 @@ impl RaftLogReader<Types> for Storage {
         stream::iter(self.0.clamp(&range).map_while(move |index| store.state.lock().outline.entry(index).map(Ok)))
     }
 
-    /// Replication's reads.
+    /// Replication's reads. Like openraft's own, they give nothing only once `start` has left the log, as a deposed
+    /// leader's suffix does. An error then would stop the node.
     async fn limited_get_log_entries(&mut self, start: u64, end: u64) -> io::Result<Vec<Entry>> {
         let store = self.0.clone();
         let mut entries = store.gather(start..end, |record| Ok(store.recent(record)));
         if entries.as_ref().is_ok_and(Vec::is_empty) {
             entries = self.0.offload(move || store.gather(start..end, |record| store.read_record(record))).await;
+        }
+        if entries.as_ref().is_ok_and(Vec::is_empty) {
+            // Nothing is dropped while this thread reads, so a record that is missing now would be asked for for ever.
+            let read = |record| self.0.read_record(record)?.ok_or(LogError::Missing(record)).map(Some);
+            entries = self.0.gather(start..end.min(start + 1), read);
         }
         entries.map_err(io::Error::other)
     }
