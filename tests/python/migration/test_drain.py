@@ -1,12 +1,16 @@
 """`trunkline drain`, from a real ActiveMQ, with kills at each step of its exchange."""
 
+import base64
 import contextlib
+import json
+import re
 import time
 
 import pytest
 
+from support import loose_openwire
 from support.api import Api
-from support.broker import PEER_PORTS, Broker, trunkline
+from support.broker import PEER_PORTS, ROOT, Broker, trunkline
 from support.client import texts
 from support.drain import Move
 from support.waiting import wait_until
@@ -15,6 +19,9 @@ pytestmark = pytest.mark.trunkline_only("it moves messages into Trunkline")
 
 PERSISTENT = {"persistent": "true"}
 HOUR_MS = 3_600_000
+LEDGER = "Trunkline.Drain"
+LEDGER_SOURCE = (ROOT / "crates/trunkline/src/drain/ledger.rs").read_text()
+LEDGER_VERSION = int(re.search(r"const VERSION: u32 = (\d+);", LEDGER_SOURCE)[1])
 
 
 def is_removal(frame):
@@ -89,7 +96,7 @@ def test_messages_keep_their_ids_headers_and_order_and_pass_by_routes(
         assert texts(moved) == [f"m{number}" for start in (2, 1, 0) for number in range(start, 12, 3)]
         assert facts(moved) == facts(originals)
     assert sender.drain(f"/queue/{name}.a") == []
-    assert "Trunkline.Drain" not in Api(new).request("GET", "/api/v1/queues").text
+    assert LEDGER not in Api(new).request("GET", "/api/v1/queues").text
 
 
 def test_duplicate_ids_drop_nothing_that_is_moved_and_count_afterwards(old, new, move_to, connect_to, queue):
@@ -179,6 +186,51 @@ def test_schedules_keep_their_times_and_one_that_fires_meanwhile_comes_once(old,
         assert start_ms - 1100 <= jobs[body]["due_ms"] - wait_ms <= end_ms + slack_ms
     assert jobs["repeating"]["properties"]["AMQ_SCHEDULED_REPEAT"]["value"] == 2
     assert move.finish()["schedules"] == 0
+
+
+def sample_records(version):
+    """What a drain of that version left when it was killed: two jobs, a firing of one, and a batch of two messages."""
+    records = json.loads((ROOT / f"tests/samples/drain-{version}.json").read_text())
+    return [(json.loads(it["head"]), base64.b64decode(it["attachment"])) for it in records]
+
+
+def store(wire, records, **changes):
+    for head, attachment in records:
+        body = json.dumps(head | changes).encode() + b"\n" + attachment
+        wire.confirm("SEND", PERSISTENT | {"destination": f"/queue/{LEDGER}", "content-length": len(body)}, body)
+
+
+def test_the_newest_sample_has_each_kind_of_record():
+    kinds = re.findall(r"^    (\w+)", re.search(r"enum Record \{(.*?)\n\}", LEDGER_SOURCE, re.S)[1], re.M)
+    assert {kind for head, _ in sample_records(LEDGER_VERSION) for kind in head["record"]} == set(map(str.lower, kinds))
+
+
+@pytest.mark.parametrize("version", range(1, LEDGER_VERSION + 1))
+def test_the_records_of_each_version_are_followed(old, new, move_to, connect_to, wire_to, version):
+    move = move_to(new)
+    store(wire_to(new).login(), sample_records(version), source=move.old.url.removeprefix("tcp://"))
+    with contextlib.closing(loose_openwire.Peer(old)) as sender:
+        sender.open("sample")
+        sender.produce("sample", "sample.moved", ["first", "second", "third"])
+    move.finish()
+
+    assert texts(connect_to(new).drain("/queue/sample.moved")) == ["third"]
+    assert connect_to(new).drain("/queue/sample.due") == []
+    jobs = wait_until(lambda: schedules(new), "the schedules")
+    assert {body: job["properties"]["colour"]["value"] for body, job in jobs.items()} == {"leap day": "red"}
+    assert LEDGER not in Api(new).request("GET", "/api/v1/queues").text
+
+
+def test_a_newer_record_is_refused_before_anything_moves(old, new, move_to, connect_to, wire_to, queue):
+    records, wire = sample_records(LEDGER_VERSION), wire_to(new).login()
+    store(wire, records)
+    store(wire, records[:1], version=LEDGER_VERSION + 1, record="of a kind that is yet to come")
+    connect_to(old).send(queue, "stays", PERSISTENT)
+    before = Api(new).browse(LEDGER)
+    result = trunkline(*move_to(new).arguments)
+    assert (result.returncode, "from a newer Trunkline" in result.stderr) == (1, True)
+    assert Api(new).browse(LEDGER) == before
+    assert texts(connect_to(old).drain(queue)) == ["stays"]
 
 
 def test_brokers_in_the_wrong_order_are_refused(old, new):

@@ -38,6 +38,23 @@ struct Head {
     record: Record,
 }
 
+#[derive(Deserialize)]
+struct Version {
+    version: u32,
+}
+
+fn head_of(dispatch: &Dispatch) -> Result<Head, Fault> {
+    let (line, id) = (split(dispatch).0, &dispatch.id);
+    if let Ok(Version { version }) = serde_json::from_slice(line)
+        && version > VERSION
+    {
+        let cause = format!("has version {version}, from a newer Trunkline; finish the drain with that one");
+        return Err(Fault::Broken(format!("the record {id} in {QUEUE} {cause}")));
+    }
+    serde_json::from_slice(line)
+        .map_err(|_| Fault::Broken(format!("{id} in {QUEUE} is no record of a drain; move it to another queue")))
+}
+
 pub struct Entry {
     pub record: Record,
     /// The address of the old broker, as the run that wrote it had it.
@@ -79,7 +96,10 @@ pub struct Ledger {
 impl Ledger {
     pub fn open(mut link: Link, source: &str) -> Result<Self, Fault> {
         let queue = Address::queue(QUEUE);
-        let count = link.browse(&queue, drop)?;
+        // Before any is consumed, so that a refusal does not count as a delivery.
+        let mut fault = None;
+        let count = link.browse(&queue, |dispatch| fault = fault.take().or_else(|| head_of(&dispatch).err()))?;
+        fault.map_or(Ok(()), Err)?;
         let consumer = link.listen(&queue, false)?;
         let mut ledger = Self { link, entries: Vec::new(), source: source.to_owned(), consumer };
         ledger.read(count).map(|()| ledger)
@@ -153,10 +173,7 @@ impl Ledger {
         for _ in 0..count {
             let taken = || Fault::Broken(format!("Trunkline's queue {QUEUE} is paused, or has another consumer"));
             let dispatch = self.link.next(&self.consumer, PATIENCE)?.ok_or_else(taken)?;
-            let head = serde_json::from_slice(split(&dispatch).0).ok().filter(|head: &Head| head.version == VERSION);
-            let Some(Head { source, record, .. }) = head else {
-                return Err(Fault::Broken(format!("{} in {QUEUE} is no record of this version's", dispatch.id)));
-            };
+            let Head { source, record, .. } = head_of(&dispatch)?;
             self.entries.push(Entry { record, source, dispatch });
         }
         Ok(())

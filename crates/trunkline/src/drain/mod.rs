@@ -82,9 +82,10 @@ pub fn run(args: Args) -> Result<(), Failure> {
         None => Source::ActiveMq(open(&old, args.wait, "--from-user and --from-password")?),
     };
     let target = open(&new, args.wait, "--user and --password")?;
-    let ledger = Ledger::open(target, &old.address).map_err(|fault| {
-        Failure::new(fault.to_string())
-            .hint("log in to Trunkline as an operator who has every right on every destination")
+    let ledger = Ledger::open(target, &old.address).map_err(|fault| match fault {
+        Fault::Refused { .. } => Failure::new(fault.to_string())
+            .hint("log in to Trunkline as an operator who has every right on every destination"),
+        Fault::Broken(cause) => Failure::new(cause),
     })?;
 
     let mut summary = Summary::new();
