@@ -16,6 +16,7 @@ use crate::{Entry, Principal, Settings, Subject};
 type Hook = Box<dyn Fn(&Access) + Send + Sync>;
 
 pub struct Access {
+    pub arrivals: crate::Arrivals,
     directory: RwLock<Arc<Directory>>,
     /// Rises with each swap.
     pub(crate) generation: AtomicU64,
@@ -32,6 +33,7 @@ impl Access {
         let audit = Audit::default();
         audit.configure(settings.audit.clone());
         Arc::new(Self {
+            arrivals: crate::Arrivals::default(),
             directory: RwLock::new(Directory::new(settings, true)),
             generation: AtomicU64::new(0),
             accounts: Mutex::default(),

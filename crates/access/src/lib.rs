@@ -6,6 +6,7 @@
 
 mod access;
 mod admission;
+mod arrivals;
 mod audit;
 mod directory;
 mod login;
@@ -23,6 +24,7 @@ mod voucher;
 
 pub use access::Access;
 pub use admission::Admission;
+pub use arrivals::{Arrivals, Share, Stalled};
 pub use audit::{AuditSettings, Entry};
 pub use login::{Credentials, Login, Peer};
 pub use password::{PASSWORD_BYTES_MAX, Password, Secret};

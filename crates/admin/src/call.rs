@@ -11,7 +11,7 @@ use http_body_util::BodyExt;
 use hyper::body::Body as _;
 use parking_lot::Mutex;
 use serde_json::Value;
-use trunkline_access::{Entry, Peer, Principal, Right, Role};
+use trunkline_access::{Entry, Peer, Principal, Right, Role, Share};
 use trunkline_broker::manage::Operator;
 use trunkline_broker::{Broker, BrokerError};
 use trunkline_message::Address;
@@ -129,17 +129,21 @@ pub(crate) async fn synced(operator: &mut Operator) {
     poll_fn(move |cx| if operator.is_synced(cx.waker()) { Poll::Ready(()) } else { Poll::Pending }).await;
 }
 
-pub(crate) async fn read_body(mut body: Body, bytes_max: usize) -> Result<Vec<u8>, ApiError> {
+pub(crate) async fn read_body(call: &Call, mut body: Body, bytes_max: usize) -> Result<Vec<u8>, ApiError> {
     let check_size = |size_bytes: u64| {
         let refusal = || ApiError::new(Code::TooLarge, format!("the body is above the limit of {bytes_max} bytes"));
         (size_bytes <= bytes_max as u64).then_some(()).ok_or_else(refusal)
     };
     check_size(body.size_hint().lower())?;
     let (mut bytes, stalled) = (Vec::new(), |_| ApiError::new(Code::Timeout, "the rest of the body did not come"));
-    while let Some(frame) = tokio::time::timeout(IDLE_MAX, body.frame()).await.map_err(stalled)? {
+    let (mut share, access) = (Share::default(), &call.admin.parts.access);
+    loop {
+        // The time-out starts once there is room.
+        let more = share.read(access, bytes.len(), async { tokio::time::timeout(IDLE_MAX, body.frame()).await }).await;
+        let more = more.map_err(|cause| ApiError::new(Code::Timeout, cause))?;
+        let Some(frame) = more.map_err(stalled)? else { return Ok(bytes) };
         let frame = frame.map_err(|error| ApiError::invalid(format!("the body cannot be read: {error}")))?;
         bytes.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
         check_size(bytes.len() as u64)?;
     }
-    Ok(bytes)
 }

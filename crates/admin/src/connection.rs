@@ -21,7 +21,7 @@ use crate::{Admin, Duty, guard, standby};
 
 /// The longest wait for a request's head, for more of its body, or for the peer to take more of a response.
 pub(crate) const IDLE_MAX: Duration = Duration::from_secs(30);
-/// Room for the longest destination name, percent-encoded, and for the headers.
+/// Of this, hyper allows the path and query 65,534 bytes.
 const HEAD_BYTES_MAX: usize = 256 << 10;
 /// How long, and how much, a closed connection is still read. Closing with unread input resets the connection, which
 /// can destroy a refusal before the peer has read it.
@@ -65,6 +65,8 @@ impl Admin {
         });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(IDLE_MAX).max_buf_size(HEAD_BYTES_MAX);
+        // The buffer's size alone lets a longer head through if it comes in one read.
+        builder.max_header_size(HEAD_BYTES_MAX);
         if let Err(error) = builder.serve_connection(TokioIo::new(&mut watched), service).await {
             tracing::debug!(peer = %link.visitor.address, %error, "an HTTP connection ended");
         }

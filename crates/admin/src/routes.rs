@@ -129,7 +129,7 @@ impl Route {
             }
             // JSON's escapes, and base64, make a message larger than it is.
             let room = if self.path.ends_with("/messages") { 2 * call.link.visitor.message_bytes_max } else { 0 };
-            input = read_body(body, BODY_BYTES_MAX + room).await?;
+            input = read_body(&call, body, BODY_BYTES_MAX + room).await?;
         }
         let answer = (self.handler)(call.clone(), input);
         let Some(event) = self.event else {

@@ -81,6 +81,10 @@ impl Assembler {
         !self.unfinished.is_empty()
     }
 
+    pub fn unfinished_bytes(&self) -> usize {
+        self.unfinished.iter().map(|(_, frame)| frame.cost_bytes()).sum()
+    }
+
     /// Takes the next message off `input`, with any fragments before it. Gives `None` if more bytes are needed.
     pub fn next<'a>(&mut self, input: &mut &'a [u8]) -> Result<Option<Frame<'a>>> {
         while let Some(frame) = self.cut(input)? {
@@ -118,8 +122,7 @@ impl Assembler {
             return Ok(Some(frame));
         }
         let id = frame.fragment_id()?;
-        let held_bytes: usize = self.unfinished.iter().map(|(_, frame)| frame.cost_bytes()).sum();
-        if held_bytes + frame.bytes.len() > self.bytes_max.saturating_add(2 * HEADER_BYTES + 4) {
+        if self.unfinished_bytes() + frame.bytes.len() > self.bytes_max.saturating_add(2 * HEADER_BYTES + 4) {
             return malformed(format!("its fragments are over the limit of {} bytes", self.bytes_max));
         }
         let index = self.unfinished.iter().position(|(other, _)| *other == id);

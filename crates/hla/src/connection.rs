@@ -6,10 +6,10 @@ use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use bytes::BytesMut;
+use bytes::{BufMut, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::Sleep;
-use trunkline_access::{Admission, Login, Peer};
+use trunkline_access::{Admission, Login, Peer, Share};
 use trunkline_fedpro::frame::{Frame, Kind};
 use trunkline_fedpro::{Call, Exception};
 
@@ -21,6 +21,8 @@ use crate::{Host, login, modules};
 
 /// Messages that wait for their time keep their part of the read buffer alive, so it is not large.
 const READ_BYTES: usize = 64 << 10;
+/// The most that one read brings into a buffer that a large frame has grown.
+const READ_BYTES_MAX: usize = 4 * READ_BYTES;
 const WRITE_BYTES: usize = 256 << 10;
 /// Reads and writes that one connection does before the others get the thread.
 const ROUNDS_PER_TURN_MAX: usize = 4;
@@ -45,6 +47,8 @@ struct Connection<'a, S> {
     stream: &'a mut S,
     claim: Claim,
     input: BytesMut,
+    has_grown: bool,
+    share: Share,
     /// Whether `input` may hold whole frames.
     has_input: bool,
     may_read: bool,
@@ -80,6 +84,8 @@ impl Host {
                     stream: &mut stream,
                     claim,
                     input,
+                    has_grown: false,
+                    share: Share::default(),
                     has_input: true,
                     may_read: false,
                     frames,
@@ -141,9 +147,15 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     /// Reads once, takes the lock once, and writes once. Returns whether there may be more to do.
     fn round(&mut self, context: &mut Context<'_>) -> Result<bool, Closed> {
         let was_reading = self.may_read;
-        let has_read = was_reading && !self.has_input && self.login.is_none() && self.read(context)?;
+        let room = self.share.poll_room(&self.host.access, self.input.len(), context.waker());
+        if let Poll::Ready(Err(stalled)) = room {
+            (self.fault, self.input) = (Some(stalled.to_string()), BytesMut::new());
+        }
+        let is_due = was_reading && room == Poll::Ready(Ok(()));
+        let has_read = is_due && !self.has_input && self.login.is_none() && self.read(context)?;
         let has_decoded = was_reading && self.decode(context);
-        let has_more_output = self.exchange(has_read, context)?;
+        // While it waits for room, so do its heartbeats.
+        let has_more_output = self.exchange(has_read || room.is_pending(), context)?;
         let has_written = self.write(context)?;
         Ok(has_read || has_decoded || (has_written && has_more_output) || (self.may_read && !was_reading))
     }
@@ -152,9 +164,15 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
         if self.input.capacity() - self.input.len() < READ_BYTES / 8 {
             self.input.reserve(READ_BYTES);
         }
-        match pin!(self.stream.read_buf(&mut self.input)).poll(context) {
+        self.has_grown |= self.input.capacity() > READ_BYTES_MAX;
+        let outcome = pin!(self.stream.read_buf(&mut (&mut self.input).limit(READ_BYTES_MAX))).poll(context);
+        match outcome {
             Poll::Ready(Ok(0) | Err(_)) => return Err(Closed),
             Poll::Ready(Ok(_)) => self.has_input = true,
+            // What is left of the buffer would keep all of it alive.
+            Poll::Pending if self.has_grown && self.input.len() <= READ_BYTES_MAX / 2 => {
+                (self.input, self.has_grown) = (BytesMut::from(&self.input[..]), false);
+            }
             Poll::Pending => {}
         }
         Ok(self.has_input)
@@ -226,11 +244,11 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     }
 
     /// Hands over what was decoded, and fetches output. Returns whether it has to ask for output again.
-    fn exchange(&mut self, has_read: bool, context: &mut Context<'_>) -> Result<bool, Closed> {
+    fn exchange(&mut self, is_heard: bool, context: &mut Context<'_>) -> Result<bool, Closed> {
         let (id, mut exchange, now) = (self.claim.session, self.host.exchange.lock(), Now::read());
         let session = exchange.sessions.get_mut(&id).filter(|it| it.epoch == self.claim.epoch).ok_or(Closed)?;
         session.unpark();
-        if has_read {
+        if is_heard {
             session.hear(now.instant);
         }
         self.admission.take().into_iter().for_each(|admission| session.pass.admit(admission));

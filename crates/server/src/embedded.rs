@@ -51,7 +51,7 @@ impl Embedded {
         let (journal, broker) =
             open(config, is_in_memory).map_err(|source| ServerError::Data { path: config.data.clone(), source })?;
         let broker_stopped = Arc::new(Notify::new());
-        let housekeeping = Housekeeping::start(&broker, broker_stopped.clone()).map_err(ServerError::Thread)?;
+        let housekeeping = Housekeeping::start(&broker, None, broker_stopped.clone()).map_err(ServerError::Thread)?;
         Ok(Self { broker, journal, housekeeping, broker_stopped })
     }
 

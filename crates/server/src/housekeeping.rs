@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use tokio::sync::Notify;
+use trunkline_access::Access;
 use trunkline_broker::{Broker, Checkpointer};
 
 use crate::clock;
@@ -17,8 +18,8 @@ const CHECKPOINT_POLL_PERIOD: Duration = Duration::from_millis(100);
 pub(crate) struct Housekeeping(Vec<(Sender<()>, JoinHandle<()>)>);
 
 impl Housekeeping {
-    /// `stopped` is notified if the broker stops by itself.
-    pub fn start(broker: &Arc<Broker>, stopped: Arc<Notify>) -> io::Result<Self> {
+    /// `stopped` is notified if the broker stops by itself. One without listeners has no `access`.
+    pub fn start(broker: &Arc<Broker>, access: Option<Arc<Access>>, stopped: Arc<Notify>) -> io::Result<Self> {
         let mut threads = Self(Vec::new());
         let (ticking, mut last) = (broker.clone(), clock::now());
         threads.spawn("timers", move || {
@@ -31,6 +32,7 @@ impl Housekeeping {
                 tracing::warn!(seconds = jump_ms / 1000, "the time of day has jumped; expiry and schedules follow it");
                 ticking.note_clock_jump();
             }
+            access.iter().for_each(|access| access.arrivals.review(now.instant));
             Duration::from_millis(ticking.tick(now.wall_ms))
         })?;
         let (mut checkpointer, broker) = (Checkpointer::new(broker.clone(), clock::wall_ms()), broker.clone());

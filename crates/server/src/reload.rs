@@ -145,6 +145,7 @@ impl Running {
         tls.commit(renewal);
         drop(tls);
 
+        self.security.access().arrivals.set_limit(config.memory_limit_bytes);
         self.admin.borrow().set_sites(http::sites(&config));
         for transport in &self.transports {
             let mut transport = transport.lock();

@@ -205,7 +205,8 @@ impl Server {
         let context = Context { config: &config, broker: &broker, access: &access, endpoints: &endpoints };
         let mut services = Services::start(&context)?;
         let broker_stopped = Arc::new(Notify::new());
-        let housekeeping = Housekeeping::start(&broker, broker_stopped.clone()).map_err(ServerError::Thread)?;
+        let housekeeping =
+            Housekeeping::start(&broker, Some(access.clone()), broker_stopped.clone()).map_err(ServerError::Thread)?;
 
         let mut routes = services.add_routes();
         routes.push(http::backup_route(snapshot, &self.security));
@@ -216,6 +217,7 @@ impl Server {
             if *latest != config {
                 broker.reconfigure(&broker_settings(latest), clock::wall_ms());
             }
+            access.arrivals.set_limit(latest.memory_limit_bytes);
             self.admin.send_replace(http::admin(latest, duty, &self.mode, &self.security, &self.reloader, routes));
             let (broker, limits, tenure) = (broker.clone(), latest.limits, tenure.subscribe());
             let (signposts, hla, corba) = (services.signposts.clone(), services.hla.clone(), services.corba.clone());

@@ -10,6 +10,7 @@ use tokio::io::DuplexStream;
 use tokio::net::{TcpListener, UdpSocket};
 use tokio::sync::watch;
 use tokio::time::Instant;
+use trunkline_access::Access;
 use trunkline_sessions::{Entrance, Wire};
 use trunkline_tunnel::{Host, Terms, Tunnels, Visitor};
 
@@ -33,6 +34,10 @@ impl Host for Lender {
             message_bytes_max: transport.limits.message_bytes_max,
             handshake_timeout: transport.limits.handshake_timeout,
         }
+    }
+
+    fn access(&self) -> Arc<Access> {
+        self.0.lock().access.clone()
     }
 
     fn is_active(&self) -> bool {

@@ -3,7 +3,7 @@
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
-use trunkline_access::Login;
+use trunkline_access::{Login, Stalled};
 use trunkline_broker::{Barrier, BrokerError, Client, Event, Identity};
 
 use crate::artemis::Tether;
@@ -32,6 +32,8 @@ pub enum CloseReason {
     HandshakeTimeout,
     #[error("the client missed its keep-alives")]
     Silent,
+    #[error("{0}")]
+    Stalled(Stalled),
     #[error("another connection took over its client id")]
     Evicted,
     #[error("an operator closed the connection")]
@@ -60,6 +62,11 @@ impl CloseReason {
 pub(crate) trait Protocol: Send {
     /// Handles the whole frames at the front of `input`, while [`Context::takes_input`]. Returns the bytes used.
     fn receive(&mut self, input: &[u8], context: &mut Context) -> usize;
+
+    /// What it holds of messages that come in several frames.
+    fn unfinished_bytes(&self) -> usize {
+        0
+    }
 
     /// Tells the peer of an event.
     fn deliver(&mut self, event: Event, context: &mut Context, out: &mut Vec<u8>);

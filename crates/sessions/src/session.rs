@@ -1,7 +1,9 @@
 //! One connection, whatever its protocol.
 
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
+use trunkline_access::Share;
 use trunkline_broker::{Barrier, Client};
 
 use crate::amqp::Amqp;
@@ -35,6 +37,7 @@ pub struct Session {
     pub(crate) context: Context,
     /// The start of a frame that has not arrived whole.
     pub(crate) partial: Vec<u8>,
+    pub(crate) share: Share,
 }
 
 impl Session {
@@ -62,7 +65,7 @@ impl Session {
             Wire::Mqtt => Box::<Mqtt>::default(),
             Wire::Core => Box::new(Artemis::new(context.client.now_ms())),
         };
-        Self { protocol, context, partial: Vec::new() }
+        Self { protocol, context, partial: Vec::new(), share: Share::default() }
     }
 
     pub fn begin_turn(&mut self, now: Now) {
@@ -83,8 +86,10 @@ impl Session {
 
     /// Whether to read. If not, the connection is woken when that changes.
     pub fn wants_input(&mut self) -> bool {
+        let has_room = self.has_room();
         let context = &mut self.context;
-        let wants = context.takes_input()
+        let wants = has_room
+            && context.takes_input()
             && !context.replies.is_full()
             && !context.client.is_blocked()
             && !context.client.is_ahead_of_disk();
@@ -93,6 +98,17 @@ impl Session {
             context.liveness.last_heard = context.now;
         }
         wants
+    }
+
+    fn has_room(&mut self) -> bool {
+        let context = &self.context;
+        let held_bytes = if context.is_closing() { 0 } else { self.partial.len() + self.protocol.unfinished_bytes() };
+        let room = self.share.poll_room(&context.entrance.access, held_bytes, context.client.waker());
+        if let Poll::Ready(Err(stalled)) = room {
+            self.partial = Vec::new();
+            self.close(CloseReason::Stalled(stalled));
+        }
+        room.is_ready()
     }
 
     /// Whether it is not read because so many of its sends wait for room.

@@ -12,9 +12,11 @@ mod xstream;
 
 use std::net::SocketAddr;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::io::DuplexStream;
+use trunkline_access::Access;
 
 pub use self::http::Tunnels;
 pub use self::udp::serve_udp;
@@ -34,6 +36,8 @@ const STRANGER_BYTES_MAX: usize = 2 << 20;
 pub trait Host: Send + Sync {
     /// They hold for the clients that come from now on.
     fn terms(&self) -> Terms;
+
+    fn access(&self) -> Arc<Access>;
 
     /// A port that also serves the management API stays open on a standby.
     fn is_active(&self) -> bool;

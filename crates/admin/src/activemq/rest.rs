@@ -79,7 +79,7 @@ async fn answer(call: &Call, request: Request) -> Result<Response, ApiError> {
     let content_type = head.headers.get(header::CONTENT_TYPE).map_or(&[][..], |value| value.as_bytes());
     let says_form = content_type.to_ascii_lowercase().starts_with(b"application/x-www-form-urlencoded");
     let bytes_max = call.link.visitor.message_bytes_max;
-    let mut raw = read_body(body, if says_form { 3 * bytes_max + FORM_SLACK_BYTES } else { bytes_max }).await?;
+    let mut raw = read_body(call, body, if says_form { 3 * bytes_max + FORM_SLACK_BYTES } else { bytes_max }).await?;
     // `curl -d '{"a": 1}'` calls its body a form too. ActiveMQ would send an empty message for it.
     let is_pairs = || raw.split(|byte| *byte == b'&').all(is_pair);
     let has_body_field = || raw.split(|byte| *byte == b'&').any(|pair| pair.starts_with(b"body="));

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::time::{Instant, Sleep};
-use trunkline_access::Access;
+use trunkline_access::{Access, Share};
 use trunkline_giop::{Assembler, CharSet, Fault, Frame, Syntax, Version};
 
 use super::dispatch::{Dispatcher, End};
@@ -34,6 +34,8 @@ struct Connection<'a, S> {
     stream: S,
     dispatcher: Dispatcher<'a>,
     assembler: Assembler,
+    access: &'a Arc<Access>,
+    share: Share,
     /// What has been read and not yet run.
     input: Vec<u8>,
     /// Whether that may be whole messages.
@@ -64,6 +66,8 @@ pub(crate) async fn serve<S>(
         stream,
         dispatcher: Dispatcher { orb, identities, outbox, chars, version, was_forwarded: false },
         assembler: Assembler::new(visitor.message_bytes_max),
+        access,
+        share: Share::default(),
         input: Vec::new(),
         has_backlog: false,
         held: None,
@@ -74,7 +78,8 @@ pub(crate) async fn serve<S>(
     };
     let mut timer = pin!(tokio::time::sleep_until(visitor.deadline.into()));
     let end = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;
-    let Connection { mut stream, dispatcher, mut output, written_bytes, .. } = connection;
+    let Connection { mut stream, dispatcher, mut output, written_bytes, assembler, input, share, .. } = connection;
+    drop((assembler, input, share));
     let (peer, version) = (visitor.address, dispatcher.version);
     dispatcher.outbox.close();
     dispatcher.outbox.collect(&mut output);
@@ -131,7 +136,10 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
 
     /// Reads once and writes once. Returns whether there may be more to do.
     fn exchange(&mut self, cx: &mut Context<'_>, now_ms: u64, is_woken: bool) -> Result<bool, End> {
-        let could_run = self.can_run();
+        let held_bytes = self.input.len() + self.assembler.unfinished_bytes();
+        let room = self.share.poll_room(self.access, held_bytes, cx.waker());
+        let has_room = room.map_err(|stalled| End::Closed(Fault::Timeout.because(stalled.to_string())))?.is_ready();
+        let could_run = has_room && self.can_run();
         let progress = if could_run { self.advance(cx, now_ms) } else { Ok(false) };
         if !is_woken && could_run && matches!(progress, Ok(false)) {
             return Ok(false);
@@ -145,7 +153,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
         if !could_run || was_full {
             self.deadline = self.deadline.map(|_| Instant::now() + STALL_MAX);
         }
-        Ok(has_progressed || (!could_run || was_full) && self.can_run())
+        Ok(has_progressed || (!could_run || was_full) && has_room && self.can_run())
     }
 
     fn can_run(&mut self) -> bool {
@@ -195,6 +203,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
         let used_bytes = input.len() - self.run(&input, now_ms)?.len();
         input.drain(..used_bytes);
         if !input.is_empty() {
+            // The start of the next message must not keep the room of a large one.
+            input.shrink_to(2 * input.len().max(READ_BYTES));
             self.input = input;
         }
         Ok(())

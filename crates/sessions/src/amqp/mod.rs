@@ -185,6 +185,10 @@ impl Protocol for Amqp {
         self.transmit(true, context, out);
     }
 
+    fn unfinished_bytes(&self) -> usize {
+        self.connection.partial_bytes
+    }
+
     fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
         self.return_unsent(context);
         let mut info = MapBuilder::default();
@@ -195,6 +199,7 @@ impl Protocol for Amqp {
             }
             CloseReason::Dismissed => Refusal::new(condition::CONNECTION_FORCED, reason),
             CloseReason::Silent => Refusal::new(condition::RESOURCE_LIMIT_EXCEEDED, "the idle time-out has passed"),
+            CloseReason::Stalled(_) => Refusal::new(condition::RESOURCE_LIMIT_EXCEEDED, reason),
             CloseReason::Withdrawn(_) if self.stage == Stage::Opened => {
                 Refusal::new(condition::UNAUTHORIZED_ACCESS, reason)
             }

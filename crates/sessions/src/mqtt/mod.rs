@@ -113,6 +113,7 @@ impl Protocol for Mqtt {
             CloseReason::Evicted => Reason::SESSION_TAKEN_OVER,
             CloseReason::Dismissed => Reason::ADMINISTRATIVE_ACTION,
             CloseReason::Silent => Reason::KEEP_ALIVE_TIMEOUT,
+            CloseReason::Stalled(_) => Reason::QUOTA_EXCEEDED,
             CloseReason::Withdrawn(_) => Reason::NOT_AUTHORIZED,
             CloseReason::Stopping => Reason::SERVER_SHUTTING_DOWN,
             _ => return self.outbound.return_unsent(&mut context.client),

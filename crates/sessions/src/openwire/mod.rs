@@ -282,8 +282,10 @@ impl Protocol for OpenWire {
     }
 
     fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
-        if let CloseReason::Withdrawn(reason) = reason {
-            self.report(Exception::security(reason), context);
+        match reason {
+            CloseReason::Withdrawn(reason) => self.report(Exception::security(reason), context),
+            CloseReason::Stalled(_) => self.report(Exception::new("java.io.IOException", reason), context),
+            _ => {}
         }
     }
 

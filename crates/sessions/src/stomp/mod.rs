@@ -170,8 +170,8 @@ impl Protocol for Stomp {
     }
 
     fn closing(&mut self, reason: &CloseReason, context: &mut Context) {
-        if let CloseReason::Withdrawn(reason) = reason {
-            context.reply(|out| write_error(out, self.version, reason, None));
+        if matches!(reason, CloseReason::Withdrawn(_) | CloseReason::Stalled(_)) {
+            context.reply(|out| write_error(out, self.version, &reason.to_string(), None));
         }
     }
 

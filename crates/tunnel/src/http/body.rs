@@ -1,9 +1,12 @@
 //! The bodies of requests and answers: XML, perhaps compressed.
 
+use std::sync::Arc;
+
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::{HeaderMap, StatusCode};
+use trunkline_access::{Access, Share, Stalled};
 
 use super::gzip::{self, Fault};
 use super::{Refusal, Response};
@@ -29,6 +32,7 @@ pub(super) async fn command(
     headers: &HeaderMap,
     mut body: Incoming,
     frame_bytes_max: usize,
+    access: &Arc<Access>,
 ) -> Result<Vec<u8>, Refusal> {
     // Base64 adds a third, and the properties are there twice.
     let xml_bytes_max = frame_bytes_max + frame_bytes_max / 2;
@@ -36,8 +40,9 @@ pub(super) async fn command(
     if body.size_hint().lower() > xml_bytes_max as u64 {
         return Err(too_large());
     }
-    let mut bytes = Vec::new();
-    while let Some(piece) = body.frame().await {
+    let (mut bytes, mut share) = (Vec::new(), Share::default());
+    let stalled = |cause: Stalled| Refusal::bad(cause.to_string());
+    while let Some(piece) = share.read(access, bytes.len(), body.frame()).await.map_err(stalled)? {
         let piece = piece.map_err(|error| Refusal::bad(format!("a command did not arrive whole: {error}")))?;
         bytes.extend_from_slice(piece.data_ref().map_or(&[][..], |data| &data[..]));
         if bytes.len() > xml_bytes_max {

@@ -82,7 +82,7 @@ impl Tunnels {
         });
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(IDLE_MAX).max_buf_size(HEAD_BYTES_MAX);
-        builder.title_case_headers(true);
+        builder.max_header_size(HEAD_BYTES_MAX).title_case_headers(true);
         let Err(error) = builder.serve_connection(TokioIo::new(stream), service).await else { return };
         if error.is_parse() {
             tracing::warn!(peer = %visitor.address, reason = %error, "connection refused, as it does not speak HTTP");
@@ -131,7 +131,7 @@ impl Tunnels {
             return Err(Refusal(StatusCode::FORBIDDEN, "this clientID is another client's".into()));
         }
         if side == Side::Posting {
-            return tunnel.post(&head.headers, body).await.map(|()| tunnel.marked(response));
+            return tunnel.post(&head.headers, body, &self.host.access()).await.map(|()| tunnel.marked(response));
         }
         let frame = tunnel.poll().await?;
         *last_polled.lock() = Arc::downgrade(&tunnel);

@@ -1,5 +1,6 @@
 //! One client, across the sockets that its requests come by.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use parking_lot::Mutex;
 use ring::digest::{SHA256, digest};
 use tokio::sync::{mpsc, watch};
 use tokio::time::Instant;
+use trunkline_access::Access;
 use trunkline_openwire::{Frame, KeepAliveInfo};
 
 use super::{Refusal, Response, body};
@@ -118,7 +120,7 @@ impl Tunnel {
     }
 
     /// Returns once the command is on its way to the session, so the client's next one cannot overtake it.
-    pub async fn post(&self, headers: &HeaderMap, body: Incoming) -> Result<(), Refusal> {
+    pub async fn post(&self, headers: &HeaderMap, body: Incoming, access: &Arc<Access>) -> Result<(), Refusal> {
         // A client does not poll while a large answer is on its way, but it sends keep-alives.
         *self.last_heard.lock() = Instant::now();
         let post = async {
@@ -127,7 +129,7 @@ impl Tunnel {
             let is_known = self.has_presented_login.load(Ordering::Relaxed);
             let bytes_max = if is_known { self.terms.frame_bytes_max() } else { STRANGER_BYTES_MAX };
             let frame = tokio::select! {
-                frame = body::command(headers, body, bytes_max) => frame?,
+                frame = body::command(headers, body, bytes_max, access) => frame?,
                 () = to_session.closed() => return Err(Refusal::gone()),
             };
             self.has_presented_login.fetch_or(frame[CODE_AT] == CONNECTION_INFO, Ordering::Relaxed);

@@ -44,7 +44,7 @@ pub(super) async fn serve(call: Call, request: Request) -> Result<Response, ApiE
     let option = |name: &str| query.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone());
     let ignores_errors = option("ignoreErrors").is_some_and(|value| value == "true");
     let asked = if head.method == Method::POST {
-        let body = read_body(body, BODY_BYTES_MAX).await?;
+        let body = read_body(&call, body, BODY_BYTES_MAX).await?;
         serde_json::from_slice(&body).map_err(|error| illegal(format!("Invalid JSON request: {error}")))
     } else {
         let from_path = || percent_decode_str(&head.uri.path()[JOLOKIA.len()..]).decode_utf8_lossy().into_owned();

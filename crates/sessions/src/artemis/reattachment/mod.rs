@@ -148,7 +148,7 @@ pub struct Detached {
 impl Detached {
     pub fn new(mut session: Session) -> Self {
         // It has not been counted, so the client sends it again.
-        session.partial = Vec::new();
+        (session.partial, session.share) = Default::default();
         let deadline = end_of_life(&session.context);
         let berth = session.context.tether.as_ref().map(|tether| tether.berth.clone());
         let kept = Arc::new(Mutex::new(Some(session)));
