@@ -111,7 +111,8 @@ impl Beans {
         let Ok((content, path)) = read else { return Ok(()) };
         if !seen.insert(path.canonicalize().unwrap_or_default()) {
             return Ok(());
-        } else if seen.len() > FILES_MAX {
+        } else if seen.len() > FILES_MAX + 1 {
+            // The first is the file that imports them.
             return Err(node.error(format!("over {FILES_MAX} files are imported")));
         }
         match xml::parse(&path, &content) {

@@ -30,6 +30,11 @@ def send(queue, body, awaited=True, properties=None):
     return packet(SEND, CHANNEL, struct.pack(">I", len(body) + 13) + body + head + sent)
 
 
+def send_bytes(topic, size):
+    rest = send(topic, "", properties=b"\1\0\0\0\1" + simple("_AMQ_ROUTING_TYPE") + b"\3\0")[22:]
+    return packet(SEND, CHANNEL, struct.pack(">I", size + 13) + bytes(size) + rest)
+
+
 def read(wire):
     size, kind, _ = struct.unpack(">Ibq", wire.read_bytes(13))
     return kind, wire.read_bytes(size - 9)

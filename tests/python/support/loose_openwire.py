@@ -32,6 +32,13 @@ def message_id(name, number):
     return nested(110, NULL, producer_id(name), struct.pack(">qq", number, 0))
 
 
+def bytes_message(name, destination, content=b"", properties=NULL, *, is_topic=False, is_compressed=False):
+    """The fields of a non-persistent one."""
+    header = producer_id(name), nested(100 + is_topic, text(destination)), NULL, NULL, message_id(name, 1)
+    middle = bytes(7), struct.pack(">?qB", False, 0, 4), bytes(10), blob(content), properties
+    return b"".join([*header, *middle, bytes(2), bytes([is_compressed]), bytes(34)])
+
+
 class Peer:
     def __init__(self, broker):
         self.socket = socket.create_connection((broker.host, OPENWIRE_PORT), PATIENCE_SECONDS)
@@ -41,7 +48,7 @@ class Peer:
     def _send(self, frame):
         self.socket.sendall(struct.pack(">I", len(frame)) + frame)
 
-    def _next_kind(self):
+    def next_kind(self):
         if not (frame := self._input.read(int.from_bytes(self._input.read(4)))):
             raise ConnectionResetError
         if frame[0] == DISPATCH:
@@ -50,7 +57,7 @@ class Peer:
 
     def succeeds(self, kind, *fields, number=1):
         self._send(struct.pack(">Bi?", kind, number, True) + b"".join(fields))
-        while (answer := self._next_kind()) not in RESPONSES:
+        while (answer := self.next_kind()) not in RESPONSES:
             pass
         return RESPONSES[answer]
 
@@ -68,7 +75,7 @@ class Peer:
 
     def await_dispatches(self, count):
         while len(self.dispatches) < count:
-            self._next_kind()
+            self.next_kind()
 
     def close(self):
         self._input.close()

@@ -9,6 +9,7 @@ import pytest
 from support.api import HTTP_PORT
 from support.broker import PORTS
 from support.corba import CORBA_PORT
+from support.edges import Trial
 
 MEMORY_LIMIT_MEGABYTES = 16
 # Past this the system refuses to allocate. It counts address space, of which the allocator takes a gigabyte at once.
@@ -39,3 +40,8 @@ def capped(new_broker, cleanup, tmp_path):
         return broker
 
     return make
+
+
+@pytest.fixture
+def trial(capped, cleanup, tmp_path):
+    return Trial(capped, cleanup, tmp_path)

@@ -5,17 +5,26 @@ import time
 
 import pytest
 
-from support import senders, talkers
+from support import fedpro, giop, senders, talkers
 from support.api import Api
 from support.client import DEAD_LETTERS, texts
-from support.secured import users
+from support.secured import password_of, users
 from support.waiting import wait_until
 from support.wall_clock import WallClock
+from support.wire import frame
 
 pytestmark = pytest.mark.trunkline_only("it sets Trunkline's clock")
 
 DAY = 86_400
 BOTH_WAYS = pytest.mark.parametrize("seconds", [400 * DAY, -400 * DAY], ids=["forward", "back"])
+SLOW_USER = f"""[security]
+allow_anonymous = true
+anonymous_groups = ["admins"]
+{users(slow="admins")}
+[[security.limit]]
+for = ["user:slow"]
+messages_per_second = 20
+"""
 
 
 @pytest.fixture
@@ -95,13 +104,67 @@ def test_schedules_and_expiry_follow_the_clock(start, jump, connect_to):
 
 @BOTH_WAYS
 def test_a_users_rate_goes_on(start, jump, connect_to, seconds):
-    limit = '[[security.limit]]\nfor = ["user:slow"]\nmessages_per_second = 20\n'
-    broker = start(f'[security]\nallow_anonymous = true\nanonymous_groups = ["admins"]\n{users(slow="apps")}{limit}')
+    broker = start(SLOW_USER)
     client = connect_to(broker, headers={"login": "slow", "passcode": "slow's secret"})
     for _ in range(2):
         for number in range(25):
             client.send("/queue/q", str(number))
         jump(broker, seconds)
+
+
+def test_a_pause_for_a_users_rate_ends_when_the_clock_is_set_back(start, jump, wire_to):
+    api = Api(broker := start(SLOW_USER))
+    api.put("/queues/q")
+    # They last longer than a test may, so the sender is always in a pause.
+    wire = wire_to(broker).login(headers={"login": "slow", "passcode": password_of("slow")})
+    wire.write(frame("SEND", {"destination": "/queue/q"}) * 4000)
+    wait_until(lambda: api.get("/queues/q")["depth"] > 20, "the first pause")
+    jump(broker, -400 * DAY)
+    depth = api.get("/queues/q")["depth"]
+    wait_until(lambda: api.get("/queues/q")["depth"] > depth + 2, "further messages")
+
+
+def test_a_federates_pause_ends_too(start, clock, cleanup):
+    broker = start(SLOW_USER)
+    session = cleanup.enter_context(contextlib.closing(fedpro.Session(broker.host)))
+    assert session.succeeds(fedpro.LOG_IN, fedpro.credentials("slow", password_of("slow")))
+
+    def send(count):
+        """It has not joined, so each is refused, but counts against its rate."""
+        for _ in range(count):
+            assert not session.succeeds(fedpro.SEND_INTERACTION, fedpro.fields(bytes(4)), b"", b"")
+
+    send(22)
+    clock.set_ahead(-400 * DAY)
+    while Api(broker).request("GET", "/api/v1/status").json()["now_ms"] / 1000 > time.time() - DAY:
+        send(20)
+    send(2)
+    broker.wait_for_output("the time of day has jumped")
+
+
+def test_slow_consumers_are_still_reported_when_the_clock_is_set_back(start, jump, connect_to):
+    broker = start()
+    listener, client = connect_to(broker), connect_to(broker)
+    listener.subscribe("/topic/ActiveMQ.Advisory.SlowConsumer.Queue.q")
+    # So many are looked at only once a second.
+    for _ in range(17):
+        client.subscribe("/queue/q", {"activemq.prefetchSize": 1}, ack="client")
+    client.send_all("/queue/q", ["x"] * 18)
+    listener.receive()
+    jump(broker, -400 * DAY)
+    client.send("/queue/q", "x")
+    reported_ms = (int(listener.receive().headers["timestamp"]) for _ in range(17))
+    assert any(at_ms / 1000 < time.time() - DAY for at_ms in reported_ms)
+
+
+def test_a_destroyed_channels_name_is_free_when_the_clock_is_set_back(start, jump, cleanup):
+    broker = start()
+    client = cleanup.enter_context(contextlib.closing(giop.Giop.to(broker.host)))
+    for operation in "for_suppliers", "destroy":
+        client.result(client.request(b"events", operation))
+    assert client.call(client.request(b"events", "for_suppliers")).fault() == "OBJECT_NOT_EXIST"
+    jump(broker, -400 * DAY)
+    client.result(client.request(b"events", "for_suppliers"))
 
 
 def test_a_jump_forward_deletes_no_subscription(start, jump, connect_to):

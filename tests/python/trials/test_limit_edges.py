@@ -1,78 +1,28 @@
-"""The limits of docs/limits.md that a client or a file can reach: each is met at its value, and refused one past it."""
+"""The limits of docs/limits.md for the core, STOMP and HTTP: each is met at its value, and refused one past it."""
 
 import contextlib
 import struct
-from dataclasses import dataclass
 
 import pytest
 from paho.mqtt.packettypes import PacketTypes
 
 from support import amqp, core, talkers
 from support.api import Api
-from support.broker import ROOT, STOMP_PORT, trunkline
+from support.broker import STOMP_PORT
 from support.client import unique_name
+from support.edges import KB, MB, MESSAGE_BYTES, Limits, name_of
 from support.loose_openwire import BEGIN, NULL, blob, nested, text
 from support.mqtt_wire import MqttWire
 from support.wire import Wire, frame
 
 pytestmark = pytest.mark.trunkline_only("they are Trunkline's limits")
 
-KB, MB = 1 << 10, 1 << 20
-MESSAGE_BYTES = 100 * KB
-CASES = []
-
-
-@dataclass
-class Trial:
-    start: object
-    cleanup: contextlib.ExitStack
-    directory: object
-    broker: object = None
-
-    def serve(self, configuration="", **settings):
-        self.broker = self.start(f"[limits]\nmessage_size = {MESSAGE_BYTES}\n{configuration}", **settings)
-        return self.broker
-
-    def open(self, kind, **settings):
-        return self.keep(kind((self.broker or self.serve(**settings)).host))
-
-    def keep(self, connection):
-        return self.cleanup.enter_context(contextlib.closing(connection))
-
-    def stomp(self, *frames, **settings):
-        """Whether the last frame, which has a receipt, is confirmed and no other is refused."""
-        wire = self.open(talkers.Stomp, **settings).wire
-        wire.offer(b"".join(frames))
-        return wire.read().command == "RECEIPT"
-
-    def send(self, destination="/queue/q", body=b"", **headers):
-        return self.stomp(frame("SEND", {"destination": destination, "receipt": 1} | headers, body))
-
-    def http(self, *request):
-        return Api(self.broker or self.serve()).request(*request).status < 400
-
-    def checks(self, content, name="trunkline.toml"):
-        (self.directory / name).write_text(content)
-        return trunkline("check", self.directory / name).returncode == 0
-
-
-def limit(row, value, *, slow=False):
-    """`row` is how the limit's line in docs/limits.md starts. The function says whether so much is accepted."""
-
-    def register(accepts):
-        CASES.append(pytest.param(row, value, accepts, id=accepts.__name__, marks=[pytest.mark.slow] * slow))
-        return accepts
-
-    return register
-
-
-def name_of(size):
-    return unique_name().ljust(size, "n")
+limit = Limits()
 
 
 @limit("client id | 65,535 bytes", 65_535)
 def client_id(trial, size):
-    trial.cleanup.callback((peer := amqp.Peer((trial.broker or trial.serve()).host)).drop)
+    trial.cleanup.callback((peer := amqp.Peer(trial.serve().host)).drop)
     peer.greet().send("open", container_id=name_of(size))
     peer.expect("open")
     peer.send("begin", next_outgoing_id=0, incoming_window=1, outgoing_window=1)
@@ -197,7 +147,7 @@ def stomp_bytes(trial, size):
 
 @limit("a body | `limits.message_size`", MESSAGE_BYTES)
 def mqtt_payload(trial, size):
-    wire = trial.keep(MqttWire((trial.broker or trial.serve()).host, "3.1.1")).connect(unique_name())
+    wire = trial.keep(MqttWire(trial.serve().host, "3.1.1")).connect(unique_name())
     wire.publish("t", bytes(size), 1)
     with contextlib.suppress(ConnectionError):
         return wire.expect_ack(PacketTypes.PUBACK, 1) == 0
@@ -211,9 +161,28 @@ def rest_body(trial, size):
 
 @limit("a body before `CONNECTED` | 4 KB", 4 * KB)
 def stomp_connect_body(trial, size):
-    wire = trial.keep(Wire((trial.broker or trial.serve()).host, STOMP_PORT))
+    wire = trial.keep(Wire(trial.serve().host, STOMP_PORT))
     wire.write(frame("CONNECT", {"accept-version": "1.2"}, b"x" * size))
     return wire.read().command == "CONNECTED"
+
+
+@limit("a command line | 1 KB", KB)
+def stomp_command_line(trial, size):
+    """No command is that long, so it is refused either way, but for another cause."""
+    (wire := trial.open(talkers.Stomp).wire).write(frame("X" * size))
+    return "limit" not in wire.expect("ERROR").headers["message"]
+
+
+@limit("`activemq.prefetchSize` | by default 1,000 for a queue", 1000, slow=True)
+def stomp_prefetch(trial, count):
+    queue = f"/queue/q{count}"
+    subscribe = frame("SUBSCRIBE", {"destination": queue, "id": 1, "ack": "client", "receipt": 1})
+    assert trial.stomp(subscribe)
+    assert trial.stomp(
+        frame("SEND", {"destination": queue}) * (count - 1), frame("SEND", {"destination": queue, "receipt": 1})
+    )
+    Api(trial.broker).await_counts(f"/queues/q{count}", in_flight=1000)
+    return Api(trial.broker).get(f"/queues/q{count}")["in_flight"] == count
 
 
 @limit("a header line, and so a selector | 10 KB", 10 * KB)
@@ -226,9 +195,19 @@ def stomp_headers(trial, count):
     return trial.send(**{f"h{it}": 1 for it in range(count - 2)})
 
 
-@limit("a request's line and headers | about 256 KB, and 100 headers", 100)
+@limit("a request's line and headers | 256 KB, and 100 headers", 100)
 def http_headers(trial, count):
     return trial.http("GET", "/healthz", None, {f"H{it}": "1" for it in range(count - 2)})
+
+
+@limit("a request's line and headers | 256 KB", 256 * KB)
+def http_head(trial, size):
+    return trial.answers_head(talkers.Http.port, b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n", size)
+
+
+@limit("a request's path and query | 65,534 bytes", 65_534)
+def http_target(trial, size):
+    return trial.http("GET", "/healthz?".ljust(size, "x"))
 
 
 @limit("a request's body | 4 MB", 4 * MB)
@@ -257,6 +236,48 @@ def page_messages(trial, count):
     return trial.send() and trial.http("GET", f"/api/v1/queues/q/messages?limit={count}")
 
 
+@limit("`/dds`: topics in a page; a domain's participants; a topic's writers, readers and mismatches | 200", 200)
+def page_dds_topics(trial, count):
+    return trial.http("GET", f"/api/v1/dds?limit={count}")
+
+
+@limit("`priority` | 0 to 9", 9)
+def priority(trial, value):
+    assert trial.send(f"/queue/q{value}", priority=value)
+    return Api(trial.broker).browse(f"q{value}")[0]["priority"] == value
+
+
+@limit("consumers, producers or subscriptions shown within one thing | 1,000", 1000, slow=True)
+def shown_consumers(trial, count):
+    frames = [frame("SUBSCRIBE", {"destination": f"/queue/q{count}", "id": it}) for it in range(count)]
+    assert trial.stomp(*frames, frame("BEGIN", {"transaction": 1, "receipt": 1}))
+    return len(Api(trial.broker).get(f"/queues/q{count}")["consumer_list"]) == count
+
+
+@limit("running jobs; remembered jobs | 64; 1,000", 1000, slow=True)
+def remembered_jobs(trial, count):
+    assert trial.send()
+    first, *_ = [Api(trial.broker).request("POST", "/api/v1/queues/q/purge").json()["id"] for _ in range(count)]
+    return trial.http("GET", f"/api/v1/jobs/{first}")
+
+
+def converts(trial, form, text):
+    queue = unique_name()
+    assert trial.send(f"/queue/{queue}", text.encode(), transformation=f"jms-map-{form}")
+    # It is no map in ActiveMQ's form either way, which shows only once it has been read.
+    return "levels" not in Api(trial.broker).browse(queue)[0]["properties"]["transformation-error"]["value"]
+
+
+@limit("over 64 levels of JSON or 32 of XML", 64, page="conversions")
+def json_levels(trial, depth):
+    return converts(trial, "json", '{"a":' * depth + "1" + "}" * depth)
+
+
+@limit("over 64 levels of JSON or 32 of XML", 32, page="conversions")
+def xml_levels(trial, depth):
+    return converts(trial, "xml", "<a>" * depth + "1" + "</a>" * depth)
+
+
 @limit("nodes | 9", 9)
 def cluster_nodes(trial, count):
     return trial.checks(f'bind = "127.0.0.1"\n[cluster]\nnodes = {[f"127.0.0.{it + 1}" for it in range(count)]}')
@@ -277,36 +298,6 @@ def lease(trial, seconds):
     return trial.checks(f'store = "postgres://user@127.0.0.1/database?lease={seconds}s"')
 
 
-def imports(trial, inside, size=0):
-    broker = '<broker xmlns="http://activemq.apache.org/schema/core"/>'
-    (file := trial.directory / "activemq.xml").write_text(f"<beans>{broker}{inside}</beans>".ljust(size))
-    return "error:" not in trunkline("import", "activemq", file).stderr
-
-
-@limit("`activemq.xml` or `broker.xml`, and each file that it names | 16 MB", 16 * MB, slow=True)
-def xml_bytes(trial, size):
-    return imports(trial, "", size)
-
-
-@limit("its elements; their depth; an element's attributes; imported files | 200,000; 64; 256", 200_000, slow=True)
-def xml_elements(trial, count):
-    return imports(trial, "<description>" + "<a/>" * (count - 3) + "</description>")
-
-
-@limit("its elements; their depth; an element's attributes; imported files | 200,000; 64; 256", 64)
-def xml_depth(trial, depth):
-    return imports(trial, "<description>" * (depth - 1) + "</description>" * (depth - 1))
-
-
-@limit("its elements; their depth; an element's attributes; imported files | 200,000; 64; 256", 256)
-def xml_attributes(trial, count):
-    return imports(trial, "<description " + " ".join(f'a{it}="1"' for it in range(count)) + "/>")
-
-
-@pytest.mark.parametrize(("row", "value", "accepts"), CASES)
-def test_a_limit_is_met_at_its_value_and_refused_past_it(capped, cleanup, tmp_path, row, value, accepts):
-    assert f"\n| {row}" in (ROOT / "docs/limits.md").read_text()
-    trial = Trial(capped, cleanup, tmp_path)
-    assert accepts(trial, value), "refused at the limit"
-    assert not accepts(trial, value + 1), "accepted past the limit"
-    assert not trial.broker or trial.send(), "the broker no longer serves"
+@limit.cases()
+def test_a_limit_is_met_at_its_value_and_refused_past_it(trial, edge):
+    trial.check(edge)
