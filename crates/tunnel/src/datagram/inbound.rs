@@ -7,8 +7,11 @@ use super::Packet;
 use super::joining::{Fragment, Joiner};
 use crate::pipe::{CODE_AT, CONNECTION_INFO};
 
-/// The client's threads take their numbers before they take turns to send, so a gap often closes by itself.
-const FIRST_ASK_DELAY: Duration = Duration::from_millis(5);
+/// The client's threads take their numbers before they take turns to send, so a gap often closes by itself. Asking
+/// early does harm: the client spoils a datagram that is asked for while another of its threads is sending it.
+const FIRST_ASK_DELAY: Duration = Duration::from_millis(250);
+/// With so many behind a gap it is asked for at once, since the client keeps only its last 49.
+const EARLY_PATIENT_MAX: usize = 16;
 const ASK_PERIOD: Duration = Duration::from_millis(100);
 /// A datagram that has not come by then is no longer among those that the client keeps.
 const GAP_MAX: Duration = Duration::from_secs(5);
@@ -34,13 +37,18 @@ impl Piece {
     }
 }
 
+/// The next datagram is missing.
+struct Gap {
+    since: Instant,
+    asked: Option<Instant>,
+}
+
 #[derive(Default)]
 pub(super) struct Inbound {
     last_id: i32,
     fragments_seen: u64,
     early: BTreeMap<i32, Piece>,
-    /// Since when the next datagram has been missed, and when to ask for it.
-    gap: Option<(Instant, Instant)>,
+    gap: Option<Gap>,
     joiner: Joiner,
     commands: VecDeque<Vec<u8>>,
     /// Of `early` and `commands`.
@@ -58,6 +66,12 @@ impl Inbound {
     ) -> Result<(), String> {
         let (id, piece) = match packet {
             Packet::KeepAlive { .. } => return Ok(()),
+            // A repeat must not take a place among the arrivals, by which fragments are told apart.
+            Packet::Whole { id, .. } | Packet::Replay { id, .. } | Packet::Fragment { id, .. }
+                if is_sequenced && (id <= self.last_id || self.early.contains_key(&id)) =>
+            {
+                return Ok(());
+            }
             Packet::Whole { id, frame } => (id, Piece::Whole(frame.into())),
             Packet::Replay { id, .. } => (id, Piece::Filler),
             Packet::Fragment { id, data, is_last } => {
@@ -68,17 +82,15 @@ impl Inbound {
         if !is_sequenced {
             return self.accept(piece, bytes_max);
         }
-        if id > self.last_id && !self.early.contains_key(&id) {
-            self.held_bytes += piece.held_bytes();
-            self.early.insert(id, piece);
-        }
+        self.held_bytes += piece.held_bytes();
+        self.early.insert(id, piece);
         while let Some(next) = self.early.first_entry().filter(|next| *next.key() - 1 == self.last_id) {
             let (id, piece) = next.remove_entry();
             (self.last_id, self.gap, self.held_bytes) = (id, None, self.held_bytes - piece.held_bytes());
             self.accept(piece, bytes_max)?;
         }
         if !self.early.is_empty() {
-            self.gap.get_or_insert((now, now + FIRST_ASK_DELAY));
+            self.gap.get_or_insert(Gap { since: now, asked: None });
         }
         Ok(())
     }
@@ -111,20 +123,23 @@ impl Inbound {
 
     /// The first and the last datagram to ask for, if it is time to.
     pub fn missing(&mut self, now: Instant) -> Result<Option<(i32, i32)>, String> {
-        let (Some((since, due)), Some((after, _))) = (&mut self.gap, self.early.first_key_value()) else {
+        let is_due = self.deadline().is_some_and(|due| now >= due);
+        let (true, Some(gap), Some((after, _))) = (is_due, &mut self.gap, self.early.first_key_value()) else {
             return Ok(None);
         };
         let first = self.last_id + 1;
-        if now < *due {
-            return Ok(None);
-        } else if now >= *since + GAP_MAX {
+        if now >= gap.since + GAP_MAX {
             return Err(format!("its datagram {first} was lost, and the client no longer has it"));
         }
-        *due = now + ASK_PERIOD;
+        gap.asked = Some(now);
         Ok(Some((first, (after - 1).min(first.saturating_add(ASKED_MAX)))))
     }
 
     pub fn deadline(&self) -> Option<Instant> {
-        self.gap.map(|(_, due)| due)
+        self.gap.as_ref().map(|gap| match gap.asked {
+            Some(asked) => asked + ASK_PERIOD,
+            None if self.early.len() > EARLY_PATIENT_MAX => gap.since,
+            None => gap.since + FIRST_ASK_DELAY,
+        })
     }
 }

@@ -1,7 +1,8 @@
 //! Joins fragments into frames.
 //!
 //! A command's first fragment has the number that its thread took before it waited for the socket, and the rest get
-//! theirs as they leave. So when threads send at once, several first fragments may precede all the others.
+//! theirs as they leave. So when threads send at once, a first fragment's number may lie before or among those of other
+//! commands. Each command leaves in one go, though, so the order of arrival tells them apart.
 
 use super::packet::ID;
 use crate::pipe::CODE_AT;
@@ -20,8 +21,9 @@ pub(super) struct Fragment {
 struct Unfinished {
     frame: Vec<u8>,
     total_bytes: usize,
-    /// Of its first fragment, while it has no other.
-    arrival: Option<u64>,
+    latest_arrival: u64,
+    /// It has more than its first fragment, which only one can at a time.
+    is_under_way: bool,
 }
 
 #[derive(Default)]
@@ -34,8 +36,9 @@ impl Joiner {
 
     pub fn add(&mut self, fragment: Fragment, frame_bytes_max: usize) -> Result<Option<Vec<u8>>, String> {
         let Fragment { id, arrival, data, is_last } = fragment;
-        let is_under_way = self.0.iter().any(|unfinished| unfinished.arrival.is_none());
-        let at = match data.first_chunk().filter(|_| !is_under_way && data.get(ID) == Some(&id.to_be_bytes()[..])) {
+        let followed = self.0.iter().position(|unfinished| unfinished.latest_arrival + 1 == arrival);
+        let is_first = followed.is_none() && data.get(ID) == Some(&id.to_be_bytes()[..]);
+        let at = match data.first_chunk().filter(|_| is_first) {
             Some(size) => {
                 let size_bytes = u32::from_be_bytes(*size) as usize;
                 if size_bytes > frame_bytes_max {
@@ -43,13 +46,15 @@ impl Joiner {
                 } else if self.0.len() >= FRAMES_MAX {
                     return Err(format!("it has begun over {FRAMES_MAX} frames at once"));
                 }
-                self.0.push(Unfinished { frame: data, total_bytes: CODE_AT + size_bytes, arrival: Some(arrival) });
+                let total_bytes = CODE_AT + size_bytes;
+                self.0.push(Unfinished { frame: data, total_bytes, latest_arrival: arrival, is_under_way: false });
                 self.0.len() - 1
             }
             None => {
-                let at =
-                    self.continued_by(arrival).ok_or("a fragment belongs to no frame, or it is unclear to which")?;
-                self.0[at].arrival = None;
+                let under_way = self.0.iter().position(|unfinished| unfinished.is_under_way);
+                let at = under_way.or(followed).or((self.0.len() == 1).then_some(0));
+                let at = at.ok_or("a fragment belongs to no frame, or it is unclear to which")?;
+                (self.0[at].latest_arrival, self.0[at].is_under_way) = (arrival, true);
                 self.0[at].frame.extend_from_slice(&data);
                 at
             }
@@ -60,10 +65,5 @@ impl Joiner {
             false if frame.len() < *total_bytes => Ok(None),
             _ => Err("the fragments of a frame do not add up to its size; one may have been lost".into()),
         }
-    }
-
-    fn continued_by(&self, arrival: u64) -> Option<usize> {
-        let find = |first: Option<u64>| self.0.iter().position(|unfinished| unfinished.arrival == first);
-        find(None).or((self.0.len() == 1).then_some(0)).or_else(|| find(Some(arrival - 1)))
     }
 }

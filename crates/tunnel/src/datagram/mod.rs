@@ -86,6 +86,10 @@ impl Conversation {
 
     /// An error ends the conversation.
     pub fn receive(&mut self, datagram: &[u8], now: Instant) -> Result<(), String> {
+        // The client sends one when two of its threads meet over a datagram that was asked for again.
+        if datagram.is_empty() {
+            return Ok(());
+        }
         let packet = Packet::read(datagram)?;
         self.credit_bytes = self.credit_bytes.saturating_add(AMPLIFICATION_MAX * datagram.len());
         match packet {

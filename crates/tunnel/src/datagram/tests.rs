@@ -162,6 +162,71 @@ fn fragments_of_two_threads_are_told_apart() {
     assert!(add(8, 4, &first[21..], true).unwrap_err().contains("do not add up"));
 }
 
+/// What threads send, if each takes a command's number at any time and then waits for the socket.
+fn send_from_threads(random: &mut fastrand::Rng, mut commands_left: usize) -> (Vec<Vec<u8>>, Vec<Vec<u8>>) {
+    const PIECE_BYTES: usize = 40;
+    let (mut commands, mut datagrams, mut ids) = (Vec::new(), Vec::new(), 2..);
+    let (mut waiting, mut unsent) = (Vec::<(i32, Vec<u8>)>::new(), Vec::new());
+    let mut send_piece = |id, unsent: &mut Vec<u8>| {
+        let piece: Vec<_> = unsent.drain(..unsent.len().min(PIECE_BYTES)).collect();
+        datagrams.push(packet::fragment(id, &piece, unsent.is_empty()));
+    };
+    while commands_left > 0 || !waiting.is_empty() || !unsent.is_empty() {
+        if commands_left > 0 && waiting.len() < 4 && random.u8(..3) == 0 {
+            let id = ids.next().unwrap();
+            commands.push(command(id, random.usize(PIECE_BYTES..4 * PIECE_BYTES)));
+            waiting.push((id, commands.last().unwrap().clone()));
+            commands_left -= 1;
+        } else if !unsent.is_empty() {
+            send_piece(ids.next().unwrap(), &mut unsent);
+        } else if !waiting.is_empty() {
+            let id;
+            (id, unsent) = waiting.swap_remove(random.usize(..waiting.len()));
+            send_piece(id, &mut unsent);
+        }
+    }
+    (commands, datagrams)
+}
+
+#[test]
+fn commands_are_whole_however_threads_interleave_and_datagrams_repeat() {
+    for seed in 0..300 {
+        let (mut random, now) = (fastrand::Rng::with_seed(seed), Instant::now());
+        let (mut sent, datagrams) = send_from_threads(&mut random, 20);
+        let mut broker = conversation(now);
+        broker.receive(&login(), now).unwrap();
+        for (at, datagram) in datagrams.iter().enumerate() {
+            let repeat = datagrams[..=at].get(random.usize(..2 * (at + 1))).cloned();
+            for datagram in [datagram, &repeat.unwrap_or_default()] {
+                assert_eq!(broker.receive(datagram, now), Ok(()), "seed {seed}");
+            }
+        }
+        let mut taken: Vec<_> = std::iter::from_fn(|| broker.take_command()).skip(1).collect();
+        sent.sort();
+        taken.sort();
+        assert_eq!(taken, sent, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_body_that_looks_like_the_start_of_a_frame_is_not_taken_for_one() {
+    let frame = [&command(5, 31)[..20], &command(6, 31)[..command(5, 31).len() - 20]].concat();
+    let mut joiner = Joiner::default();
+    assert_eq!(joiner.add(Fragment { id: 5, arrival: 1, data: frame[..20].into(), is_last: false }, 999), Ok(None));
+    let rest = Fragment { id: 6, arrival: 2, data: frame[20..].into(), is_last: true };
+    assert_eq!(joiner.add(rest, 999), Ok(Some(frame)));
+}
+
+#[test]
+fn a_gap_is_left_time_to_close_unless_the_client_is_about_to_forget_the_datagram() {
+    let (mut inbound, now) = (Inbound::default(), Instant::now());
+    let mut asks_after = |id| {
+        inbound.receive(Packet::read(&command(id, 0)).unwrap(), true, 999, now).unwrap();
+        inbound.missing(now + Duration::from_millis(50)).unwrap()
+    };
+    assert_eq!((2..49).find_map(|id| Some((id, asks_after(id)?))), Some((18, (1, 1))));
+}
+
 #[test]
 fn bad_datagrams_are_named() {
     let now = Instant::now();
