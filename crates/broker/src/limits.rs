@@ -29,6 +29,10 @@ pub const PARKED_BYTES_MAX: usize = 16 << 20;
 pub(crate) const TRANSACTION_RESIDENT_BYTES_MAX: usize = 1 << 20;
 /// Deliveries waiting for one connection. Past it, messages stay in their queues, where they can be paged out.
 pub(crate) const OUTBOX_BYTES_MAX: usize = 1 << 20;
+/// The same for a connection that waits only for the disk. It gets one outbox for each sync, and producers add 8 MB.
+pub(crate) const WIDE_OUTBOX_BYTES_MAX: usize = 16 << 20;
+/// How many outboxes may be wide at once.
+pub(crate) const WIDE_OUTBOXES_MAX: usize = 4;
 /// Log records not yet written. Past it, connections that append stop reading until the disk catches up.
 pub(crate) const LOG_BUFFERED_BYTES_MAX: u64 = 8 << 20;
 /// Entries that one consumer may pass over under one hold of a queue's lock, so that others keep flowing.

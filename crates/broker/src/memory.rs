@@ -1,14 +1,19 @@
 //! The budget for queued messages, and how much of it one queue may use.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::limits::{KEYS_ALWAYS_ALLOWED, LIMIT_BYTES_PER_GROUP};
+use crate::limits::{
+    KEYS_ALWAYS_ALLOWED, LIMIT_BYTES_PER_GROUP, OUTBOX_BYTES_MAX, WIDE_OUTBOX_BYTES_MAX, WIDE_OUTBOXES_MAX,
+};
 
 pub(crate) struct Memory {
     limit_bytes: AtomicUsize,
     used_bytes: AtomicUsize,
     /// Group owners, value keys and duplicate ids, none of which can be paged out.
     index_bytes: AtomicUsize,
+    /// Each wide outbox holds a clone.
+    widenings: Arc<()>,
 }
 
 /// How hard a queue should page out.
@@ -26,6 +31,7 @@ impl Memory {
             limit_bytes: AtomicUsize::new(limit_bytes),
             used_bytes: AtomicUsize::new(0),
             index_bytes: AtomicUsize::new(0),
+            widenings: Arc::new(()),
         }
     }
 
@@ -72,6 +78,13 @@ impl Memory {
 
     pub fn is_exhausted(&self) -> bool {
         self.used_bytes() > self.limit_bytes()
+    }
+
+    /// The size of a wide outbox, and the right to have one, if there is memory for it.
+    pub fn widen_outbox(&self) -> Option<(usize, Arc<()>)> {
+        let (size_bytes, right) = ((self.limit_bytes() / 32).min(WIDE_OUTBOX_BYTES_MAX), self.widenings.clone());
+        let is_granted = Arc::strong_count(&right) - 1 <= WIDE_OUTBOXES_MAX && !self.is_tight();
+        (is_granted && size_bytes > OUTBOX_BYTES_MAX).then_some((size_bytes, right))
     }
 
     pub fn allowance(&self) -> Allowance {

@@ -12,10 +12,10 @@ use parking_lot::Mutex;
 use trunkline_message::Address;
 use trunkline_store::Index;
 
-use crate::commits::Commits;
 use crate::limits::OUTBOX_BYTES_MAX;
 use crate::manage::Profile;
 use crate::queue::QueueCell;
+use crate::storage::Storage;
 use crate::turn::Turn;
 use crate::{BrokerError, ConsumerId, Delivery, Receipt, Ticket};
 
@@ -49,11 +49,13 @@ struct State {
     items: VecDeque<Waiting>,
     /// Whether the connection has found nothing to do, and so needs waking.
     parked: bool,
+    widening: Option<Arc<()>>,
 }
 
 pub(crate) struct Outbox {
     state: Mutex<State>,
     size_bytes: AtomicUsize,
+    bytes_max: AtomicUsize,
     may_have_room: AtomicBool,
     pub waker: Waker,
     pub profile: Profile,
@@ -64,6 +66,7 @@ impl Outbox {
         Self {
             state: Mutex::default(),
             size_bytes: AtomicUsize::new(0),
+            bytes_max: AtomicUsize::new(OUTBOX_BYTES_MAX),
             may_have_room: AtomicBool::new(false),
             waker,
             profile: Profile::default(),
@@ -71,7 +74,7 @@ impl Outbox {
     }
 
     pub fn has_room(&self, staged_bytes: usize) -> bool {
-        self.size_bytes.load(Relaxed) + staged_bytes < OUTBOX_BYTES_MAX
+        self.size_bytes.load(Relaxed) + staged_bytes < self.bytes_max.load(Relaxed)
     }
 
     pub fn push(&self, item: Item, after: Index, size_bytes: usize, turn: &mut Turn) {
@@ -112,16 +115,35 @@ impl Outbox {
     }
 
     /// With `None`, the connection is woken when there is something.
-    pub fn pop(&self, commits: &Commits) -> Option<Item> {
+    pub fn pop(&self, storage: &Storage) -> Option<Item> {
+        let commits = &storage.commits;
         // A stopped log cannot note a delivery, so after the restart the message would come again unflagged.
         if commits.stopped().is_some() {
             return None;
         }
         let mut state = self.state.lock();
         state.parked = state.items.is_empty();
-        let waiting = state.items.pop_front_if(|first| commits.reached_or_wake(first.after, &self.waker))?;
+        let Some(waiting) = state.items.pop_front_if(|first| commits.reached_or_wake(first.after, &self.waker)) else {
+            self.fit(&mut state, storage);
+            return None;
+        };
         self.size_bytes.fetch_sub(waiting.size_bytes, Relaxed);
         Some(waiting.item)
+    }
+
+    /// Widens a full outbox whose connection has nothing to write, until it has caught up.
+    fn fit(&self, state: &mut State, storage: &Storage) {
+        if state.items.is_empty() {
+            if state.widening.take().is_some() {
+                self.bytes_max.store(OUTBOX_BYTES_MAX, Relaxed);
+            }
+        } else if state.widening.is_none()
+            && !self.has_room(0)
+            && let Some((bytes_max, right)) = storage.memory.widen_outbox()
+        {
+            self.bytes_max.store(bytes_max, Relaxed);
+            state.widening = Some(right);
+        }
     }
 
     /// Whether deliveries wait for `consumer`, or a dispatch to it waits to be resumed.

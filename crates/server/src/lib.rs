@@ -16,6 +16,7 @@ mod http;
 mod listener;
 mod mode;
 mod pacing;
+mod polling;
 mod ports;
 mod protocols;
 mod reload;

@@ -47,7 +47,8 @@ pub(crate) fn high_descriptor(of: impl AsFd) -> Option<OwnedFd> {
 pub(crate) async fn serve_on_one_thread(listener: TcpListener, transport: SharedTransport, stop: watch::Receiver<()>) {
     let port = transport.lock().listener.port;
     let serve_here = move || {
-        let runtime = Builder::new_current_thread().enable_all().on_thread_park(pacing::before_waiting).build()?;
+        let runtime =
+            Builder::new_current_thread().enable_all().on_thread_park(|| _ = pacing::before_waiting()).build()?;
         runtime.block_on(async {
             serve(TcpListener::from_std(listener.into_std()?)?, transport, stop, Transport::serve).await;
             io::Result::Ok(())

@@ -39,9 +39,10 @@ pub(crate) fn note_read(streamed: u64, is_awaited: bool) {
     });
 }
 
-/// Called by a worker that has run out of work.
-pub(crate) fn before_waiting() {
-    let (is_awaited, is_streamed_to) = PACER.with_borrow_mut(|pacer| (pacer.is_awaited, pacer.should_nap()));
+/// Called by a worker that has run out of work. Returns how many one-way messages it has read since it last did.
+pub(crate) fn before_waiting() -> u64 {
+    let (streamed, is_awaited, is_streamed_to) =
+        PACER.with_borrow_mut(|pacer| (pacer.streamed, pacer.is_awaited, pacer.should_nap()));
     let now_us = || START.elapsed().as_micros() as u64;
     if is_streamed_to {
         PACED_UNTIL_US.store(now_us() + PACED_SPAN_US, Relaxed);
@@ -52,6 +53,7 @@ pub(crate) fn before_waiting() {
         _ if is_awaited => {}
         _ => std::thread::sleep(NAP),
     }
+    streamed
 }
 
 #[derive(Default)]

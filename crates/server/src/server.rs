@@ -50,7 +50,7 @@ impl Server {
     pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
         // Once there are threads, growing the table of descriptors takes many milliseconds.
         drop(crate::listener::high_descriptor(std::io::stderr()));
-        tokio::runtime::Builder::new_multi_thread().enable_all().on_thread_park(crate::pacing::before_waiting).build()
+        crate::polling::runtime()
     }
 
     /// Recovers the data and then listens, so that a client's port that answers is a broker that serves. If another

@@ -18,6 +18,8 @@ use crate::{CloseReason, Entrance, Handover, Limits, Wire};
 
 /// No more deliveries are encoded while this much waits to be written.
 pub(crate) const OUTPUT_BYTES_MAX: usize = 128 << 10;
+/// So much of a read is copied to finish a frame that has begun, before all of it is.
+const SMALL_FRAME_BYTES: usize = 8 << 10;
 /// What a client may make the broker hold before it has logged in: room for the largest handshake of any protocol.
 const UNADMITTED_BYTES_MAX: usize = 2 << 20;
 
@@ -118,6 +120,7 @@ impl Session {
 
     pub fn receive(&mut self, bytes: &[u8]) {
         self.context.liveness.last_heard = self.context.now;
+        let bytes = self.finish_small_frame(bytes);
         if self.partial.is_empty() {
             let used_bytes = self.protocol.receive(bytes, &mut self.context);
             self.partial.extend_from_slice(&bytes[used_bytes..]);
@@ -134,6 +137,22 @@ impl Session {
                 )));
             }
         }
+    }
+
+    /// Most reads of a stream begin within a frame. Returns what follows it, which then needs no copy.
+    fn finish_small_frame<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
+        if !(1..SMALL_FRAME_BYTES).contains(&self.partial.len()) || bytes.len() <= SMALL_FRAME_BYTES {
+            return bytes;
+        }
+        let earlier_bytes = self.partial.len();
+        self.partial.extend_from_slice(&bytes[..SMALL_FRAME_BYTES]);
+        let used_bytes = self.protocol.receive(&self.partial, &mut self.context);
+        if used_bytes < earlier_bytes {
+            self.partial.drain(..used_bytes);
+            return &bytes[SMALL_FRAME_BYTES..];
+        }
+        self.partial = Vec::new();
+        &bytes[used_bytes - earlier_bytes..]
     }
 
     /// Whether a reply to what has just been received waits for a sync that has not begun.

@@ -222,7 +222,7 @@ impl Client {
         }
         let mut has_resumed = false;
         loop {
-            match self.outbox.pop(&self.broker.storage.commits)? {
+            match self.outbox.pop(&self.broker.storage)? {
                 Item::Event(mut event) => {
                     if let Event::Deliveries { consumer, deliveries, .. } = &mut event {
                         if self.broker.storage.bodies.has_ever_had_any() {

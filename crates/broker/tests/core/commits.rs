@@ -136,3 +136,31 @@ fn a_checkpoint_takes_effect_only_once_all_that_it_reflects_is_committed() {
     node.store.commit();
     assert!(node.checkpointer.try_finish().unwrap());
 }
+
+/// The most messages of 256 KB that one commit lets go to each of some consumers, which have a backlog each.
+fn most_for_one_commit(memory_limit_bytes: usize, consumer_count: usize) -> Vec<usize> {
+    let node = Node::new(Shape { commits_late: true, memory_limit_bytes, segment_bytes: 8 << 20, ..Shape::default() });
+    let mut producer = node.connect();
+    let mut backlog = |number| {
+        let queue = Address::queue(format!("large.{number}"));
+        (1..=14).for_each(|id| producer.send(&Spec { size_bytes: 256 << 10, ..Spec::persistent(id, queue.clone()) }));
+        producer.confirm(&node);
+        let mut consumer = node.connect();
+        consumer.client.subscribe(&Subscribe::new(queue, 100)).unwrap();
+        consumer
+    };
+    let mut consumers: Vec<_> = (0..consumer_count).map(&mut backlog).collect();
+    let mut counts = vec![Vec::new(); consumer_count];
+    for _ in 0..6 {
+        consumers.iter_mut().zip(&mut counts).for_each(|(peer, counts)| counts.push(deliveries(peer.events()).len()));
+        node.store.commit();
+    }
+    assert!(counts.iter().all(|counts| counts.iter().sum::<usize>() == 14), "{counts:?}");
+    counts.into_iter().filter_map(|counts| counts.into_iter().max()).collect()
+}
+
+#[test]
+fn a_few_consumers_that_wait_only_for_the_disk_get_more_for_each_commit_if_there_is_memory() {
+    assert_eq!(most_for_one_commit(512 << 20, 5), [10, 10, 10, 10, 4]);
+    assert_eq!(most_for_one_commit(16 << 20, 1), [4]);
+}

@@ -23,6 +23,8 @@ const READ_BYTES: usize = 128 << 10;
 const SPARE_OUTPUT_BYTES_MAX: usize = 2 << 20;
 /// Reads and writes that one connection does before the others get the thread.
 const ROUNDS_PER_TURN_MAX: usize = 4;
+/// A read of so many bytes of one-way messages ends the turn, so that their consumer finds them in the core's cache.
+const BATCH_BYTES_MIN: usize = 16 << 10;
 /// How long a closed connection is still read. Closing with unread input resets the connection, which can destroy
 /// the last reply before the peer has read it.
 const LINGER: Duration = Duration::from_secs(2);
@@ -41,6 +43,7 @@ struct Connection<S> {
     written_bytes: usize,
     /// The peer has gone, but what it sent before is still read: it may hold acknowledgements.
     cannot_write: bool,
+    has_read_batch: bool,
     dialogue: Dialogue,
 }
 
@@ -61,8 +64,16 @@ where
     client.introduce(wire.name(), peer.to_string());
     let session = Session::new(wire, client, entrance, limits, now.instant);
     let (output, dialogue) = (Vec::new(), Dialogue::default());
-    let mut connection =
-        Connection { stream, session, broker, output, written_bytes: 0, cannot_write: false, dialogue };
+    let mut connection = Connection {
+        stream,
+        session,
+        broker,
+        output,
+        written_bytes: 0,
+        cannot_write: false,
+        has_read_batch: false,
+        dialogue,
+    };
     let mut timer = pin!(tokio::time::sleep(limits.handshake_timeout));
     let reason = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;
     if reason.is_routine() {
@@ -103,7 +114,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
         if self.output.capacity() == 0 {
             self.output = SPARE_OUTPUT.take();
         }
-        let is_busy = (0..ROUNDS_PER_TURN_MAX).all(|_| self.exchange(cx));
+        let is_busy = (0..ROUNDS_PER_TURN_MAX).all(|_| self.exchange(cx) && !self.has_read_batch);
+        let is_busy = is_busy | std::mem::take(&mut self.has_read_batch);
         if self.output.is_empty() {
             let spare = std::mem::take(&mut self.output);
             SPARE_OUTPUT.set(if spare.capacity() <= SPARE_OUTPUT_BYTES_MAX { spare } else { Vec::new() });
@@ -120,7 +132,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
             is_due = timer.poll(cx).is_ready();
         }
         if is_busy || is_due {
-            cx.waker().wake_by_ref();
+            // A plain wake-up would call another worker over, and every message would then cross between the cores.
+            let _ = pin!(tokio::task::yield_now()).poll(cx);
         }
         Poll::Pending
     }
@@ -161,6 +174,7 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<S> {
         let (streamed, is_awaited) = self.session.digest();
         pacing::note_read(streamed, is_awaited);
         if streamed > 0 {
+            self.has_read_batch = size_bytes >= BATCH_BYTES_MIN;
             dialogue::interrupt(&READS);
         }
     }
