@@ -178,6 +178,14 @@ def test_a_pulled_event_that_the_code_set_cannot_hold_is_dead_lettered_alone(new
     assert [body_of(it) for it in consumer.pull_structured_events(10)] == ["four", "five"]
 
 
+def test_a_pulled_batch_stays_within_what_omniorb_takes_by_default(channel):
+    consumer, sizes = pull_consumer(channel, SEQUENCE), [900_000, 1_500_000, 3_000_000]
+    send(push_supplier(channel), *("x" * size for size in sizes))
+    batches = [[len(body_of(it)) for it in consumer.pull_structured_events(10)] for _ in range(2)]
+    assert batches == [sizes[:1], sizes[1:2]]
+    assert [len(body_of(it)) for it in consumer.pull_structured_events(10)] == sizes[2:]
+
+
 @pytest.mark.parametrize("kind", [CORBA.TC_string, CORBA.TC_wstring], ids=["string", "wstring"])
 def test_a_pushed_event_that_giop_1_0_cannot_hold_is_dead_lettered_alone(new_corba_broker, channel_at, orb, kind):
     broker, client = new_corba_broker(), servant("SequencePushConsumer")

@@ -249,6 +249,21 @@ def test_a_call_survives_forwarding_dismissal_and_garbage(dial, cleanup, name):
     assert take_long(second.accept()) == 7
 
 
+@pytest.mark.parametrize("size", [20_000, 12_000_000], ids=["written", "cut short"])
+def test_an_event_that_is_too_large_for_a_consumer_s_orb_holds_up_no_other(dial, cleanup, name, size):
+    """omniORB looks at the header, answers MessageError and closes."""
+    client, consumer = dial(), Consumer(cleanup)
+    client.proxy(name, "push", "consumer", *consumer.address)
+    sink = client.proxy(name, "push", "supplier")
+    client.result(client.request(sink, "push").put("II", STRING, 0).string("x" * size))
+    push_long(client, sink, 7)
+    line = consumer.accept()
+    assert line.socket.recv(1) == b"G"
+    line.send(giop.ERROR, line.out())
+    line.close()
+    assert take_long(consumer.accept()) == 7
+
+
 def test_a_silent_consumer_is_retried_and_then_given_up(new_corba_broker, dial, cleanup, name):
     broker = new_corba_broker('[corba]\ncall_timeout = "300ms"\ncall_retries = 1')
     client, silent = dial(to=broker), Consumer(cleanup)
@@ -269,6 +284,17 @@ def test_only_listed_addresses_are_called(new_corba_broker, dial, cleanup, name)
     line = allowed.accept()
     line.send(giop.REPLY, line.reply(take_long(line, answer=False), giop.FORWARD).reference(*other.address))
     broker.wait_for_output("corba.call_back lists where it may")
+
+
+def test_a_stopping_broker_dismisses_only_connections_that_await_nothing(new_corba_broker, dial, name):
+    broker = new_corba_broker()
+    idle, waiting = dial(to=broker), dial(to=broker)
+    source = idle.proxy(name, "pull", "consumer")
+    waiting.send(giop.REQUEST, waiting.request(source, "pull"))
+    waiting.result(waiting.request(source, "_non_existent"))
+    broker.stop()
+    assert (idle.receive().kind, idle.receive()) == (giop.CLOSE, None)
+    assert waiting.receive() is None
 
 
 def test_references_name_the_advertised_address(new_corba_broker, dial, name):

@@ -14,6 +14,8 @@ pub(super) const EVENT_TYPES_MAX: usize = 10_000;
 pub(super) const TYPE_NAME_BYTES_MAX: usize = 1024;
 /// Most pulls that wait at one proxy.
 pub(super) const PULLS_WAITING_MAX: usize = 1024;
+/// A reply with several events. omniORB drops a longer one by default, and a pull has no acknowledgement.
+pub(super) const PULLED_BATCH_BYTES_MAX: usize = 2 << 20;
 /// Requests of one connection that wait for the disk, for room or for a client's filter. Past it, it is not read.
 pub(super) const REQUESTS_WAITING_MAX: usize = 1024;
 /// The same for pushes that wait for a filter, which hold their events meanwhile.

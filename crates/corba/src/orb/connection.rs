@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf};
@@ -77,7 +77,10 @@ pub(crate) async fn serve<S>(
         deadline: Some(visitor.deadline.into()),
     };
     let mut timer = pin!(tokio::time::sleep_until(visitor.deadline.into()));
-    let end = poll_fn(|cx| connection.poll(cx, timer.as_mut())).await;
+    let mut serving = Serving { connection: &mut connection, has_ended: false };
+    let end = poll_fn(|cx| serving.connection.poll(cx, timer.as_mut())).await;
+    serving.has_ended = true;
+    drop(serving);
     let Connection { mut stream, dispatcher, mut output, written_bytes, assembler, input, share, .. } = connection;
     drop((assembler, input, share));
     let (peer, version) = (visitor.address, dispatcher.version);
@@ -99,6 +102,24 @@ pub(crate) async fn serve<S>(
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
     };
     let _ = tokio::time::timeout(LINGER, linger).await;
+}
+
+/// Takes leave of the client if the task is aborted, as it is when the broker stops.
+struct Serving<'c, 'a, S: AsyncRead + AsyncWrite + Unpin> {
+    connection: &'c mut Connection<'a, S>,
+    has_ended: bool,
+}
+
+impl<S: AsyncRead + AsyncWrite + Unpin> Drop for Serving<'_, '_, S> {
+    /// CloseConnection promises that no unanswered request has run, so an ORB repeats its call on a new connection.
+    fn drop(&mut self) {
+        let Connection { dispatcher, output, .. } = &mut *self.connection;
+        if !self.has_ended && !std::thread::panicking() && dispatcher.outbox.awaited_count() == 0 {
+            dispatcher.outbox.collect(output);
+            Syntax { version: dispatcher.version, ..Syntax::STORED }.close_connection(output);
+            self.connection.write(&mut Context::from_waker(Waker::noop()));
+        }
+    }
 }
 
 impl Drop for Dispatcher<'_> {

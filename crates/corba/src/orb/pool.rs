@@ -20,6 +20,8 @@ use crate::places::may_call;
 const SWEEP_PERIOD: Duration = Duration::from_secs(5);
 const READ_BYTES_MIN: usize = 512;
 const SPARE_BYTES_MAX: usize = 16 << 10;
+/// The least that omniORB's limit on messages can be set to. It answers a request past its limit by MessageError.
+const ALWAYS_TAKEN_BYTES: usize = 8192;
 
 /// A connection keeps its version and its code set for life.
 type Endpoint = (String, u16, Version, Option<CharSet>);
@@ -113,12 +115,14 @@ impl Line {
             shelf.lock().push(self);
             return Err(fault);
         }
-        if self.stream.write_all(&self.buffer).await.is_err() {
-            return Ok(Outcome::Dismissed);
-        }
+        let (request_bytes, is_written) = (self.buffer.len(), self.stream.write_all(&self.buffer).await.is_ok());
         self.buffer.clear();
-        let outcome = self.receive(reply_bytes_max).await?;
-        if matches!(outcome, Outcome::Answered(..)) && self.buffer.is_empty() {
+        // A peer that closes in the middle of a request may have said why.
+        let outcome = match self.receive(request_bytes, reply_bytes_max).await {
+            Err(fault) if !is_written && fault.kind == Fault::CommFailure => Outcome::Dismissed,
+            outcome => outcome?,
+        };
+        if is_written && matches!(outcome, Outcome::Answered(..)) && self.buffer.is_empty() {
             self.buffer.shrink_to(SPARE_BYTES_MAX);
             (self.has_to_name_code_sets, self.idle_for) = (false, Duration::ZERO);
             shelf.lock().push(self);
@@ -126,7 +130,7 @@ impl Line {
         Ok(outcome)
     }
 
-    async fn receive(&mut self, bytes_max: usize) -> Result<Outcome, SystemException> {
+    async fn receive(&mut self, request_bytes: usize, bytes_max: usize) -> Result<Outcome, SystemException> {
         let (mut assembler, chars) = (Assembler::new(bytes_max), self.syntax.chars);
         let garbled = |fault: SystemException| lost(fault.reason);
         loop {
@@ -141,6 +145,12 @@ impl Line {
             let (status, start) = match Message::read(&frame, chars).map_err(garbled)? {
                 Message::Reply { id, status, body } if id == self.last_id => (status, body.position()),
                 Message::CloseConnection => return Ok(Outcome::Dismissed),
+                Message::MessageError if request_bytes > ALWAYS_TAKEN_BYTES => {
+                    return Err(Fault::Marshal.because(format!(
+                        "the client could not read a request of {request_bytes} bytes; omniORB's giopMaxMsgSize is \
+                         2 MB by default"
+                    )));
+                }
                 Message::MessageError => return Err(lost("the client could not read the request")),
                 _ => return Err(lost("the client sent something else than the reply")),
             };

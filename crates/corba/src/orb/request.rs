@@ -150,8 +150,20 @@ impl Responder {
 
     /// The same, but if the client's syntax cannot express the results, the request has still to be answered.
     pub fn try_reply(&mut self, results: &(impl Encode + ?Sized)) -> Result<bool, SystemException> {
+        self.try_reply_within(usize::MAX, results)
+    }
+
+    /// The same, also if the reply would be longer than `bytes_max`.
+    pub fn try_reply_within(
+        &mut self,
+        bytes_max: usize,
+        results: &(impl Encode + ?Sized),
+    ) -> Result<bool, SystemException> {
         let mut reply = Vec::new();
         self.return_address.try_send(ReplyStatus::NoException, results, &mut reply)?;
+        if reply.len() > bytes_max {
+            return Err(Fault::ImpLimit.because(format!("the reply is longer than {bytes_max} bytes")));
+        }
         Ok(self.answer(|_, out| if out.is_empty() { *out = reply } else { out.append(&mut reply) }))
     }
 

@@ -6,7 +6,7 @@ use trunkline_giop::{Completion, Fault};
 
 use super::{Batch, Plan, State, Station, Worker};
 use crate::channel::errors::DISCONNECTED;
-use crate::channel::limits::PULLS_WAITING_MAX;
+use crate::channel::limits::{PULLED_BATCH_BYTES_MAX, PULLS_WAITING_MAX};
 use crate::channel::qos::Property;
 use crate::event::Parcel;
 use crate::orb::{Exception, Responder};
@@ -90,10 +90,11 @@ impl Worker {
         let mut count = events.len();
         let sent = loop {
             let parcel = Parcel(plan.shape.form, &events[..count]);
+            let bytes_max = if count > 1 { PULLED_BATCH_BYTES_MAX } else { usize::MAX };
             let sent = match (&plan.typing, pull.is_try) {
                 (Some(typing), _) => super::typed::answer(&mut pull, typing, events.first()),
-                (None, true) => pull.responder.try_reply(&(parcel, count > 0)),
-                (None, false) => pull.responder.try_reply(&parcel),
+                (None, true) => pull.responder.try_reply_within(bytes_max, &(parcel, count > 0)),
+                (None, false) => pull.responder.try_reply_within(bytes_max, &parcel),
             };
             if sent.is_ok() || count <= 1 {
                 break sent;
