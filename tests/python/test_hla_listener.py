@@ -14,6 +14,7 @@ PORT = 15164
 NEW_SESSION, RESUME, CALL = 1, 10, 20
 NO_SEQUENCE = 1 << 31
 CONNECT = b"\x0a\x00"
+CONNECT_WITH_CONFIGURATION = 3
 HEADER = struct.Struct(">IIQII")
 
 
@@ -77,6 +78,14 @@ def test_a_stranger_gets_little_time_and_little_room(new_broker, settings, clean
     broker = new_broker("--hla", *options, ports=[PORT])
     assert b"over the limit of 65536" in Federate(broker, cleanup).start().ask(CALL, bytes(70_000), sequence=1)
     assert b"did not log in in time" in Federate(broker, cleanup).start().hear()
+
+
+def test_a_federate_of_2010_is_refused_by_an_exception_that_its_api_has(new_broker, settings, cleanup):
+    broker = new_broker("--hla", *settings('[[security.user]]\nname = "sim"\npassword = "s"'), ports=[PORT])
+    connect = b"API.version=IEEE 1516-2010"
+    for field in (3, 1, CONNECT_WITH_CONFIGURATION):
+        connect = bytes([field << 3 | 2, len(connect)]) + connect
+    assert b"ConnectionFailed" in Federate(broker, cleanup).start().ask(CALL, connect, sequence=1)
 
 
 def test_mistakes_in_the_settings_are_named(tmp_path, settings):

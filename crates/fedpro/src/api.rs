@@ -28,7 +28,10 @@ impl Api {
             (_, ExceptionKind::InvalidTransportationTypeHandle) => "InvalidTransportationType",
             (_, ExceptionKind::InvalidFom) => ExceptionKind::ErrorReadingFom.name(),
             (_, ExceptionKind::InvalidMim) => ExceptionKind::ErrorReadingMim.name(),
-            (_, ExceptionKind::InvalidCredentials) => ExceptionKind::ConnectionFailed.name(),
+            // Only the client for Java would rename the second.
+            (_, ExceptionKind::InvalidCredentials | ExceptionKind::Unauthorized) => {
+                ExceptionKind::ConnectionFailed.name()
+            }
             (_, ExceptionKind::InvalidObjectInstanceHandle) => ExceptionKind::ObjectInstanceNotKnown.name(),
             _ => kind.name(),
         }

@@ -1,7 +1,7 @@
 //! What calls return.
 
 use crate::field::Field;
-use crate::protobuf::{Out, Reader, put_message};
+use crate::protobuf::{Out, Reader, put_message, put_nested};
 use crate::*;
 
 /// The end of a call.
@@ -25,8 +25,13 @@ macro_rules! replies {
         }
 
         impl Reply {
-            fn write(&self, number: u32, out: &mut Out<'_>) {
+            fn write(&self, Form(form): Form, out: &mut Out<'_>) {
+                let number = form + 1;
                 match self {
+                    // FedProClient for C++ raises an exception if a message with a time has no result.
+                    Self::Retraction(None) if matches!(form, 63 | 65 | 67 | 69 | 122) => {
+                        put_nested(number, out, |out| put_message(1, &[], out));
+                    }
                     Self::Done | Self::Retraction(None) => put_message(number, &[], out),
                     Self::Retraction(Some(handle)) => put_message(number, &[&(true, *handle)], out),
                     // FedProClient decodes the time even if it is not valid.
@@ -91,7 +96,7 @@ pub fn encode_outcome(form: Form, outcome: &Outcome, out: &mut Vec<u8>) {
 pub fn encode_outcome_for(api: Api, form: Form, outcome: &Outcome, bytes: &mut Vec<u8>) {
     let out = &mut Out { bytes, api };
     match outcome {
-        Ok(reply) => reply.write(form.0 + 1, out),
+        Ok(reply) => reply.write(form, out),
         Err(exception) => put_message(EXCEPTION, &[&api.name_of(exception.kind).to_owned(), &exception.details], out),
     }
 }

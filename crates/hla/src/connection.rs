@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::Sleep;
 use trunkline_access::{Admission, Login, Peer, Share};
 use trunkline_fedpro::frame::{Frame, Kind};
-use trunkline_fedpro::{Call, Exception};
+use trunkline_fedpro::{Api, Call, Exception};
 
 use crate::exchange::Inbound;
 use crate::host::{Now, wall_ms};
@@ -203,7 +203,8 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Connection<'_, S> {
     /// Returns whether the next frame may join the same batch.
     fn take(&mut self, Frame { header, body }: &Frame) -> bool {
         let call = (header.kind == Kind::Call).then(|| Call::decode(body).map_err(Exception::from));
-        let (mut inbound, mut is_light) = (Inbound { header: *header, call }, true);
+        let api = call.as_ref().and_then(|call| Api::of(&call.as_ref().ok()?.1));
+        let (mut inbound, mut is_light) = (Inbound { header: *header, call, api }, true);
         let failure = match &mut inbound.call {
             Some(Ok((_, call @ Call::Connect { .. }))) => {
                 let certificate = self.visitor.certificate.as_deref();

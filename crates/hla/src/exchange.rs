@@ -18,6 +18,8 @@ pub(crate) struct Inbound {
     pub header: Header,
     /// For a call: what is left of it once its modules are opened and its login is checked.
     pub call: Option<Result<(Form, Call), Exception>>,
+    /// What a `Connect` says, even one that is refused.
+    pub api: Option<Api>,
 }
 
 /// What a batch of frames says about its sender's pace.
@@ -62,7 +64,7 @@ impl Exchange {
 
     pub fn receive(&mut self, id: u64, frames: impl Iterator<Item = Inbound>, now: Now) -> Pace {
         let mut pace = Pace::default();
-        for Inbound { header, call } in frames {
+        for Inbound { header, call, api } in frames {
             let Some(session) = self.sessions.get_mut(&id).filter(|session| !session.has_ended()) else { break };
             match (session.receive(&header), header.kind, call) {
                 (Err(fault), ..) => self.lose(id, &fault, now.instant),
@@ -76,7 +78,7 @@ impl Exchange {
                     self.end(id, "it ended its session without resigning", now.instant);
                 }
                 (_, _, Some(call)) => {
-                    session.api = call.as_ref().ok().and_then(|(_, call)| Api::of(call)).unwrap_or(session.api);
+                    session.api = api.unwrap_or(session.api);
                     let token = Token::new(call.as_ref().map_or(Form(0), |(form, _)| *form), header.sequence);
                     let send = call.as_ref().is_ok_and(|(_, call)| is_send(call)).then_some(token);
                     pace.is_awaited = session.is_awaited(&header, send, now.instant);

@@ -87,6 +87,19 @@ fn a_federate_of_2010_gets_counted_handles_and_its_own_exceptions() {
 }
 
 #[test]
+fn a_message_with_a_time_has_a_result_even_without_a_retraction() {
+    for (form, ending) in [(62, &b"\x03\0"[..]), (121, b"\x07\0")]
+        .into_iter()
+        .chain([63, 65, 67, 69, 122].map(|form| (form, &b"\x02\x0a\0"[..])))
+    {
+        let mut out = Vec::new();
+        encode_outcome(Form(form), &Ok(Reply::Retraction(None)), &mut out);
+        assert!(out.ends_with(ending), "{form}: {out:?}");
+        assert_eq!(decode_outcome(&out.into()), Ok(Ok(Reply::Retraction(None))));
+    }
+}
+
+#[test]
 fn outcomes_come_back_as_they_were_sent() {
     for (form, outcome) in [
         (5, Ok(Reply::Done)),
