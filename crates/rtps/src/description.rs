@@ -16,6 +16,8 @@ pub struct ParticipantDescription {
     pub properties: Vec<(String, String)>,
     pub lease: Duration,
     pub builtin_endpoints: u32,
+    /// Its reader of participant messages answers no heartbeat (RTPS 8.4.13.3). Ours always does.
+    pub has_best_effort_message_reader: bool,
     pub discovery_locators: Locators,
     pub data_locators: Locators,
 }

@@ -160,7 +160,7 @@ pub struct TypeConsistency {
     pub ignore_string_bounds: bool,
     /// Members are paired by id alone.
     pub ignore_member_names: bool,
-    /// The writer's type may not have members that the reader's lacks.
+    /// The reader's type may not have members that the writer's lacks, unless they are optional.
     pub prevent_type_widening: bool,
     /// A writer whose type cannot be learned does not match by the type's name.
     pub force_type_validation: bool,

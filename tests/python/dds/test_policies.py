@@ -70,3 +70,21 @@ def test_two_patterns_meet_where_fast_dds_says_so(source, sink):
     source.writer("T", partitions=["fl*"]).write(reading(1), readers=1)
     assert reader.values(1) == [reading(1)]
     reader.wait_for_status(matched=1)
+
+
+@pytest.mark.parametrize("vendor", ["cyclone"])
+def test_a_bracket_is_a_plain_character_where_cyclone_says_so(source, sink):
+    outside, inside = (sink.reader("T", partitions=[name]) for name in ("zone1-a", "zone[1]-a"))
+    source.writer("T", partitions=["zone[1]-*"]).write(reading(1), readers=1)
+    assert inside.values(1) == [reading(1)]
+    assert outside.status["matched"] == 0
+
+
+@pytest.mark.parametrize("sides", [("cyclone", "trunkline")], ids="-".join)
+def test_one_writer_keeps_all_alive_that_are_manual_by_participant(source, sink):
+    qos = {"liveliness": "participant", "lease_ms": 300}
+    busy, _, _ = source.writer("busy", **qos), source.writer("quiet", **qos), sink.reader("busy", **qos)
+    reader = sink.reader("quiet", **qos)
+    reader.wait_for_status(alive=0, not_alive=1)
+    mark = len(reader.statuses)
+    sink.wait_until(lambda: busy.write(reading(1), readers=1) or was_alive(reader, mark), "the quiet writer's revival")

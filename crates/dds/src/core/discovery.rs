@@ -18,6 +18,7 @@ impl Core {
             }
             Event::ParticipantLost(prefix) => {
                 tracing::debug!(participant = %prefix, "lost a participant");
+                self.inbox.assert_by_writing.remove(&prefix);
                 if let Some(description) = self.directory.participants.remove(&prefix) {
                     self.report_participant(&description, false);
                 }

@@ -171,7 +171,9 @@ impl Core {
     /// Works off what a turn has left: RTPS's events, and the readers that have changed.
     pub fn settle(&mut self) {
         loop {
-            if let Some(reader) = self.inbox.touched.pop() {
+            if let Some(prefix) = self.inbox.asserted.pop() {
+                self.inbox.renew_participant(prefix, crate::qos::LivelinessKind::ManualByParticipant);
+            } else if let Some(reader) = self.inbox.touched.pop() {
                 self.settle_reader(reader);
             } else if let Some(event) = self.rtps.poll_event() {
                 self.handle_event(event);

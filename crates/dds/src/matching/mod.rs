@@ -5,7 +5,7 @@ mod partition;
 use std::fmt;
 use std::time::Duration;
 
-use trunkline_rtps::{EndpointDescription, VendorId};
+use trunkline_rtps::{EndpointDescription, GuidPrefix, VendorId};
 use trunkline_types::{DynamicType, Strictness};
 
 pub use self::partition::fits;
@@ -67,14 +67,22 @@ pub(crate) enum Types {
     NamesOnly,
 }
 
+/// A participant's prefix begins with its vendor's id.
+pub(crate) fn is_from(prefix: GuidPrefix, vendor: VendorId) -> bool {
+    prefix.0.starts_with(&vendor.0)
+}
+
 pub(crate) fn mismatches(writer: &EndpointDescription, reader: &EndpointDescription, types: &Types) -> Vec<Mismatch> {
     if writer.topic_name != reader.topic_name {
         return vec![Mismatch::Topic];
     }
     let mut found = policy_mismatches(&writer.qos, &reader.qos);
-    // A participant's prefix begins with its vendor's id.
-    let has_fast_dds = [writer, reader].iter().any(|one| one.guid.prefix.0.starts_with(&VendorId::FAST_DDS.0));
-    let meet = if has_fast_dds { partition::meet_for_fast_dds } else { partition::meet };
+    let has = |vendor| [writer, reader].iter().any(|one| is_from(one.guid.prefix, vendor));
+    let meet = match (has(VendorId::FAST_DDS), has(VendorId::CYCLONE)) {
+        (true, _) => partition::meet_for_fast_dds,
+        (_, true) => partition::meet_for_cyclone,
+        _ => partition::meet,
+    };
     if !meet(&writer.qos.partitions, &reader.qos.partitions) {
         let (offered, requested) = (writer.qos.partitions.clone(), reader.qos.partitions.clone());
         found.push(Mismatch::Partition { offered, requested });

@@ -13,6 +13,15 @@ pub(super) fn meet_for_fast_dds(ours: &[String], theirs: &[String]) -> bool {
     names(ours).any(|a| names(theirs).any(|b| fits(a, b) || fits(b, a)))
 }
 
+/// The same, as Cyclone DDS judges it: a bracket is a plain character, and `?` stands for one byte.
+pub(super) fn meet_for_cyclone(ours: &[String], theirs: &[String]) -> bool {
+    let bytewise = |name: &str| name.bytes().map(char::from).collect::<String>();
+    let covers = |pattern: &str, name: &str| {
+        !name.contains(['*', '?']) && fits(&bytewise(pattern).replace('[', "[[]"), &bytewise(name))
+    };
+    names(ours).any(|a| names(theirs).any(|b| covers(a, b) || covers(b, a)))
+}
+
 fn names(list: &[String]) -> impl Iterator<Item = &str> {
     list.iter().map(String::as_str).chain(list.is_empty().then_some(""))
 }
@@ -22,7 +31,7 @@ fn same(a: &str, b: &str) -> bool {
     match (is_pattern(a), is_pattern(b)) {
         (true, false) => fits(a, b),
         (false, true) => fits(b, a),
-        // Two patterns never meet, but to Cyclone a bracket is a plain character.
+        // Two patterns never meet, but a bracket may be meant as a plain character.
         _ => a == b && !a.contains(['*', '?']),
     }
 }

@@ -61,16 +61,18 @@ impl Participant {
     pub(super) fn link_builtins(&mut self, io: &mut Io<'_>, prefix: GuidPrefix) {
         let Some(peer) = self.peers.get(&prefix) else { return };
         let (set, path) = (peer.description.builtin_endpoints, peer.path(&self.config, EntityId::PARTICIPANT, None));
+        let is_best_effort = peer.description.has_best_effort_message_reader;
         for &Topic { writer, reader, bit, durable } in &TOPICS {
             if set & (2 << bit) != 0 {
-                let link = ReaderLink {
-                    guid: Guid { prefix, entity: reader },
-                    path: Some(path),
-                    reliable: true,
-                    durable,
-                    filter: None,
-                };
-                self.with_writer(writer, |writer, shared| writer.link(io, shared, link));
+                let reliable = !(is_best_effort && reader == EntityId::MESSAGE_READER);
+                let guid = Guid { prefix, entity: reader };
+                let link = ReaderLink { guid, path: Some(path), reliable, durable, filter: None };
+                self.with_writer(writer, |writer, shared| {
+                    writer.link(io, shared, link);
+                    if !reliable {
+                        writer.confirm(io, shared, |reader| reader == guid);
+                    }
+                });
             }
             if set & (1 << bit) != 0 {
                 let writer = Guid { prefix, entity: writer };

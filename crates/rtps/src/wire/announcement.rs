@@ -54,6 +54,7 @@ pub(crate) fn read_participant(payload: &[u8], vendor: VendorId) -> Parsed<Parti
             pid::DOMAIN_TAG => domain_tag = from.string()?,
             pid::LEASE => found.lease = from.duration()?,
             pid::BUILTIN_ENDPOINTS => found.builtin_endpoints = from.u32()?,
+            pid::BUILTIN_ENDPOINT_QOS => found.has_best_effort_message_reader = from.u32()? & 1 != 0,
             pid::ENTITY_NAME => found.name = Some(from.string()?),
             pid::USER_DATA => found.user_data = from.octets()?.to_vec(),
             pid::PROPERTIES => found.properties = from.list(|from| Ok((from.string()?, from.string()?)))?,

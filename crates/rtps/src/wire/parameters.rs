@@ -55,6 +55,7 @@ pub(super) mod pid {
     pub const DATA_REPRESENTATION: u16 = 0x73;
     pub const TYPE_CONSISTENCY: u16 = 0x74;
     pub const TYPE_INFORMATION: u16 = 0x75;
+    pub const BUILTIN_ENDPOINT_QOS: u16 = 0x77;
     pub const RELATED_SAMPLE: u16 = 0x83;
     pub const DOMAIN_TAG: u16 = 0x4014;
     pub const CYCLONE_WRITER_LIFECYCLE: u16 = 0x8003;

@@ -1,6 +1,6 @@
 //! What Cyclone DDS and Fast DDS need, and forms that only other implementations send.
 
-use trunkline_rtps::qos::Reliability;
+use trunkline_rtps::qos::{LivelinessKind, Reliability};
 use trunkline_rtps::*;
 
 use crate::foreign::*;
@@ -262,5 +262,18 @@ fn a_lost_repair_goes_again_when_cyclone_falls_silent() {
         }
         let repeated: Vec<_> = peer.heard().iter().filter(|sent| sent.kind == DATA).map(|sent| sent.word(16)).collect();
         assert_eq!(repeated, expected);
+    }
+}
+
+#[test]
+fn a_best_effort_reader_of_participant_messages_gets_them_without_answering() {
+    const TO_MESSAGE_READER: [u8; 12] = [0, 0, 16, 0, 0, 2, 0, 0xc7, 0, 2, 0, 0xc2];
+    for is_best_effort in [false, true] {
+        let mut peer = Foreign::unknown(VendorId([1, 1]));
+        let more = [parameter(0x58, &words(&[0xc3f])), parameter(0x77, &words(&[is_best_effort.into()]))];
+        peer.say(&[data(PARTICIPANTS, 1, 4, &participant_payload(&more))]);
+        peer.node.call(|participant, io| participant.assert_participant(io, LivelinessKind::Automatic));
+        let mut sent = peer.node.outgoing.0.iter().flat_map(|(_, datagram)| datagram.windows(12));
+        assert_eq!(sent.any(|head| head == TO_MESSAGE_READER), is_best_effort);
     }
 }

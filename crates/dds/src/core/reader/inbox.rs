@@ -1,7 +1,7 @@
 //! All readers of a participant, as RTPS sees them, and what follows when one has changed.
 
-use rustc_hash::FxHashMap;
-use trunkline_rtps::{Delivery, EntityId, Readers, Receipt};
+use rustc_hash::{FxHashMap, FxHashSet};
+use trunkline_rtps::{Delivery, EntityId, GuidPrefix, Readers, Receipt};
 
 use super::{Lent, Reader, Turn, Update};
 use crate::core::alarms::earliest;
@@ -16,18 +16,32 @@ pub struct Inbox {
     pub entities: Entities,
     /// The readers to settle at the end of the turn, so that a datagram of many samples wakes each once.
     pub touched: Vec<EntityId>,
+    /// Cyclone DDS participants with manual-by-participant writers. They send no assertion beside their samples.
+    pub assert_by_writing: FxHashSet<GuidPrefix>,
+    /// Those of them that have done so in this turn.
+    pub asserted: Vec<GuidPrefix>,
     arrivals: u64,
 }
 
 impl Readers for Inbox {
     fn deliver(&mut self, delivery: Delivery<'_>) -> Receipt {
+        self.note_assertion(delivery.writer.prefix);
         self.open(delivery.reader).map_or(Receipt::Accepted, |(reader, mut turn)| reader.receive(delivery, &mut turn))
     }
 }
 
 impl Inbox {
     pub fn new(now: Now) -> Self {
-        Self { now, readers: FxHashMap::default(), entities: Entities::default(), touched: Vec::new(), arrivals: 0 }
+        let (readers, entities, touched, assert_by_writing, asserted) = Default::default();
+        Self { now, readers, entities, touched, assert_by_writing, asserted, arrivals: 0 }
+    }
+
+    /// One of the participant's writers has written, or has asserted its liveliness.
+    #[inline]
+    pub fn note_assertion(&mut self, prefix: GuidPrefix) {
+        if self.assert_by_writing.contains(&prefix) && !self.asserted.contains(&prefix) {
+            self.asserted.push(prefix);
+        }
     }
 
     #[inline]

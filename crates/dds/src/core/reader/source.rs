@@ -2,13 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use trunkline_rtps::{EndpointDescription, EntityId, Guid, GuidPrefix};
+use trunkline_rtps::{EndpointDescription, EntityId, Guid, GuidPrefix, VendorId};
 
 use super::staging::Staging;
 use super::{Inbox, Reader, Turn};
 use crate::INFINITE;
 use crate::core::Core;
 use crate::core::alarms::{earliest, end_of, has_ended};
+use crate::matching::is_from;
 use crate::qos::{Liveliness, LivelinessKind};
 use crate::status::StatusKind;
 
@@ -65,6 +66,13 @@ impl Reader {
 impl Inbox {
     /// Adds a writer to a reader, or takes note of its new policies.
     pub fn add_source(&mut self, id: EntityId, writer: &EndpointDescription) {
+        let Liveliness { kind, lease } = writer.qos.liveliness;
+        if kind == LivelinessKind::ManualByParticipant
+            && lease != INFINITE
+            && is_from(writer.guid.prefix, VendorId::CYCLONE)
+        {
+            self.assert_by_writing.insert(writer.guid.prefix);
+        }
         let Some((reader, mut turn)) = self.open(id) else { return };
         let (guid, qos) = (writer.guid, &writer.qos);
         let source = reader.sources.entry(guid).or_insert_with(|| {
@@ -92,6 +100,7 @@ impl Inbox {
     }
 
     pub fn renew_writer(&mut self, writer: Guid) {
+        self.note_assertion(writer.prefix);
         self.renew_where(|source| source.guid == writer);
     }
 
