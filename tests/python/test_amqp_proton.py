@@ -3,7 +3,7 @@
 import uuid
 
 import pytest
-from proton import Message, Terminus, symbol, ulong
+from proton import Described, Message, Terminus, symbol, ulong
 from proton.reactor import Container, Copy, DurableSubscription, LinkOption, Selector
 from proton.utils import BlockingConnection, LinkDetached
 
@@ -151,3 +151,41 @@ def test_group_is_named_by_the_field_or_by_the_jms_property(amqp, name):
     send(amqp, name, Message("1", group_id="g"), Message("2", **by_property), Message("3", **by_property))
     send(amqp, name, Message("4", group_id="h"))
     assert (bodies(receivers[0], 3), bodies(receivers[1], 1)) == (["1", "2", "3"], ["4"])
+
+
+@pytest.mark.parametrize("version", ["1.2"])
+def test_a_body_that_jms_lacks_survives_another_protocol(amqp, client, name):
+    described = Described(symbol("example:point"), [1, 2])
+    sent = [described, Described(ulong(7), "text"), [described], {"at": described}, {1: "one"}, 42, True]
+    send(amqp, name, *sent)
+    client.subscribe(f"/queue/{name}")
+    for message in client.take(len(sent)):
+        headers = {"JMS_AMQP_NATIVE": message.headers["JMS_AMQP_NATIVE"], "content-length": len(message.body)}
+        client.send(f"/queue/{name}.back", message.body, headers)
+    assert bodies(amqp.create_receiver(f"{name}.back"), len(sent)) == sent
+
+
+def test_a_jms_client_is_told_the_kind_of_a_reply_to(connect_amqp, amqp, name):
+    kind, note, topic = symbol("x-opt-jms-reply-to"), symbol("x-opt-note"), f"topic://{name}"
+    jms = connect_amqp(properties={symbol("product"): "QpidJMS"}).create_receiver(topic)
+    other = amqp.create_receiver(topic)
+    temporary = amqp.create_receiver(None, dynamic=True).remote_source.address
+    for reply_to, sent, added in [
+        ("plain", {}, {kind: 0}),
+        ("topic://replies", {note: "kept"}, {kind: 1}),
+        (temporary, {}, {kind: 2}),
+        ("plain", {kind: 1}, {}),
+        ("plain", {symbol("x-opt-reply-type"): "topic"}, {}),
+    ]:
+        send(amqp, topic, Message("request", reply_to=reply_to, annotations=sent or None))
+        marked = take(jms)
+        assert (marked.annotations, marked.reply_to, marked.body) == (sent | added, reply_to, "request")
+        assert (take(other).annotations or {}) == sent
+
+
+def test_a_consumers_option_is_applied_or_refused(amqp, name):
+    send(amqp, name, "stays")
+    assert take(amqp.create_receiver(f"{name}?consumer.browser=true&consumer.prefetchSize=5")).body == "stays"
+    assert take(amqp.create_receiver(name)).body == "stays"
+    with pytest.raises(LinkDetached, match=r"amqp:invalid-field.*consumer\.exclusiv"):
+        amqp.create_receiver(f"{name}?consumer.exclusiv=true")

@@ -4,6 +4,7 @@ import pytest
 from paho.mqtt.packettypes import PacketTypes
 
 from support.mqtt_client import Paho
+from support.mqtt_wire import PROTOCOLS
 
 
 def test_a_message_arrives_at_the_lower_of_both_qualities(paho, name):
@@ -153,3 +154,16 @@ def test_a_topic_is_the_jms_topic_with_dots(broker, connect_to, paho, name):
     stomp.send(request.headers["reply-to"], "answer", {"correlation-id": "7"})
     answer = client.receive()
     assert (answer.topic, answer.payload, answer.properties.CorrelationData) == (f"{name}/out/a,b", b"answer", b"7")
+
+
+@pytest.mark.parametrize("level", ["3.1", "3.1.1"])
+def test_a_bridge_gets_retain_flags_and_none_of_its_own_messages(raw, paho, level, name):
+    bridge, protocol = raw(), PROTOCOLS[level]
+    bridge.write(bridge.connect_packet(name).replace(protocol, protocol[:-1] + bytes([protocol[-1] | 0x80])))
+    assert bridge.expect(PacketTypes.CONNACK) == b"\0\0"
+    bridge.subscribe(name)
+    bridge.publish(name, b"own")
+    bridge.ping()
+    paho().publish(name, "other", retain=True)
+    message = bridge.receive()
+    assert (message.payload, message.retain) == (b"other", True)

@@ -206,3 +206,30 @@ def test_a_departed_members_message_goes_to_another_only_at_qos_1(raw, paho, nam
     assert [message.payload for message in [second.receive(), *second.rest()]] == [b"at least once"]
     again = raw().resume(name).receive()
     assert (again.payload, again.id, again.duplicate) == (b"exactly once", begun.id, True)
+
+
+@pytest.mark.trunkline_only("Mosquitto offers aliases to all")
+def test_a_client_that_may_send_messages_again_is_offered_no_aliases(raw, name):
+    assert not hasattr(raw().resume(name).granted, "TopicAliasMaximum")
+
+
+@pytest.mark.trunkline_only("Mosquitto has no STOMP")
+@pytest.mark.parametrize("version", ["1.2"])
+def test_text_that_stops_a_client_is_not_made_a_property(paho, client, name):
+    subscriber = paho().subscribe(name)
+    unsafe = {f"p{at}": f"a{letter}b" for at, letter in enumerate("\n\t\x7f\x85\ufdd0\ufeff\uffff\U0001fffe")}
+    client.send(f"/topic/{name}", "x", unsafe | {"a\tb": "name", "content-type": "a\tb", "safe": "é😀"})
+    properties = subscriber.receive().properties
+    assert properties.UserProperty == [("safe", "é😀")]
+    assert not hasattr(properties, "ContentType")
+
+
+@pytest.mark.trunkline_only("Mosquitto has no STOMP")
+def test_a_property_without_a_name_is_no_stomp_header(paho, wire, name):
+    paho().publish(f"$jms/queue/{name}", "x", UserProperty=[("", "nameless"), ("named", "kept")])
+    wire.write(f"CONNECT\n\n\0SUBSCRIBE\ndestination:{name}\n\n\0".encode())
+    frames = b""
+    while frames.count(b"\0") < 2:
+        frames += wire.read_bytes(1)
+    assert b"\nnamed:kept\n" in frames
+    assert b"nameless" not in frames

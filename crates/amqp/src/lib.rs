@@ -17,7 +17,7 @@ mod value;
 
 pub use composite::{Composite, Symbol, Symbols};
 pub use frame::{AMQP_HEADER, Body, EMPTY_FRAME, FRAME_BYTES_MIN, Frame, FrameError, SASL_HEADER, put_frame};
-pub use message::{FORMAT, Incoming, put_message};
+pub use message::{FORMAT, Incoming, mark_reply_kind, put_message};
 pub use performative::{Attach, Begin, Close, Detach, Disposition, End, Error, Flow, Open, Role, Transfer};
 pub use performative::{RECEIVER_SETTLES_FIRST, SENDER_MIXED, SENDER_SETTLED};
 pub use put::{MapBuilder, Put};

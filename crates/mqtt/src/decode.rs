@@ -2,7 +2,7 @@
 
 use trunkline_message::{DecodeError, Reader};
 
-use crate::packet::{connect_flag, kind, publish_flag};
+use crate::packet::{BRIDGE_LEVEL_BIT, connect_flag, kind, publish_flag};
 use crate::primitives::{binary, padded, string, variable, variable_bytes};
 use crate::properties::place;
 use crate::{Ack, AckKind, Connect, Options, Packet, Properties, Publish, QoS, Reason, Version, Violation, Will};
@@ -53,14 +53,15 @@ impl<'a> Frame<'a> {
             }
         };
         match read() {
-            Ok(version) => version.map(Some),
+            Ok(requested) => requested.map(|(version, _)| Some(version)),
             Err(DecodeError::Truncated { .. }) => Ok(None),
             Err(error) => Err(error.into()),
         }
     }
 }
 
-fn read_version(reader: &mut Reader<'_>) -> Result<Result<Version, Violation>, DecodeError> {
+/// Also whether the client is a bridge.
+fn read_version(reader: &mut Reader<'_>) -> Result<Result<(Version, bool), Violation>, DecodeError> {
     let field = "the protocol name";
     let size_bytes = usize::from(reader.u16(field)?);
     if size_bytes > Version::V3_1.protocol_name().len() {
@@ -74,7 +75,8 @@ fn read_version(reader: &mut Reader<'_>) -> Result<Result<Version, Violation>, D
     if named.peek().is_none() {
         return Ok(Err(Violation::protocol("the protocol name is not MQTT")));
     }
-    Ok(named.find(|version| *version as u8 == level).ok_or_else(|| {
+    let version = named.find(|version| *version as u8 == level & !BRIDGE_LEVEL_BIT);
+    Ok(version.map(|version| (version, level & BRIDGE_LEVEL_BIT != 0)).ok_or_else(|| {
         Violation::new(Reason::UNSUPPORTED_PROTOCOL_VERSION, format!("the protocol level {level} is not supported"))
     }))
 }
@@ -171,7 +173,8 @@ impl<'a> Input<'a> {
     }
 
     fn connect(&mut self) -> Result<Connect<'a>, Violation> {
-        self.version = read_version(&mut self.reader)??;
+        let (version, is_bridge) = read_version(&mut self.reader)??;
+        self.version = version;
         let flags = self.reader.u8("the connect flags")?;
         let has = |flag: u8| flags & flag != 0;
         let will_qos = QoS::from_bits(flags >> connect_flag::WILL_QOS_SHIFT);
@@ -189,10 +192,11 @@ impl<'a> Input<'a> {
         let client_id = string(&mut self.reader, "the client id")?;
         let will = has(connect_flag::WILL).then(|| self.will(will_qos, has(connect_flag::WILL_RETAIN))).transpose()?;
         // Version 3.1 lets a packet end before the credentials that its flags announce.
-        let (version, reader) = (self.version, &mut self.reader);
+        let reader = &mut self.reader;
         let follows = |flag: u8, reader: &Reader<'_>| has(flag) && !(version == Version::V3_1 && reader.is_empty());
         Ok(Connect {
             version,
+            is_bridge,
             clean_start: has(connect_flag::CLEAN_START),
             keep_alive_s,
             properties,

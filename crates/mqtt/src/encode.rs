@@ -2,7 +2,7 @@
 
 use trunkline_message::Writer;
 
-use crate::packet::{connect_flag, kind, publish_flag};
+use crate::packet::{BRIDGE_LEVEL_BIT, connect_flag, kind, publish_flag};
 use crate::primitives::{put_field, variable_bytes};
 use crate::{Connect, Packet, Properties, Publish, QoS, Reason, Version};
 
@@ -137,7 +137,7 @@ impl Output<'_> {
             | flag(connect.user_name.is_some(), connect_flag::USER_NAME)
             | flag(connect.password.is_some(), connect_flag::PASSWORD);
         put_field(self.out, connect.version.protocol_name());
-        self.out.extend_from_slice(&[connect.version as u8, flags]);
+        self.out.extend_from_slice(&[connect.version as u8 | flag(connect.is_bridge, BRIDGE_LEVEL_BIT), flags]);
         self.head(connect.keep_alive_s, connect.properties);
         put_field(self.out, connect.client_id);
         if let Some(will) = connect.will {

@@ -75,9 +75,13 @@ pub enum Packet<'a> {
     },
 }
 
+pub(crate) const BRIDGE_LEVEL_BIT: u8 = 0x80;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Connect<'a> {
     pub version: Version,
+    /// Mosquitto's extension, the top bit of the protocol level: the client passes messages on to another broker.
+    pub is_bridge: bool,
     pub clean_start: bool,
     pub keep_alive_s: u16,
     pub properties: Properties<'a>,

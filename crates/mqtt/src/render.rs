@@ -55,28 +55,48 @@ pub(crate) fn render(message: &Message) -> Result<Vec<u8>, DecodeError> {
 }
 
 fn list_headers(headers: &Headers, list: &mut PropertyList) {
+    let mut push = |id, value: Property<'_>| {
+        let is_safe = match value {
+            Property::Text(text) => is_safe_text(text),
+            Property::Pair(name, text) => is_safe_text(name) && is_safe_text(text),
+            Property::Number(_) | Property::Binary(_) => true,
+        };
+        if is_safe {
+            list.push(id, value);
+        }
+    };
     let content_types = [name::CONTENT_TYPE, name::AMQP_CONTENT_TYPE];
     if let Some(content_type) = content_types.iter().find_map(|name| headers.properties.get(name)) {
-        list.text(PropertyId::ContentType, &plain_text(content_type));
+        push(PropertyId::ContentType, Property::Text(&plain_text(content_type)));
     }
     if let Some(topic) = headers.reply_to.as_ref().and_then(spell_topic) {
-        list.text(PropertyId::ResponseTopic, &topic);
+        push(PropertyId::ResponseTopic, Property::Text(&topic));
     }
     if let Some(id) = &headers.correlation_id {
-        list.push(PropertyId::CorrelationData, Property::Binary(&correlation_data(id)));
+        push(PropertyId::CorrelationData, Property::Binary(&correlation_data(id)));
     }
     let standard =
         [(name::TYPE, &headers.message_type), (name::GROUP_ID, &headers.group_id), (name::USER_ID, &headers.user_id)];
     for (name, value) in standard {
         if let Some(value) = value {
-            list.push(PropertyId::User, Property::Pair(name, value));
+            push(PropertyId::User, Property::Pair(name, value));
         }
     }
     for (name, value) in headers.properties.iter() {
         if !content_types.contains(&name) && name != name::QOS && !is_internal(name) {
-            list.push(PropertyId::User, Property::Pair(name, &plain_text(value)));
+            push(PropertyId::User, Property::Pair(name, &plain_text(value)));
         }
     }
+}
+
+/// A receiver may take a control character or a non-character for a malformed packet (section 1.5.4). Paho for Java
+/// then stops reading, and Paho for Python does at a byte order mark.
+fn is_safe_text(text: &str) -> bool {
+    !text.contains(|letter: char| {
+        letter.is_control()
+            || matches!(letter, '\u{fdd0}'..='\u{fdef}' | '\u{feff}')
+            || u32::from(letter) & 0xfffe == 0xfffe
+    })
 }
 
 /// Correlation data as text from which [`correlation_data`] gets the same bytes back.

@@ -24,7 +24,7 @@ fn render_drafted(mut drafted: Drafted<'_>, size_bytes: usize) -> Option<Vec<u8>
     while let Some((name, value)) = drafted.next_property() {
         let is_plain = |number: f64| (1e-3..1e7).contains(&number.abs());
         match value {
-            _ if is_brokers_own(name) => {}
+            _ if !may_be_header(name) => {}
             Piece::Text(text) => stored.line(name, text),
             Piece::Other(Value::Float(number)) if is_plain(number.into()) => {
                 stored.line(name, zmij::Buffer::new().format(number).as_bytes());
@@ -64,8 +64,7 @@ fn render_any(message: &Message, transformation: Option<&str>) -> Result<Vec<u8>
     for (name, value) in &content.overrides {
         stored.line(name.as_bytes(), value.as_bytes());
     }
-    let is_kept =
-        |name: &str| !is_brokers_own(name.as_bytes()) && content.overrides.iter().all(|(own, _)| *own != name);
+    let is_kept = |name: &str| may_be_header(name.as_bytes()) && content.overrides.iter().all(|(own, _)| *own != name);
     // A property named like a standard header follows it as a repeat, which a client may read but does not obey.
     for (name, value) in headers.properties.iter().filter(|(name, _)| is_kept(name)) {
         stored.line(name.as_bytes(), header_text(value).as_bytes());
@@ -74,6 +73,11 @@ fn render_any(message: &Message, transformation: Option<&str>) -> Result<Vec<u8>
         stored.flag(MESSAGE_ID);
     }
     Ok(stored.finish(&content.bytes, content.is_binary || content.bytes.contains(&0)))
+}
+
+/// Spring's relay drops its connection at a header that has no name.
+fn may_be_header(property: &[u8]) -> bool {
+    !property.is_empty() && !is_brokers_own(property)
 }
 
 #[derive(Default)]

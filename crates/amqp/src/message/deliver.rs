@@ -2,10 +2,10 @@
 
 use trunkline_message::{DEFAULT_PRIORITY, DecodeError, FormatId, Message, Properties, Value};
 
-use super::DESTINATION_TYPE;
 use super::from_common::{self, USER_ID, put_entries, string, timestamp};
 use super::sections::{Header, Sections};
 use super::stored::{PRIORITY_MAX, Stored};
+use super::{DESTINATION_TYPE, OLD_REPLY_TO_TYPE, REPLY_TO_TYPE};
 use crate::{Composite, Encoded, Put, descriptor};
 
 /// Appends a message of any format that has been delivered `redeliveries` times before.
@@ -41,6 +41,23 @@ pub fn put_message(out: &mut Vec<u8>, message: &Message, redeliveries: u32, now_
     };
     header.encode(out);
     out.extend_from_slice(sections);
+    Ok(())
+}
+
+/// Adds the kind of its `reply-to` to the message that `out` holds from `start`, unless its sender has said that.
+/// Without it, Qpid JMS takes the address for one of the kind that it consumes from, whatever its prefix.
+pub fn mark_reply_kind(out: &mut Vec<u8>, start: usize) -> Result<(), DecodeError> {
+    let sections = Sections::split(&out[start..])?;
+    if let Some(address) = sections.address(sections.properties()?.reply_to, REPLY_TO_TYPE)
+        && [REPLY_TO_TYPE, OLD_REPLY_TO_TYPE].iter().all(|key| sections.annotations.get(key).is_none())
+    {
+        let mark = Properties(vec![(REPLY_TO_TYPE.to_owned(), Value::Byte(address.kind as i8))]);
+        let (mut sent, mut marked) = (Vec::new(), Vec::new());
+        put_section(&mut sent, sections.annotations);
+        put_merged(&mut marked, descriptor::MESSAGE_ANNOTATIONS, sections.annotations, &mark, Put::put_symbol);
+        let at = out.len() - sections.onward.len();
+        out.splice(at..at + sent.len(), marked);
+    }
     Ok(())
 }
 

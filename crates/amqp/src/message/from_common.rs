@@ -2,10 +2,10 @@
 
 use trunkline_message::{Address, Body, DecodeError, Headers, Message, Reader, Value};
 
-use super::sections::Properties;
+use super::sections::{Properties, Sections};
 use super::{ANNOTATION_PREFIX, CONTENT_ENCODING, CONTENT_TYPE, FOOTER_PREFIX, REPLY_TO_GROUP_ID};
 use super::{BODY_TYPE, BYTES_MESSAGE, MAP_MESSAGE, OBJECT_MESSAGE, PLAIN_MESSAGE, STREAM_MESSAGE, TEXT_MESSAGE};
-use super::{DESTINATION_TYPE, JAVA_OBJECT, REPLY_TO_TYPE, ids};
+use super::{DESTINATION_TYPE, Incoming, JAVA_OBJECT, NATIVE, REPLY_TO_TYPE, ids};
 use crate::composite::Timestamp;
 use crate::{Composite, Encoded, Put, Symbol, descriptor};
 
@@ -17,14 +17,20 @@ pub(super) fn sections(message: &Message) -> Result<Vec<u8>, DecodeError> {
         (body, _) => body,
     };
     let mut out = Vec::with_capacity(message.bytes().len() + 128);
-    put_annotations(&mut out, message, headers, &body);
+    let native = native_sections(headers, &body);
+    let body_type =
+        native.as_ref().map_or(Some(body_type(&body)), |native| native.annotations.get(BODY_TYPE)?.integer());
+    put_annotations(&mut out, message, headers, body_type);
     put_properties(&mut out, message, headers, &body)?;
     let mut own = headers.properties.iter().filter(|(name, _)| !name.starts_with("JMS_AMQP_")).peekable();
     if own.peek().is_some() {
         out.put_descriptor(descriptor::APPLICATION_PROPERTIES);
         out.put_map(|out| put_entries(out, own, Put::put_string));
     }
-    put_body(&mut out, &body);
+    match native {
+        Some(native) => out.extend_from_slice(native.body),
+        None => put_body(&mut out, &body),
+    }
     if with_prefix(headers, FOOTER_PREFIX).next().is_some() {
         out.put_descriptor(descriptor::FOOTER);
         out.put_map(|out| put_entries(out, with_prefix(headers, FOOTER_PREFIX), Put::put_symbol));
@@ -36,18 +42,32 @@ fn with_prefix<'a>(headers: &'a Headers, prefix: &'a str) -> impl Iterator<Item 
     headers.properties.iter().filter_map(move |(name, value)| Some((name.strip_prefix(prefix)?, value)))
 }
 
-fn put_annotations(out: &mut Vec<u8>, message: &Message, headers: &Headers, body: &Body) {
-    let body_type = match body {
+/// The sections in a bytes message that is marked as holding some: a body, or from ActiveMQ a whole message. Only the
+/// body is used, so that nobody gets a user id past the broker. ActiveMQ's `raw` transformer does not copy the rest to
+/// the headers, and so its messages stay bytes.
+fn native_sections<'a>(headers: &Headers, body: &'a Body) -> Option<Sections<'a>> {
+    let is_set = |name| headers.properties.get(name).is_some_and(Value::is_true);
+    let Body::Bytes(bytes) = body else { return None };
+    let sections = is_set(NATIVE).then(|| Incoming::read(bytes).ok())??.sections;
+    let is_body = !bytes.is_empty() && sections.body.len() == bytes.len();
+    (is_body || is_set("JMS_AMQP_HEADER") || is_set("JMS_AMQP_PROPERTIES")).then_some(sections)
+}
+
+fn body_type(body: &Body) -> i64 {
+    match body {
         Body::None => PLAIN_MESSAGE,
         Body::Text(_) => TEXT_MESSAGE,
         Body::Bytes(_) => BYTES_MESSAGE,
         Body::Map(_) => MAP_MESSAGE,
         Body::Stream(_) => STREAM_MESSAGE,
         Body::Object(_) => OBJECT_MESSAGE,
-    };
+    }
+}
+
+fn put_annotations(out: &mut Vec<u8>, message: &Message, headers: &Headers, body_type: Option<i64>) {
     let kind = |address: &Address| Value::Byte(address.kind as i8);
     let mapping = [
-        (BODY_TYPE, Some(Value::Byte(body_type as i8))),
+        (BODY_TYPE, body_type.map(|code| Value::Byte(code as i8))),
         (DESTINATION_TYPE, Some(kind(&message.envelope.destination))),
         (REPLY_TO_TYPE, headers.reply_to.as_ref().map(kind)),
     ];

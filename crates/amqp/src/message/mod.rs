@@ -11,7 +11,7 @@ mod to_common;
 
 use trunkline_message::AddressKind;
 
-pub use self::deliver::put_message;
+pub use self::deliver::{mark_reply_kind, put_message};
 pub(crate) use self::sections::Sections;
 pub use self::stored::{FORMAT, Incoming};
 
@@ -19,6 +19,8 @@ pub use self::stored::{FORMAT, Incoming};
 const BODY_TYPE: &str = "x-opt-jms-msg-type";
 const DESTINATION_TYPE: &str = "x-opt-jms-dest";
 const REPLY_TO_TYPE: &str = "x-opt-jms-reply-to";
+/// What the first JMS clients wrote instead, as text. Qpid JMS still reads it.
+const OLD_REPLY_TO_TYPE: &str = "x-opt-reply-type";
 
 /// The values of [`BODY_TYPE`].
 const PLAIN_MESSAGE: i64 = 0;
@@ -40,6 +42,8 @@ const CONTENT_ENCODING: &str = "JMS_AMQP_ContentEncoding";
 const REPLY_TO_GROUP_ID: &str = "JMS_AMQP_ReplyToGroupID";
 const ANNOTATION_PREFIX: &str = "JMS_AMQP_MA_";
 const FOOTER_PREFIX: &str = "JMS_AMQP_FT_";
+/// As in ActiveMQ, marks a bytes message whose bytes are AMQP's sections.
+const NATIVE: &str = "JMS_AMQP_NATIVE";
 
 /// Annotations that ask for a schedule, and the properties that say the same. The first alone is only a delay.
 const SCHEDULE: [(&str, &str); 4] = [

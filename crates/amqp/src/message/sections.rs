@@ -40,6 +40,8 @@ pub(crate) struct Sections<'a> {
     /// All the body's sections.
     pub body: &'a [u8],
     pub footer: Encoded<'a>,
+    /// The size of a footer that comes before the body, where rhea writes it.
+    pub early_footer_bytes: usize,
     /// What travels on: everything after the header and the delivery annotations.
     pub onward: &'a [u8],
 }
@@ -55,6 +57,7 @@ impl<'a> Sections<'a> {
             application_properties: Encoded::NULL,
             body: &[],
             footer: Encoded::NULL,
+            early_footer_bytes: 0,
             onward: payload,
         };
         let field = "a section of the message";
@@ -81,8 +84,11 @@ impl<'a> Sections<'a> {
             }
             let is_body = (code::DATA..=code::AMQP_VALUE).contains(&code);
             let continues_body = is_body && !sections.body.is_empty();
-            let is_in_order =
-                if continues_body { code == previous && code != code::AMQP_VALUE } else { code > previous };
+            let is_in_order = match previous {
+                _ if continues_body => code == previous && code != code::AMQP_VALUE,
+                code::FOOTER => is_body,
+                _ => code > previous && sections.early_footer_bytes == 0,
+            };
             if !has_its_type {
                 return Err(invalid(field, "it has the wrong type"));
             } else if !is_in_order {
@@ -91,6 +97,8 @@ impl<'a> Sections<'a> {
                 sections.body = &payload[start - sections.body.len()..payload.len() - reader.rest().len()];
             } else if code <= code::DELIVERY_ANNOTATIONS {
                 sections.onward = reader.rest();
+            } else if code == code::FOOTER && sections.body.is_empty() {
+                sections.early_footer_bytes = payload.len() - reader.rest().len() - start;
             }
             previous = code;
         }

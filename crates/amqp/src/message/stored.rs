@@ -80,7 +80,7 @@ impl<'a> Stored<'a> {
 
 /// A message as a sender transferred it, found to be well formed.
 pub struct Incoming<'a> {
-    sections: Sections<'a>,
+    pub(super) sections: Sections<'a>,
     header: Header,
     properties: Properties<'a>,
 }
@@ -148,6 +148,11 @@ impl<'a> Incoming<'a> {
         bytes.extend_from_slice(&header.delivery_count.unwrap_or(0).to_be_bytes());
         bytes.extend_from_slice(&absolute_expiry_ms.to_be_bytes());
         bytes.extend_from_slice(self.sections.onward);
+        if let footer_bytes @ 1.. = self.sections.early_footer_bytes {
+            // Proton-J reads nothing after a footer.
+            let footer_start = bytes.len() - self.sections.body.len() - footer_bytes;
+            bytes[footer_start..].rotate_left(footer_bytes);
+        }
         Message::new(envelope, FORMAT, bytes.into())
     }
 

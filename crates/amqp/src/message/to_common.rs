@@ -5,7 +5,7 @@ use trunkline_message::{self as common, Body, DecodeError, Headers, NESTING_MAX}
 use super::sections::Sections;
 use super::{ANNOTATION_PREFIX, CONTENT_ENCODING, CONTENT_TYPE, FOOTER_PREFIX, REPLY_TO_GROUP_ID, SCHEDULE};
 use super::{BODY_TYPE, BYTES_MESSAGE, MAP_MESSAGE, OBJECT_MESSAGE, PLAIN_MESSAGE, STREAM_MESSAGE, TEXT_MESSAGE};
-use super::{JAVA_OBJECT, REPLY_TO_TYPE, ids};
+use super::{JAVA_OBJECT, NATIVE, REPLY_TO_TYPE, ids};
 use crate::{Encoded, Items, Value, descriptor};
 
 /// A value of one byte takes some thirty once converted. A body with more stays in its AMQP encoding, and headers
@@ -42,6 +42,9 @@ pub(super) fn headers(sections: &Sections<'_>) -> Result<Headers, DecodeError> {
         .into_iter()
         .filter_map(|(name, text)| Some((name, text?)))
         .for_each(|(name, text)| properties.set(name, text));
+    if stays_encoded(sections) {
+        properties.set(NATIVE, common::Value::Bool(true));
+    }
     if sections.has_schedule() {
         for (annotation, name) in SCHEDULE {
             if let Some(value) = sections.annotations.get(annotation).and_then(|value| convert(value, 0)) {
@@ -86,7 +89,7 @@ pub(super) fn body(sections: &Sections<'_>) -> Result<Body, DecodeError> {
     };
     let Some(first) = sections.body_sections().next() else { return Ok(of_nothing(of_bytes(Vec::new()))) };
     let converted = match first.descriptor() {
-        _ if sections.body.len() > VALUES_MAX && count_values(sections.body_sections(), 0) > VALUES_MAX => None,
+        _ if stays_encoded(sections) => None,
         Some(descriptor::DATA) => {
             Some(of_bytes(sections.body_sections().map(|section| section.data).collect::<Vec<_>>().concat()))
         }
@@ -103,8 +106,39 @@ pub(super) fn body(sections: &Sections<'_>) -> Result<Body, DecodeError> {
             _ => None,
         },
     };
-    // What JMS has no body for travels as its AMQP encoding.
     Ok(converted.unwrap_or_else(|| Body::Bytes(sections.body.to_vec())))
+}
+
+/// Whether JMS has no body for it, so that it travels in its AMQP encoding.
+fn stays_encoded(sections: &Sections<'_>) -> bool {
+    let has_jms_form = |section: Encoded<'_>| {
+        let Some((_, content)) = section.described() else { return false };
+        match content.value() {
+            Ok(Value::Null | Value::Binary(_) | Value::String(_) | Value::Symbol(_) | Value::Uuid(_)) => {
+                content.descriptors.is_empty()
+            }
+            Ok(Value::List(_) | Value::Array(_) | Value::Map(_)) => converts_whole(content, 0),
+            _ => false,
+        }
+    };
+    (sections.body.len() > VALUES_MAX && count_values(sections.body_sections(), 0) > VALUES_MAX)
+        || !sections.body_sections().all(has_jms_form)
+}
+
+/// Whether [`convert`] takes it, and drops no descriptor.
+fn converts_whole(value: Encoded<'_>, depth: usize) -> bool {
+    let member = |member| converts_whole(member, depth + 1);
+    match value.value() {
+        _ if depth > NESTING_MAX || !value.descriptors.is_empty() => false,
+        Ok(Value::List(mut items) | Value::Array(mut items)) => {
+            items.count as usize <= items.bytes.len() && items.all(|item| item.is_ok_and(member))
+        }
+        Ok(Value::Map(_)) => {
+            value.entries().all(|(key, item)| key.text_bytes().is_some() && member(key) && member(item))
+        }
+        Ok(Value::Char(code)) => code <= u32::from(char::MAX),
+        other => other.is_ok(),
+    }
 }
 
 /// Members included, as far as [`convert`] would follow them.

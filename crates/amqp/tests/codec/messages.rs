@@ -201,3 +201,30 @@ fn millions_of_tiny_values_are_not_converted() {
     let error = accept(&section(0x74, 0xd1)).headers().unwrap_err();
     assert!(error.to_string().contains("values in the headers"), "{error}");
 }
+
+fn as_bytes_message(bytes: &[u8], marks: &[&str]) -> Vec<u8> {
+    let properties = Properties(marks.iter().map(|mark| ((*mark).to_owned(), Value::Bool(true))).collect());
+    let (headers, envelope) =
+        (Headers { properties, ..Headers::default() }, Envelope::new(Address::queue("q"), Serial::default(), NOW_MS));
+    deliver(&Message::native(envelope, &headers, &Body::Bytes(bytes.to_vec())), 0)
+}
+
+#[test]
+fn activemqs_native_message_gets_its_body_back_and_nothing_else_does() {
+    let whole = sample();
+    let body = |bytes: &[u8], marks: &[&str]| accept(&as_bytes_message(bytes, marks)).body().unwrap();
+    assert_eq!(body(&whole, &["JMS_AMQP_NATIVE", "JMS_AMQP_HEADER"]), Body::Text(Some("text".into())));
+    assert_eq!(body(&whole, &["JMS_AMQP_NATIVE"]), Body::Bytes(whole.clone()));
+    assert_eq!(body(b"\0\x53\x77\x41", &[]), Body::Bytes(b"\0\x53\x77\x41".into()));
+    assert_eq!(body(b"\0\x53\x77\xa1\x09cut", &["JMS_AMQP_NATIVE"]), Body::Bytes(b"\0\x53\x77\xa1\x09cut".into()));
+}
+
+#[test]
+fn a_footer_before_the_body_is_put_in_its_place() {
+    let (own, data, footer): (&[u8], &[u8], &[u8]) =
+        (b"\0\x53\x74\xc1\x01\0", b"\0\x53\x75\xa0\x01x", b"\0\x53\x78\xc1\x05\x02\xa3\x01k\x41");
+    assert!(deliver(&accept(&[own, footer, data, data].concat()), 0).ends_with(&[own, data, data, footer].concat()));
+    for sections in [[footer, data, footer], [footer, footer, data], [data, footer, data], [footer, own, data]] {
+        assert!(Incoming::read(&sections.concat()).is_err());
+    }
+}

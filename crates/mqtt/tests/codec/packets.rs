@@ -13,6 +13,7 @@ fn samples(version: Version, properties: Properties<'_>) -> Vec<Packet<'_>> {
     let mut packets = vec![
         Packet::Connect(Box::new(Connect {
             version,
+            is_bridge: !is_v5,
             clean_start: true,
             keep_alive_s: 300,
             properties,

@@ -17,9 +17,10 @@ pub(super) struct Connection {
     /// The largest frame to send.
     pub frame_bytes_max: usize,
     pub channel_max: u16,
-    /// These clients mean something else than the standard by an outcome each; see `outcomes`.
+    /// It means something else than the standard by its default outcome; see `outcomes`.
     pub is_qpid_jms: bool,
-    pub has_redelivery_policy: bool,
+    /// Qpid JMS or NMS, which have a redelivery policy and follow the JMS mapping.
+    pub is_jms: bool,
     /// The channel and the peer's handle of each consumer's link.
     pub consumers: FxHashMap<ConsumerId, (u16, u32)>,
     pub transactions: Transactions,
@@ -58,7 +59,7 @@ impl Connection {
             frame_bytes_max: FRAME_BYTES_MIN as usize,
             channel_max: u16::MAX,
             is_qpid_jms: false,
-            has_redelivery_policy: false,
+            is_jms: false,
             consumers: FxHashMap::default(),
             transactions: Transactions::default(),
             parked: FxHashMap::default(),

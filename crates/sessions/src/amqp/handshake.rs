@@ -149,7 +149,7 @@ impl Amqp {
                 connection.channel_max = open.channel_max.unwrap_or(u16::MAX);
                 connection.is_qpid_jms = open.properties.and_then(|map| map.get("product")?.text()) == Some("QpidJMS");
                 // NMS names no product. Like Qpid JMS, which it follows, it desires what JMS needs.
-                connection.has_redelivery_policy = connection.is_qpid_jms
+                connection.is_jms = connection.is_qpid_jms
                     || JMS_CAPABILITIES.iter().all(|capability| open.desired_capabilities.contains(capability));
                 let peers_time_out =
                     open.idle_time_out_ms.filter(|ms| *ms > 0).map(|ms| Duration::from_millis(ms.into()));

@@ -107,7 +107,7 @@ impl Session {
                 _ => None,
             };
             if let Some(verdict) = verdict.as_ref().or_else(default) {
-                verdict.apply(delivery, connection.has_redelivery_policy, client);
+                verdict.apply(delivery, connection.is_jms, client);
             }
             false
         });

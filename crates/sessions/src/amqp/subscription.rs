@@ -15,6 +15,17 @@ const COPY: Symbol<'_> = Symbol("copy");
 /// The terminus durability unsettled-state (3.5.5).
 const DURABLE: u32 = 2;
 const OUTCOMES: [&str; 4] = ["amqp:accepted:list", "amqp:rejected:list", "amqp:released:list", "amqp:modified:list"];
+/// Options that only tune OpenWire's consumers, or that ActiveMQ too replaces by what the link says.
+const IDLE_OPTIONS: [&str; 8] = [
+    "prefetchSize",
+    "currentPrefetchSize",
+    "maximumPendingMessageLimit",
+    "dispatchAsync",
+    "optimizedAcknowledge",
+    "noRangeAcks",
+    "selector",
+    "noLocal",
+];
 
 pub(super) fn open_consumer(attaching: &mut Attaching<'_, '_>) -> Result<Consumer, Refusal> {
     let Some(source) = attaching.request.source else { return resume(attaching) };
@@ -36,7 +47,7 @@ pub(super) fn open_consumer(attaching: &mut Attaching<'_, '_>) -> Result<Consume
     if request.destination.kind.is_topic() {
         request.subscription = subscription_of(attaching, &source)?;
     } else {
-        request.browser = source.distribution_mode == Some(COPY);
+        request.browser |= source.distribution_mode == Some(COPY);
     }
     subscribe(attaching, request, source, &filters)
 }
@@ -111,7 +122,7 @@ fn name_in(attaching: &Attaching<'_, '_>, name: &str, is_global: bool) -> Subscr
     SubscriptionName { client_id, name: name.to_owned() }
 }
 
-/// Reads ActiveMQ's destination options. Those that only tune its client have no effect.
+/// Reads ActiveMQ's destination options. As there, a consumer's option that is not known is refused.
 fn apply_options(options: &str, request: &mut Subscribe) -> Result<(), Refusal> {
     let destination: &Address = &request.destination;
     for (name, value) in options.split('&').filter_map(|option| option.split_once('=')) {
@@ -121,6 +132,10 @@ fn apply_options(options: &str, request: &mut Subscribe) -> Result<(), Refusal> 
             "consumer.exclusive" => request.exclusive = flag()?,
             "consumer.retroactive" => request.retroactive = flag()?,
             "consumer.priority" => request.priority = value.parse().map_err(|_| invalid())?,
+            "consumer.browser" => request.browser = flag()? && !destination.kind.is_topic(),
+            _ if name.strip_prefix("consumer.").is_some_and(|option| !IDLE_OPTIONS.contains(&option)) => {
+                return Err(Refusal::new(condition::INVALID_FIELD, format!("{destination} has no option {name}")));
+            }
             _ => {}
         }
     }

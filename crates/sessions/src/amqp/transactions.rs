@@ -141,11 +141,9 @@ impl Amqp {
                 });
                 match (has_committed, is_unsettled) {
                     (true, _) if verdict != Verdict::ACCEPTED => {
-                        verdict.apply(&delivery, connection.has_redelivery_policy, &mut context.client);
+                        verdict.apply(&delivery, connection.is_jms, &mut context.client);
                     }
-                    (false, false) => {
-                        Verdict::FAILED.apply(&delivery, connection.has_redelivery_policy, &mut context.client)
-                    }
+                    (false, false) => Verdict::FAILED.apply(&delivery, connection.is_jms, &mut context.client),
                     _ => {}
                 }
                 if has_committed && is_unsettled {

@@ -1,8 +1,8 @@
 //! Writes a session's transfers and flows, as far as the peer's window and credit allow (2.5.6).
 
-use trunkline_amqp::{Flow, Transfer, condition, put_frame, put_message};
+use trunkline_amqp::{Flow, Transfer, condition, mark_reply_kind, put_frame, put_message};
 use trunkline_broker::{Client, Delivery, Outcome, Receipt};
-use trunkline_message::Envelope;
+use trunkline_message::{DecodeError, Envelope, FormatId};
 
 use super::consumer::Consumer;
 use super::session::{Link, LinkEnd, Session, WINDOW};
@@ -123,7 +123,11 @@ impl Session {
             let tag = delivery_id.to_be_bytes();
             let written = put_frame(out, self.channel, &first_transfer(own_handle, &tag, is_presettled), |out| {
                 let payload_start = out.len();
-                put_message(out, &delivery.message, delivery.redeliveries, client.now_ms()).map(|()| payload_start)
+                put_message(out, &delivery.message, delivery.redeliveries, client.now_ms())?;
+                if connection.is_jms && delivery.message.format() == FormatId::AMQP {
+                    mark_reply_kind(out, payload_start)?;
+                }
+                Ok::<_, DecodeError>(payload_start)
             });
             let payload_start = match written {
                 Ok(payload_start) => payload_start,

@@ -70,7 +70,11 @@ impl Mqtt {
             context.limits.message_bytes_max.saturating_add(overhead_bytes).clamp(1, PACKET_BYTES_MAX - 5);
         let mut granted = PropertyList::default();
         granted.number(PropertyId::ReceiveMaximum, RECEIVE_MAX.into());
-        granted.number(PropertyId::TopicAliasMaximum, TOPIC_ALIASES_MAX.into());
+        // Paho for Java sets aliases unasked, and a resumed session sends its unconfirmed messages again with nothing
+        // but those. The new connection cannot know them, so the client would be disconnected at every attempt.
+        if connect.clean_start {
+            granted.number(PropertyId::TopicAliasMaximum, TOPIC_ALIASES_MAX.into());
+        }
         granted.number(PropertyId::MaximumPacketSize, self.inbound.packet_bytes_max as u32);
         if connect.client_id.is_empty() {
             granted.text(PropertyId::AssignedClientId, &client_id);

@@ -9,6 +9,8 @@ use trunkline_mqtt::{
 pub(super) struct Peer {
     pub version: Version,
     pub packet_bytes_max: usize,
+    /// A bridge of a version that has no subscription options.
+    pub is_old_bridge: bool,
     /// Whether acknowledgements may say in words why they refuse.
     wants_problems: bool,
 }
@@ -16,7 +18,12 @@ pub(super) struct Peer {
 impl Default for Peer {
     /// A client of an unknown version is answered as 3.1.1 prescribes.
     fn default() -> Self {
-        Self { version: Version::V3_1_1, packet_bytes_max: PACKET_BYTES_MAX, wants_problems: true }
+        Self {
+            version: Version::V3_1_1,
+            packet_bytes_max: PACKET_BYTES_MAX,
+            is_old_bridge: false,
+            wants_problems: true,
+        }
     }
 }
 
@@ -26,6 +33,7 @@ impl Peer {
         Self {
             version: connect.version,
             packet_bytes_max: PACKET_BYTES_MAX.min(packet_bytes_max as usize),
+            is_old_bridge: connect.is_bridge && connect.version != Version::V5,
             wants_problems: connect.properties.number(PropertyId::RequestProblemInformation) != Some(0),
         }
     }

@@ -22,10 +22,14 @@ impl Mqtt {
     ) -> Result<(), Violation> {
         let subscription_id = properties.number(PropertyId::SubscriptionId);
         let mut outcomes = Vec::new();
-        for &(text, options) in filters {
+        for &(text, mut options) in filters {
             let filter = self.read_filter(text)?;
             if options.no_local && filter.as_ref().is_ok_and(|filter| filter.is_shared) {
                 return Err(Violation::protocol("a shared subscription cannot have the option no local"));
+            }
+            // As in Mosquitto, a bridge gets nothing back that it has sent, and learns what is to be retained.
+            if self.peer.is_old_bridge && filter.as_ref().is_ok_and(|filter| !filter.is_shared) {
+                (options.no_local, options.retain_as_published) = (true, true);
             }
             let terms = Terms { options, id: subscription_id };
             let outcome = filter.and_then(|filter| self.add_filter(text, &filter, terms, &mut context.client));

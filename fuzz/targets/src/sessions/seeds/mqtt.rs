@@ -28,6 +28,7 @@ fn conversation(version: Version) -> Vec<u8> {
     let connect = |client_id| {
         Packet::Connect(Box::new(Connect {
             version,
+            is_bridge: false,
             clean_start: false,
             keep_alive_s: 60,
             properties: of_connect.view(),
