@@ -67,6 +67,19 @@ def test_jolokia_reads_several_attributes_patterns_and_bulks(api, jolokia, name)
     assert jolokia("")["value"]["protocol"] == jolokia({"type": "version"})["value"]["protocol"]
 
 
+def test_jolokia_takes_each_spelling_of_attributes_and_names(api, jolokia, name):
+    api.send(name, "x")
+    read = {"type": "read", "mbean": bean(name)}
+    assert jolokia(read | {"attribute": "QueueSize,Name"})["value"] == {"QueueSize": 1, "Name": name}
+    assert jolokia(read | {"attribute": [None]})["value"]["Name"] == name
+    assert jolokia(f"read/{bean(name)}/*/Name")["value"] == name
+    assert canonical(name) in jolokia(f"read/{BROKER}/Queues/*/objectName")["value"]
+    pattern, config = f"*:destinationName={name},destinationType=Queue,*", {"config": {"canonicalNaming": False}}
+    assert list(jolokia(read | config | {"mbean": pattern})["value"]) == [bean(name)]
+    assert jolokia(read | config)["request"]["mbean"] == bean(name)
+    assert api.request("GET", f"/api/jolokia/search/{pattern}?canonicalNaming=false").json()["value"] == [bean(name)]
+
+
 def test_jolokia_finds_escaped_and_encoded_names(api, jolokia, name):
     api.send(f"{name}/a:b=c!", "x")
     assert jolokia(f"read/{bean(name + '!/a_b&amp;c!!')}/Name")["value"] == f"{name}/a:b=c!"

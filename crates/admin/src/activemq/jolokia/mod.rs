@@ -34,7 +34,8 @@ fn no_attribute(message: String) -> Failure {
 
 struct Agent<'a> {
     call: &'a Call,
-    ignores_errors: bool,
+    /// Processing parameters for every request, from the URL.
+    query: &'a [(String, String)],
     beans_left: usize,
 }
 
@@ -42,7 +43,6 @@ pub(super) async fn serve(call: Call, request: Request) -> Result<Response, ApiE
     let (head, body) = request.into_parts();
     let query: Vec<_> = form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()).into_owned().collect();
     let option = |name: &str| query.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone());
-    let ignores_errors = option("ignoreErrors").is_some_and(|value| value == "true");
     let asked = if head.method == Method::POST {
         let body = read_body(&call, body, BODY_BYTES_MAX).await?;
         serde_json::from_slice(&body).map_err(|error| illegal(format!("Invalid JSON request: {error}")))
@@ -51,7 +51,7 @@ pub(super) async fn serve(call: Call, request: Request) -> Result<Response, ApiE
         Ok(request_in_path(&option("p").unwrap_or_else(from_path)))
     };
     call.look(move |call| {
-        let mut agent = Agent { call, ignores_errors, beans_left: BEANS_PER_BULK_MAX };
+        let mut agent = Agent { call, query: &query, beans_left: BEANS_PER_BULK_MAX };
         Ok(routes::json(&match asked {
             Ok(Value::Array(bulk)) => bulk.into_iter().map(|request| agent.answer(request)).collect(),
             Ok(request) => agent.answer(request),
@@ -82,7 +82,7 @@ fn request_in_path(path: &str) -> Value {
     if let Some(mbean) = parts.next() {
         request["mbean"] = mbean.into();
     }
-    if let Some(names) = parts.next() {
+    if let Some(names) = parts.next().filter(|names| names != "*") {
         request["attribute"] = if names.contains(',') { names.split(',').collect() } else { names.into() };
     }
     let inner: Vec<_> = parts.map(|part| part.replace('!', "!!").replace('/', "!/")).collect();
@@ -110,6 +110,21 @@ impl Agent<'_> {
         answer
     }
 
+    /// A request's own `config` goes before the URL.
+    fn flag(&self, request: &Value, name: &str) -> Option<bool> {
+        let own = &request["config"][name];
+        let in_url = || Some(self.query.iter().find(|(known, _)| known == name)?.1.as_str());
+        own.as_bool().or_else(|| Some(own.as_str().or_else(in_url)?.eq_ignore_ascii_case("true")))
+    }
+
+    fn is_canonical(&self, request: &Value) -> bool {
+        self.flag(request, "canonicalNaming") != Some(false)
+    }
+
+    fn spell(&self, request: &Value, bean: &ObjectName) -> String {
+        if self.is_canonical(request) { bean.to_string() } else { bean.as_registered() }
+    }
+
     /// It also puts the request into the form in which it is echoed.
     fn evaluate(&mut self, request: &mut Value) -> Result<Value, Failure> {
         let kind = request["type"].as_str().ok_or_else(|| illegal("No type given in the request"))?.to_lowercase();
@@ -129,7 +144,9 @@ impl Agent<'_> {
         }
         let text = request["mbean"].as_str().ok_or_else(|| illegal("Objectname can not be null"))?;
         let name = ObjectName::parse(text).map_err(|problem| illegal(format!("Invalid object name. {problem}")))?;
-        request["mbean"] = name.to_string().into();
+        if name.is_pattern() || self.is_canonical(request) {
+            request["mbean"] = name.to_string().into();
+        }
         if self.beans_left == 0 {
             return Err(illegal(format!(
                 "The requests look at more than {BEANS_PER_BULK_MAX} MBeans; send fewer at once"
@@ -139,7 +156,7 @@ impl Agent<'_> {
         let has_broker = found.iter().any(|(_, bean)| matches!(bean, beans::Bean::Broker));
         self.beans_left = self.beans_left.saturating_sub(looked_at + usize::from(has_broker) * BROKER_BEAN_COST);
         if kind == "search" {
-            return Ok(found.iter().map(|(name, _)| name.to_string()).collect());
+            return Ok(found.iter().map(|(name, _)| self.spell(request, name)).collect());
         }
         let value = self.read(&name, &found, request)?;
         follow(value, &split_path(request["path"].as_str().unwrap_or_default()))
@@ -147,7 +164,8 @@ impl Agent<'_> {
 
     fn read(&self, name: &ObjectName, found: &[(ObjectName, beans::Bean)], request: &Value) -> Result<Value, Failure> {
         let wanted: Vec<String> = match &request["attribute"] {
-            Value::String(one) => vec![one.clone()],
+            Value::String(names) => names.split(',').map(Into::into).collect(),
+            Value::Array(names) if matches!(names[..], [Value::Null]) => Vec::new(),
             several => Option::unwrap_or_default(
                 serde_json::from_value(several.clone()).map_err(|_| illegal("Invalid attribute"))?,
             ),
@@ -159,8 +177,10 @@ impl Agent<'_> {
         };
         let missing = |message| Failure(404, "javax.management.InstanceNotFoundException", message);
         if name.is_pattern() {
-            let read =
-                found.iter().map(|(name, bean)| (name.to_string(), pick(bean))).filter(|(_, read)| !read.is_empty());
+            let read = found
+                .iter()
+                .map(|(name, bean)| (self.spell(request, name), pick(bean)))
+                .filter(|(_, read)| !read.is_empty());
             let read: Map<_, _> = read.map(|(name, read)| (name, read.into())).collect();
             return match (found.is_empty(), read.is_empty()) {
                 (true, _) => Err(missing(format!("No MBean with pattern {name} found for reading attributes"))),
@@ -169,9 +189,8 @@ impl Agent<'_> {
             };
         }
         let mut read = pick(&found.first().ok_or_else(|| missing(name.to_string()))?.1);
-        let is_single = request["attribute"].is_string();
-        let option = &request["config"]["ignoreErrors"];
-        let ignores_errors = !is_single && (self.ignores_errors || option == true || option == "true");
+        let is_single = request["attribute"].is_string() && wanted.len() == 1;
+        let ignores_errors = !is_single && self.flag(request, "ignoreErrors") == Some(true);
         for attribute in &wanted {
             if !read.contains_key(attribute) && !ignores_errors {
                 return Err(no_attribute(format!("No such attribute: {attribute}")));
@@ -189,6 +208,9 @@ fn follow(mut value: Value, path: &[String]) -> Result<Value, Failure> {
         Value::Object(fields) if step == "*" => {
             let parts = std::mem::take(fields).into_iter();
             return Ok(parts.filter_map(|(key, part)| Some((key, follow(part, rest).ok()?))).collect());
+        }
+        Value::Array(items) if step == "*" => {
+            return Ok(items.drain(..).filter_map(|item| follow(item, rest).ok()).collect());
         }
         Value::Object(fields) => fields.remove(step),
         Value::Array(items) => step.parse().ok().and_then(|at: usize| items.get_mut(at)).map(Value::take),

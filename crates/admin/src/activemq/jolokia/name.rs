@@ -39,6 +39,13 @@ impl ObjectName {
         Ok(name)
     }
 
+    /// A bean's name with its keys in the order in which ActiveMQ registers them.
+    pub fn as_registered(&self) -> String {
+        let order = ["type", "brokerName", "service", "destinationType", "destinationName"];
+        let keys = order.into_iter().filter_map(|key| Some(format!("{key}={}", self.keys.get(key)?)));
+        format!("{}:{}", self.domain, keys.collect::<Vec<_>>().join(","))
+    }
+
     pub fn is_pattern(&self) -> bool {
         self.is_open || self.keys.values().chain([&self.domain]).any(|text| text.contains(['*', '?']))
     }
