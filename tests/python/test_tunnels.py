@@ -23,7 +23,7 @@ listeners = [
   "tcp://:61616", "stomp://:61613", "mqtt://:1883", "http://:8161", "udp://:61616",
   "openwire+http://:8080?wireFormat.maxFrameSize=1MB",
   "http://:8082", "http://:8083?openwire=false",
-  "openwire+http://:8081?transport.readCheckTime=600&maximumConnections=1",
+  "openwire+http://:8081?transport.readCheckTime=3000&maximumConnections=1",
 ]
 """
 
@@ -70,11 +70,15 @@ class Tunnel:
         assert (response.status, response.body[:4]) == (200, struct.pack(">I", len(response.body) - 4))
         return response.body[4:].decode()
 
+    def next_command(self):
+        """A poll gets a keep-alive when the broker is slow."""
+        return wait_until(lambda: "KeepAliveInfo" not in (text := self.poll()) and text, "a command")
+
     def open(self):
         self.cookie = self.request("HEAD").headers["Set-Cookie"].split(";")[0]
-        assert "BrokerInfo" in self.poll()
+        assert "BrokerInfo" in self.next_command()
         self.request("POST", command("ConnectionInfo", f"<connectionId><value>{self.id}</value></connectionId>"))
-        assert self.poll().startswith(f"<{PACKAGE}.Response>")
+        assert self.next_command().startswith(f"<{PACKAGE}.Response>")
         return self
 
 

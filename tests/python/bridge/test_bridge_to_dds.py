@@ -182,7 +182,8 @@ def test_manual_liveliness_is_kept_up(bridged, cyclone):
     reader = discovered(cyclone, bridged, lease_ms=1500, liveliness="topic", deadline_ms=1000)
     bridged.send(TOPIC, body(1))
     wait_until(lambda: reader.status["deadlines_missed"] >= 2, "more than a lease to pass")
-    assert reader.status["alive"] == 1
+    # Nothing more is written, so a writer that was left to lapse would stay so.
+    reader.wait_for_status(alive=1)
 
 
 def test_a_transaction_is_written_at_its_commit_or_refused_whole(bridge, bridged, connect_to, cyclone):

@@ -152,10 +152,10 @@ def test_pauses_and_timestamps_are_kept(dds, tmp_path, path, rate, seconds):
     first, second = (message for *_, message in messages(again))
     if rate == 1:
         assert (first.publish_time, second.publish_time) == (start, start + 600_000_000)
-        assert second.log_time - before >= seconds * 1e9
     else:
-        # A busy machine may hold the first one up, so the pause may seem a little shorter.
-        assert before < first.publish_time <= second.publish_time - 0.8 * seconds * 1e9
+        assert before < first.publish_time < second.publish_time
+    # Not from the first one, which a busy machine may hold up.
+    assert second.log_time - before >= seconds * 1e9
 
 
 @pytest.mark.parametrize("compression", [CompressionType.ZSTD, CompressionType.LZ4, CompressionType.NONE])

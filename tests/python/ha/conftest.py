@@ -15,6 +15,8 @@ def postgres(tmp_path_factory, authority):
     identity = authority.issue("database", host=server.hosts[0])
     server.options += ["-c", "ssl=on", "-c", f"ssl_cert_file={identity.certificate}"]
     server.options += ["-c", f"ssl_key_file={identity.key}"]
+    # No test here cuts the power, and beside other tests' writes a sync can outlast a lease.
+    server.options += ["-c", "fsync=off"]
     with contextlib.closing(server):
         server.start()
         yield server

@@ -71,9 +71,9 @@ class AcknowledgementTest extends BrokerCase {
     void acknowledgedRangeSparesAnotherConsumersMessages() throws Exception {
         Queue queue = queue();
         Session acknowledging = session(CLIENT_ACKNOWLEDGE);
-        MessageConsumer acknowledger = acknowledging.createConsumer(queue);
+        MessageConsumer acknowledger = ready(acknowledging, acknowledging.createConsumer(queue));
         Session holding = session(CLIENT_ACKNOWLEDGE);
-        MessageConsumer holder = holding.createConsumer(queue);
+        MessageConsumer holder = ready(holding, holding.createConsumer(queue));
         send(queue, numbers(0, 6));
         List<String> held = texts(receive(holder, 3));
         receive(acknowledger, 3).get(2).acknowledge();

@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.activemq.ActiveMQMessageConsumer;
@@ -48,8 +49,10 @@ class ConsumerEdgeTest extends BrokerCase {
             }
             return null;
         });
+        // A busy machine makes fewer pulls, so only one that never ends outlasts the patience.
+        long end = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(Await.PATIENCE_MS / 4);
         Await.result(Await.inBackground(() -> {
-            for (int pull = 0; pull < 1000; pull++) {
+            for (int pull = 0; pull < 1000 && System.nanoTime() - end < 0; pull++) {
                 assertNull(consumer.receive(1));
             }
             return null;

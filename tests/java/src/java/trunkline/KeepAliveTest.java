@@ -18,7 +18,8 @@ import trunkline.support.RawOpenWire;
 
 /** Keep-alives in both directions. */
 class KeepAliveTest extends BrokerCase {
-    private static final int INACTIVITY_MS = 2000;
+    /** Longer than this JVM stands still for a collection on a busy machine. */
+    private static final int INACTIVITY_MS = 4000;
 
     @Test
     void idleClientsStayWhileASilentOneIsDropped() throws Exception {

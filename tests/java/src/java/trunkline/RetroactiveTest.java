@@ -21,6 +21,7 @@ import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
 import jakarta.jms.Topic;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import org.apache.activemq.command.ActiveMQTopic;
@@ -105,10 +106,12 @@ class RetroactiveTest extends PolicyCase {
     @Test
     void policyKeepsMessagesUntilTheyAreTooOld() throws Exception {
         ActiveMQTopic topic = topic("recover.age");
-        Session session = session();
         long start = System.currentTimeMillis();
-        send(topic, "one", "two");
-        expect(session.createConsumer(with(topic, RETROACTIVE)), "one", "two");
+        // On a busy machine they may age before they are looked at.
+        Await.until("both are recovered", () -> {
+            send(topic, "one", "two");
+            return Collections.indexOfSubList(recovered(topic), List.of("one", "two")) >= 0;
+        });
         Await.until("they are forgotten", () -> !recovered(topic).contains("two"));
         assertTrue(System.currentTimeMillis() - start >= RECOVER_AGE_MS);
     }

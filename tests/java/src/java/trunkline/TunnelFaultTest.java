@@ -42,8 +42,8 @@ class TunnelFaultTest extends ExtensionCase {
                   "stomp://:61613",
                   "http://:8080?discoveryUri=multicast://default?group=http-%1$s",
                   "udp://:61616?discoveryUri=multicast://default?group=udp-%1$s",
-                  "openwire+http://:8081?transport.readCheckTime=2000",
-                  "udp://:8081?transport.readCheckTime=2000&wireFormat.version=11",
+                  "openwire+http://:8081?transport.readCheckTime=4000",
+                  "udp://:8081?transport.readCheckTime=4000&wireFormat.version=11",
                 ]
                 [security]
                 user = [{ name = "app", password = "app-secret" }]
@@ -96,12 +96,14 @@ class TunnelFaultTest extends ExtensionCase {
     @ValueSource(strings = {"http://%s:8081", "udp://%s:8081?wireFormat.version=11"})
     void messagesOfAClientThatVanishesGoToAnother(String url) throws Exception {
         Queue queue = queue();
+        // The first client over HTTP loads classes for seconds between two polls, so it takes the patient listener.
+        Session heir = sessionAt(url("http"));
         ActiveMQConnection connection = logIn(url.formatted(broker.address()), "app-secret");
         Session session = session(connection, Session.CLIENT_ACKNOWLEDGE);
         Messages.produce(session, queue, "held");
         Messages.expect(session.createConsumer(queue), "held");
         connection.getTransport().stop();
-        Messages.expectDeliveries(sessionAt(url("tcp")).createConsumer(queue), "held#2");
+        Messages.expectDeliveries(heir.createConsumer(queue), "held#2");
     }
 
     @Test

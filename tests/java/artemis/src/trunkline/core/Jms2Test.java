@@ -314,8 +314,8 @@ class Jms2Test extends BrokerCase {
         expect(consumer, "a");
     }
 
-    private static MessageConsumer share(Session session, Topic topic, String name, boolean durable) throws JMSException {
-        return durable ? session.createSharedDurableConsumer(topic, name) : session.createSharedConsumer(topic, name);
+    private MessageConsumer share(Session session, Topic topic, String name, boolean durable) throws JMSException {
+        return ready(session, durable ? session.createSharedDurableConsumer(topic, name) : session.createSharedConsumer(topic, name));
     }
 
     private static List<Object> describe(Message message) throws JMSException {

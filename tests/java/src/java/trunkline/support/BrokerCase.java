@@ -157,7 +157,16 @@ public abstract class BrokerCase {
 
     /** An auto-acknowledging consumer on a connection of its own. */
     protected final MessageConsumer consumer(Destination from, String... options) throws JMSException {
-        return session(options).createConsumer(from);
+        Session session = session(options);
+        return ready(session, session.createConsumer(from));
+    }
+
+    /** Waits until the broker has the consumer's credit, which Core sends without waiting. */
+    protected final MessageConsumer ready(Session session, MessageConsumer consumer) throws JMSException {
+        if (!isClassicClient()) {
+            flush(connectionOf(session));
+        }
+        return consumer;
     }
 
     /** Sends persistent messages from another connection, and returns once the broker has confirmed them. */
