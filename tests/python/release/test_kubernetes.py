@@ -65,9 +65,11 @@ def test_nodes_form_a_cluster_and_readiness_follows_the_leader(tmp_path, cleanup
         nodes[-1].start()
 
     def leader():
-        wait_until(lambda: any(passes(node, container["readinessProbe"]) for node in nodes), "a node to be ready")
-        [ready] = [node for node in nodes if passes(node, container["readinessProbe"])]
-        return ready
+        def only_ready():
+            ready = [node for node in nodes if passes(node, container["readinessProbe"])]
+            return len(ready) == 1 and ready[0]
+
+        return wait_until(only_ready, "one node alone to be ready")
 
     first = leader()
     assert all(passes(node, container["livenessProbe"]) for node in nodes)
