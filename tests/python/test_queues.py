@@ -54,6 +54,18 @@ def test_unsubscribe_stops_delivery(connect, client, queue):
     assert texts(connect().drain(queue)) == ["for another"]
 
 
+def test_subscriptions_may_share_an_id_and_the_newest_ends_first(connect, client, queue):
+    for destination in (queue, f"{queue}.newer"):
+        client.confirm(client.stomp.subscribe, destination, id="1")
+    client.send(f"{queue}.newer", "to the newer")
+    assert texts(client.take(1)) == ["to the newer"]
+    client.unsubscribe("1")
+    client.send(f"{queue}.newer", "for another")
+    client.send(queue, "to the older")
+    assert texts(client.take(1)) == ["to the older"]
+    assert texts(connect().drain(f"{queue}.newer")) == ["for another"]
+
+
 @only("1.0")
 def test_1_0_needs_no_subscription_id(connect, client, queue):
     client.confirm(client.stomp.subscribe, queue)

@@ -1,6 +1,7 @@
 //! SUBSCRIBE and UNSUBSCRIBE, the MESSAGE frames between them, and their acknowledgement.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::str::FromStr;
 
 use rustc_hash::FxHashMap;
@@ -56,7 +57,8 @@ struct Subscription {
 #[derive(Default)]
 pub(super) struct Subscriptions {
     by_consumer: FxHashMap<ConsumerId, Subscription>,
-    by_id: HashMap<String, ConsumerId>,
+    /// ActiveMQ lets subscriptions share an id, and programs rely on that.
+    by_id: HashMap<String, Vec<ConsumerId>>,
     /// Indexed by a subscription's number. Numbers are used again, which keeps them within their bits.
     by_number: Vec<Option<ConsumerId>>,
     free_numbers: Vec<u64>,
@@ -94,7 +96,12 @@ impl Subscriptions {
         self.settle_sent(client);
         client.close_consumer(consumer, Vec::new());
         if let Some(closed) = self.by_consumer.remove(&consumer) {
-            closed.id.and_then(|id| self.by_id.remove(&id));
+            if let Some(Entry::Occupied(mut namesakes)) = closed.id.map(|id| self.by_id.entry(id)) {
+                namesakes.get_mut().retain(|other| *other != consumer);
+                if namesakes.get().is_empty() {
+                    namesakes.remove();
+                }
+            }
             self.by_number[closed.number as usize] = None;
             self.free_numbers.push(closed.number);
         }
@@ -112,7 +119,7 @@ impl Subscriptions {
         };
         let found = match (version, frame.header("subscription")) {
             (Version::V1_2, _) => key.trim().parse().ok().and_then(|ack| self.find_by_ack(ack)),
-            (_, Some(id)) => self.by_id.get(&*id).and_then(by_message_id),
+            (_, Some(id)) => self.by_id.get(&*id).and_then(|all| all.iter().find_map(by_message_id)),
             (_, None) => self.by_consumer.keys().find_map(by_message_id),
         };
         found.ok_or_else(|| Refusal::new(format!("Unexpected {command} received for {name} [{key}]")))
@@ -131,14 +138,8 @@ impl Subscriptions {
 impl Stomp {
     pub(super) fn subscribe(&mut self, frame: &Frame<'_>, context: &mut Context) -> Result<(), Refusal> {
         let id = frame.header("id").map(String::from);
-        match &id {
-            None if self.version != Version::V1_0 => {
-                return Err(Refusal::new("SUBSCRIBE received without a subscription id!"));
-            }
-            Some(id) if self.subscriptions.by_id.contains_key(id) => {
-                return Err(Refusal::new(format!("The subscription id {id:?} is already in use")));
-            }
-            _ => {}
+        if id.is_none() && self.version != Version::V1_0 {
+            return Err(Refusal::new("SUBSCRIBE received without a subscription id!"));
         }
         let text = frame.destination().ok_or_else(|| Refusal::new("SUBSCRIBE received without a destination"))?;
         let request = self.read_request(frame, &text, &mut context.client)?;
@@ -149,7 +150,9 @@ impl Stomp {
             subscriptions.by_number.len() as u64 - 1
         });
         subscriptions.by_number[number as usize] = Some(consumer);
-        subscriptions.by_id.extend(id.clone().map(|id| (id, consumer)));
+        if let Some(id) = &id {
+            subscriptions.by_id.entry(id.clone()).or_default().push(consumer);
+        }
         let spelling = escaped(self.version, &spell_destination(&request.destination, &self.destinations));
         let subscription = Subscription {
             escaped_id: id.as_deref().map(|id| escaped(self.version, id)),
@@ -178,7 +181,7 @@ impl Stomp {
             };
         }
         let consumer = match (frame.header("id"), frame.destination()) {
-            (Some(id), _) => self.subscriptions.by_id.get(&*id).copied(),
+            (Some(id), _) => self.subscriptions.by_id.get(&*id).and_then(|all| all.last()).copied(),
             (None, Some(text)) if self.version == Version::V1_0 => {
                 let destination = self.destinations.parse(&text, client)?;
                 let all = self.subscriptions.by_consumer.iter();
