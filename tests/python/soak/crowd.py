@@ -20,6 +20,8 @@ class Crowd:
         self.is_sending, self.is_paused, self.visits = True, False, 0
         # Whoever kills the broker clears this first, and gives it a new value once the broker is back.
         self.life = 1
+        # The clients on a visit that began while `is_sending` held, and so may have more confirmed.
+        self.senders = set()
         self._broker, self._ledger, self._leaving, self._threads = broker, ledger, threading.Event(), []
         self._jvms = {protocol: Jvm(protocol, broker) for protocol in queue_clients.JMS_CLIENTS}
 
@@ -51,6 +53,10 @@ class Crowd:
         while not self._leaving.wait(random.uniform(0, REST_SECONDS_MAX)):
             if (life := self.life) is None or self.is_paused:
                 continue
+            # In this order, so that whoever clears `is_sending` misses none.
+            self.senders.add(name)
+            if not self.is_sending:
+                self.senders.discard(name)
             try:
                 visit(lambda life=life: self.life == life)
                 self.visits += 1
@@ -58,6 +64,7 @@ class Crowd:
                 if self.life == life:
                     traceback.print_exc()
                     self._ledger.complain("clients failed while the broker was up", f"{name}: {error!r:.200}")
+            self.senders.discard(name)
 
     def close(self):
         self._leaving.set()

@@ -40,7 +40,7 @@ class Soak:
                     self._kill_repeatedly(seconds * KILLING_SHARE / long_lives)
                 self.crowd.is_sending = False
                 deadline = self._now() + drain_seconds
-                while self.ledger.owed() and self._now() < deadline:
+                while (self.crowd.senders or self.ledger.owed()) and self._now() < deadline:
                     self._pass(0.1)
         errors = [line for line in self.broker.output().splitlines() if " ERROR " in line]
         logged = [f"the broker logged errors: {len(errors)}, such as {errors[0]}"] if errors else []
