@@ -57,6 +57,7 @@ class TunnelFaultTest extends ExtensionCase {
     private ActiveMQConnection logIn(String url, String password) throws JMSException {
         Connection connection = new ActiveMQConnectionFactory(url).createConnection("app", password);
         ((ActiveMQConnection) connection).setCloseTimeout(1000);
+        TunnelTest.bePatient((ActiveMQConnection) connection);
         closeAfterTest((AutoCloseable) () -> {
             try {
                 connection.close();

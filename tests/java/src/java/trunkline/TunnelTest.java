@@ -30,6 +30,7 @@ import javax.transaction.xa.XAException;
 import org.apache.activemq.ActiveMQConnection;
 import org.apache.activemq.ActiveMQXAConnectionFactory;
 import org.apache.activemq.command.ActiveMQQueue;
+import org.apache.activemq.transport.reliable.ReliableTransport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -60,8 +61,18 @@ class TunnelTest extends DedicatedBrokerCase {
 
     private ActiveMQConnection over(String scheme, String... options) throws Exception {
         ActiveMQConnection connection = open(url(scheme), options);
+        bePatient(connection);
         connection.start();
         return connection;
+    }
+
+    /** Over UDP the client gives a call up after 2 s, which no URL changes and a busy machine can outlast. */
+    @SuppressWarnings("deprecation")
+    static void bePatient(ActiveMQConnection connection) {
+        ReliableTransport udp = connection.getTransport().narrow(ReliableTransport.class);
+        if (udp != null) {
+            udp.setRequestTimeout(Await.PATIENCE_MS);
+        }
     }
 
     @ParameterizedTest
@@ -178,6 +189,7 @@ class TunnelTest extends DedicatedBrokerCase {
         assumeTrue(scheme.equals("udp") || Difference.XA_RECOVERS_OVER_HTTP.applies());
         XAConnection connection = new ActiveMQXAConnectionFactory(url(scheme)).createXAConnection();
         closeAfterTest((AutoCloseable) connection::close);
+        bePatient((ActiveMQConnection) connection);
         XASession session = connection.createXASession();
         Queue queue = queue();
         Branch branch = Branch.run(session, () -> Messages.produce(session, queue, "xa")).prepare();
