@@ -15,6 +15,7 @@ mod mqtt;
 mod openwire;
 mod replies;
 mod session;
+mod signpost;
 mod stomp;
 
 use std::time::Duration;
@@ -25,8 +26,9 @@ pub use artemis::{Detached, Succession};
 pub use context::CloseReason;
 pub use entrance::Entrance;
 pub use habits::Habits;
-pub use openwire::{Caller, Handover, Signpost};
+pub use openwire::{Caller, Handover};
 pub use session::{Now, Session};
+pub use signpost::Signpost;
 
 /// The formats in which sessions store messages.
 pub static FORMATS: Formats = Formats(&[

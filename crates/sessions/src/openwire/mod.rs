@@ -8,7 +8,6 @@ mod notices;
 mod opening;
 mod producers;
 mod replays;
-mod signpost;
 mod transactions;
 
 use std::collections::{BTreeSet, HashMap};
@@ -27,11 +26,10 @@ use self::exceptions::Exception;
 pub use self::handover::{Caller, Handover};
 use self::producers::Producers;
 use self::replays::Replays;
-use self::signpost::Follower;
-pub use self::signpost::Signpost;
 use self::transactions::Transaction;
 use crate::CloseReason;
 use crate::context::{Context, Phase, Protocol};
+use crate::signpost::Follower;
 
 /// What a message may take besides its body. A frame may take as much again, so that whatever is accepted still
 /// fits one when it is dispatched with the broker's additions.

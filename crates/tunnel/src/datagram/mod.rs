@@ -36,6 +36,8 @@ const RETRY_MIN: Duration = Duration::from_millis(100);
 const RETRY_MAX: Duration = Duration::from_secs(1);
 /// A few datagrams share a probe if they follow each other within this time.
 const PROBE_DELAY: Duration = Duration::from_millis(20);
+/// Only a probe's answer shows that a client's last datagram was lost, and the client gives a call up after 2 s.
+const IDLE_PROBE_PERIOD_MAX: Duration = Duration::from_millis(500);
 /// The client keeps each id that it has echoed in one of its 49 places for good, so the same few are used in turn.
 const ECHO_IDS: i32 = 4;
 
@@ -155,7 +157,8 @@ impl Conversation {
     }
 
     fn rest(&mut self, now: Instant) {
-        let pause = if self.outbound.is_settled() { self.terms.options.silence_max / 6 } else { PROBE_DELAY };
+        let idle_pause = (self.terms.options.silence_max / 6).min(IDLE_PROBE_PERIOD_MAX);
+        let pause = if self.outbound.is_settled() { idle_pause } else { PROBE_DELAY };
         (self.probed, self.last_heard, self.next_probe) = (None, now, now + pause);
     }
 

@@ -108,6 +108,24 @@ fn all_arrives_once_and_in_order_over_a_network_that_loses_repeats_and_reorders(
 }
 
 #[test]
+fn a_lost_last_datagram_is_repaired_before_the_client_gives_up_its_call() {
+    let start = Instant::now();
+    let (mut broker, mut client, mut taken) = (conversation(start), Client::default(), 0);
+    client.send(login());
+    for elapsed_ms in (0..2900).step_by(10) {
+        let now = start + Duration::from_millis(elapsed_ms);
+        if elapsed_ms == 1000 {
+            client.send(command(0, 1));
+            client.outbox.pop();
+        }
+        std::mem::take(&mut client.outbox).iter().for_each(|datagram| broker.receive(datagram, now).unwrap());
+        std::iter::from_fn(|| broker.poll(now).unwrap()).for_each(|datagram| client.receive(&datagram));
+        taken += std::iter::from_fn(|| broker.take_command()).count();
+    }
+    assert_eq!(taken, 2);
+}
+
+#[test]
 fn an_address_that_never_answers_is_sent_little_and_given_up() {
     let start = Instant::now();
     let (mut broker, mut now, mut sent_bytes) = (conversation(start), start, 0);

@@ -1,4 +1,4 @@
-//! What a listener tells OpenWire peers about this broker, and about the others that failover clients may use.
+//! What a listener tells its peers about this broker, and about the others that failover clients may use.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use trunkline_openwire::ConnectionControl;
 pub struct Signpost {
     /// The broker's id in its network.
     pub(crate) broker_id: String,
-    pub(super) url: String,
+    pub(crate) url: String,
     /// Counts the successions that have been set.
     pub(crate) succession_count: AtomicU64,
     /// The connections of Core whose sessions may be reattached here.
@@ -63,7 +63,7 @@ impl Signpost {
     }
 
     /// `has_moved` says that the client has just failed over or been rebalanced, and so must not be moved at once.
-    pub(super) fn follow(self: &Arc<Self>, waker: &Waker, has_moved: bool) -> Option<Follower> {
+    pub(crate) fn follow(self: &Arc<Self>, waker: &Waker, has_moved: bool) -> Option<Follower> {
         (self.revision.load(Relaxed) > 0).then(|| {
             let mut state = self.state.lock();
             state.last_follower += 1;
@@ -75,7 +75,7 @@ impl Signpost {
 }
 
 /// One failover client's connection.
-pub(super) struct Follower {
+pub(crate) struct Follower {
     signpost: Arc<Signpost>,
     number: u64,
     revision: u64,
