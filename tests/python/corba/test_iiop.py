@@ -265,7 +265,7 @@ def test_an_event_that_is_too_large_for_a_consumer_s_orb_holds_up_no_other(dial,
 
 
 def test_a_silent_consumer_is_retried_and_then_given_up(new_corba_broker, dial, cleanup, name):
-    broker = new_corba_broker('[corba]\ncall_timeout = "300ms"\ncall_retries = 1')
+    broker = new_corba_broker('[corba]\ncall_timeout = "2s"\ncall_retries = 1')
     client, silent = dial(to=broker), Consumer(cleanup)
     proxy = client.proxy(name, "push", "consumer", *silent.address)
     push_long(client, client.proxy(name, "push", "supplier"), 7)
