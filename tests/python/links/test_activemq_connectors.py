@@ -1,11 +1,23 @@
 """Links to a real ActiveMQ that need connectors of their own: kills, shapes, lists, logins and multicast."""
 
+import itertools
+
 import pytest
 
 from support.api import Api, at, basic
 from support.broker import trunkline
 from support.client import texts
-from support.links import LOGIN, MULTICAST, PERSISTENT, await_consumers, await_route, dialling, links_up, through_end
+from support.links import (
+    LOGIN,
+    MULTICAST,
+    PERSISTENT,
+    PROBE,
+    await_consumers,
+    await_route,
+    dialling,
+    links_up,
+    through_end,
+)
 
 pytestmark = pytest.mark.trunkline_only("it links Trunkline to ActiveMQ")
 
@@ -73,7 +85,10 @@ def test_a_network_of_activemqs_is_joined_at_one_broker_or_at_both(
         await_route(sender, receiver, topic)
         bodies = [str(number) for number in range(200)]
         sender.send_all(topic, bodies)
-        assert through_end(sender, receiver, topic) == bodies
+        # The second path from ActiveMQ may open at any time, and what takes it may overtake, probes too.
+        arrivals = (text for text in iter(lambda to=receiver: texts([to.receive()])[0], None) if text != PROBE)
+        assert sorted(itertools.islice(arrivals, len(bodies)), key=int) == bodies
+        assert set(through_end(sender, receiver, topic)) <= {PROBE}
 
 
 def test_two_connectors_share_the_work_without_being_named(activemq, new_broker, connect_to, queue, topic):
