@@ -222,7 +222,7 @@ fn convert(message: &Message) -> Result<Vec<u8>, EncodeError> {
         group_id: headers.group_id.as_deref().map(Utf::from),
         group_sequence: headers.group_sequence,
         // Java drops the connection on reading a destination with a blank name.
-        reply_to: headers.reply_to.clone().filter(|address| address.name.bytes().any(|byte| byte > b' ')),
+        reply_to: headers.reply_to.clone().filter(|address| !crate::ids::is_blank(&address.name)),
         content: content.as_deref(),
         properties: Some(&properties),
         ..WireMessage::default()

@@ -129,15 +129,25 @@ impl Object<'_> for Address {
         };
         let name = input.shared_text(field)?.ok_or_else(|| missing(field))?;
         // Java throws on reading such a name, so as a reply-to it would break every consumer's connection.
-        if name.bytes().all(|byte| byte <= b' ') {
+        if is_blank(&name) {
             return Err(DecodeError::Invalid { field, reason: "the destination's name is empty" });
         }
         Ok(Self { kind, name })
     }
 
     fn write_fields(&self, output: &mut Output<'_>) {
+        // Other protocols allow such a name, and a wildcard or an advisory brings it here.
+        if is_blank(&self.name) {
+            let spelt: String = self.name.bytes().map(|byte| format!("%{byte:02X}")).collect();
+            return output.plain(&Arc::<str>::from(spelt));
+        }
         output.plain(&self.name);
     }
+}
+
+/// Whether Java's `trim` leaves nothing of it.
+pub(crate) fn is_blank(name: &str) -> bool {
+    name.bytes().all(|byte| byte <= b' ')
 }
 
 impl ConnectionId {

@@ -114,3 +114,17 @@ fn a_header_that_java_could_not_read_is_refused() {
     let error = Decoder::default().decode(&bytes).unwrap_err();
     assert_eq!(error.to_string(), "WireMessage.correlation_id is invalid: it is not modified UTF-8");
 }
+
+#[test]
+fn a_name_that_java_would_take_for_empty_is_written_so_that_it_can_read_it() {
+    let info =
+        |name| Frame::oneway(DestinationInfo { destination: Some(Address::topic(name)), ..DestinationInfo::default() });
+    for (name, spelt) in [(" ", "%20"), ("\0\t", "%00%09"), (" a", " a")] {
+        for tight in [false, true] {
+            let settings = Settings { version: 12, tight, ..Settings::default() };
+            let written = encode_all(settings, &[info(name)]);
+            assert_eq!(written, encode_all(settings, &[info(spelt)]));
+            assert_eq!(decode_all(settings, &written).len(), 1);
+        }
+    }
+}
