@@ -42,6 +42,9 @@ class Limits:
 
         return register
 
+    def edges(self):
+        return [case.values[0] for case in self._cases]
+
     def cases(self):
         return pytest.mark.parametrize("edge", self._cases)
 

@@ -41,7 +41,10 @@ class Session(Wire):
         self.id, self.is_open, self._sequence = HEADER.unpack_from(answer)[2], answer[24:] == bytes(4), 0
 
     def frame(self, call, *arguments):
-        body, self._sequence = field(call, fields(*arguments)), self._sequence + 1
+        return self._frame(call, fields(*arguments))
+
+    def _frame(self, call, encoded):
+        body, self._sequence = field(call, encoded), self._sequence + 1
         return HEADER.pack(HEADER.size + len(body), self._sequence, self.id, 1 << 31, CALL) + body
 
     def answer(self):
@@ -53,6 +56,9 @@ class Session(Wire):
                 return body[4:]
 
     def succeeds(self, call, *arguments):
-        self.write(self.frame(call, *arguments))
+        return self.succeeds_with(call, fields(*arguments))
+
+    def succeeds_with(self, call, encoded):
+        self.write(self._frame(call, encoded))
         # An exception is the response's first field.
         return self.answer()[0] != 1 << 3 | 2

@@ -53,6 +53,7 @@ class Peer:
             raise ConnectionResetError
         if frame[0] == DISPATCH:
             self.dispatches.append(frame)
+        self.last_frame = frame
         return frame[0]
 
     def succeeds(self, kind, *fields, number=1):
