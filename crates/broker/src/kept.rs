@@ -33,7 +33,7 @@ impl Kept {
     pub fn restore(retained: Arc<QueueCell>, turn: &mut Turn) -> Self {
         let (mut topics, storage) = (RetainedTopics::default(), turn.storage.clone());
         let mut walk = retained.lock(&storage).start_walk();
-        while let entries @ [_, ..] = &{ retained.lock(&storage).walk(&mut walk, ENTRIES_PER_PIECE) }[..] {
+        while let entries @ [_, ..] = &{ retained.lock(&storage).walk_piece(&mut walk, ENTRIES_PER_PIECE) }[..] {
             for entry in entries {
                 match entry.message(turn) {
                     Ok(message) => *topics.slot(&message.envelope.destination.name) = Some(entry.key),
@@ -134,7 +134,7 @@ impl Broker {
         retained.chunks(ENTRIES_PER_PIECE).try_for_each(|entries| give(entries, true, turn))?;
         for queue in recent {
             let mut walk = queue.lock(&self.storage).start_walk();
-            while let entries @ [_, ..] = &{ queue.lock(&self.storage).walk(&mut walk, ENTRIES_PER_PIECE) }[..] {
+            while let entries @ [_, ..] = &{ queue.lock(&self.storage).walk_piece(&mut walk, ENTRIES_PER_PIECE) }[..] {
                 give(entries, false, turn)?;
             }
         }

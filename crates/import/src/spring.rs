@@ -204,7 +204,7 @@ impl<'a> Wiring<'a> {
                 let children = self.referent(id, node, depth)?;
                 bean.children.push(Node { children, ..self.shell(name, node, depth)? });
             } else if !(WIRING.contains(&&**name) || node.is("bean") && name == "name") {
-                bean.attributes.push(self.fill(name, value));
+                bean.attributes.push(self.fill(name, value, node)?);
             }
         }
         for child in &node.children {
@@ -213,7 +213,7 @@ impl<'a> Wiring<'a> {
             let argument = if bean.is("queue") || bean.is("topic") { "physicalName" } else { "argument" };
             let name = if is_argument && (name.is_none() || argument != "argument") { Some(argument) } else { name };
             match (name, plain_value(child)) {
-                (Some(name), Some(value)) => bean.attributes.push(self.fill(name, value)),
+                (Some(name), Some(value)) => bean.attributes.push(self.fill(name, value, child)?),
                 (Some(name), None) => {
                     let children = match child.raw("ref") {
                         Some(id) => self.referent(id.text(), child, depth)?,
@@ -223,7 +223,7 @@ impl<'a> Wiring<'a> {
                 }
                 // As in `<brokerName>a</brokerName>`.
                 (None, Some(value)) if child.attributes.is_empty() && !child.is("value") => {
-                    bean.attributes.push(self.fill(&child.name, value));
+                    bean.attributes.push(self.fill(&child.name, value, child)?);
                 }
                 (None, _) => bean.children.extend(self.values(child, depth + 1)?),
             }
@@ -240,7 +240,7 @@ impl<'a> Wiring<'a> {
             None if ["list", "set", "array"].iter().any(|name| node.is(name)) => self.contents(node, depth),
             None if node.is("null") || node.is("description") => Ok(Vec::new()),
             None if node.is("value") => {
-                let attributes = vec![self.fill("value", node.text.trim())];
+                let attributes = vec![self.fill("value", node.text.trim(), node)?];
                 Ok(vec![Node { attributes, ..self.shell("value", node, depth)? }])
             }
             None => Ok(vec![self.bean(node, depth)?]),
@@ -262,20 +262,24 @@ impl<'a> Wiring<'a> {
         self.values(node, depth + 1)
     }
 
-    fn fill(&mut self, name: &str, written: &str) -> Attribute {
+    fn fill(&mut self, name: &str, written: &str, place: &Node) -> Result<Attribute, ImportError> {
         let attribute = self.placeholders.fill(name, written);
         self.bytes += name.len() + attribute.value.len();
-        attribute
+        if self.bytes > FILLED_BYTES_MAX { Err(too_large(place)) } else { Ok(attribute) }
     }
 
     fn shell(&mut self, name: &str, place: &Node, depth: usize) -> Result<Node, ImportError> {
         self.elements += 1;
         self.bytes += name.len() + place.text.len();
         if depth > 2 * DEPTH_MAX || self.elements > 4 * ELEMENTS_MAX || self.bytes > FILLED_BYTES_MAX {
-            return Err(place.error("references or placeholders go round in a circle, or make the file too large"));
+            return Err(too_large(place));
         }
         Ok(Node { name: name.into(), file: place.file.clone(), line: place.line, ..Node::default() })
     }
+}
+
+fn too_large(place: &Node) -> ImportError {
+    place.error("references or placeholders go round in a circle, or make the file too large")
 }
 
 /// The text that a property is set to, if it is text.

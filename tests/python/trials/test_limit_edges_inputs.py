@@ -35,7 +35,7 @@ def filled_elements(trial, count):
     return refers(trial, "".join(f'<property name="p{it}"/>' for it in range(10_000)), count // 10_000)
 
 
-@limit(FILLED, 63 * MB, step=2 * MB)
+@limit(FILLED, 63 * MB, step=MB)
 def filled_bytes(trial, size):
     return refers(trial, "".join(f'<property name="p{it}" value="{"v" * 32 * KB}"/>' for it in range(32)), size // MB)
 

@@ -102,7 +102,7 @@ impl Broker {
         while let skipped @ 1.. = { cell.lock(&self.storage).skip(&mut walk, to_skip) } {
             to_skip -= skipped;
         }
-        while let entries @ [_, ..] = &{ cell.lock(&self.storage).walk(&mut walk, ENTRIES_PER_PIECE) }[..] {
+        while let entries @ [_, ..] = &{ cell.lock(&self.storage).walk_piece(&mut walk, ENTRIES_PER_PIECE) }[..] {
             for entry in entries {
                 let is_spent = browsed.scanned >= READS_MAX || read_bytes >= READ_BYTES_MAX;
                 if browsed.found.len() >= search.count || found_bytes >= FOUND_BYTES_MAX || is_spent {

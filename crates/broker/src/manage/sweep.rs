@@ -106,7 +106,7 @@ impl Sweep {
         self.operator.act(|broker, turn, routes| {
             for _ in 0..PIECES_PER_STEP_MAX {
                 if work.piece.is_empty() {
-                    work.piece = work.cell.lock(&broker.storage).walk(&mut work.walk, ENTRIES_PER_PIECE);
+                    work.piece = work.cell.lock(&broker.storage).walk_piece(&mut work.walk, ENTRIES_PER_PIECE);
                     work.piece.reverse();
                 }
                 if work.piece.is_empty() || work.remaining == 0 {

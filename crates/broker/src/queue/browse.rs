@@ -13,6 +13,8 @@ use crate::storage::Storage;
 use crate::turn::Turn;
 use crate::{ConsumerId, Delivery, Receipt};
 
+const PIECE_BYTES_MAX: usize = 4 << 20;
+
 pub(crate) struct Browse {
     /// What consumers held at the start, last first.
     held: Vec<Entry>,
@@ -81,6 +83,20 @@ impl Locked<'_> {
         let next =
             || walk.peek(&mut self.state.backlog, self.storage).inspect(|entry| walk.next = entry.position.next());
         std::iter::from_fn(next).take(count).collect()
+    }
+
+    /// As [`Self::walk`], but it may give fewer before the end, since a copy of an entry holds a spilled body in memory.
+    pub fn walk_piece(&mut self, walk: &mut Browse, count: usize) -> Vec<Entry> {
+        let (mut piece, mut held_bytes) = (Vec::new(), 0);
+        while piece.len() < count
+            && held_bytes < PIECE_BYTES_MAX
+            && let Some(entry) = walk.peek(&mut self.state.backlog, self.storage)
+        {
+            walk.next = entry.position.next();
+            held_bytes += if entry.is_durable() { 0 } else { entry.size_bytes as usize };
+            piece.push(entry);
+        }
+        piece
     }
 
     /// Passes over up to `count` entries in a bounded number of steps, whole pages unread. Returns how many: 0 at the end.
