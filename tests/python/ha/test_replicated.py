@@ -77,7 +77,7 @@ def test_a_cluster_is_changed_while_it_runs(new_node, connect_to):
     assert f'trunkline_cluster_node_reachable{{node="{address(away)}"}} 0' in metrics
     assert "would answer" in Cli(leader).fails("cluster", "remove", other.host, "--yes")
     assert "does not answer" in Cli(leader).fails("cluster", "transfer", away.host)
-    assert "is none of the nodes" in Cli(leader).fails("cluster", "remove", "nobody", "--yes")
+    assert "is none of the nodes" in Cli(leader).fails("cluster", "rm", "nobody", "--yes")
 
     shutil.rmtree(away.data)
     away.start()

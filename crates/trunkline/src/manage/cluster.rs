@@ -35,6 +35,7 @@ pub enum Action {
         node: String,
     },
     /// Take a node out, whether it is running or not
+    #[command(alias = "rm")]
     Remove {
         /// Its address or id
         node: String,
