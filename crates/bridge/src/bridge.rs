@@ -26,6 +26,8 @@ pub enum BridgeError {
     RosDirectory { path: PathBuf, source: std::io::Error },
     #[error("[[dds.route]] number {0} has no domain; set `domain` there or under [dds], or start with --dds-domain")]
     NoDomain(usize),
+    #[error("nobody can reach DDS domain {0}: `listen` serves another, and UDP is off; set `udp = true` under [dds]")]
+    Unreachable(u32),
 }
 
 pub struct Bridge {
@@ -49,12 +51,14 @@ impl Bridge {
         }
         let catalog = load_catalog(&settings.idl_directories)?;
         let (reach, mut participants) = (Reach::of(settings, access), BTreeMap::new());
+        let listening_domain = settings.domain.or(routes[0].domain);
         for (at, route) in routes.iter_mut().enumerate() {
             route.domain = route.domain.or(settings.domain);
             let other = if let Target::Domain(other) = route.target { Some(other) } else { None };
             for domain in [route.domain.ok_or(BridgeError::NoDomain(at + 1))?].into_iter().chain(other) {
                 if let std::collections::btree_map::Entry::Vacant(place) = participants.entry(domain) {
-                    let joined = reach.participant(settings, domain).name(format!("Trunkline {name}")).build();
+                    let own = if listening_domain == Some(domain) { settings } else { &settings.for_other(domain)? };
+                    let joined = reach.participant(own, domain).name(format!("Trunkline {name}")).build();
                     place.insert(joined.map_err(|source| BridgeError::Join { domain, source })?);
                 }
             }
@@ -123,6 +127,13 @@ impl Settings {
             settings.transports.udp.get_or_insert(false);
         }
         settings
+    }
+
+    /// For a domain that the listening addresses do not serve.
+    fn for_other(&self, domain: u32) -> Result<Self, BridgeError> {
+        let other = self.without_listening();
+        let has_no_way = other.transports.udp == Some(false) && other.peers.is_empty();
+        if has_no_way && !self.transports.listen.is_empty() { Err(BridgeError::Unreachable(domain)) } else { Ok(other) }
     }
 
     /// Finds what would stop a start, without joining a domain.

@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from support.bridge_fixtures import numbers, values
-from support.broker import refusal
+from support.broker import refusal, unused_host
 from support.client import DEAD_LETTERS, Refused
 from support.dds import PEERS, reading
 from support.logins import PROTOCOLS, Denied, Http
@@ -144,6 +144,15 @@ def test_a_route_joins_two_domains_without_a_loop(new_bridge, dds_peer, domain, 
     assert abroad.ended("disposed") == [reading(1)]
     far.writer("T", durable=True, partitions=["in"]).write(reading(2, sensor=2))
     assert at_home.values(broker_count) == [reading(2, sensor=2)] * broker_count
+
+
+def test_only_the_brokers_own_domain_listens(new_bridge, domain, tmp_path):
+    other = domain % 100 + 1
+    text = f'[dds]\nlisten = ["tcp://{unused_host()}:7300"]\n[[dds.route]]\ntopic = "T"\nto_domain = {other}\n'
+    new_bridge(text).stop()
+    (tmp_path / "t.toml").write_text(text.replace("[dds]", "[dds]\nudp = false"))
+    options = ["--config=t.toml", f"--dds-domain={domain}", f"--listen=stomp://{unused_host()}:61613"]
+    assert f"nobody can reach DDS domain {other}" in refusal(tmp_path, *options)
 
 
 def test_each_right_on_a_bridged_topic_is_refused_on_each_protocol(new_bridge, cleanup, cyclone):
