@@ -257,3 +257,21 @@ fn rows_without_writers_are_bounded() {
     }
     assert_eq!(join.tables[0].rows().count(), JOIN_ABANDONED_MAX);
 }
+
+#[test]
+fn a_row_past_1_gb_of_its_topic_is_dropped() {
+    let (mut join, alone) = (bound("SELECT * FROM Alone", &[], None).unwrap(), codec("Alone"));
+    let mut count = 0;
+    let mut apply = |join: &mut Join, change, id: u8| {
+        join.apply((0, alone.ty()), change, &[0, 1, 0, 0, id, 0, 0, 0], &mut |_| count += 1)
+    };
+    apply(&mut join, Change::Written, 1).unwrap();
+    // As if other rows had left room for just one more.
+    join.tables[0].bytes = (1 << 30) - join.tables[0].bytes;
+    apply(&mut join, Change::Written, 2).unwrap();
+    assert!(matches!(apply(&mut join, Change::Written, 3), Err(Error::OutOfResources(_))));
+    for (change, id) in [(Change::Written, 2), (Change::Disposed, 1), (Change::Written, 3)] {
+        apply(&mut join, change, id).unwrap();
+    }
+    assert_eq!(count, 5);
+}

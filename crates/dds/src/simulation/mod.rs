@@ -2,6 +2,7 @@
 
 mod delivery;
 mod discovery;
+mod edges;
 mod instances;
 mod lossy_sockets;
 mod presentation;

@@ -8,7 +8,7 @@ use trunkline_rtps::{ChangeHeader, Content, Guid, Payload, SequenceNumber, Times
 use trunkline_types::Codec;
 
 use super::hashes::Hashes;
-use super::samples::{Chain, Generations, Samples, Stored};
+use super::samples::{Chain, Generations, List, Samples, Stored};
 use super::{Held, Sources, Turn, Update};
 use crate::core::alarms::{Alarm, Alarms, has_ended};
 use crate::core::instances::Instances;
@@ -118,7 +118,7 @@ impl Cache {
             self.qos.destination_order == DestinationOrder::BySourceTimestamp && Some(stamp) < instance.newest;
         let counts = !is_outranked && !is_stale;
         if has_data && counts && !is_forced {
-            self.check_room(slot)?;
+            self.check_room(slot, &update.payload)?;
         }
         turn.count_lost(u64::from(has_data && is_stale && !is_outranked));
 
@@ -150,10 +150,11 @@ impl Cache {
     }
 
     #[inline]
-    fn check_room(&self, slot: usize) -> Result<(), Rejection> {
+    fn check_room(&self, slot: usize, payload: &Payload<'_>) -> Result<(), Rejection> {
         let held = self.instances[slot].chain.data_count;
         if matches!(self.qos.history, History::KeepLast(depth) if held >= depth) {
-            Ok(())
+            let has_room = self.samples.bytes < READER_BYTES_MAX || self.fits_in_place(slot, payload.bytes().len());
+            if has_room { Ok(()) } else { Err(Rejection::Samples) }
         } else if self.qos.resource_limits.max_samples_per_instance.is_some_and(|max| held >= max) {
             Err(Rejection::SamplesPerInstance)
         } else if self.is_at_max_samples() || self.samples.bytes >= READER_BYTES_MAX {
@@ -161,6 +162,15 @@ impl Cache {
         } else {
             Ok(())
         }
+    }
+
+    /// Whether a full cache takes a value in place of an instance's oldest. Values that grow would fill all memory.
+    #[cold]
+    fn fits_in_place(&self, slot: usize, bytes: usize) -> bool {
+        let mut samples = self.samples.walk(self.instances[slot].chain.first, List::Instance);
+        let oldest = samples.find(|&place| self.samples[place].change == Change::Written);
+        let freed = oldest.map_or(0, |place| self.samples[place].payload.len());
+        bytes <= freed || self.samples.bytes - freed < READER_BYTES_MAX
     }
 
     #[inline]

@@ -126,3 +126,30 @@ impl Staging {
         self.passed = passed.unwrap_or(self.passed);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use trunkline_rtps::{ChangeHeader, Guid, Payload};
+
+    use super::*;
+
+    #[test]
+    fn a_set_past_256_mb_is_dropped_whole() {
+        for (excess, expected) in [(0, (true, 2)), (1, (false, 0))] {
+            let (mut staging, half) = (Staging::default(), (128 << 20) - size_of::<Held>());
+            let of_set = Box::new(InlineQos { coherent_set: Some(SequenceNumber(1)), ..InlineQos::default() });
+            for (sequence, bytes, inline) in
+                [(1, half, Some(of_set.clone())), (2, half + excess, Some(of_set)), (3, 4, None)]
+            {
+                let (header, sequence) =
+                    (&ChangeHeader { inline, ..ChangeHeader::default() }, SequenceNumber(sequence));
+                let payload = Payload::Owned(&mut vec![0; bytes]);
+                let update = Update { writer: Guid::default(), sequence, header, payload, extras: None };
+                staging.push(update, true, Instant::now());
+            }
+            let set = staging.pop().unwrap();
+            assert_eq!(((set.is_whole, set.changes.len()), set.change_count), (expected, 2));
+            assert!(staging.pop().unwrap().is_whole, "what follows is not harmed");
+        }
+    }
+}

@@ -95,12 +95,14 @@ impl History {
     pub fn make_room(
         &mut self,
         slot: usize,
+        bytes: usize,
         qos: &WriterQos,
         acknowledged: SequenceNumber,
         forget: Forget,
     ) -> Result<()> {
         if qos.history == qos::History::KeepLast(self.instances[slot].data_count) {
-            return Ok(());
+            let has_room = self.bytes < WRITER_BYTES_MAX || self.fits_in_place(slot, bytes);
+            return if has_room { Ok(()) } else { Err(full(qos)) };
         }
         let is_at = |count: u32, max: Option<u32>| max.is_some_and(|max| count >= max);
         while is_at(self.instances[slot].data_count, qos.resource_limits.max_samples_per_instance) {
@@ -114,13 +116,16 @@ impl History {
                 return Err(Error::WouldBlock);
             }
         }
-        match (self.bytes >= WRITER_BYTES_MAX, qos.durability) {
-            (false, _) => Ok(()),
-            (true, Durability::Volatile) => Err(Error::WouldBlock),
-            (true, _) => Err(Error::OutOfResources(format!(
-                "the writer keeps its limit of {WRITER_BYTES_MAX} bytes for later readers: bound its history or lifespan"
-            ))),
-        }
+        if self.bytes < WRITER_BYTES_MAX { Ok(()) } else { Err(full(qos)) }
+    }
+
+    /// Whether a full history takes a sample in place of an instance's oldest. Samples that grow would fill all memory.
+    #[cold]
+    fn fits_in_place(&self, slot: usize, bytes: usize) -> bool {
+        let kept = &self.instances[slot].kept;
+        let oldest = (0..).map_while(|index| kept.get(index)).find(|kept| kept.is_data());
+        let freed = oldest.map_or(0, |oldest| oldest.bytes);
+        bytes <= freed || self.bytes - freed < WRITER_BYTES_MAX
     }
 
     #[inline]
@@ -259,7 +264,29 @@ impl History {
     }
 }
 
+#[cold]
+fn full(qos: &WriterQos) -> Error {
+    match qos.durability {
+        Durability::Volatile => Error::WouldBlock,
+        _ => Error::OutOfResources(format!(
+            "the writer keeps its limit of {WRITER_BYTES_MAX} bytes for later readers: bound its history or lifespan"
+        )),
+    }
+}
+
 #[inline]
 fn is_kept(instances: &Instances<Instance>, entry: &Entry) -> bool {
     instances.get(entry.slot).is_some_and(|instance| instance.kept.contains(entry.sequence))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_instance_after_the_16_777_216th_is_refused() {
+        let (mut history, qos) = (History { registered_count: 16_777_215, ..History::default() }, WriterQos::default());
+        let outcomes = [b"a", b"b", b"a"].map(|key| history.register(key, &qos, || None));
+        assert!(matches!(outcomes, [Ok(_), Err(Error::OutOfResources(_)), Ok(_)]));
+    }
 }

@@ -59,7 +59,7 @@ impl Core {
         let forget = &mut |sequence| self.rtps.forget(id, sequence);
         writer.history.release(acknowledged, writer.is_durable(), forget);
         if is_data {
-            writer.history.make_room(slot, &writer.qos, acknowledged, forget)?;
+            writer.history.make_room(slot, change.bytes(), &writer.qos, acknowledged, forget)?;
         }
 
         let mut status = change.status;

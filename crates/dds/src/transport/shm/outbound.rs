@@ -115,10 +115,10 @@ impl Outbound {
     }
 
     /// Frees what an idle link would otherwise keep. Returns whether the link has just been given up.
-    pub fn tidy(&mut self) -> bool {
+    pub fn tidy(&mut self, now: Instant) -> bool {
         self.collect();
         self.retire_slabs();
-        !self.ring.is_attached() && self.opened_at.elapsed() > ATTACH_WAIT && self.leave()
+        !self.ring.is_attached() && now > self.opened_at + ATTACH_WAIT && self.leave()
     }
 
     /// Returns whether it was in use until now.

@@ -201,7 +201,7 @@ impl Hub {
             .outbound
             .lock()
             .iter_mut()
-            .filter_map(|(&number, link)| link.tidy().then_some((link.peer, number)))
+            .filter_map(|(&number, link)| link.tidy(Instant::now()).then_some((link.peer, number)))
             .collect();
         for (peer, number) in given_up {
             shared.with(|core| core.give_up_shortcut(peer, self.address_of(number)));

@@ -2,20 +2,31 @@
 
 use std::io::IoSlice;
 use std::os::fd::{AsFd, OwnedFd};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use rustix::fs::{MemfdFlags, ftruncate, memfd_create};
-use trunkline_rtps::GuidPrefix;
+use trunkline_rtps::{GuidPrefix, Link, Reach, SharedPayload};
 
-use super::End;
-use super::channel::{self, Channel, Notice};
+use super::channel::{self, Channel, Heard, Notice};
 use super::inbound::Inbound;
+use super::outbound::Outbound;
 use super::ring::{BODY_BYTES_MAX, Consumer, HEAD, Producer, Record};
 use super::segment::{Access, Segment};
+use super::{End, Hub, Pool};
+
+fn new_name() -> GuidPrefix {
+    GuidPrefix([(); 12].map(|()| fastrand::u8(..)))
+}
+
+fn new_listener() -> (GuidPrefix, OwnedFd) {
+    let name = new_name();
+    (name, channel::listen(name).unwrap())
+}
 
 fn link(ring: &OwnedFd) -> (Channel, Inbound) {
-    let name = GuidPrefix([(); 12].map(|()| fastrand::u8(..)));
-    let listener = channel::listen(name).unwrap();
+    let (name, listener) = new_listener();
     let sender = Channel::connect(name).unwrap();
     sender.send(Notice::Hello(name, ring.as_fd())).unwrap();
     let mut inbound = Inbound::new(1, Channel::accept(&listener).unwrap());
@@ -98,4 +109,58 @@ fn noise_in_a_ring_ends_the_link() {
         }
         assert!(inbound.end == Some(End::Left), "seed {seed}");
     }
+}
+
+/// How many records a receiver that returns nothing finds, after so many were sent.
+fn count_arrivals(count: usize, body: &[u8], payload: Option<&SharedPayload>) -> usize {
+    let (name, listener) = new_listener();
+    let (mut outbound, receiver) = (Outbound::open(name, name).unwrap(), Channel::accept(&listener).unwrap());
+    let Ok(Heard::Notice(Notice::Hello(_, file))) = receiver.receive() else { panic!("no hello") };
+    let (mut consumer, mut buffer) = (Consumer::open(&file).unwrap().0, [0; BODY_BYTES_MAX]);
+    (0..count).for_each(|_| outbound.send(&[IoSlice::new(body)], payload));
+    std::iter::from_fn(|| consumer.pop(&mut buffer).unwrap()).count()
+}
+
+#[test]
+fn a_full_ring_drops_datagrams() {
+    // With its head, each takes 64 KB.
+    assert_eq!(count_arrivals(129, &vec![0; (64 << 10) - 48], None), 128);
+}
+
+#[test]
+fn samples_are_lent_up_to_512_mb_or_16_384() {
+    for (bytes, limit) in [(128 << 20, 4), (8, 16_384)] {
+        let sample: SharedPayload = Arc::new(Pool::new(0, bytes, 8).unwrap().take().unwrap());
+        assert_eq!(count_arrivals(limit + 1, &[], Some(&sample)), limit);
+    }
+}
+
+#[test]
+fn a_ring_that_is_not_mapped_in_three_seconds_is_given_up() {
+    let ((name, _listener), before) = (new_listener(), Instant::now());
+    let mut outbound = Outbound::open(name, name).unwrap();
+    assert!(!outbound.tidy(before + Duration::from_secs(3)));
+    assert!(outbound.tidy(Instant::now() + Duration::from_millis(3_001)));
+}
+
+#[test]
+fn a_segment_past_8192_ends_the_link() {
+    let (_producer, ring) = Producer::create().unwrap();
+    let ((sender, mut inbound), (_, file)) = (link(&ring), Segment::create("samples", 4096, Access::Read).unwrap());
+    for count in 1..=8193 {
+        sender.send(Notice::Slab(count, file.as_fd())).unwrap();
+        inbound.listen();
+        assert_eq!(inbound.end.is_some(), count > 8192);
+    }
+}
+
+#[test]
+fn peers_past_256_get_no_link() {
+    let link = Link { transport: 1, reach: Reach::Shortcut, number: 0, datagram_bytes: 60_000 };
+    let (hub, (peer, listener)) = (Hub::new(new_name(), link, Duration::ZERO).unwrap(), new_listener());
+    for _ in 0..256 {
+        assert!(hub.connect(peer).is_some());
+        Channel::accept(&listener).unwrap();
+    }
+    assert_eq!(hub.connect(peer), None);
 }
