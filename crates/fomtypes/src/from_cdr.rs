@@ -40,9 +40,6 @@ impl Writer {
     }
 
     fn value(&mut self, shape: &Shape, cdr: &mut Decoder<'_>, is_in_fixed_array: bool) -> Result<()> {
-        if self.0.len() > VALUE_BYTES_MAX {
-            return Err(Misfit(format!("it would take over {} MB", VALUE_BYTES_MAX >> 20)));
-        }
         self.align(shape.boundary);
         let section = shape.is_aggregate().then(|| cdr.begin_delimited()).transpose()?;
         match &shape.form {
@@ -64,6 +61,13 @@ impl Writer {
             Form::Variant(variant) => self.variant(variant, cdr)?,
         }
         section.into_iter().for_each(|section| cdr.end_delimited(section));
+        self.check_room(0)
+    }
+
+    fn check_room(&self, bytes: usize) -> Result<()> {
+        if self.0.len() + bytes > VALUE_BYTES_MAX {
+            return Err(Misfit(format!("it would take over {} MB", VALUE_BYTES_MAX >> 20)));
+        }
         Ok(())
     }
 
@@ -72,16 +76,20 @@ impl Writer {
             1 => text.iter().copied().map(u16::from).collect(),
             _ => String::from_utf8_lossy(text).encode_utf16().collect(),
         };
+        let mut unused_count = 0;
         match encoding {
             ArrayEncoding::Fixed(sizes) if units.len() > element_count(sizes) => {
                 return Err(Misfit(format!("a string is longer than {} characters", element_count(sizes))));
             }
-            ArrayEncoding::Fixed(sizes) => units.resize(element_count(sizes), 0),
+            ArrayEncoding::Fixed(sizes) => unused_count = element_count(sizes) - units.len(),
             ArrayEncoding::Variable => self.bits(units.len() as u64, COUNT),
             ArrayEncoding::NullTerminated => units.push(0),
             _ => {}
         }
+        let unit_bytes = usize::from(unit.size_bytes);
+        self.check_room((units.len() + unused_count) * unit_bytes)?;
         units.into_iter().for_each(|bits| self.bits(bits.into(), unit));
+        self.0.append(&mut vec![0; unused_count * unit_bytes]);
         Ok(())
     }
 

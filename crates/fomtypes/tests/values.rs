@@ -141,3 +141,31 @@ fn the_idl_reads_back_and_does_not_depend_on_the_order_of_modules() {
         assert_eq!(trunkline_idl::to_idl(&file.find(ty.name()).unwrap()), trunkline_idl::to_idl(&ty));
     }
 }
+
+#[test]
+fn short_strings_stand_for_a_value_of_128_mb_at_most() {
+    let array = |name, element, size, encoding| {
+        format!(
+            "<arrayData><name>{name}</name><dataType>{element}</dataType><cardinality>{size}</cardinality>\
+            <encoding>{encoding}</encoding></arrayData>"
+        )
+    };
+    let (page, book) = (
+        array("Page", "HLAASCIIchar", "16777216", "HLAfixedArray"),
+        array("Book", "Page", "Dynamic", "RPRlengthlessArray"),
+    );
+    let text = format!(
+        "<objectModel xmlns='http://standards.ieee.org/IEEE1516-2010'><objects><objectClass><name>HLAobjectRoot</name>\
+        <objectClass><name>Ship</name><attribute><name>Log</name><dataType>Book</dataType>\
+        <transportation>HLAreliable</transportation><order>Receive</order></attribute></objectClass></objectClass>\
+        </objects><dataTypes><arrayDataTypes>{page}{book}</arrayDataTypes></dataTypes></objectModel>"
+    );
+    let schema = Schema::new(&Model::new(&[Module::parse("log.xml", text.as_bytes()).unwrap()]).unwrap());
+    let (topic, codec) = topic(&schema, "objects/Ship/Log");
+    let size_of_pages = |count| {
+        let (json, mut payload) = (format!(r#"{{"instance":"x","value":{:?}}}"#, vec!["a"; count]), Vec::new());
+        codec.from_json(&json, Encoding::Xcdr2, &mut payload).unwrap();
+        topic.decode(&codec, &payload).map(|sample| sample.values[0].1.len()).map_err(|Misfit(cause)| cause)
+    };
+    assert_eq!([8, 9].map(size_of_pages), [Ok(128 << 20), Err("it would take over 128 MB".into())]);
+}

@@ -169,7 +169,8 @@ impl Link {
     }
 
     fn receive(&mut self, id: NodeId, frame: Frame) {
-        let epoch = self.peers.get(&id).map_or(0, |peer| peer.epoch);
+        let fresh = (self.peers.len() < PEERS_MAX).then_some(0);
+        let Some(epoch) = self.peers.get(&id).map(|peer| peer.epoch).or(fresh) else { return };
         if frame.version != FORMAT_VERSION {
             self.lose(id, &format!("its link has format {}, and ours {FORMAT_VERSION}", frame.version));
             self.peers.entry(id).and_modify(|peer| peer.is_refused = true);
