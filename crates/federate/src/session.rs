@@ -129,3 +129,32 @@ impl Session {
         self.end = Some(reason);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use trunkline_fedpro::frame::Header;
+
+    use super::*;
+
+    #[test]
+    fn callbacks_that_are_not_taken_pause_reading_at_64_mb_and_end_the_session_past_1_gb() {
+        let encoded = |tag_bytes: usize| {
+            let mut body = Vec::new();
+            Callback::AnnounceSynchronizationPoint { label: "a".into(), tag: vec![0; tag_bytes].into() }
+                .encode(&mut body);
+            body
+        };
+        // Each counts as exactly a megabyte, and all share one body.
+        let overhead_bytes = encoded(1 << 20).len() - (1 << 20) + size_of::<Callback>();
+        let header = Header { sequence: 1, session: 1, last_received: NO_SEQUENCE, kind: Kind::Callback };
+        let (mut session, frame) =
+            (Session::new(1), Frame { header, body: encoded((1 << 20) - overhead_bytes).into() });
+        for megabytes in 0..=1024 {
+            assert_eq!(session.wants_input(), megabytes < 64);
+            session.receive(frame.clone()).unwrap();
+        }
+        session.waiting_count = 1;
+        assert!(session.wants_input());
+        assert_eq!(session.receive(frame), Err("1024 MB of callbacks have not been taken".into()));
+    }
+}

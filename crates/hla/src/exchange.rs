@@ -224,3 +224,84 @@ impl Exchange {
         self.wake_paused();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::task::Waker;
+
+    use trunkline_fedpro::FomModule;
+    use trunkline_rti::NodeId;
+
+    use super::*;
+    use crate::login::Pass;
+
+    const MB: usize = 1 << 20;
+    const SLOW: u64 = 1;
+    const OTHER: u64 = 2;
+
+    fn exchange() -> Exchange {
+        let now = Instant::now();
+        let mut exchange = Exchange::new(Node::new(NodeId(1), now), Box::new(drop));
+        for id in [SLOW, OTHER] {
+            let session =
+                Session::new(id, ([127, 0, 0, 1], 1).into(), Pass::new(None, None), Waker::noop().clone(), now);
+            exchange.sessions.insert(id, session);
+            exchange.node.attach(ClientId(id), "host");
+        }
+        exchange
+    }
+
+    /// The slow federate gets a reply, as if by the doing of the other.
+    fn call(exchange: &mut Exchange, call: Call) {
+        exchange.node.call(Instant::now(), ClientId(SLOW), 1, call);
+        exchange.hand_on(Some(OTHER), Instant::now());
+    }
+
+    /// The slow federate has so much unsent, in memory that is never touched, and then gets one more frame.
+    fn with_one_more_after(unsent_bytes: usize) -> Exchange {
+        let mut exchange = exchange();
+        exchange.sessions.get_mut(&SLOW).unwrap().push(Kind::Callback, |out| {
+            *out = vec![0; unsent_bytes + MB];
+            out.truncate(unsent_bytes);
+        });
+        call(&mut exchange, Call::QueryLogicalTime);
+        exchange
+    }
+
+    #[test]
+    fn who_brings_a_federate_to_4_mb_is_not_read_until_that_is_at_2() {
+        let frame_bytes = with_one_more_after(MB).sessions[&SLOW].unsent_bytes() - MB;
+        assert!(with_one_more_after(4 * MB - frame_bytes - 1).may_read(OTHER, Now::read()));
+        let mut exchange = with_one_more_after(4 * MB - frame_bytes);
+        for bytes in [2 * MB - 1, 1] {
+            assert!(!exchange.may_read(OTHER, Now::read()));
+            exchange.sessions.get_mut(&SLOW).unwrap().send(bytes, &mut Vec::new(), Instant::now());
+        }
+        assert!(exchange.may_read(OTHER, Now::read()));
+    }
+
+    #[test]
+    fn a_federate_that_is_over_512_mb_behind_is_lost() {
+        for (bytes, stays) in [(512 * MB, true), (512 * MB + 1, false)] {
+            let mut exchange = with_one_more_after(bytes);
+            assert_eq!(exchange.sessions.contains_key(&SLOW), stays);
+            assert_eq!(exchange.may_read(OTHER, Now::read()), !stays);
+        }
+    }
+
+    #[test]
+    fn a_federate_is_not_read_while_4096_calls_wait_for_another_process() {
+        let mut exchange = exchange();
+        exchange.node.peer_up(Instant::now(), NodeId(0));
+        call(&mut exchange, Call::Connect { configuration: None, credentials: None });
+        let content = r#"<objectModel xmlns="http://standards.ieee.org/IEEE1516-2025"/>"#.into();
+        let modules = vec![FomModule::File { name: "empty.xml".into(), content }];
+        let (federation, time_implementation) = ("f".into(), None);
+        call(&mut exchange, Call::CreateFederationExecution { federation, modules, mim: None, time_implementation });
+        for _ in 1..4096 {
+            assert!(exchange.may_read(SLOW, Now::read()));
+            call(&mut exchange, Call::QueryLogicalTime);
+        }
+        assert!(!exchange.may_read(SLOW, Now::read()));
+    }
+}

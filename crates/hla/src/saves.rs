@@ -46,6 +46,22 @@ fn key(federation: &str, label: &str) -> Vec<u8> {
     key
 }
 
+/// A save takes the place of the one that has its key.
+fn check_room(index: &BTreeMap<Vec<u8>, Save>, key: &[u8], save: &Save) -> Result<(), String> {
+    let others: usize = index.iter().filter(|(other, _)| *other != key).map(|(_, it)| it.weight_bytes()).sum();
+    if save.weight_bytes() > SAVE_BYTES_MAX {
+        return Err(format!(
+            "it has {} MB, and the limit is {}",
+            save.weight_bytes().div_ceil(1 << 20),
+            SAVE_BYTES_MAX >> 20
+        ));
+    } else if others + save.weight_bytes() > SAVES_BYTES_MAX {
+        let limit = SAVES_BYTES_MAX >> 20;
+        return Err(format!("saves have reached the limit of {limit} MB; DELETE /api/v1/hla/saves removes one"));
+    }
+    Ok(())
+}
+
 pub struct Saves {
     broker: Arc<Broker>,
     /// By key. It is held until a change is committed.
@@ -80,13 +96,7 @@ impl Saves {
         let (key, mut index) = (key(federation, label), self.index.lock().await);
         let (size_bytes, saved_ms) = (HEAD_BYTES + state.len(), wall_ms());
         let save = Save { federation: federation.into(), label: label.into(), size_bytes, saved_ms };
-        let others: usize = index.iter().filter(|(other, _)| **other != key).map(|(_, it)| it.weight_bytes()).sum();
-        if save.weight_bytes() > SAVE_BYTES_MAX {
-            return Err(format!("it has {} MB, and the limit is {}", size_bytes >> 20, SAVE_BYTES_MAX >> 20));
-        } else if others + save.weight_bytes() > SAVES_BYTES_MAX {
-            let limit = SAVES_BYTES_MAX >> 20;
-            return Err(format!("saves have reached the limit of {limit} MB; DELETE /api/v1/hla/saves removes one"));
-        }
+        check_room(&index, &key, &save)?;
         self.commit(key.clone(), Some([&[FORMAT_VERSION][..], &saved_ms.to_be_bytes(), state].concat())).await?;
         index.insert(key, save);
         Ok(())
@@ -113,5 +123,26 @@ impl Saves {
             None => Poll::Pending,
         })
         .await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn weighing(bytes: usize) -> Save {
+        Save { federation: String::new(), label: String::new(), size_bytes: bytes - SAVE_OVERHEAD_BYTES, saved_ms: 0 }
+    }
+
+    #[test]
+    fn a_save_has_128_mb_at_most_and_all_have_256() {
+        let mut index = BTreeMap::from([(b"a".to_vec(), weighing(128 << 20))]);
+        assert_eq!(check_room(&index, b"b", &weighing(128 << 20)), Ok(()));
+        let refusal = check_room(&index, b"b", &weighing((128 << 20) + 1)).unwrap_err();
+        assert_eq!(refusal, "it has 129 MB, and the limit is 128");
+        index.insert(b"b".to_vec(), weighing(127 << 20));
+        assert_eq!(check_room(&index, b"c", &weighing(1 << 20)), Ok(()));
+        assert!(check_room(&index, b"c", &weighing((1 << 20) + 1)).unwrap_err().contains("limit of 256 MB"));
+        assert_eq!(check_room(&index, b"b", &weighing(128 << 20)), Ok(()));
     }
 }

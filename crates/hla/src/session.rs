@@ -280,4 +280,17 @@ mod tests {
         assert_eq!(session.resume([NO_SEQUENCE, 1], Waker::noop().clone(), now), Ok(1));
         assert_eq!((session.receive(&call(1)), session.receive(&call(2))), (Ok(false), Ok(true)));
     }
+
+    #[test]
+    fn a_resumption_fails_if_it_needs_more_than_the_last_16_mb() {
+        for (excess, expected) in [(0, Ok(NO_SEQUENCE)), (1, Err(status::MESSAGES_MISSING))] {
+            let now = Instant::now();
+            let (mut session, body_bytes) = (session(now), (16 << 20) - 2 * frame::HEADER_BYTES + excess);
+            session.push(Kind::Callback, |_| {});
+            session.push(Kind::Callback, |out| out.append(&mut vec![0; body_bytes]));
+            session.send(usize::MAX, &mut Vec::new(), now);
+            assert_eq!(session.resume([NO_SEQUENCE; 2], Waker::noop().clone(), now), expected);
+            assert!(expected.is_ok() || session.resume([1, NO_SEQUENCE], Waker::noop().clone(), now).is_ok());
+        }
+    }
 }

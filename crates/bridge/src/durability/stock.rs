@@ -23,7 +23,7 @@ pub struct Section {
 }
 
 impl Section {
-    fn new(since: SystemTime) -> Self {
+    pub fn new(since: SystemTime) -> Self {
         Self { shelf: Shelf::new(since), claim: Claim::new(since), collectors: Vec::new(), has_warned: false }
     }
 
@@ -167,21 +167,7 @@ impl Stock {
                 );
             }
         }
-        self.shrink(changes);
-    }
-
-    fn shrink(&mut self, changes: &mut Changes) {
-        let mut total: usize = self.sections.values().map(|section| section.shelf.size_bytes()).sum();
-        while total > KEPT_BYTES_MAX {
-            let filled = self.sections.iter_mut().filter(|(_, section)| !section.shelf.samples.is_empty());
-            let Some((place, section)) = filled.max_by_key(|(_, section)| section.shelf.size_bytes()) else { return };
-            total -= section.shelf.size_bytes();
-            section.shelf.remove_oldest(changes);
-            total += section.shelf.size_bytes();
-            let advice = "bound the writer's durability-service history or its lifespan";
-            section
-                .warn_once(place, &format!("old samples are dropped at the limit of {KEPT_BYTES_MAX} bytes; {advice}"));
-        }
+        shrink(&mut self.sections, changes);
     }
 
     /// Lets go of what has had its time.
@@ -198,5 +184,18 @@ impl Stock {
             }
             !shelf.sources.is_empty()
         });
+    }
+}
+
+pub(super) fn shrink(sections: &mut BTreeMap<Place, Section>, changes: &mut Changes) {
+    let mut total: usize = sections.values().map(|section| section.shelf.size_bytes()).sum();
+    while total > KEPT_BYTES_MAX {
+        let filled = sections.iter_mut().filter(|(_, section)| !section.shelf.samples.is_empty());
+        let Some((place, section)) = filled.max_by_key(|(_, section)| section.shelf.size_bytes()) else { return };
+        total -= section.shelf.size_bytes();
+        section.shelf.remove_oldest(changes);
+        total += section.shelf.size_bytes();
+        let advice = "bound the writer's durability-service history or its lifespan";
+        section.warn_once(place, &format!("old samples are dropped at the limit of {KEPT_BYTES_MAX} bytes; {advice}"));
     }
 }

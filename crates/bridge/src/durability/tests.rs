@@ -10,8 +10,10 @@ use trunkline_dds::{Guid, SampleIdentity, SequenceNumber};
 
 use super::limits::DISPOSAL_KEPT;
 use super::notes::{Changes, Stored};
+use super::roster::Roster;
 use super::shelf::{Kept, Shelf};
 use super::source::{Place, Presence, Source};
+use super::stock::{Section, shrink};
 
 struct Bench {
     shelf: Shelf,
@@ -155,4 +157,39 @@ fn notes_of_a_later_format_or_cut_short_are_refused() {
     assert!((0..value.len()).all(|length| error(&value[..length]).is_some()));
     value[0] = 2;
     assert!(error(&value).unwrap().contains("format 2"));
+}
+
+#[test]
+fn past_256_mb_the_oldest_sample_of_the_largest_topic_goes() {
+    for (excess, expected) in [(0, [vec![1], vec![1, 2]]), (1, [vec![1], vec![2]])] {
+        // Two writers, and three samples with keys of one byte.
+        let room = (256 << 20) - 2 * 4096 - 3 * 257;
+        let (mut sections, mut changes) = (BTreeMap::new(), Changes::new(7));
+        for (topic, sizes) in [("a", &[100 << 20][..]), ("b", &[100 << 20, room - (200 << 20) + excess])] {
+            let mut section = Section::new(at(0));
+            section.shelf = limited(ResourceLimits::default()).shelf;
+            for (number, &size) in (1..).zip(sizes) {
+                let origin = SampleIdentity { writer: Guid::default(), sequence: SequenceNumber(number as i64) };
+                let (key, payload) = ([0].into(), Some(vec![0; size].into()));
+                let kept = Kept { number, origin, source_timestamp: at(1), written_at: at(1), key, payload };
+                assert!(section.shelf.keep(Arc::new(kept), None, &mut changes));
+            }
+            sections.insert(Place { topic: topic.into(), ..Place::default() }, section);
+        }
+        shrink(&mut sections, &mut changes);
+        let numbers = sections.values().map(|section| Vec::from_iter(section.shelf.samples.keys().copied()));
+        assert_eq!((Vec::from_iter(numbers), changes.notes.len()), (expected.to_vec(), excess));
+    }
+}
+
+#[test]
+fn readers_that_went_are_remembered_up_to_65_536_and_for_an_hour() {
+    let reader = |number: u32| Guid { entity: trunkline_dds::EntityId(number.to_be_bytes()), ..Guid::default() };
+    for (count, seconds) in [(65_537, 3600), (1, 3601)] {
+        let (now, mut changes, mut expected) = (Instant::now(), Changes::new(7), Changes::new(7));
+        let mut roster = Roster::restore(&Vec::from_iter((0..count).map(reader)), now);
+        roster.sweep(now + Duration::from_secs(seconds), &mut changes);
+        expected.delete_reader(reader(0));
+        assert!(changes.notes == expected.notes, "{} of {count} are forgotten", changes.notes.len());
+    }
 }

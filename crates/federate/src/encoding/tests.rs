@@ -71,3 +71,23 @@ fn bad_values_name_their_fault() {
     assert_eq!(Fuel::decode(&[0, 3]).unwrap_err().details, "3 is no Fuel");
     assert_eq!(Vec::<u64>::decode(&[0xff; 5]).unwrap_err().details, "4294967295 elements cannot fit in 1 bytes");
 }
+
+#[test]
+fn arrays_are_read_to_a_depth_of_64() {
+    #[derive(Debug)]
+    struct Tree(Vec<Tree>);
+    impl Encoding for Tree {
+        const BOUNDARY: usize = 4;
+
+        fn write(&self, encoder: &mut Encoder) {
+            encoder.put(&self.0);
+        }
+
+        fn read(decoder: &mut Decoder<'_>) -> Result<Self> {
+            decoder.get().map(Self)
+        }
+    }
+    let nested = |depth| (1..depth).fold(Tree(Vec::new()), |inner, _| Tree(vec![inner])).encode();
+    assert!(Tree::decode(&nested(64)).is_ok());
+    assert_eq!(Tree::decode(&nested(65)).unwrap_err().kind, ExceptionKind::CouldNotDecode);
+}

@@ -104,3 +104,20 @@ impl Stream {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dds::pressure::Pressure;
+
+    #[test]
+    fn a_message_past_1_gb_closes_the_outbox() {
+        let (outboxes, pressure, peer) = (Outboxes::default(), Arc::new(Pressure::default()), NodeId(1));
+        let ((queue, messages), megabyte) = (mpsc::unbounded_channel(), Arc::<[u8]>::from(vec![0; 1 << 20]));
+        outboxes.0.lock().insert(peer, Outbox { queue, unsent_bytes: Arc::default() });
+        (0..1024).for_each(|_| outboxes.send(peer, pressure.add(0), megabyte.clone()));
+        assert!(outboxes.is_open(peer));
+        outboxes.send(peer, pressure.add(0), [0].into());
+        assert_eq!((outboxes.is_open(peer), messages.is_closed(), messages.len()), (false, true, 1024));
+    }
+}

@@ -49,3 +49,35 @@ impl Drop for Load {
         self.0.note(before - self.1, before);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::task::{Context, Waker};
+    use std::time::Instant;
+
+    use parking_lot::Mutex;
+    use trunkline_access::Access;
+    use trunkline_rti::{Node, NodeId};
+
+    use super::*;
+    use crate::Settings;
+    use crate::exchange::Exchange;
+
+    #[test]
+    fn federates_are_held_while_over_16_mb_wait() {
+        let exchange = Mutex::new(Exchange::new(Node::new(NodeId(1), Instant::now()), Box::new(drop)));
+        let host = Host { settings: Settings::default(), access: Access::new(Default::default()), exchange };
+        let pressure = Arc::new(Pressure::default());
+        let mut governing = std::pin::pin!(pressure.govern(&host));
+        let mut is_held = || {
+            assert!(governing.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+            host.exchange.lock().is_held
+        };
+        let _most = pressure.add((16 << 20) - OVERHEAD_BYTES);
+        assert!(!is_held());
+        let more = pressure.add(0);
+        assert!(is_held());
+        drop(more);
+        assert!(!is_held());
+    }
+}

@@ -3,6 +3,8 @@
 //! A commit is applied once it is whole, together with those of others that its publisher had applied. Of two values of
 //! an object the later stamp wins, and a deletion wins over all, so the order of applying does not matter.
 
+#[cfg(test)]
+mod edges;
 mod publishing;
 #[cfg(test)]
 mod simulation;

@@ -116,3 +116,16 @@ fn selections_stay_current_and_listeners_hear_of_it() {
     heard(&home_events, &[]);
     assert!(home.query("sped > 1", &[]).unwrap_err().to_string().contains("character 1"));
 }
+
+#[test]
+fn an_update_returns_the_conflict_of_its_thousandth_attempt() {
+    let (cache, mut attempts) = (cache(179), 0);
+    let (_, [a]) = cache.update(|write| radar(write, [0.0])).unwrap();
+    let outcome = cache.update(|write| {
+        attempts += 1;
+        write[a].speed = -1.0;
+        cache.update(|other| other[a].speed += 1.0).unwrap();
+    });
+    assert!(matches!(outcome, Err(Error::Conflict(_))));
+    assert_eq!((attempts, cache.read()[a].speed), (1000, 1000.0));
+}

@@ -225,3 +225,21 @@ impl Queue {
 fn selects(selector: Option<&Selector>, held: &Held, address: &Address) -> bool {
     selector.is_none_or(|selector| selector::matches(selector, (*held.envelope).clone(), address, held.deliveries))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Entry;
+
+    #[test]
+    fn a_group_past_65_536_has_all_assigned_anew() {
+        let mut queue = Queue::new(Address::queue("q"));
+        queue.groups = (1..65_536).map(|number: u32| (number.to_string(), (1, 1))).collect();
+        let counts = ["last", "1", "one more"].map(|group| {
+            let properties = vec![Entry::new("JMSXGroupID", group.into())];
+            queue.note_group(&Envelope { properties, ..Envelope::default() }, (1, 1));
+            queue.groups.len()
+        });
+        assert_eq!(counts, [65_536, 65_536, 1]);
+    }
+}

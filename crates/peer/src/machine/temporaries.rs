@@ -54,3 +54,19 @@ impl Node {
         self.outbox.touch(address);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::limits::LEASE;
+    use crate::machine::Now;
+
+    #[test]
+    fn a_temporary_destination_past_262_144_stays_unknown() {
+        let mut node = Node::new(1, LEASE, None, Now { steady_ms: 0, wall_ms: 0 }).unwrap();
+        let name = |number: u32| format!("temp-queue://{number}");
+        (1..=262_145).for_each(|number| node.handle_own(2, &name(number)));
+        let owner = |number| node.owner(&Address::parse(&name(number), AddressKind::Queue));
+        assert_eq!([262_144, 262_145].map(owner), [Some(2), None]);
+    }
+}

@@ -174,3 +174,18 @@ impl Federation {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arguments_are_cut_at_16_kb() {
+        let room = (16 << 10) - "ReserveObjectInstanceName {\n    name: \"\"".len();
+        for (length, end) in [(room, "x\""), (room + 1, "xx"), (1 << 20, "xx")] {
+            let shown = arguments(&Call::ReserveObjectInstanceName { name: "x".repeat(length) });
+            assert!(matches!(&shown[..], [(name, value)] if name == "name" && value.ends_with(end)));
+            assert_eq!(shown[0].1.len(), room + 2);
+        }
+    }
+}

@@ -135,3 +135,24 @@ impl Node {
         lost.into_iter().for_each(|peer| self.peer_lost(self.now, peer));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_wait_for_a_link_up_to_512_mb() {
+        let megabyte: Arc<[u8]> = vec![0; 1 << 20].into();
+        for (excess, expected) in [(0, 512), (1, 0)] {
+            let (now, peer) = (Instant::now(), NodeId(2));
+            let mut node = Node::new(NodeId(1), now);
+            for frame in std::iter::repeat_n(megabyte.clone(), 512).chain([vec![0; excess].into()]) {
+                node.peers.send(now, peer, frame, &mut node.effects);
+            }
+            node.peer_up(now, peer);
+            let sent =
+                node.drain().filter(|effect| matches!(effect, Effect::Send { bytes, .. } if bytes.len() == 1 << 20));
+            assert_eq!(sent.count(), expected);
+        }
+    }
+}

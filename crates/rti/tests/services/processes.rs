@@ -1,7 +1,8 @@
+use std::time::Duration;
+
 use trunkline_fedpro::Call::*;
 use trunkline_fedpro::Callback::*;
-use trunkline_rti::limits::LINK_WAIT;
-use trunkline_rti::{LinkError, NodeId};
+use trunkline_rti::{ClientId, LinkError, NodeId};
 
 use crate::told;
 use crate::world::*;
@@ -86,9 +87,9 @@ fn of_two_processes_that_never_get_a_link_one_loses_its_federates() {
     let [a, b, c] = [0, 1, 2].map(|node| w.connect(node));
     w.ok(a, create_default());
     [b, c].into_iter().for_each(|it| drop(w.ok(it, join(&it.to_string(), Vec::new()))));
-    for _ in 0..2 {
+    for wait_ms in [0, 9_999, 1] {
         assert!(!w.sessions[b].closed && !w.sessions[c].closed);
-        w.tick(LINK_WAIT);
+        w.tick(Duration::from_millis(wait_ms));
         w.settle();
     }
     assert_ne!(w.sessions[b].closed, w.sessions[c].closed);
@@ -104,7 +105,9 @@ fn a_process_whose_counted_messages_never_come_is_given_up() {
     w.stalled.insert((1, 2));
     w.ok(1, signal(Some(2)));
     w.ok(1, TimeAdvanceRequest { time: at(9) });
-    (0..2).for_each(|_| w.tick(LINK_WAIT));
+    [0, 9_999].into_iter().for_each(|wait_ms| w.tick(Duration::from_millis(wait_ms)));
+    told!(w, 2);
+    w.tick(Duration::from_millis(1));
     told!(w, 2, TimeAdvanceGrant { .. });
     assert!(w.sessions[1].closed);
     w.stalled.clear();
@@ -134,4 +137,18 @@ fn a_federate_hears_nothing_of_an_object_after_its_removal() {
     w.ok(b, update(object, &[H.fuel], None));
     w.ok(c, RequestInstanceAttributeValueUpdate { object, attributes: vec![H.position], tag: NO_TAG });
     told!(w, d, RemoveObjectInstance { .. }, TimeAdvanceGrant { .. });
+}
+
+#[test]
+fn a_federate_with_over_65_536_calls_held_for_another_process_is_lost() {
+    let w = &mut World::joined(2, create_default());
+    w.stalled.insert((1, 0));
+    w.send(1, EnableTimeConstrained);
+    (0..65_536).for_each(|_| w.send(1, QueryLogicalTime));
+    assert_eq!((w.nodes[&1].backlog(ClientId(1)), w.sessions[1].closed), (65_536, false));
+    w.send(1, QueryLogicalTime);
+    assert!(w.sessions[1].closed);
+    w.stalled.clear();
+    w.settle();
+    assert_eq!(w.nodes[&0].status()[0].federates.len(), 2);
 }

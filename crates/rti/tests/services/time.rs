@@ -243,3 +243,18 @@ fn a_flush_does_not_stop_at_a_retracted_message() {
         told!(w, b, FlushQueueGrant { time, optimistic } if [*time, *optimistic] == [at(18), at(20)]);
     });
 }
+
+#[test]
+#[ignore = "it takes several seconds"]
+fn the_last_1_048_576_messages_can_be_retracted() {
+    let w = &mut World::joined(1, create_default());
+    w.ok(0, PublishInteractionClass { interaction: H.signal });
+    w.manage_time(0, Some(1), false);
+    let [first, second] = [(); 2].map(|()| retraction(w.ok(0, signal(Some(5)))));
+    for _ in 1..1_048_576 {
+        w.ok(0, signal(Some(5)));
+        w.taps.clear();
+    }
+    w.fails(0, first, MessageCanNoLongerBeRetracted);
+    w.ok(0, second);
+}

@@ -112,3 +112,30 @@ impl LocalTypes {
 fn cost(stored: &Stored) -> usize {
     stored.bytes.len() + ENTRY_BYTES
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Announces a type whose two objects count for so much together.
+    fn announce(local: &mut LocalTypes, number: u8, bytes: usize) -> Option<DynamicType> {
+        let mut set = TypeSet::default();
+        let id = set.declare("T");
+        let ty = DynamicType::new(Arc::new(set), id);
+        let [root, minimal] = [Form::Complete, Form::Minimal].map(|form| TypeHash::of(form, &[number]));
+        let stored = || Stored { bytes: vec![0; bytes / 2 - ENTRY_BYTES], references: Vec::new() };
+        let objects = [(root, stored()), (minimal, stored())].into();
+        local.add(&ty, Description { objects, minimal: [(root, minimal)].into(), root }).map(|_| ty)
+    }
+
+    #[test]
+    fn past_16_mib_a_type_is_announced_only_in_place_of_a_dropped_one() {
+        let mut local = LocalTypes::default();
+        let mut in_use = Vec::from_iter((0..4).map(|number| announce(&mut local, number, 4 << 20).unwrap()));
+        assert!(announce(&mut local, 4, 2 * ENTRY_BYTES).is_none());
+        in_use.pop();
+        assert!(announce(&mut local, 4, 4 << 20).is_some());
+        let is_kept = |number| local.get(&TypeHash::of(Form::Complete, &[number])).is_some();
+        assert_eq!([0, 1, 2, 3, 4].map(is_kept), [true, true, true, false, true]);
+    }
+}

@@ -166,3 +166,14 @@ fn an_invalid_type_is_refused() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_payload_stands_for_16_mb_of_empty_elements_and_64_bytes_for_each_of_its_own() {
+    types! {
+        struct Empties { all: Vec<Empty> }
+    }
+    // Each counts as 16 bytes, and the payload has four.
+    let most: u32 = ((16 << 20) + 4 * 64) / 16;
+    let is_valid = |count: u32| codec::<Empties>().validate(&[[0, 1, 0, 0], count.to_le_bytes()].concat()).is_ok();
+    assert_eq!([most, most + 1].map(is_valid), [true, false]);
+}

@@ -153,3 +153,85 @@ fn a_full_library_forgets_what_is_old_and_unused() {
     }
     assert_eq!(fetch(&mut asker, &mut owner, &in_use).unwrap().name(), "zoo::Mixed");
 }
+
+fn holding(ty: Type) -> DynamicType {
+    topic(|_| structure(Final, numbered([("x", ty)])))
+}
+
+#[test]
+fn an_array_is_taken_up_to_32_dimensions_and_2_to_the_28_values() {
+    for (within, past) in [(&[1; 32][..], &[1; 33][..]), (&[1 << 28], &[(1 << 28) + 1])] {
+        assert_eq!([within, past].map(|sizes| transfer(&holding(array(LONG, sizes))).is_ok()), [true, false]);
+    }
+}
+
+#[test]
+#[ignore = "it takes a second"]
+fn a_type_is_taken_up_to_262_144_members() {
+    // 2,047 in the base and in each of 127 heirs, and 128 in the topic.
+    let with_own = |count: u32| {
+        topic(|set| {
+            let longs = |ids: std::ops::Range<u32>| ids.map(|id| Member::new(format!("m{id}"), id, LONG));
+            add(set, "Base", structure(Final, longs(0..2047).collect()));
+            let heir = Kind::Struct(Struct::default().with_base(set.find("Base")));
+            let heirs = (0..127).map(|id| Member::new(format!("h{id}"), id, add(set, &format!("H{id}"), heir.clone())));
+            structure(Final, heirs.chain(longs(127..count)).collect())
+        })
+    };
+    assert_eq!(transfer(&with_own(128)).err(), None);
+    assert_eq!(transfer(&with_own(129)).unwrap_err(), "it has more than 262144 members");
+}
+
+#[test]
+fn a_request_or_a_reply_is_read_up_to_5_mib() {
+    let mut owner = TypeLibrary::default();
+    let information = owner.add_local(&zoo::get("Shape")).unwrap();
+    let Resolution::Missing(wanted) = TypeLibrary::default().resolve(&information) else { panic!() };
+    let request = TypeLibrary::default().request(ASKER, 1, OWNER, &wanted);
+    let reply = owner.answer(OWNER, &request).unwrap();
+    for (size, is_read) in [(5 << 20, true), ((5 << 20) + 1, false)] {
+        let padded = |message: &[u8]| [message, &vec![0; size - message.len()]].concat();
+        assert_eq!(owner.answer(OWNER, &padded(&request)).is_some(), is_read);
+        assert_eq!(TypeLibrary::default().accept_reply(&padded(&reply)), is_read);
+    }
+}
+
+#[test]
+fn an_announcement_lists_256_dependencies_and_peers_find_the_rest() {
+    let with_parts = |count: u32| {
+        topic(|set| {
+            let part = |id| {
+                let (name, kind) = (format!("P{id}"), structure(Final, numbered([(&*format!("x{id}"), LONG)])));
+                Member::new(&name, id, add(set, &name, kind))
+            };
+            structure(Final, (0..count).map(part).collect())
+        })
+    };
+    let size = |count| TypeLibrary::default().add_local(&with_parts(count)).unwrap().to_bytes().len();
+    let [below, at, past] = [255, 256, 257].map(size);
+    assert!(below < at && at == past, "{below}, {at}, {past}");
+    assert_eq!(transfer(&with_parts(257)).unwrap().set().iter().count(), 258);
+}
+
+fn check_against_itself(ty: &DynamicType) -> bool {
+    let verdict = assignable(ty, ty, Strictness::default());
+    verdict.inspect_err(|cause| assert!(cause.to_string().contains("too intricate"), "{cause}")).is_ok()
+}
+
+#[test]
+fn assignability_is_checked_to_200_levels() {
+    let nested = |levels| holding((1..levels).fold(LONG, |inner, _| zoo::sequence(inner, None)));
+    assert_eq!([200, 201].map(|levels| check_against_itself(&nested(levels))), [true, false]);
+}
+
+#[test]
+fn assignability_is_checked_to_two_million_parts() {
+    // Each member counts on both sides, and so does each of the 126 levels of its type, once.
+    let wide = |count: u32| {
+        topic(|set| {
+            let deep = add(set, "Deep", Kind::Alias((1..126).fold(LONG, |inner, _| zoo::sequence(inner, None))));
+            structure(Final, (0..count).map(|id| Member::new(format!("m{id}"), id, deep.clone())).collect())
+        })
+    };
+    assert_eq!([16_383, 16_384].map(|count| check_against_itself(&wide(count))), [true, false]);
+}
