@@ -23,6 +23,7 @@ listeners = [
   "tcp://:61616", "stomp://:61613", "mqtt://:1883", "http://:8161", "udp://:61616",
   "openwire+http://:8080?wireFormat.maxFrameSize=1MB",
   "http://:8082", "http://:8083?openwire=false",
+  "openwire+http://:8084?transport.readCheckTime=200", "http://:8085?transport.readCheckTime=200",
   "openwire+http://:8081?transport.readCheckTime=3000&maximumConnections=1",
 ]
 """
@@ -143,6 +144,14 @@ def test_a_client_that_stops_polling_loses_its_place(server):
     wait_until(lambda: second.request("HEAD").status == 200, "the first client to be dropped")
     assert first.request("GET").status == 404
     server.wait_for_output("the client stopped polling")
+
+
+@pytest.mark.parametrize("port", [8084, 8085])
+def test_a_socket_whose_answers_are_never_read_is_closed(server, port):
+    requests = b"GET / HTTP/1.1\r\nclientID: nobody\r\n\r\n" * 1000
+    with socket.create_connection((server.host, port), PATIENCE_SECONDS) as deaf, pytest.raises(ConnectionError):
+        wait_until(lambda: deaf.sendall(requests), "a write to fail")
+    assert Tunnel(server, port).request("OPTIONS").status == 200
 
 
 @pytest.mark.parametrize("port", [8161, 8083])

@@ -15,9 +15,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio::sync::watch;
-use tokio::time::Sleep;
 
-use crate::{Admin, Duty, guard, standby};
+use crate::{Admin, Duty, Impatient, guard, standby};
 
 /// The longest wait for a request's head, for more of its body, or for the peer to take more of a response.
 pub(crate) const IDLE_MAX: Duration = Duration::from_secs(30);
@@ -51,7 +50,7 @@ impl Admin {
         visitor: Visitor,
     ) {
         let link = Arc::new(Link { visitor, after_flush: Mutex::default() });
-        let mut watched = Watched { stream, link: link.clone(), stall: None };
+        let mut watched = Watched { stream: Impatient::new(stream, IDLE_MAX), link: link.clone() };
         let service = service_fn(|request: hyper::Request<_>| {
             let (mut current, link) = (current.clone(), link.clone());
             let admin = current.borrow_and_update().clone();
@@ -76,22 +75,10 @@ impl Admin {
     }
 }
 
-/// A stream that gives up on a peer that stops reading, and tells when a response has left.
+/// A stream that tells when a response has left.
 struct Watched<S> {
     stream: S,
     link: Arc<Link>,
-    stall: Option<Pin<Box<Sleep>>>,
-}
-
-impl<S> Watched<S> {
-    fn unless_stalled<T>(&mut self, cx: &mut Context<'_>, outcome: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
-        if outcome.is_ready() {
-            self.stall = None;
-            return outcome;
-        }
-        ready!(self.stall.get_or_insert_with(|| Box::pin(tokio::time::sleep(IDLE_MAX))).as_mut().poll(cx));
-        Poll::Ready(Err(io::ErrorKind::TimedOut.into()))
-    }
 }
 
 impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
@@ -102,20 +89,17 @@ impl<S: AsyncRead + Unpin> AsyncRead for Watched<S> {
 
 impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<S> {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        let outcome = Pin::new(&mut self.stream).poll_write(cx, bytes);
-        self.unless_stalled(cx, outcome)
+        Pin::new(&mut self.stream).poll_write(cx, bytes)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let outcome = Pin::new(&mut self.stream).poll_flush(cx);
-        ready!(self.unless_stalled(cx, outcome))?;
+        ready!(Pin::new(&mut self.stream).poll_flush(cx))?;
         let after_flush = self.link.after_flush.lock().take();
         after_flush.into_iter().for_each(|finish| finish());
         Poll::Ready(Ok(()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let outcome = Pin::new(&mut self.stream).poll_shutdown(cx);
-        self.unless_stalled(cx, outcome)
+        Pin::new(&mut self.stream).poll_shutdown(cx)
     }
 }

@@ -13,6 +13,7 @@ mod download;
 mod error;
 mod guard;
 mod history;
+mod impatient;
 mod messaging;
 mod metrics;
 mod openapi;
@@ -35,6 +36,7 @@ pub use self::call::Call;
 pub use self::connection::Visitor;
 pub use self::download::Download;
 pub use self::error::{ApiError, Code};
+pub use self::impatient::Impatient;
 pub use self::metrics::{Exposition, labels};
 pub use self::routes::{Nothing, Routes};
 

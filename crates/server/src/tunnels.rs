@@ -11,11 +11,12 @@ use tokio::net::{TcpListener, UdpSocket};
 use tokio::sync::watch;
 use tokio::time::Instant;
 use trunkline_access::Access;
+use trunkline_admin::Impatient;
 use trunkline_sessions::{Entrance, Wire};
 use trunkline_tunnel::{Host, Terms, Tunnels, Visitor};
 
 use crate::listener;
-use crate::transport::{Opened, Replay, SharedTransport, Stream};
+use crate::transport::{Opened, Replay, SharedTransport, Stream, Transport};
 
 /// The Java client sends as fast as it can, and keeps few datagrams to send again. The system may grant less.
 const UDP_BUFFER_BYTES: usize = 16 << 20;
@@ -66,7 +67,7 @@ pub(crate) async fn serve_http(socket: TcpListener, transport: SharedTransport, 
             let (mut peer, deadline) =
                 (transport.entrance(address), Instant::now() + transport.limits.handshake_timeout);
             if let Some((stream, _)) = transport.open_by(deadline, socket, &mut peer).await {
-                tunnels.serve(stream.boxed(), Visitor { address: peer.address, certificate: peer.certificate }).await;
+                serve_socket(tunnels, &transport, stream.boxed(), peer).await;
             }
         }
     })
@@ -89,15 +90,19 @@ pub(crate) async fn serve_beside_management(
             let Some((stream, _)) = transport.open_by(deadline, socket, &mut peer).await else { return };
             let mut stream = Replay::new(stream.boxed());
             match tokio::time::timeout_at(deadline, is_for_tunnel(&mut stream)).await {
-                Ok(true) => {
-                    tunnels.serve(stream, Visitor { address: peer.address, certificate: peer.certificate }).await
-                }
+                Ok(true) => serve_socket(tunnels, &transport, stream, peer).await,
                 Ok(false) => transport.serve_http(Opened::Layered(Box::new(stream)), peer).await,
                 Err(_) => tracing::debug!(peer = %peer.address, "connection closed before its first request"),
             }
         }
     })
     .await;
+}
+
+/// An answer that is not read would hold its memory and its socket long after its tunnel has ended.
+async fn serve_socket(tunnels: Arc<Tunnels>, transport: &Transport, stream: impl Stream, peer: Entrance) {
+    let stream = Impatient::new(stream, transport.listener.tunnel.silence_max);
+    tunnels.serve(stream, Visitor { address: peer.address, certificate: peer.certificate }).await;
 }
 
 /// The Java client names itself in every request but `OPTIONS`, which nothing else sends without an origin.
