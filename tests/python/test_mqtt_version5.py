@@ -225,6 +225,16 @@ def test_text_that_stops_a_client_is_not_made_a_property(paho, client, name):
 
 
 @pytest.mark.trunkline_only("Mosquitto has no STOMP")
+@pytest.mark.parametrize("version", ["1.2"])
+def test_text_that_stops_a_client_is_escaped_in_a_topic(paho, client, name):
+    subscriber = paho().subscribe(f"{name}/#")
+    client.send(f"/topic/{name}.a\tb\x85\uffff.%09é", "x", {"reply-to": "/topic/a\tb"})
+    message = subscriber.receive()
+    assert message.topic == f"{name}/a%09b%C2%85%EF%BF%BF/%09é"
+    assert not hasattr(message.properties, "ResponseTopic")
+
+
+@pytest.mark.trunkline_only("Mosquitto has no STOMP")
 def test_a_property_without_a_name_is_no_stomp_header(paho, wire, name):
     paho().publish(f"$jms/queue/{name}", "x", UserProperty=[("", "nameless"), ("named", "kept")])
     wire.write(f"CONNECT\n\n\0SUBSCRIBE\ndestination:{name}\n\n\0".encode())

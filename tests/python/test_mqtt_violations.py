@@ -3,9 +3,10 @@
 import pytest
 from paho.mqtt.packettypes import PacketTypes as Type
 
-from support.mqtt_wire import field, packet, short
+from support.mqtt_wire import PROTOCOLS, field, packet, short
 
 MALFORMED, PROTOCOL_ERROR = 0x81, 0x82
+DISALLOWED = "\x01\t\n\x1f\x7f\x9f\ufdd0\ufdef\ufffe\uffff\U0001fffe\U0010ffff"
 own_code = pytest.mark.unlike_mosquitto("Mosquitto 2.0.11 gives another reason code or none, or lets it pass")
 
 
@@ -36,6 +37,9 @@ def subscribe(options, topic_filter="t", properties=b"\0"):
         case("QoS 3", packet(0x36, field("t"), short(1), b"\0"), MALFORMED),
         case("topic not UTF-8", packet(0x30, field(b"\xed\xa0\x80"), b"\0"), MALFORMED),
         case("topic with null", packet(0x30, field("a\0"), b"\0"), MALFORMED),
+        case("topic with a tab", packet(0x30, field("a\tb"), b"\0"), MALFORMED),
+        case("filter with a tab", subscribe(0, "a\tb"), MALFORMED),
+        case("property with a tab", publish(b"\x03" + field("a\tb")), MALFORMED, own_code),
         case("topic past the end", packet(0x30, short(9), b"t"), MALFORMED),
         case("wildcard in topic", packet(0x30, field("a/+"), b"\0"), 0x90, own_code),
         case("empty topic", packet(0x30, field(""), b"\0"), PROTOCOL_ERROR),
@@ -114,6 +118,36 @@ def test_a_bad_connect_is_refused(raw, data, reason):
         assert client.expect(Type.CONNACK)[:2] == bytes([0, reason])
     with pytest.raises(ConnectionError):
         client.read()
+
+
+def test_text_that_a_subscriber_may_hang_up_at_ends_only_its_sender(raw, name):
+    subscriber = raw().connect(name)
+    subscriber.subscribe(f"{name}/#")
+    for number, letter in enumerate(DISALLOWED):
+        text, sender = f"{name}/a{letter}b", f"{name}-{number}"
+        places = [(text, {})]
+        if subscriber.is_v5:
+            values = [("ContentType", text), ("ResponseTopic", text)]
+            values += [("UserProperty", [pair]) for pair in ((text, "value"), ("name", text))]
+            places += [(name, dict([value])) for value in values]
+        for topic, properties in places:
+            publisher, testator = raw().connect(sender), raw()
+            publisher.publish(topic, b"bad", qos=1, flags=1, **properties)
+            publisher.expect_end()
+            testator.write(testator.connect_packet(sender, will=(topic, b"bad", properties)))
+            testator.expect_end()
+    # These border on the disallowed ones.
+    topic = f"{name}/ ~\xa0\ufdcf\ufdf0\ufeff\ufffd\U0001f600"
+    raw().connect(f"{name}-good").publish(topic, b"good")
+    message = subscriber.receive()
+    assert (message.topic, message.payload) == (topic, b"good")
+
+
+@pytest.mark.unlike_mosquitto("Mosquitto refuses control characters in every string")
+def test_a_client_id_and_a_user_name_may_hold_control_characters(raw, level, name):
+    client = raw()
+    client.write(packet(0x10, PROTOCOLS[level], b"\x82\0\0", b"\0" * client.is_v5, field(f"{name}\n"), field("a\tb")))
+    assert client.expect(Type.CONNACK)[1] == 0
 
 
 @own_code

@@ -46,17 +46,43 @@ pub(crate) fn binary<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result
     reader.take(size_bytes.into(), field)
 }
 
+/// Like Mosquitto, it refuses what a subscriber may hang up at.
 #[inline]
 pub(crate) fn string<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result<&'a str, DecodeError> {
-    let bytes = binary(reader, field)?;
-    if bytes.contains(&0) {
+    let text = utf8(reader, field)?;
+    if has_disallowed(text) {
+        return Err(DecodeError::Invalid { field, reason: "it holds a control character or a non-character" });
+    }
+    Ok(text)
+}
+
+/// A client's id or user name. It is passed on to nobody, so it may hold all but the null character, as in ActiveMQ.
+pub(crate) fn own_name<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result<&'a str, DecodeError> {
+    let text = utf8(reader, field)?;
+    if text.contains('\0') {
         return Err(DecodeError::Invalid { field, reason: "it holds a null character" });
     }
-    str::from_utf8(bytes).map_err(|_| DecodeError::Invalid { field, reason: "it is not UTF-8" })
+    Ok(text)
+}
+
+#[inline]
+fn utf8<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result<&'a str, DecodeError> {
+    str::from_utf8(binary(reader, field)?).map_err(|_| DecodeError::Invalid { field, reason: "it is not UTF-8" })
+}
+
+/// A receiver may take a control character or a non-character for a malformed packet (section 1.5.4), and Paho for
+/// Java does.
+pub(crate) fn is_disallowed(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{fdd0}'..='\u{fdef}') || u32::from(letter) & 0xfffe == 0xfffe
+}
+
+#[inline]
+pub(crate) fn has_disallowed(text: &str) -> bool {
+    !text.bytes().all(|byte| matches!(byte, b' '..=b'~')) && text.contains(is_disallowed)
 }
 
 pub(crate) fn is_string(text: &str) -> bool {
-    text.len() <= FIELD_BYTES_MAX && !text.contains('\0')
+    text.len() <= FIELD_BYTES_MAX && !has_disallowed(text)
 }
 
 /// Writes a string or a binary value, which the caller has found to fit.

@@ -184,7 +184,7 @@ fn read_one<'a>(reader: &mut Reader<'a>) -> Result<(PropertyId, Property<'a>), D
 pub struct PropertyList(Vec<u8>);
 
 impl PropertyList {
-    /// Adds a property, unless MQTT cannot hold its value: text that is too long or has a null character.
+    /// Adds a property, unless MQTT cannot hold its value: text that is too long or has a disallowed character.
     pub fn push(&mut self, id: PropertyId, value: Property<'_>) -> &mut Self {
         let fits = match value {
             Property::Number(_) => true,

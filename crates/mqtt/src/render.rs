@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use trunkline_message::{Body, DecodeError, Headers, Message, Notice, Properties, Value};
 
-use crate::{Content, Property, PropertyId, PropertyList, QoS, spell_topic};
+use crate::topic::exact_topic;
+use crate::{Content, Property, PropertyId, PropertyList, QoS};
 
 /// Names that have a meaning in the common model.
 pub(crate) mod name {
@@ -69,7 +70,7 @@ fn list_headers(headers: &Headers, list: &mut PropertyList) {
     if let Some(content_type) = content_types.iter().find_map(|name| headers.properties.get(name)) {
         push(PropertyId::ContentType, Property::Text(&plain_text(content_type)));
     }
-    if let Some(topic) = headers.reply_to.as_ref().and_then(spell_topic) {
+    if let Some(topic) = headers.reply_to.as_ref().and_then(exact_topic) {
         push(PropertyId::ResponseTopic, Property::Text(&topic));
     }
     if let Some(id) = &headers.correlation_id {
@@ -89,14 +90,9 @@ fn list_headers(headers: &Headers, list: &mut PropertyList) {
     }
 }
 
-/// A receiver may take a control character or a non-character for a malformed packet (section 1.5.4). Paho for Java
-/// then stops reading, and Paho for Python does at a byte order mark.
+/// Paho for Python stops reading at a byte order mark. The list itself leaves out what MQTT disallows.
 fn is_safe_text(text: &str) -> bool {
-    !text.contains(|letter: char| {
-        letter.is_control()
-            || matches!(letter, '\u{fdd0}'..='\u{fdef}' | '\u{feff}')
-            || u32::from(letter) & 0xfffe == 0xfffe
-    })
+    !text.contains('\u{feff}')
 }
 
 /// Correlation data as text from which [`correlation_data`] gets the same bytes back.

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use trunkline_message::{Address, AddressKind};
 
-use crate::primitives::FIELD_BYTES_MAX;
+use crate::primitives::{FIELD_BYTES_MAX, has_disallowed, is_disallowed};
 use crate::{Reason, Violation};
 
 const SHARE_PREFIX: &str = "$share/";
@@ -44,7 +44,7 @@ impl Side {
     fn escapes(self, character: char, place: Place) -> bool {
         match self {
             // JMS clients split names at commas, read options after a question mark, and trim.
-            Self::Jms => matches!(character, ',' | '?') || (matches!(character, '\x01'..=' ') && place.is_edge()),
+            Self::Jms => matches!(character, ',' | '?') || (character == ' ' && place.is_edge()),
             // A level that is one escape must never become a wildcard.
             Self::Mqtt => character == '\0' || (matches!(character, '*' | '>') && !place.is_whole()),
         }
@@ -72,8 +72,28 @@ pub fn parse_topic(topic: &str) -> Result<Address, Violation> {
     Ok(Address::new(kind, translate(name, Side::Mqtt)))
 }
 
-/// The topic name of a destination, or `None` if that would be too long.
+/// The topic name that subscribers are shown for a destination, or `None` if that would be too long.
+///
+/// A disallowed character, which only another protocol can bring, is shown as in a URL. That is not read back, since it
+/// would change the destinations of topics that hold URL-encoded text.
 pub fn spell_topic(address: &Address) -> Option<String> {
+    let topic = exact_topic(address)?;
+    if !has_disallowed(&topic) {
+        return Some(topic);
+    }
+    let mut shown = String::new();
+    for character in topic.chars() {
+        if is_disallowed(character) {
+            character.encode_utf8(&mut [0; 4]).bytes().for_each(|byte| write_escape(byte.into(), 0, &mut shown));
+        } else {
+            shown.push(character);
+        }
+    }
+    (shown.len() <= FIELD_BYTES_MAX).then_some(shown)
+}
+
+/// The topic name that leads back to a destination. It may hold disallowed characters.
+pub(crate) fn exact_topic(address: &Address) -> Option<String> {
     let mut topic = translate(&address.name, Side::Jms);
     if let Some((_, prefix)) = KIND_PREFIXES.iter().find(|(kind, _)| *kind == address.kind) {
         topic.insert_str(0, prefix);

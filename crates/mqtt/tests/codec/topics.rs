@@ -12,6 +12,7 @@ fn names_map_as_in_activemq_and_special_characters_are_escaped() {
         (" a b /c", "%20a b%20.c"),
         ("100%/a%20b", "100%.a%20b"),
         ("%2C", "%252C"),
+        ("%09a/%E2%82%AC", "%09a.%E2%82%AC"),
         ("a%2Ab", "a*b"),
         ("%2A/%3E", "%2A.%3E"),
         ("$SYS/é", "$SYS.é"),
@@ -28,7 +29,7 @@ fn random_name(random: &mut fastrand::Rng, pieces: &[&str]) -> String {
 
 #[test]
 fn every_topic_survives_the_way_there_and_back_as_one_plain_destination() {
-    let pieces = ["a", "/", ".", "*", ">", ",", "?", " ", "\t", "%", "25", "2C", "20", "2A", "3E", "00", "2", "é"];
+    let pieces = ["a", "/", ".", "*", ">", ",", "?", " ", "09", "%", "25", "2C", "20", "2A", "3E", "00", "2", "é"];
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..50_000 {
         let topic = random_name(&mut random, &pieces);
@@ -62,6 +63,7 @@ fn other_kinds_of_destination_have_names_to_publish_to() {
 #[test]
 fn a_name_that_grows_too_long_has_no_topic() {
     assert_eq!(spell_topic(&Address::topic("a*".repeat(20_000))), None);
+    assert_eq!(spell_topic(&Address::topic("a\t".repeat(20_000))), None);
 }
 
 #[test]
