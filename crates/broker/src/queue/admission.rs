@@ -281,7 +281,7 @@ impl Locked<'_> {
     /// Indexes the entries that came before the queue had a value key.
     pub fn index_values(&mut self) {
         let mut walk = self.start_walk();
-        while let entries = self.walk(&mut walk, EXCESS_PER_PIECE)
+        while let entries = self.walk_piece(&mut walk, EXCESS_PER_PIECE)
             && !entries.is_empty()
         {
             entries.iter().filter(|entry| entry.key != 0).for_each(|entry| self.index_value(entry));

@@ -78,7 +78,7 @@ impl Locked<'_> {
         Browse::new(&self.held, end_sequence)
     }
 
-    /// The next entries of a walk; fewer than `count` at its end.
+    /// The next entries of a walk; fewer than `count` at its end. Only for journals and the scheduler, which log all.
     pub fn walk(&mut self, walk: &mut Browse, count: usize) -> Vec<Entry> {
         let next =
             || walk.peek(&mut self.state.backlog, self.storage).inspect(|entry| walk.next = entry.position.next());
