@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import subprocess
 import time
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support import senders
+from support.broker import TRUNKLINE
 from support.client import Disconnected, Refused, texts
 from support.waiting import PATIENCE_SECONDS
 
@@ -81,3 +83,20 @@ def test_a_failed_write_to_spill_space_loses_no_message_that_was_taken(capped, l
             taken.append(number)
     assert not order.exists(), "the fault never came"
     assert [int(text) for text in texts(client.drain("/queue/q"))] == taken
+
+
+def test_the_name_of_a_data_directory_that_another_program_made_is_synced(new_broker, library, order, tmp_path):
+    """The fault shows which is the first thing that is synced."""
+    (data := tmp_path / "parent/data").mkdir(parents=True)
+    order.write_text("0 /parent")
+    broker = new_broker(data=data, environment={"LD_PRELOAD": str(library), "FAILING_DISK": str(order)})
+    broker.wait_for_output(f"fsync of {data.parent}\n")
+
+
+def test_the_name_of_a_data_directory_that_is_made_for_a_user_is_synced(library, order, tmp_path):
+    (parent := tmp_path / "parent").mkdir()
+    order.write_text("0 /parent")
+    command = [TRUNKLINE, "user", "add", "ann", "--password", "secret-word", "--data", parent / "data"]
+    environment = os.environ | {"LD_PRELOAD": str(library), "FAILING_DISK": str(order)}
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
+    assert (result.returncode, f"fsync of {parent}\n" in result.stderr) == (1, True), result.stderr

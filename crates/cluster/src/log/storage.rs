@@ -211,3 +211,28 @@ impl RaftLogStorage<Types> for Storage {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use trunkline_store::{Journal, JournalOptions, MemoryDisk};
+
+    use super::*;
+    use crate::types::log_id;
+
+    #[tokio::test]
+    async fn a_missing_record_is_an_error_until_its_entry_has_left_the_log() {
+        let (disk, options) = (Arc::new(MemoryDisk::new(64 << 20)), JournalOptions { segment_bytes: 128 << 10 });
+        let store = Store::open(Journal::open_manual(disk, options).unwrap(), 1, false).unwrap();
+        store.journal.append(Claim::Reserved, &[b"the only one"]).unwrap();
+        store.state.lock().outline.push_mark(log_id(1, 0), None);
+        store.state.lock().outline.logged = 2;
+        let mut storage = Storage(store.clone());
+
+        assert_eq!(storage.limited_get_log_entries(1, 3).await.unwrap().len(), 1);
+        let error = storage.limited_get_log_entries(2, 3).await.unwrap_err();
+        assert_eq!(error.to_string(), LogError::Missing(2).to_string());
+
+        store.state.lock().outline.truncate(2);
+        assert!(storage.limited_get_log_entries(2, 3).await.unwrap().is_empty());
+    }
+}
