@@ -260,3 +260,24 @@ fn bad_datagrams_are_named() {
     let mut broker = conversation(now);
     assert!((2..99).any(|id| broker.receive(&command(id, 4000), now).is_err_and(|it| it.contains("over 65536 bytes"))));
 }
+
+#[test]
+fn input_that_waits_is_bounded_for_each_client() {
+    for (first, bytes_max) in [(command(0, 0), 2 << 20), (login(), (3 + 32) << 20)] {
+        let (mut broker, mut client) = (conversation(Instant::now()), Client::default());
+        client.send(first);
+        for _ in 0..10 {
+            let now = broker.deadline();
+            std::mem::take(&mut client.outbox).iter().for_each(|datagram| broker.receive(datagram, now).unwrap());
+            std::iter::from_fn(|| broker.poll(now).unwrap()).for_each(|datagram| client.receive(&datagram));
+        }
+        let (mut datagram, now) = (command(0, 60_000), broker.deadline());
+        let count_max = bytes_max / datagram.len();
+        let refused = (0..=count_max).find_map(|count| {
+            datagram[ID].copy_from_slice(&((client.sent.len() + 1 + count) as i32).to_be_bytes());
+            broker.receive(&datagram, now).err().map(|cause| (count, cause))
+        });
+        let (count, cause) = refused.expect("it is refused");
+        assert!(cause.contains(&format!("over {bytes_max} bytes")) && count > count_max * 9 / 10, "{count}: {cause}");
+    }
+}
