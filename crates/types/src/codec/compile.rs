@@ -48,44 +48,38 @@ impl Compiler<'_> {
         if self.depth > NESTING_MAX {
             return refuse(too_deep());
         }
-        (self.nodes[id].kind, self.nodes[id].form) = self.kind(ty)?;
+        // Only this function recurses, so that the large frames of those that build nodes do not pile up.
+        let mut parts = Vec::new();
+        for (member, part) in parts_of(self.set, ty)? {
+            parts.push(self.node(part).map_err(|error| member.into_iter().fold(error, TypeError::in_member))?);
+        }
+        (self.nodes[id].kind, self.nodes[id].form) = self.kind(ty, &parts)?;
         self.depth -= 1;
         Ok(id)
     }
 
-    fn kind(&mut self, ty: &Type) -> Result<(NodeKind, Form)> {
+    /// `parts` are the nodes of what [`parts_of`] lists, here and below.
+    #[inline(never)]
+    fn kind(&self, ty: &Type, parts: &[NodeId]) -> Result<(NodeKind, Form)> {
         Ok(match *ty {
             Type::Primitive(primitive) => (NodeKind::Primitive(primitive), Form::Primitive(width(primitive))),
             Type::String { bound } => (NodeKind::Text { bound, wide: false }, Form::Counted(1)),
             Type::WString { bound } => (NodeKind::Text { bound, wide: true }, Form::Counted(1)),
-            Type::Sequence { ref element, bound } => {
-                let element = self.node(element)?;
-                (NodeKind::Sequence { element, bound }, self.nodes[element].form.sequence())
+            Type::Sequence { bound, .. } => {
+                (NodeKind::Sequence { element: parts[0], bound }, self.nodes[parts[0]].form.sequence())
             }
-            Type::Array { .. } => self.array(ty)?,
-            Type::Map { ref key, ref value, bound } => {
-                let (key, value) = (self.node(key)?, self.node(value)?);
-                (NodeKind::Map { key, value, bound }, self.nodes[value].form.map())
+            Type::Array { .. } => {
+                let (_, dimensions) = flatten(self.set, ty)?;
+                (NodeKind::Array { element: parts[0], dimensions }, self.nodes[parts[0]].form.array())
             }
-            Type::Named(id) => self.definition(id)?,
+            Type::Map { bound, .. } => {
+                (NodeKind::Map { key: parts[0], value: parts[1], bound }, self.nodes[parts[1]].form.map())
+            }
+            Type::Named(id) => self.definition(id, parts)?,
         })
     }
 
-    /// An array of arrays is one array on the wire, through a typedef too.
-    fn array(&mut self, ty: &Type) -> Result<(NodeKind, Form)> {
-        let (mut cell, mut dimensions) = (ty, Vec::new());
-        while let Type::Array { element, dimensions: more } = self.set.resolve(cell) {
-            dimensions.extend(more);
-            cell = element;
-            if more.is_empty() || more.contains(&0) || dimensions.len() > crate::limits::DIMENSIONS_MAX {
-                return refuse("an array has no elements, or too many dimensions");
-            }
-        }
-        let element = self.node(cell)?;
-        Ok((NodeKind::Array { element, dimensions }, self.nodes[element].form.array()))
-    }
-
-    fn definition(&mut self, id: TypeId) -> Result<(NodeKind, Form)> {
+    fn definition(&self, id: TypeId, parts: &[NodeId]) -> Result<(NodeKind, Form)> {
         let definition = self.set.get(id);
         let holder = |bits: u32, bits_max: u32| match bits.div_ceil(8).next_power_of_two() {
             bytes if bits <= bits_max => Ok(bytes as u8),
@@ -95,8 +89,8 @@ impl Compiler<'_> {
             Kind::Forward | Kind::Alias(_) => {
                 return refuse(format!("{} is declared but not defined", definition.name));
             }
-            Kind::Struct(structure) => (NodeKind::Struct(self.record(structure)?), Form::Other),
-            Kind::Union(union) => (NodeKind::Union(self.choice(union)?), Form::Other),
+            Kind::Struct(structure) => (NodeKind::Struct(self.record(structure, parts)?), Form::Other),
+            Kind::Union(union) => (NodeKind::Union(self.choice(union, parts)?), Form::Other),
             Kind::Enum(source) => {
                 let bytes = holder(source.bit_bound.into(), 32)?;
                 (NodeKind::Enum(enumeration(&definition.name, source, bytes)?), Form::Holder(bytes))
@@ -116,15 +110,14 @@ impl Compiler<'_> {
         })
     }
 
-    fn slot(&mut self, member: &Member, in_key: bool) -> Result<Slot> {
-        let mut build = || {
+    fn slot(&self, member: &Member, node: NodeId, in_key: bool) -> Result<Slot> {
+        let build = || {
             if member.id > MEMBER_ID_MAX {
                 return refuse(format!("the member id {} is past {MEMBER_ID_MAX}", member.id));
             }
             if member.key && member.optional {
                 return refuse("a key cannot be optional");
             }
-            let node = self.node(&member.ty)?;
             let default = member.default.as_ref().map(|literal| {
                 constant(&self.nodes[node], literal).ok_or_else(|| {
                     TypeError::new(format_args!("the default {literal:?} does not fit the member's type"))
@@ -152,12 +145,12 @@ impl Compiler<'_> {
         build().map_err(|error| error.in_member(&member.name))
     }
 
-    fn record(&mut self, structure: &Struct) -> Result<Record> {
+    fn record(&self, structure: &Struct, parts: &[NodeId]) -> Result<Record> {
         let members = self.set.members(structure);
         let has_marked_key = members.iter().any(|member| member.key);
         let mut slots = Vec::new();
-        for member in members {
-            slots.push(self.slot(member, member.key || !has_marked_key)?);
+        for (member, &node) in members.into_iter().zip(parts) {
+            slots.push(self.slot(member, node, member.key || !has_marked_key)?);
         }
         let (mut by_id, mut by_name): (Vec<usize>, Vec<usize>) = (0..slots.len()).map(|index| (index, index)).unzip();
         by_id.sort_by_key(|&index| slots[index].tag.id);
@@ -172,13 +165,12 @@ impl Compiler<'_> {
         Ok(Record { extensibility: structure.extensibility, slots, has_marked_key, keys, keys_by_id, by_id, by_name })
     }
 
-    fn choice(&mut self, union: &Union) -> Result<Choice> {
-        let is_taken = union.cases.iter().any(|case| case.member.name == "discriminator");
-        let member = Member::new(if is_taken { "_d" } else { "discriminator" }, 0, union.discriminator.clone());
-        let discriminator = Slot { tag: Tag::DISCRIMINATOR, ..self.slot(&member, true)? };
+    fn choice(&self, union: &Union, parts: &[NodeId]) -> Result<Choice> {
+        let member = Member::new(discriminator_name(union), 0, union.discriminator.clone());
+        let discriminator = Slot { tag: Tag::DISCRIMINATOR, ..self.slot(&member, parts[0], true)? };
         let mut cases = Vec::new();
-        for case in &union.cases {
-            let mut slot = self.slot(&case.member, !union.discriminator_is_key)?;
+        for (case, &node) in union.cases.iter().zip(&parts[1..]) {
+            let mut slot = self.slot(&case.member, node, !union.discriminator_is_key)?;
             slot.tag.optional = false;
             cases.push(slot);
         }
@@ -218,6 +210,41 @@ impl Compiler<'_> {
             default_case,
         })
     }
+}
+
+/// The types that `ty` is made of, each with the name of the member that has it.
+fn parts_of<'a>(set: &'a TypeSet, ty: &'a Type) -> Result<Vec<(Option<&'a str>, &'a Type)>> {
+    let of_member = |member: &'a Member| (Some(member.name.as_str()), &member.ty);
+    Ok(match ty {
+        Type::Primitive(_) | Type::String { .. } | Type::WString { .. } => Vec::new(),
+        Type::Sequence { element, .. } => vec![(None, &**element)],
+        Type::Array { .. } => vec![(None, flatten(set, ty)?.0)],
+        Type::Map { key, value, .. } => vec![(None, &**key), (None, &**value)],
+        Type::Named(id) => match &set.get(*id).kind {
+            Kind::Struct(structure) => set.members(structure).into_iter().map(of_member).collect(),
+            Kind::Union(union) => std::iter::once((Some(discriminator_name(union)), &union.discriminator))
+                .chain(union.cases.iter().map(|case| of_member(&case.member)))
+                .collect(),
+            _ => Vec::new(),
+        },
+    })
+}
+
+/// An array of arrays is one array on the wire, through a typedef too. Gives its element and its dimensions.
+fn flatten<'a>(set: &'a TypeSet, ty: &'a Type) -> Result<(&'a Type, Vec<u32>)> {
+    let (mut cell, mut dimensions) = (ty, Vec::new());
+    while let Type::Array { element, dimensions: more } = set.resolve(cell) {
+        dimensions.extend(more);
+        cell = element;
+        if more.is_empty() || more.contains(&0) || dimensions.len() > crate::limits::DIMENSIONS_MAX {
+            return refuse("an array has no elements, or too many dimensions");
+        }
+    }
+    Ok((cell, dimensions))
+}
+
+fn discriminator_name(union: &Union) -> &'static str {
+    if union.cases.iter().any(|case| case.member.name == "discriminator") { "_d" } else { "discriminator" }
 }
 
 fn enumeration(name: &str, source: &Enum, bytes: u8) -> Result<Enumeration> {
