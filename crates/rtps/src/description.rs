@@ -18,6 +18,8 @@ pub struct ParticipantDescription {
     pub builtin_endpoints: u32,
     /// Its reader of participant messages answers no heartbeat (RTPS 8.4.13.3). Ours always does.
     pub has_best_effort_message_reader: bool,
+    /// Its policies count the part of a second in nanoseconds, as OpenDDS does unless it says otherwise.
+    pub has_durations_in_nanoseconds: bool,
     pub discovery_locators: Locators,
     pub data_locators: Locators,
 }

@@ -77,6 +77,8 @@ impl VendorId {
     pub const FAST_DDS: Self = Self([0x01, 0x0f]);
     /// Eclipse Cyclone DDS.
     pub const CYCLONE: Self = Self([0x01, 0x10]);
+
+    pub(crate) const OPEN_DDS: Self = Self([0x01, 0x03]);
 }
 
 /// A change's number at its writer, from 1.

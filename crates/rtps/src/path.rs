@@ -16,6 +16,7 @@ pub(crate) enum Dialect {
     /// Up to version 0.10, which reads keys without their structures' headers.
     EarlyCyclone,
     FastDds,
+    OpenDds,
     Other,
 }
 
@@ -30,6 +31,7 @@ impl Dialect {
             VendorId::CYCLONE if peer.properties.iter().any(is_early) => Self::EarlyCyclone,
             VendorId::CYCLONE => Self::Cyclone,
             VendorId::FAST_DDS => Self::FastDds,
+            VendorId::OPEN_DDS => Self::OpenDds,
             _ if vendor == crate::VENDOR || (vendor == own && own != VendorId::default()) => Self::Trunkline,
             _ => Self::Other,
         }

@@ -94,7 +94,7 @@ impl Participant {
             }
             return;
         }
-        let found = wire::read_endpoint(&change.payload, &change.header, role, peer.description.vendor);
+        let found = wire::read_endpoint(&change.payload, &change.header, role, &peer.description);
         let Some(mut found) = found.ok().filter(|found| is_its_own(found.guid)) else {
             self.shared.counters.malformed_announcements += 1;
             return;

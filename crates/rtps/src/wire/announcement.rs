@@ -14,6 +14,8 @@ use crate::{
 
 /// Tells other Trunkline participants how large a window they may use.
 const RECEIVE_BUFFER_PROPERTY: &str = "trunkline.receive_buffer_bytes";
+/// OpenDDS sets this flag if its policies hold durations as RTPS defines them.
+const OPEN_DDS_USES_FRACTIONS: u32 = 0x8;
 const LEASE_IF_ABSENT: Duration = Duration::from_secs(100);
 /// What is left of a datagram after the headers of a participant's announcement.
 const PARTICIPANT_BYTES_MAX: usize = 65_000;
@@ -44,7 +46,7 @@ fn put_origin(list: &mut ListWriter<'_>, participant: Guid, vendor: VendorId) {
 pub(crate) fn read_participant(payload: &[u8], vendor: VendorId) -> Parsed<ParticipantAnnouncement> {
     let mut found = ParticipantDescription { vendor, lease: LEASE_IF_ABSENT, ..Default::default() };
     let (mut guid, mut domain, mut domain_tag, mut receive_buffer_bytes) = (None, None, String::new(), None);
-    let mut version = None;
+    let (mut version, mut flags) = (None, 0);
     read_payload(payload, |id, from| {
         match id {
             pid::PARTICIPANT_GUID => guid = Some(from.guid()?),
@@ -66,11 +68,13 @@ pub(crate) fn read_participant(payload: &[u8], vendor: VendorId) -> Parsed<Parti
             pid::CYCLONE_RECEIVE_BUFFER if vendor == VendorId::CYCLONE => {
                 receive_buffer_bytes = Some(from.u32()? as usize)
             }
+            pid::OPEN_DDS_FLAGS if vendor == VendorId::OPEN_DDS => flags = from.u32()?,
             _ => return Ok(false),
         }
         Ok(true)
     })?;
     found.prefix = guid.ok_or(Malformed)?.prefix;
+    found.has_durations_in_nanoseconds = vendor == VendorId::OPEN_DDS && flags & OPEN_DDS_USES_FRACTIONS == 0;
     found.properties.extend(version.map(|version| (crate::path::VERSION_PROPERTY.to_owned(), version)));
     if let Some(index) = found.properties.iter().position(|(name, _)| name == RECEIVE_BUFFER_PROPERTY) {
         receive_buffer_bytes = found.properties.remove(index).1.parse().ok();
@@ -121,7 +125,7 @@ pub(crate) fn read_endpoint(
     payload: &[u8],
     header: &ChangeHeader,
     role: Role,
-    vendor: VendorId,
+    peer: &ParticipantDescription,
 ) -> Parsed<EndpointDescription> {
     let mut found = EndpointDescription { role, qos: policies::defaults(role), ..Default::default() };
     let (mut guid, mut group, mut topic_name, mut type_name) = (header.key_hash.map(guid_of_hash), None, None, None);
@@ -136,11 +140,11 @@ pub(crate) fn read_endpoint(
             pid::CONTENT_FILTER => found.content_filter = Some(read_content_filter(from)?),
             pid::UNICAST_LOCATOR => add_locator(from, &mut found.locators.unicast)?,
             pid::MULTICAST_LOCATOR => add_locator(from, &mut found.locators.multicast)?,
-            pid::CYCLONE_WRITER_LIFECYCLE if vendor == VendorId::CYCLONE => {
+            pid::CYCLONE_WRITER_LIFECYCLE if peer.vendor == VendorId::CYCLONE => {
                 found.qos.autodispose_unregistered_instances = from.boolean()?;
             }
             pid::PARTICIPANT_GUID | pid::PROTOCOL_VERSION | pid::VENDOR_ID => {}
-            _ => return policies::read(id, from, &mut found.qos),
+            _ => return policies::read(id, from, &mut found.qos, peer.has_durations_in_nanoseconds),
         }
         Ok(true)
     })?;

@@ -85,10 +85,18 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn duration(&mut self) -> Parsed<Duration> {
+        self.duration_by(nanos_of)
+    }
+
+    pub fn duration_in_nanoseconds(&mut self) -> Parsed<Duration> {
+        self.duration_by(u64::from)
+    }
+
+    fn duration_by(&mut self, nanos_of: fn(u32) -> u64) -> Parsed<Duration> {
         match (self.i32()?, self.u32()?) {
             (i32::MAX, _) | (-1, u32::MAX) => Ok(INFINITE),
             (..0, _) => Err(Malformed),
-            (seconds, fraction) => Ok(Duration::from_nanos(seconds as u64 * NANOS + nanos_of(fraction))),
+            (seconds, part) => Ok(Duration::from_nanos(seconds as u64 * NANOS + nanos_of(part))),
         }
     }
 

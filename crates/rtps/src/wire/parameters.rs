@@ -62,6 +62,7 @@ pub(super) mod pid {
     pub const CYCLONE_VERSION: u16 = 0x8007;
     pub const FAST_DDS_RELATED_SAMPLE: u16 = 0x800f;
     pub const CYCLONE_RECEIVE_BUFFER: u16 = 0x8019;
+    pub const OPEN_DDS_FLAGS: u16 = 0xb005;
 }
 
 const MUST_UNDERSTAND: u16 = 0x4000;

@@ -40,11 +40,12 @@ pub(super) fn defaults(role: Role) -> EndpointQos {
 }
 
 /// Returns whether the parameter is a policy.
-pub(super) fn read(id: u16, from: &mut Cursor<'_>, qos: &mut EndpointQos) -> Parsed<bool> {
+pub(super) fn read(id: u16, from: &mut Cursor<'_>, qos: &mut EndpointQos, in_nanoseconds: bool) -> Parsed<bool> {
+    let duration = if in_nanoseconds { Cursor::duration_in_nanoseconds } else { Cursor::duration };
     match id {
         pid::RELIABILITY => {
             qos.reliability = if from.u32()? >= 2 { Reliability::Reliable } else { Reliability::BestEffort };
-            qos.max_blocking_time = from.duration().unwrap_or(qos.max_blocking_time);
+            qos.max_blocking_time = duration(from).unwrap_or(qos.max_blocking_time);
         }
         pid::DURABILITY => {
             use Durability::*;
@@ -52,19 +53,19 @@ pub(super) fn read(id: u16, from: &mut Cursor<'_>, qos: &mut EndpointQos) -> Par
         }
         pid::DURABILITY_SERVICE => {
             qos.durability_service = DurabilityService {
-                cleanup_delay: from.duration()?,
+                cleanup_delay: duration(from)?,
                 history: history(from)?,
                 resource_limits: resource_limits(from)?,
             };
         }
         pid::HISTORY => qos.history = history(from)?,
         pid::RESOURCE_LIMITS => qos.resource_limits = resource_limits(from)?,
-        pid::DEADLINE => qos.deadline = from.duration()?,
-        pid::LATENCY_BUDGET => qos.latency_budget = from.duration()?,
+        pid::DEADLINE => qos.deadline = duration(from)?,
+        pid::LATENCY_BUDGET => qos.latency_budget = duration(from)?,
         pid::LIVELINESS => {
             use LivelinessKind::*;
             let kind = kind(from, &[Automatic, ManualByParticipant, ManualByTopic])?;
-            qos.liveliness = Liveliness { kind, lease: from.duration()? };
+            qos.liveliness = Liveliness { kind, lease: duration(from)? };
         }
         pid::OWNERSHIP => qos.ownership = kind(from, &[Ownership::Shared, Ownership::Exclusive])?,
         pid::OWNERSHIP_STRENGTH => qos.ownership_strength = from.i32()?,
@@ -72,8 +73,8 @@ pub(super) fn read(id: u16, from: &mut Cursor<'_>, qos: &mut EndpointQos) -> Par
             use DestinationOrder::*;
             qos.destination_order = kind(from, &[ByReceptionTimestamp, BySourceTimestamp])?;
         }
-        pid::LIFESPAN => qos.lifespan = from.duration()?,
-        pid::TIME_BASED_FILTER => qos.time_based_filter = from.duration()?,
+        pid::LIFESPAN => qos.lifespan = duration(from)?,
+        pid::TIME_BASED_FILTER => qos.time_based_filter = duration(from)?,
         pid::TRANSPORT_PRIORITY => qos.transport_priority = from.i32()?,
         pid::PRESENTATION => {
             qos.presentation = Presentation {

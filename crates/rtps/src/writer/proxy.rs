@@ -9,7 +9,7 @@ use super::history::{Addressee, Change, History};
 use super::window::Window;
 use crate::context::{Alarm, CountFilter, Freshness};
 use crate::limits::REPAIRS_MAX;
-use crate::path::Path;
+use crate::path::{Dialect, Path};
 use crate::wire::{AckNack, NackFrag, NumberSet};
 use crate::{Content, Guid, PayloadFilter};
 
@@ -76,6 +76,8 @@ pub(super) struct ReaderProxy {
     pub wants_probe: bool,
     /// A heartbeat is wanted now.
     pub must_probe: bool,
+    /// It has asked for a heartbeat, and for no change.
+    pub awaits_heartbeat: bool,
     /// The fragmented change that is kept for it even if the history drops it, so that some always arrive whole.
     pub finishing: i64,
     pub alarm: Alarm,
@@ -107,6 +109,7 @@ impl ReaderProxy {
 
             wants_probe: false,
             must_probe: link.reliable,
+            awaits_heartbeat: false,
             finishing: 0,
             alarm: Alarm::default(),
             waiting_since: None,
@@ -124,7 +127,10 @@ impl ReaderProxy {
         let is_meant = |to: &Addressee| {
             to.prefix == self.link.guid.prefix || self.process().is_some_and(|at| to.process == Some(at))
         };
-        !self.is_passed_over
+        // OpenDDS drops a DATA without a payload unseen, and would wait for its number for ever.
+        let is_unreadable = change.header.content == Content::Nothing
+            && self.link.path.is_some_and(|path| path.dialect == Dialect::OpenDds);
+        !(self.is_passed_over || is_unreadable)
             && change.addressee.as_deref().is_none_or(is_meant)
             && self
                 .link
@@ -181,6 +187,7 @@ impl ReaderProxy {
             return;
         }
         (self.confirmed, self.echo) = (true, acknack.echo);
+        self.awaits_heartbeat = !acknack.is_final && missing.is_empty();
         // It goes back if the reader lost us and found us again.
         self.advance_to((missing.base - 1).min(released).max(self.start - 1));
         if self.answer_is_outdated() {

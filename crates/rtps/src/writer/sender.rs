@@ -189,6 +189,11 @@ impl Sender<'_> {
 
     /// Sends a heartbeat if one is due, and sees to it that one will be otherwise.
     fn follow_up(&mut self, reader: &mut ReaderProxy, sent_new: bool) {
+        // OpenDDS completes a match only at a heartbeat. This one is final, so that the exchange ends.
+        if std::mem::take(&mut reader.awaits_heartbeat) && !reader.owes_answer() {
+            let (ends, last) = ([reader.link.guid.entity, self.writer], reader.acknowledged);
+            self.heartbeat(ends, reader.first_available(self.history).min(last + 1), last, true);
+        }
         if !reader.owes_answer() && reader.repairs.is_empty() && reader.window.room() > 0 {
             reader.wants_probe &= !self.out.is_empty();
         }

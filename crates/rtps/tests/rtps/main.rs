@@ -9,5 +9,6 @@ mod faults;
 mod flow;
 mod foreign;
 mod node;
+mod open_dds;
 mod vendors;
 mod world;

@@ -59,7 +59,9 @@ impl<'a> Decoder<'a> {
             _ => return Err(DecodeError::new(format_args!("the encapsulation 0x{high:02x}{low:02x} is not CDR"))),
         };
         let order = if low & 1 == 1 { ByteOrder::Little } else { ByteOrder::Big };
-        let body = &body[..body.len().saturating_sub(usize::from(options & 3))];
+        // OpenDDS declares the padding that would fill the last word, and does not send it.
+        let padding = if body.len().is_multiple_of(4) { usize::from(options & 3) } else { 0 };
+        let body = &body[..body.len().saturating_sub(padding)];
         Ok((Self::new(body, encoding, order), sent))
     }
 

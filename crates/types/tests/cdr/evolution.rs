@@ -58,6 +58,21 @@ fn appended_members_take_defaults_or_are_skipped() {
 }
 
 #[test]
+fn padding_that_is_declared_but_not_sent_takes_nothing_from_the_value() {
+    types! { #[dds(appendable)] struct Note { #[dds(key)] text: String } }
+    for encoding in ENCODINGS {
+        for text in ["", "a", "ab", "abc"] {
+            let note = Note { text: text.into() };
+            let padded = payload(&note, encoding, ByteOrder::Little);
+            let bare = &padded[..padded.len() - usize::from(padded[3])];
+            assert_eq!(read(bare), Ok(note));
+            let key = appended(|out| codec::<Note>().key_of_key_payload(bare, out));
+            assert_eq!(key, Ok(key_of(&codec::<Note>(), &padded)));
+        }
+    }
+}
+
+#[test]
 fn nested_appendable_types_evolve_in_xcdr2() {
     types! {
         struct Olds { all: Vec<Old>, #[dds(key)] last: i16 }
