@@ -129,10 +129,12 @@ impl Offer {
     /// What the route sets makes no second writer, even for a reader that then does not match.
     fn can_serve(&self, reader: &Peer, ty: &DynamicType, link: &Link) -> bool {
         let chosen = &link.route.qos;
+        let written = self.representations.iter().find(|one| accepts(reader, **one));
+        let strictness = Strictness { is_xcdr1: written == Some(&DataRepresentation::Xcdr1), ..Strictness::default() };
         (chosen.ownership.is_some() || self.ownership == reader.data.qos.ownership)
-            && (chosen.representation.is_some() || self.representations.iter().any(|one| accepts(reader, *one)))
+            && (chosen.representation.is_some() || written.is_some())
             && (self.type_name == reader.data.type_name || reader.data.has_type_information)
-            && (is_same(ty, &self.ty) || assignable(ty, &self.ty, Strictness::default()).is_ok())
+            && (is_same(ty, &self.ty) || assignable(ty, &self.ty, strictness).is_ok())
     }
 
     fn serve(&mut self, reader: &Peer, link: &Link) {

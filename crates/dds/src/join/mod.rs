@@ -110,7 +110,8 @@ impl Join {
     ) -> Result<()> {
         self.learn(topic, ty)?;
         let table = &mut self.tables[topic];
-        table.check_type(ty).map_err(Error::BadParameter)?;
+        let is_xcdr1 = matches!(payload, [0, 0..=3, ..]);
+        table.check_type(ty, is_xcdr1).map_err(Error::BadParameter)?;
         let (Some(codec), mut key) = (&table.codec, Vec::new()) else { return Ok(()) };
         codec.key_of_sample(payload, &mut key)?;
         let row = match change {

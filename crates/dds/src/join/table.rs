@@ -48,8 +48,8 @@ impl Index {
 #[derive(Default)]
 pub(super) struct Table {
     pub codec: Option<Codec>,
-    /// The writers' types that were compared with that, and why one does not fit.
-    judged: Vec<(DynamicType, Result<(), String>)>,
+    /// The writers' types that were compared with that, whether for XCDR1, and why one does not fit.
+    judged: Vec<(DynamicType, bool, Result<(), String>)>,
     /// By the order in which they last changed, so that results come in an order that depends on nothing else.
     rows: BTreeMap<u64, Row>,
     by_key: HashMap<Vec<u8>, u64>,
@@ -60,19 +60,19 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub fn check_type(&mut self, writer: &DynamicType) -> Result<(), String> {
+    pub fn check_type(&mut self, writer: &DynamicType, is_xcdr1: bool) -> Result<(), String> {
         const JUDGED_MAX: usize = 64;
         let is_same =
             |known: &DynamicType| std::sync::Arc::ptr_eq(known.set(), writer.set()) && known.root() == writer.root();
         let Some(own) = self.codec.as_ref().map(Codec::ty).filter(|own| !is_same(own)) else { return Ok(()) };
-        if let Some((_, verdict)) = self.judged.iter().find(|(known, _)| is_same(known)) {
+        if let Some((.., verdict)) = self.judged.iter().find(|(known, was, _)| *was == is_xcdr1 && is_same(known)) {
             return verdict.clone();
         }
-        let verdict = assignable(own, writer, Strictness::default()).map_err(|cause| {
+        let verdict = assignable(own, writer, Strictness { is_xcdr1, ..Strictness::default() }).map_err(|cause| {
             format!("its type {} does not fit {}, which came first: {cause}", writer.name(), own.name())
         });
         self.judged.truncate(JUDGED_MAX - 1);
-        self.judged.insert(0, (writer.clone(), verdict.clone()));
+        self.judged.insert(0, (writer.clone(), is_xcdr1, verdict.clone()));
         verdict
     }
 

@@ -93,10 +93,13 @@ pub(crate) fn mismatches(writer: &EndpointDescription, reader: &EndpointDescript
 
 fn type_mismatch(writer: &EndpointDescription, reader: &EndpointDescription, types: &Types) -> Option<String> {
     let consistency = reader.qos.type_consistency;
+    let is_xcdr1 = representations(&writer.qos)[0] == DataRepresentation::Xcdr1;
     let cause = match types {
         Types::Identical => None,
         Types::Known { writer, reader } => {
-            trunkline_types::assignable(reader, writer, strictness(consistency)).err().map(|cause| cause.to_string())
+            trunkline_types::assignable(reader, writer, strictness(consistency, is_xcdr1))
+                .err()
+                .map(|cause| cause.to_string())
         }
         Types::NamesOnly if writer.type_name != reader.type_name => {
             Some(format!("the writer's is named {:?}, and the reader's {:?}", writer.type_name, reader.type_name))
@@ -112,13 +115,14 @@ fn type_mismatch(writer: &EndpointDescription, reader: &EndpointDescription, typ
     })
 }
 
-fn strictness(policy: TypeConsistency) -> Strictness {
+fn strictness(policy: TypeConsistency, is_xcdr1: bool) -> Strictness {
     Strictness {
         allow_coercion: policy.allow_coercion,
         ignore_sequence_bounds: policy.ignore_sequence_bounds,
         ignore_string_bounds: policy.ignore_string_bounds,
         ignore_member_names: policy.ignore_member_names,
         prevent_type_widening: policy.prevent_type_widening,
+        is_xcdr1,
     }
 }
 

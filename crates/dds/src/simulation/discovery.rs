@@ -112,6 +112,28 @@ fn types_are_fetched_and_match_if_they_are_assignable() {
 }
 
 #[test]
+fn an_inner_type_that_has_grown_matches_a_writer_of_xcdr2_only() {
+    #[derive(DdsType)]
+    struct Sent {
+        motion: New,
+        fuel: i32,
+    }
+    #[derive(DdsType)]
+    struct Taken {
+        motion: Old,
+        fuel: i32,
+    }
+    let mut sim = Sim::new(1);
+    let [from, to] = [(); 2].map(|()| sim.join());
+    let (sent, taken) = (from.create_topic::<Sent>("t").unwrap(), to.create_topic::<Taken>("t").unwrap());
+    let [_first, second] = [DataRepresentation::Xcdr1, DataRepresentation::Xcdr2]
+        .map(|one| from.create_writer_with(&sent, WriterQos::default().data_representation(vec![one])).unwrap());
+    let reader = to.create_reader(&taken).unwrap();
+    sim.run_until("the misfit", || taken.inconsistent_topic_status().total == 1);
+    sim.run_until("a match", || reader.matched_writers() == [second.guid()]);
+}
+
+#[test]
 fn the_built_in_topics_follow_what_comes_changes_and_goes() {
     let mut sim = Sim::new(3);
     let observer = sim.join();

@@ -32,6 +32,8 @@ pub struct Strictness {
     pub ignore_member_names: bool,
     /// Refuse a writer that lacks a member which the reader does not call optional.
     pub prevent_type_widening: bool,
+    /// No part of the policy: the samples come in XCDR1, which gives appendable values and collections no length.
+    pub is_xcdr1: bool,
 }
 
 impl Default for Strictness {
@@ -42,6 +44,7 @@ impl Default for Strictness {
             ignore_string_bounds: true,
             ignore_member_names: false,
             prevent_type_widening: false,
+            is_xcdr1: false,
         }
     }
 }
@@ -100,7 +103,7 @@ pub fn assignable(reader: &DynamicType, writer: &DynamicType, mut strictness: St
     strictness.ignore_member_names &= strictness.allow_coercion;
     let mut check =
         Check { reader: reader.set(), writer: writer.set(), strictness, seen: HashSet::new(), depth: 0, steps: 0 };
-    check.types(&Type::Named(reader.root()), &Type::Named(writer.root()), Role::Topic)
+    check.values(&Type::Named(reader.root()), &Type::Named(writer.root()), Role::Topic, true)
 }
 
 /// Where a value stands, which decides whether its keys count.
@@ -117,16 +120,22 @@ struct Check<'a> {
     writer: &'a TypeSet,
     strictness: Strictness,
     /// Pairs that have passed or are being checked. Any failure ends the whole check.
-    seen: HashSet<(TypeId, TypeId, Role)>,
+    seen: HashSet<(TypeId, TypeId, Role, bool)>,
     depth: usize,
     steps: usize,
 }
 
 impl Check<'_> {
     fn types(&mut self, reader: &Type, writer: &Type, role: Role) -> Verdict {
+        self.values(reader, writer, role, false)
+    }
+
+    /// `is_framed` if what holds the value shows where it ends, as a payload or a member's header does.
+    fn values(&mut self, reader: &Type, writer: &Type, role: Role, is_framed: bool) -> Verdict {
         self.spend(1)?;
         self.depth += 1;
-        let verdict = self.resolved(self.reader.resolve(reader), self.writer.resolve(writer), role);
+        let has_end = is_framed || !self.strictness.is_xcdr1;
+        let verdict = self.resolved(self.reader.resolve(reader), self.writer.resolve(writer), role, has_end);
         self.depth -= 1;
         verdict
     }
@@ -136,7 +145,7 @@ impl Check<'_> {
         if self.steps > STEPS_MAX || self.depth > DEPTH_MAX { refuse("is too intricate to compare") } else { Ok(()) }
     }
 
-    fn resolved(&mut self, reader: &Type, writer: &Type, role: Role) -> Verdict {
+    fn resolved(&mut self, reader: &Type, writer: &Type, role: Role, has_end: bool) -> Verdict {
         let Strictness { ignore_sequence_bounds, ignore_string_bounds, allow_coercion, .. } = self.strictness;
         match (reader, writer) {
             (Type::Primitive(ours), Type::Primitive(theirs)) if as_announced(*ours) == as_announced(*theirs) => Ok(()),
@@ -146,12 +155,12 @@ impl Check<'_> {
             }
             (Type::Sequence { element, bound }, Type::Sequence { element: their_element, bound: their_bound }) => {
                 self.bounds(*bound, *their_bound, ignore_sequence_bounds, role)?;
-                in_element(self.types(element, their_element, role))
+                in_element(self.elements(element, their_element, role))
             }
             (Type::Array { element, dimensions }, Type::Array { element: their_element, dimensions: theirs })
                 if dimensions == theirs =>
             {
-                in_element(self.types(element, their_element, role))
+                in_element(self.elements(element, their_element, role))
             }
             (Type::Array { .. }, Type::Array { .. })
                 if let (ours, theirs) = (flatten(self.reader, reader), flatten(self.writer, writer))
@@ -165,20 +174,32 @@ impl Check<'_> {
                 in_member("key", self.types(key, their_key, role))?;
                 in_element(self.types(value, their_value, role))
             }
-            (Type::Named(ours), Type::Named(theirs)) => self.named(*ours, *theirs, role),
+            (Type::Named(ours), Type::Named(theirs)) => self.named(*ours, *theirs, role, has_end),
             (Type::Named(id), Type::Primitive(plain)) if allow_coercion && holds(self.reader, *id, *plain) => Ok(()),
             (Type::Primitive(plain), Type::Named(id)) if allow_coercion && holds(self.writer, *id, *plain) => Ok(()),
             _ => self.unlike(reader, writer),
         }
     }
 
-    fn named(&mut self, reader: TypeId, writer: TypeId, role: Role) -> Verdict {
-        if !self.seen.insert((reader, writer, role)) {
+    /// XCDR2 opens a sequence or an array of bitmasks with its length, and one of integers not.
+    fn elements(&mut self, reader: &Type, writer: &Type, role: Role) -> Verdict {
+        match (self.reader.resolve(reader), self.writer.resolve(writer)) {
+            (Type::Named(_), Type::Primitive(_)) | (Type::Primitive(_), Type::Named(_))
+                if !self.strictness.is_xcdr1 =>
+            {
+                self.unlike(self.reader.resolve(reader), self.writer.resolve(writer))
+            }
+            _ => self.types(reader, writer, role),
+        }
+    }
+
+    fn named(&mut self, reader: TypeId, writer: TypeId, role: Role, has_end: bool) -> Verdict {
+        if !self.seen.insert((reader, writer, role, has_end)) {
             return Ok(());
         }
         match (&self.reader.get(reader).kind, &self.writer.get(writer).kind) {
-            (Kind::Struct(ours), Kind::Struct(theirs)) => self.structures(ours, theirs, role),
-            (Kind::Union(ours), Kind::Union(theirs)) => self.unions(ours, theirs, role),
+            (Kind::Struct(ours), Kind::Struct(theirs)) => self.structures(ours, theirs, role, has_end),
+            (Kind::Union(ours), Kind::Union(theirs)) => self.unions(ours, theirs, role, has_end),
             (Kind::Enum(ours), Kind::Enum(theirs)) => self.enumerations(ours, theirs, role),
             (Kind::Bitmask(ours), Kind::Bitmask(theirs)) => enumerated::bitmasks(ours, theirs),
             (Kind::Bitset(ours), Kind::Bitset(theirs)) => enumerated::bitsets(ours, theirs),
@@ -200,11 +221,14 @@ impl Check<'_> {
         if fits { Ok(()) } else { differ(verb, words(reader), words(writer)) }
     }
 
-    /// Why both sides must have the same parts, if they must.
-    fn rigidity(&self, extensibility: Extensibility) -> Option<&'static str> {
+    /// Why both sides must have the same parts, if they must. Without `has_end`, a reader could not skip any.
+    fn rigidity(&self, extensibility: Extensibility, has_end: bool) -> Option<&'static str> {
         match (extensibility, self.strictness.allow_coercion) {
             (Extensibility::Final, _) => Some("the type that holds it is final"),
             (_, false) => Some("the reader allows no type coercion"),
+            (Extensibility::Appendable, _) if !has_end => {
+                Some("in XCDR1 only the outermost appendable type can evolve")
+            }
             _ => None,
         }
     }

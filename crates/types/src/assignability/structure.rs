@@ -35,7 +35,7 @@ impl<'a> Side<'a> {
 }
 
 impl Check<'_> {
-    pub(super) fn structures(&mut self, reader: &Struct, writer: &Struct, role: Role) -> Verdict {
+    pub(super) fn structures(&mut self, reader: &Struct, writer: &Struct, role: Role, has_end: bool) -> Verdict {
         same_extensibility(reader.extensibility, writer.extensibility)?;
         let ours = Side::new(self.reader.members(reader), role);
         let theirs = Side::new(self.writer.members(writer), role);
@@ -56,12 +56,13 @@ impl Check<'_> {
             if is_positional || !self.strictness.allow_coercion {
                 in_member(&our.name, same_trait("is optional", our.optional, their.optional))?;
             }
-            in_member(&our.name, self.types(&our.ty, &their.ty, if is_key { Role::Key } else { Role::Data }))?;
+            let role = if is_key { Role::Key } else { Role::Data };
+            in_member(&our.name, self.values(&our.ty, &their.ty, role, !is_positional || our.optional))?;
         }
         for (side, other, lacking) in [(&ours, &theirs, "writer"), (&theirs, &ours, "reader")] {
             let may_not_widen = self.strictness.prevent_type_widening && lacking == "writer";
             for member in side.alone(other) {
-                let reason = match self.rigidity(reader.extensibility) {
+                let reason = match self.rigidity(reader.extensibility, has_end) {
                     _ if side.is_key(member) => "it is a key",
                     Some(reason) => reason,
                     None if member.optional => continue,

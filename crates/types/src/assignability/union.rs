@@ -25,7 +25,7 @@ fn words(label: Option<i64>) -> String {
 }
 
 impl Check<'_> {
-    pub(super) fn unions(&mut self, reader: &Union, writer: &Union, role: Role) -> Verdict {
+    pub(super) fn unions(&mut self, reader: &Union, writer: &Union, role: Role, has_end: bool) -> Verdict {
         same_extensibility(reader.extensibility, writer.extensibility)?;
         let is_key = |union: &Union| role != Role::Data && union.discriminator_is_key;
         in_member(DISCRIMINATOR, same_trait("is a key", is_key(reader), is_key(writer)))?;
@@ -40,7 +40,7 @@ impl Check<'_> {
         }
         let (ours, theirs): (HashMap<_, _>, HashMap<_, _>) = (branches(reader).collect(), branches(writer).collect());
         self.spend(ours.len() + theirs.len())?;
-        let rigidity = self.rigidity(reader.extensibility);
+        let rigidity = self.rigidity(reader.extensibility, has_end);
         let widening = self.strictness.prevent_type_widening.then_some("the reader prevents type widening");
         for (label, our) in branches(reader) {
             let verdict = match (theirs.get(&label), rigidity.or(widening), theirs.get(&None)) {

@@ -175,6 +175,75 @@ fn each_setting_changes_a_verdict() {
 }
 
 #[test]
+fn in_xcdr1_an_appendable_type_evolves_only_where_its_end_is_known() {
+    let xcdr1 = Strictness { is_xcdr1: true, ..Strictness::default() };
+    let (a, b) = ((&[1][..], "a", LONG), (&[2][..], "b", SHORT));
+    let versions = [
+        [longs(Appendable, "a:0"), longs(Appendable, "a:0 b:1")],
+        [union(Appendable, LONG, std::slice::from_ref(&a)), union(Appendable, LONG, &[a, b])],
+    ];
+    for [old, new] in versions {
+        for pair in [[&old, &new], [&new, &old]] {
+            let [reader, writer] = pair.map(|kind| topic(|_| kind.clone()));
+            assert_eq!(verdict_with(xcdr1, &reader, &writer), MATCH);
+            for (outer, is_optional, is_listed, matches) in [
+                (Final, false, false, false),
+                (Appendable, false, false, false),
+                (Appendable, true, false, true),
+                (Mutable, false, false, true),
+                (Mutable, false, true, false),
+            ] {
+                let [reader, writer] = pair.map(|kind| {
+                    topic(|set| {
+                        let inner = add(set, "Inner", kind.clone());
+                        let ty = if is_listed { sequence(inner, None) } else { inner };
+                        structure(outer, vec![Member::new("x", 0, ty).with_optional(is_optional)])
+                    })
+                });
+                assert_eq!(verdict(&reader, &writer), MATCH);
+                assert_eq!(verdict_with(xcdr1, &reader, &reader), MATCH);
+                let verdict = verdict_with(xcdr1, &reader, &writer);
+                assert!(verdict.contains(if matches { MATCH } else { "in XCDR1 only" }), "{outer:?}: {verdict}");
+            }
+        }
+    }
+}
+
+#[test]
+fn bitmasks_stand_for_integers_in_a_collection_only_in_xcdr1() {
+    let collections: [fn(Type) -> Type; 2] = [|ty| sequence(ty, None), |ty| array(ty, &[2])];
+    for collect in collections {
+        let masks = topic(|set| {
+            let mask = add(set, "Mask", Kind::Bitmask(Bitmask::new(Vec::new()).with_bit_bound(32)));
+            structure(Final, numbered([("x", collect(mask))]))
+        });
+        let plain = topic(|_| structure(Final, numbered([("x", collect(Type::Primitive(Primitive::UInt32)))])));
+        for (reader, writer) in [(&masks, &plain), (&plain, &masks)] {
+            assert!(verdict(reader, writer).starts_with("member `x[]` is "));
+            assert_eq!(verdict_with(Strictness { is_xcdr1: true, ..Strictness::default() }, reader, writer), MATCH);
+        }
+    }
+}
+
+#[test]
+fn the_deepest_types_are_compiled_and_compared_on_a_stack_of_2_mb() {
+    let wrappers: [fn(Type) -> Kind; 2] =
+        [|inner| structure(Final, numbered([("x", inner)])), |inner| union(Final, LONG, &[(&[1], "x", inner)])];
+    for wrap in wrappers {
+        let nested = move |levels: u32| {
+            topic(|set| wrap((2..levels).fold(LONG, |inner, level| add(set, &format!("T{level}"), wrap(inner)))))
+        };
+        let check = move || {
+            let deepest = nested(limits::NESTING_MAX);
+            assert_eq!(verdict(&deepest, &deepest), MATCH);
+            assert!(Codec::new(deepest).is_ok());
+            assert!(Codec::new(nested(limits::NESTING_MAX + 1)).is_err_and(|error| error.cause().contains("deep")));
+        };
+        std::thread::Builder::new().stack_size(2 << 20).spawn(check).unwrap().join().unwrap();
+    }
+}
+
+#[test]
 fn recursive_types_are_compared_to_the_end() {
     let other = topic(|set| {
         let leaf = add(set, "Leaf", structure(Appendable, numbered([("value", SHORT)])));
