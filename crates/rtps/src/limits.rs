@@ -7,8 +7,8 @@ const MB: usize = 1024 * KB;
 
 /// The largest sample that a reader reassembles.
 pub const SAMPLE_BYTES_MAX: usize = 128 * MB;
-/// The largest announcement or TypeLookup message.
-pub const BUILTIN_SAMPLE_BYTES_MAX: usize = 4 * MB;
+/// The largest announcement or TypeLookup message. A reply may hold 4 MB of type objects, and their identifiers.
+pub const BUILTIN_SAMPLE_BYTES_MAX: usize = 5 * MB;
 /// The largest single policy or name in an announcement: its length has 16 bits.
 pub const PARAMETER_BYTES_MAX: usize = 65_532;
 /// The largest datagram. Fast DDS receives no more.

@@ -40,3 +40,17 @@ pub(crate) fn trim(buffer: &mut Vec<u8>, bytes: usize) {
         buffer.shrink_to(bytes);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn buffers_past_16_mb_are_freed() {
+        let (mut pool, bytes) = (Pool::default(), (1 << 20) - BOOKKEEPING_BYTES);
+        (0..16).for_each(|_| pool.give(Vec::with_capacity(bytes)));
+        pool.give(Vec::with_capacity(1));
+        assert_eq!(pool.take(1).capacity(), 0);
+        assert_eq!((0..17).filter(|_| pool.take(bytes).capacity() > 0).count(), 16);
+    }
+}

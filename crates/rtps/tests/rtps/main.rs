@@ -5,6 +5,7 @@ mod bad_input;
 mod crowd;
 mod delivery;
 mod discovery;
+mod edges;
 mod faults;
 mod flow;
 mod foreign;
