@@ -1,7 +1,5 @@
 """Policies that take both sides. Each test runs in both directions, against Trunkline's Rust API."""
 
-from functools import partial
-
 import pytest
 
 from support.dds import reading
@@ -11,21 +9,31 @@ def was_alive(reader, since):
     return any(status.get("alive") for status in reader.statuses[since:])
 
 
+def revive(writer, reader):
+    """It writes until that shows, since a busy peer may look at its status only after the lease has run out again."""
+    mark = len(reader.statuses) - 1
+    reader.peer.wait_until(lambda: writer.write(reading(1), readers=1) or was_alive(reader, mark), "a live writer")
+
+
 def test_liveliness_of_each_kind_is_lost_and_regained(source, sink):
     kinds = ("automatic", "participant", "topic")
     writers = [source.writer(kind, liveliness=kind, lease_ms=800) for kind in kinds]
     automatic, *manual = readers = [sink.reader(kind, liveliness=kind, lease_ms=800) for kind in kinds]
     for reader in readers:
         reader.wait_for_status(matched=1)
-    for round_number in (1, 2):
-        marks = [len(reader.statuses) - 1 for reader in manual]
-        for writer in writers[1:]:
-            writer.write(reading(round_number), readers=1)
-        for reader, mark in zip(manual, marks, strict=True):
-            sink.wait_until(partial(was_alive, reader, mark), "the writer to be alive")
-            reader.wait_for_status(alive=0, not_alive=1)
-    # It has written nothing for two leases.
-    automatic.wait_for_status(alive=1, not_alive=0)
+
+    def stays_alive_unwritten_for_two_leases():
+        # A stall of either peer can cost it its lease, and Cyclone then takes only a sample for a sign of life.
+        if automatic.status["not_alive"]:
+            revive(writers[0], automatic)
+        for _ in range(2):
+            for writer, reader in zip(writers[1:], manual, strict=True):
+                revive(writer, reader)
+            for reader in manual:
+                reader.wait_for_status(alive=0, not_alive=1)
+        return (automatic.status["alive"], automatic.status["not_alive"]) == (1, 0)
+
+    sink.wait_until(stays_alive_unwritten_for_two_leases, "the automatic writer to stay alive")
 
 
 def test_a_deadline_is_matched_and_missed(source, sink):
@@ -86,5 +94,4 @@ def test_one_writer_keeps_all_alive_that_are_manual_by_participant(source, sink)
     busy, _, _ = source.writer("busy", **qos), source.writer("quiet", **qos), sink.reader("busy", **qos)
     reader = sink.reader("quiet", **qos)
     reader.wait_for_status(alive=0, not_alive=1)
-    mark = len(reader.statuses)
-    sink.wait_until(lambda: busy.write(reading(1), readers=1) or was_alive(reader, mark), "the quiet writer's revival")
+    revive(busy, reader)

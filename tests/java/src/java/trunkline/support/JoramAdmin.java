@@ -97,7 +97,8 @@ public class JoramAdmin implements Admin {
 
     protected Object newConnectionFactory(Broker target) {
         // The client's lists and maps as property values are an extension that the specification forbids.
-        return StockClient.factory(target.url(), "jms.nestedMapAndListEnabled=false");
+        // With advisories, it takes another connection's new temporary queue for deleted until it has read of it.
+        return StockClient.factory(target.url(), "jms.nestedMapAndListEnabled=false", "jms.watchTopicAdvisories=false");
     }
 
     protected Object newQueue(String name) {
