@@ -16,7 +16,7 @@ const DEFAULT_ADDRESS: SocketAddrV4 = SocketAddrV4::new(Ipv4Addr::new(239, 255, 
 const MISSES_MAX: u32 = 10;
 /// Further brokers are not linked to while so many are alive.
 const BROKERS_MAX: usize = 256;
-/// What ActiveMQ reads of a datagram.
+/// What ActiveMQ reads of a datagram. A longer one is ignored, since a URI that is cut may name another port.
 const DATAGRAM_BYTES_MAX: usize = 8192;
 /// The pause before a socket that could not be opened is tried again. An interface may come up after the broker.
 const REOPEN_DELAY: Duration = Duration::from_secs(5);
@@ -151,10 +151,10 @@ impl Group {
     /// Keeps `alive` up to date with the URIs that are announced, until it is dropped.
     pub(crate) async fn listen(self, alive: watch::Sender<BTreeSet<String>>, is_on_loopback: bool) {
         let socket = self.open_patiently(true, is_on_loopback).await;
-        let (mut heard, mut buffer) = (BTreeMap::new(), vec![0; DATAGRAM_BYTES_MAX]);
+        let (mut heard, mut buffer) = (BTreeMap::new(), vec![0; DATAGRAM_BYTES_MAX + 1]);
         loop {
             if let Ok(Ok(size_bytes)) = tokio::time::timeout(self.period, socket.recv(&mut buffer)).await {
-                match self.read(&buffer[..size_bytes]) {
+                match self.read(&buffer[..size_bytes]).filter(|_| size_bytes <= DATAGRAM_BYTES_MAX) {
                     Some((uri, true)) if heard.len() < BROKERS_MAX || heard.contains_key(uri) => {
                         heard.insert(uri.to_owned(), Instant::now());
                     }

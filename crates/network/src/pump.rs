@@ -202,3 +202,40 @@ impl<S: AsyncRead + AsyncWrite + Unpin> Pump<S> {
         Ok(true)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Ends at its first turn, and says whether it was given input.
+    struct Witness;
+
+    impl Machine for Witness {
+        fn begin_turn(&mut self, _: u64) -> bool {
+            true
+        }
+
+        fn receive(&mut self, _: &mut &[u8], _: &mut Vec<u8>) -> Result<(), String> {
+            Err("read".into())
+        }
+
+        fn produce(&mut self, _: &mut Vec<u8>) -> Result<bool, String> {
+            Err("not read".into())
+        }
+
+        fn keep_alive(&mut self, _: &mut Vec<u8>) {}
+
+        fn periods(&self) -> Option<Periods> {
+            None
+        }
+    }
+
+    #[tokio::test]
+    async fn a_peer_that_leaves_512_megabytes_unread_is_not_read() {
+        for (unread_bytes, outcome) in [((512 << 20) - 1, "read"), (512 << 20, "not read")] {
+            // The zeros are never touched, so they take no memory.
+            let stream = tokio::io::duplex(1).0;
+            assert_eq!(pump(stream, vec![0], vec![0; unread_bytes], Witness).await, Err(outcome.into()));
+        }
+    }
+}

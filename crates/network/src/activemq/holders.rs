@@ -92,16 +92,18 @@ impl Holders {
         let destinations = admitted(destination, pact);
         if destinations.is_empty() || is_out_of_reach(info, path.len()) {
             return Ok(());
-        } else if self.by_name.len() >= HOLDERS_MAX {
-            return Err(BrokerError::OverLimit { what: "the number of consumers behind a link", max: HOLDERS_MAX });
         }
         let durable = announced_name(info);
+        let name = durable.clone().map_or_else(|| Name::Consumer(info.consumer_id.clone()), Name::Durable);
+        if self.by_name.len() >= HOLDERS_MAX && !self.by_name.contains_key(&name) {
+            return Err(BrokerError::OverLimit { what: "the number of consumers behind a link", max: HOLDERS_MAX });
+        }
         if let Some(name) = &durable {
             client.put_note([&self.note_prefix, name.as_bytes()].concat(), Some(destination.name.as_bytes().into()))?;
         }
         let selector = info.selector.clone().filter(|text| !text.trim().is_empty());
         let holder = Holder { destinations, selector, is_durable: durable.is_some(), path };
-        self.by_name.insert(durable.map_or_else(|| Name::Consumer(info.consumer_id.clone()), Name::Durable), holder);
+        self.by_name.insert(name, holder);
         self.has_changed = true;
         Ok(())
     }
@@ -145,5 +147,30 @@ impl Holders {
         }
         self.has_changed = true;
         client.put_note(key, None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use trunkline_openwire::BrokerInfo;
+
+    use super::*;
+
+    #[test]
+    fn past_250_000_consumers_only_a_known_one_may_be_announced() {
+        let id = |text: &str| BrokerId { value: text.into() };
+        let peer = BrokerInfo { broker_id: Some(id("a")), ..BrokerInfo::default() };
+        let (pact, mut client) =
+            (Pact::of_caller((id("t"), "T".into()), &peer).unwrap(), crate::simulation::lone_client());
+        let mut holders = Holders::restore(&pact, &mut client);
+        let holder = || Holder { destinations: Vec::new(), selector: None, is_durable: true, path: Vec::new() };
+        holders.by_name.extend((1..250_000).map(|number| (Name::Durable(number.to_string()), holder())));
+        let mut takes = |topic: &str| {
+            let (destination, subscription_name) = (Some(Address::topic(topic)), Some("s".into()));
+            holders
+                .add(&ConsumerInfo { destination, subscription_name, ..ConsumerInfo::default() }, &pact, &mut client)
+                .is_ok()
+        };
+        assert_eq!([takes("last"), takes("further"), takes("last")], [true, false, true]);
     }
 }

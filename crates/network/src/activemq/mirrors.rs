@@ -60,3 +60,25 @@ impl Drop for Mirrors<'_> {
         self.shared.mirrored.lock().retain(|address, _| !self.removal_ms.contains_key(address));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use trunkline_message::AddressKind;
+
+    use super::*;
+
+    #[test]
+    fn a_destination_that_is_only_presumed_goes_after_ten_seconds() {
+        let (shared, mut client) = (Shared::default(), crate::simulation::lone_client());
+        let (mut mirrors, start_ms) = (Mirrors::new(&shared), client.now_ms());
+        let [presumed, announced] = ["a", "b"].map(|name| Address::new(AddressKind::TempQueue, name));
+        for (address, is_presumed) in [(&presumed, true), (&announced, true), (&announced, false)] {
+            mirrors.add(address, Vec::new(), is_presumed, &mut client);
+        }
+        for (elapsed_ms, left) in [(9999, [true, true]), (10_000, [false, true])] {
+            client.begin_turn(start_ms + elapsed_ms);
+            mirrors.sweep(&mut client);
+            assert_eq!([&presumed, &announced].map(|address| shared.mirrored.lock().contains_key(address)), left);
+        }
+    }
+}

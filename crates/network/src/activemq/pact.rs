@@ -207,4 +207,23 @@ mod tests {
         let password = " a\\b\nduplex=true 😀";
         assert_eq!(read_properties(&format!("p={}\n", escape(password))), HashMap::from([("p", password.to_owned())]));
     }
+
+    #[test]
+    fn a_caller_gets_no_more_than_the_largest_prefetch_and_the_longest_path() {
+        use crate::activemq::taps::{Return, may_cross};
+
+        let id = |text: &str| BrokerId { value: text.into() };
+        let pact_of = |properties: String| {
+            let info =
+                BrokerInfo { broker_id: Some(id("a")), network_properties: Some(properties), ..BrokerInfo::default() };
+            Pact::of_caller((id("t"), "T".into()), &info).unwrap()
+        };
+        let prefetches = [32_766, 32_767, 32_768].map(|asked| pact_of(format!("prefetchSize={asked}")).prefetch);
+        assert_eq!(prefetches, [32_766, 32_767, 32_767]);
+        let pact = pact_of("messageTTL=100\nconsumerTTL=100".into());
+        for (passed_count, goes_on) in [(63, true), (64, false)] {
+            let path = vec![id("b"); passed_count];
+            assert_eq!([pact.hears(&path), may_cross(&path, Return::Never, &pact)], [goes_on; 2]);
+        }
+    }
 }

@@ -31,3 +31,17 @@ impl<K: Eq + Hash, V> Recent<K, V> {
         self.newer.insert(key, value);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_of_a_generation_outlasts_8192_more() {
+        let mut recent = Recent::default();
+        (1..=2 * 8192).for_each(|key| recent.insert(key, ()));
+        assert!(recent.get(&8192).is_some());
+        recent.insert(0, ());
+        assert!(recent.get(&8192).is_none() && recent.get(&8193).is_some());
+    }
+}

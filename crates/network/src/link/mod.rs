@@ -222,13 +222,12 @@ impl Link {
         let mut mesh = lock(&self.mesh, self.now);
         mesh.settle();
         self.is_congested = out.len() >= OUTPUT_BYTES_MAX;
-        if self.is_congested {
+        if let Some(reason) = mesh.dismissal(self.port) {
+            return Err(reason.into());
+        } else if self.is_congested {
             return Ok(());
         }
         let mut mail = mesh.collect(self.port);
-        if let Some(reason) = mail.dismissal {
-            return Err(reason.into());
-        }
         self.proxies.follow(&mut mail, (&mut mesh, self.port), &mut self.client, self.now.steady_ms);
         self.inbound.grant(&mesh, &mut mail.control, self.now.steady_ms);
         drop(mesh);

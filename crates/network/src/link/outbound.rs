@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use trunkline_broker::{Barrier, BrokerError, Client, Consignment, Event};
+use trunkline_broker::{Barrier, BrokerError, Client, Consignment, Delivery, Event};
+use trunkline_message::Address;
 
 use super::gathering::Gathering;
 use super::proxies::Proxies;
@@ -25,6 +26,8 @@ pub(super) struct Outbound {
     last_sequence: u64,
     unsettled: VecDeque<Unsettled>,
     unsettled_bytes: usize,
+    /// Of the unsettled that have left.
+    sent_bytes: usize,
     /// The last of the unsettled, which have not left.
     unsent: VecDeque<(Barrier, Batch)>,
 }
@@ -37,33 +40,43 @@ impl Outbound {
             last_sequence: 0,
             unsettled: VecDeque::new(),
             unsettled_bytes: 0,
+            sent_bytes: 0,
             unsent: VecDeque::new(),
         }
     }
 
-    /// Makes batches of what the link's consumers have been given, as far as the window goes.
+    /// Makes batches of what the link's consumers have been given, until the window is full. One event may make many.
     pub fn gather(&mut self, proxies: &Proxies, client: &mut Client) -> Result<(), String> {
-        let mut is_drained = false;
-        while !is_drained && self.unsettled.len() < UNSETTLED_BATCHES_MAX && self.unsettled_bytes < UNSETTLED_BYTES_MAX
+        let failure = |error| format!("messages cannot be handed over: {error}");
+        let mut gathering = Gathering::default();
+        while has_room(self.unsettled.len(), self.unsettled_bytes)
+            && let Some(event) = client.next_event()
         {
-            let mut gathering = Gathering::default();
-            while !is_drained && !gathering.is_full() {
-                match client.next_event() {
-                    Some(event) => add(event, &mut gathering, proxies, client),
-                    None => is_drained = true,
+            let Event::Deliveries { consumer, queue, deliveries } = event else { continue };
+            let Some(proxy) = proxies.purpose_of(consumer) else { continue };
+            if matches!(proxy.0, Purpose::Trunk(_)) {
+                client.grant(consumer, deliveries.len() as u32);
+            }
+            for delivery in deliveries {
+                add(delivery, proxy, queue.as_ref(), &mut gathering);
+                if gathering.is_full() {
+                    self.consign(std::mem::take(&mut gathering), client).map_err(failure)?;
                 }
             }
-            if !gathering.parcels.is_empty() {
-                self.consign(gathering, client).map_err(|error| format!("messages cannot be handed over: {error}"))?;
-            }
         }
-        Ok(())
+        if gathering.parcels.is_empty() { Ok(()) } else { self.consign(gathering, client).map_err(failure) }
     }
 
     /// Writes the next batch, if it may leave.
     pub fn release(&mut self, client: &Client, out: &mut Vec<u8>) -> bool {
-        let next = self.unsent.pop_front_if(|(barrier, _)| client.has_passed(*barrier));
-        next.map(|(_, batch)| Frame::Batch(batch).encode(out)).is_some()
+        let sent_count = self.unsettled.len() - self.unsent.len();
+        let is_open = has_room(sent_count, self.sent_bytes);
+        let Some((_, batch)) = self.unsent.pop_front_if(|(barrier, _)| is_open && client.has_passed(*barrier)) else {
+            return false;
+        };
+        self.sent_bytes += self.unsettled[sent_count].size_bytes;
+        Frame::Batch(batch).encode(out);
+        true
     }
 
     /// Returns how many messages have arrived.
@@ -75,6 +88,7 @@ impl Outbound {
         while let Some(first) = self.unsettled.front().filter(|first| first.sequence <= sequence) {
             client.discharge(&first.consignment).map_err(|error| format!("messages cannot be removed: {error}"))?;
             (count, self.unsettled_bytes) = (count + first.parcel_count, self.unsettled_bytes - first.size_bytes);
+            self.sent_bytes -= first.size_bytes;
             self.unsettled.pop_front();
         }
         Ok(count)
@@ -101,20 +115,18 @@ impl Outbound {
     }
 }
 
-fn add(event: Event, gathering: &mut Gathering, proxies: &Proxies, client: &mut Client) {
-    let Event::Deliveries { consumer, queue, deliveries } = event else { return };
-    match (proxies.purpose_of(consumer), queue) {
-        (Some((Purpose::Trunk(broker), _)), _) => {
-            client.grant(consumer, deliveries.len() as u32);
-            deliveries.into_iter().for_each(|delivery| gathering.add_published(delivery, *broker));
+fn has_room(batch_count: usize, size_bytes: usize) -> bool {
+    batch_count < UNSETTLED_BATCHES_MAX && size_bytes < UNSETTLED_BYTES_MAX
+}
+
+fn add(delivery: Delivery, (purpose, flow): &(Purpose, u64), queue: Option<&Address>, gathering: &mut Gathering) {
+    match (purpose, queue) {
+        (Purpose::Trunk(broker), _) => gathering.add_published(delivery, *broker),
+        (Purpose::Queue(demand), Some(queue)) => {
+            let redeliveries = delivery.redeliveries.try_into().unwrap_or(u16::MAX);
+            let is_static = matches!(demand, Demand::Static(_));
+            gathering.add(delivery, Way::Queue { queue: queue.clone(), flow: *flow, is_static, redeliveries });
         }
-        (Some((Purpose::Queue(demand), flow)), Some(queue)) => {
-            for delivery in deliveries {
-                let redeliveries = delivery.redeliveries.try_into().unwrap_or(u16::MAX);
-                let is_static = matches!(demand, Demand::Static(_));
-                gathering.add(delivery, Way::Queue { queue: queue.clone(), flow: *flow, is_static, redeliveries });
-            }
-        }
-        _ => {}
+        (Purpose::Queue(_), None) => {}
     }
 }

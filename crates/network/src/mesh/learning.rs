@@ -21,6 +21,18 @@ impl Node {
         identity.or(self.edges.get(&id).cloned().map(Item::Edge)).or(self.wants.get(&id).cloned().map(Item::Want))
     }
 
+    /// Its links and wants once an update is applied. An item that only changes adds none.
+    fn item_count_after(&self, update: &Update) -> usize {
+        let is_whole = update.base == 0;
+        let held = if is_whole { 0 } else { self.edges.len() + self.wants.len() };
+        let is_held = |id| !is_whole && (self.edges.contains_key(id) || self.wants.contains_key(id));
+        let items = || update.items.iter().filter(|(id, _)| *id != IDENTITY);
+        let added = items().filter(|(id, item)| item.is_some() && !is_held(id)).count();
+        let removed: BTreeSet<_> =
+            items().filter(|(id, item)| item.is_none() && is_held(id)).map(|(id, _)| id).collect();
+        held + added - removed.len()
+    }
+
     fn item_ids(&self) -> impl Iterator<Item = u64> {
         [IDENTITY].into_iter().chain(self.edges.keys().chain(self.wants.keys()).copied())
     }
@@ -36,8 +48,7 @@ impl Mesh {
             self.send(from, &Frame::Resend(node));
             return Ok(());
         }
-        let held = self.nodes.get(&node).filter(|_| update.base != 0).map_or(0, |it| it.edges.len() + it.wants.len());
-        if held + update.items.iter().filter(|(_, item)| item.is_some()).count() > ITEMS_PER_BROKER_MAX {
+        if self.nodes.get(&node).unwrap_or(&Node::default()).item_count_after(&update) > ITEMS_PER_BROKER_MAX {
             return Err(format!("the broker {node} has over {ITEMS_PER_BROKER_MAX} links and subscriptions"));
         }
         self.add_node(node)?;
@@ -170,5 +181,25 @@ impl Mesh {
         if let Err(error) = self.client.set_mirror(address, self.mirrors.contains_key(address)) {
             tracing::warn!(%error, "another broker's temporary destination cannot be mirrored");
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::advert::{Edge, Identity};
+
+    #[test]
+    fn only_new_links_and_wants_count_towards_a_brokers_limit() {
+        let edge = Arc::new(Edge { to: NodeId(1), lane: String::new(), is_up: true, terms: None, allowed: None });
+        let node = Node { edges: [(1, edge.clone()), (2, edge.clone())].into(), ..Node::default() };
+        let count = |base, items: &[_]| {
+            node.item_count_after(&Update { node: NodeId(2), base, version: 9, items: items.into() })
+        };
+        let (link, identity) = (Some(Item::Edge(edge)), Some(Item::Identity(Identity::default())));
+        assert_eq!(count(1, &[(2, link.clone())]), 2);
+        assert_eq!(count(1, &[(3, link.clone())]), 3);
+        assert_eq!(count(1, &[(1, None), (1, None), (7, None), (3, link.clone())]), 2);
+        assert_eq!(count(0, &[(IDENTITY, identity), (1, link)]), 1);
     }
 }

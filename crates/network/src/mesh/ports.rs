@@ -23,8 +23,6 @@ pub(crate) struct Mail {
     pub orders: Vec<(Purpose, Option<Plan>)>,
     /// Whether the orders name all that the link is to have.
     pub is_whole: bool,
-    /// Why the link has to close.
-    pub dismissal: Option<&'static str>,
 }
 
 pub(super) struct Port {
@@ -37,6 +35,7 @@ pub(super) struct Port {
     /// Nothing is sent until it is known what earlier links have delivered, so that order is kept.
     is_held: bool,
     is_replaced: bool,
+    dismissal: Option<&'static str>,
     mail: Mail,
     waker: Waker,
 }
@@ -60,7 +59,7 @@ impl Port {
     }
 
     fn dismiss(&mut self, reason: &'static str) {
-        self.mail.dismissal = Some(reason);
+        self.dismissal = Some(reason);
         self.waker.wake_by_ref();
     }
 
@@ -100,8 +99,17 @@ impl Mesh {
 
         let (at, ended_epochs) = (PortId(self.next_number()), self.ended_epochs(peer.id));
         let mail = Mail::default();
-        let port =
-            Port { peer: peer.id, edge: id, epoch: None, ended_epochs, is_held: true, is_replaced: false, mail, waker };
+        let port = Port {
+            peer: peer.id,
+            edge: id,
+            epoch: None,
+            ended_epochs,
+            is_held: true,
+            is_replaced: false,
+            dismissal: None,
+            mail,
+            waker,
+        };
         self.ports.insert(at, port);
         let intake = self.open_intake(at, peer.id);
         self.send(at, &Frame::Epoch(at.0));
@@ -124,6 +132,11 @@ impl Mesh {
 
     pub fn set_epoch(&mut self, at: PortId, epoch: u64) {
         self.ports.get_mut(&at).into_iter().for_each(|port| port.epoch = Some(epoch));
+    }
+
+    /// Why a link has to close. It is not among the mail, which a link that cannot write does not collect.
+    pub fn dismissal(&self, at: PortId) -> Option<&'static str> {
+        self.ports.get(&at)?.dismissal
     }
 
     /// The mesh must have settled.

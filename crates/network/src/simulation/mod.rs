@@ -4,6 +4,7 @@
 mod application;
 mod faults;
 mod forwarding;
+mod limits;
 mod traffic;
 mod world;
 
@@ -12,6 +13,11 @@ use trunkline_message::{Address, AddressKind};
 /// A plain name is a queue's.
 fn address(name: &str) -> Address {
     Address::parse(name, AddressKind::Queue)
+}
+
+/// A client of a broker that has nothing.
+pub fn lone_client() -> trunkline_broker::Client {
+    world::World::duplex(1, &line(2)).client(0)
 }
 
 type Pairs = Vec<(usize, usize)>;

@@ -228,10 +228,25 @@ impl World {
 
     /// Gives bytes to the accepting end of a wire. Returns why that has ended, if it has.
     pub fn inject(&mut self, wire: usize, bytes: &[u8]) -> Option<String> {
+        self.inject_behind(wire, bytes, 0)
+    }
+
+    /// The same while so much of what that end has written is unread.
+    pub fn inject_behind(&mut self, wire: usize, bytes: &[u8], unread_bytes: usize) -> Option<String> {
         let end = self.ends.iter_mut().rfind(|end| end.wire == wire)?;
         end.link.receive(bytes);
-        end.link.produce(&mut Vec::new());
+        end.link.produce(&mut vec![0; unread_bytes]);
         end.link.ending().map(String::from)
+    }
+
+    /// Lets the first of two sites send all that it will while the second does nothing.
+    pub fn send_unanswered(&mut self) {
+        while self.run_end(0, 0) | self.sites[0].sync() {}
+    }
+
+    /// What the second of two sites has yet to read.
+    pub fn unread(&self) -> &[u8] {
+        &self.ends[1].incoming
     }
 
     fn replace(&mut self, at: usize, disk: Arc<SimDisk>, prepare: impl FnOnce(&mut Client)) {
