@@ -101,6 +101,14 @@ struct State {
     waiting: Vec<String>,
     lost_count: usize,
     is_writing: bool,
+    has_failed: bool,
+}
+
+impl State {
+    /// After a failure, the count of what was lost waits for the next entry.
+    fn has_news(&self) -> bool {
+        !self.waiting.is_empty() || (self.lost_count > 0 && !self.has_failed)
+    }
 }
 
 impl Audit {
@@ -127,29 +135,29 @@ impl Audit {
     pub fn flush(&self) {
         let (state, changed) = &*self.0;
         let mut state = state.lock();
-        changed.wait_while(&mut state, |state| state.is_writing && !state.waiting.is_empty());
+        changed.wait_while(&mut state, |state| state.is_writing && state.has_news());
     }
 
     /// Lines stay in `waiting` until they are written, so that [`Self::flush`] can tell.
     fn drain(&self) {
         let (state, changed) = &*self.0;
-        let (mut state, mut has_failed) = (state.lock(), false);
-        while !changed.wait_while_for(&mut state, |state| state.waiting.is_empty(), IDLE_MAX).timed_out()
-            || !state.waiting.is_empty()
-        {
+        let mut state = state.lock();
+        while !changed.wait_while_for(&mut state, |state| !state.has_news(), IDLE_MAX).timed_out() || state.has_news() {
             let (mut lines, settings) = (state.waiting.clone(), state.settings.clone());
-            let (count, lost_count) = (lines.len(), std::mem::take(&mut state.lost_count));
+            let (count, lost_count) = (lines.len(), state.lost_count);
             lines.extend((lost_count > 0).then(|| Entry::new("lost").with("entries", lost_count).line()));
             let written = parking_lot::MutexGuard::unlocked(&mut state, || {
                 settings.map_or(Ok(()), |settings| append(&settings, &lines))
             });
             if let Err(error) = &written {
-                state.lost_count += count + lost_count;
-                if !has_failed {
+                state.lost_count += count;
+                if !state.has_failed {
                     tracing::error!(%error, "the audit log cannot be written");
                 }
+            } else {
+                state.lost_count -= lost_count;
             }
-            has_failed = written.is_err();
+            state.has_failed = written.is_err();
             state.waiting.drain(..count);
             changed.notify_all();
         }
@@ -189,4 +197,34 @@ fn rotate(settings: &AuditSettings) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn entries_past_10_000_that_wait_are_counted_in_the_log_without_a_further_entry() {
+        let (directory, audit) = (tempfile::tempdir().unwrap(), Audit::default());
+        let file = directory.path().join("audit");
+        audit.configure(Some(AuditSettings::at(file.clone())));
+        let written = || {
+            audit.flush();
+            let text = fs::read_to_string(&file).unwrap();
+            (
+                text.lines().count(),
+                serde_json::from_str::<Value>(text.lines().last().unwrap()).unwrap()["entries"].as_u64(),
+            )
+        };
+        // No writer starts before the last entry.
+        audit.0.0.lock().is_writing = true;
+        (0..10_002).for_each(|_| audit.record(Entry::new("login")));
+        audit.0.0.lock().is_writing = false;
+        audit.record(Entry::new("login"));
+        assert_eq!(written(), (10_001, Some(3)));
+        // As for entries that are dropped while the others are being written.
+        audit.0.0.lock().lost_count = 5;
+        audit.0.1.notify_all();
+        assert_eq!(written(), (10_002, Some(5)));
+    }
 }

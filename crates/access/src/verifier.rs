@@ -207,3 +207,59 @@ impl Shared {
         self.started.elapsed().as_millis() as u64
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::Ipv4Addr;
+
+    use super::*;
+
+    fn source(number: u32) -> Source {
+        Source::of(Some((Ipv4Addr::from_bits(number), 1).into()))
+    }
+
+    #[test]
+    fn past_2048_waiting_checks_only_new_sources_are_taken_and_as_many_of_those() {
+        let mut verifier = Verifier::new();
+        Arc::get_mut(&mut verifier.0).unwrap().threads_max = 0;
+        let waits = |from, given: &[u8]| match verifier.check(source(from), "user", None, given) {
+            Ok(Verdict::Later(_)) => true,
+            Err(Refusal::Busy) => false,
+            _ => panic!("it has been decided"),
+        };
+        assert!((1..2048).all(|from| waits(from, b"first")));
+        assert_eq!([waits(1, b"second"), waits(2, b"second")], [true, false]);
+        assert!((2048..4096).all(|from| waits(from, b"first")));
+        assert!(!waits(4096, b"first"));
+    }
+
+    #[test]
+    fn verdicts_of_each_kind_are_forgotten_past_100_000() {
+        let digest = |number: u32| {
+            let mut digest = Digest::default();
+            digest[..4].copy_from_slice(&number.to_le_bytes());
+            digest
+        };
+        let check = |number| Check {
+            source: source(0),
+            name: digest(0),
+            attempt: digest(number),
+            kept: None,
+            given: Secret::default(),
+            due_ms: 0,
+            outcome: Mutex::default(),
+        };
+        let right = State { right: (1..100_000).map(digest).collect(), ..State::default() };
+        let wrong = State {
+            wrong: (1..100_000).map(|number| (Source::of(None), digest(number))).collect(),
+            ..State::default()
+        };
+        for (mut state, is_right) in [(right, true), (wrong, false)] {
+            let counts = [100_000, 100_001].map(|number| {
+                state.remember(&check(number), is_right);
+                state.right.len() + state.wrong.len()
+            });
+            assert_eq!(counts, [100_000, 1]);
+        }
+    }
+}

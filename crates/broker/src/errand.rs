@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
+use std::sync::atomic::Ordering::Relaxed;
 
 use trunkline_message::{Address, Message, Properties, Reader, Value, Writer};
 
@@ -121,7 +122,7 @@ impl Broker {
         };
         crate::error::check_limit(
             "the number of management requests waiting",
-            self.errand_count.load(std::sync::atomic::Ordering::Relaxed),
+            self.errand_count.load(Relaxed) + 1,
             WAITING_MAX,
         )?;
         if service == Service::Replay {
@@ -177,6 +178,7 @@ impl Broker {
         }
         let Errands { on_scheduler, replays } = &mut *self.errands.lock();
         turn.has_queued_errands = true;
+        self.errand_count.fetch_add(turn.errands.len(), Relaxed);
         for mut errand in turn.errands.drain(..) {
             if let Errand::ShowJobs { walk, .. } = &mut errand {
                 let scheduler = self.scheduler.lock(&self.storage);
@@ -192,7 +194,7 @@ impl Broker {
         turn.has_queued_errands = false;
         let Errands { on_scheduler, replays } = &mut *self.errands.lock();
         let has_more = self.work_on(on_scheduler, turn) | self.work_on(replays, turn);
-        self.errand_count.store(on_scheduler.len() + replays.len(), std::sync::atomic::Ordering::Relaxed);
+        self.errand_count.store(on_scheduler.len() + replays.len(), Relaxed);
         has_more
     }
 

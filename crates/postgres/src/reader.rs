@@ -95,3 +95,21 @@ impl Shared {
         *self.cache.lock() = Cache::default();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_oldest_rows_leave_the_cache_past_sixteen_megabytes() {
+        let mut cache = Cache::default();
+        let mut oldest_after = |index, size_bytes| {
+            let mut row = Batch::default();
+            (row.first, row.last, row.bytes) = (index, index, vec![0; size_bytes]);
+            cache.add(&Arc::new(row));
+            (1..=index).find(|index| cache.find(*index).is_some())
+        };
+        assert!((1..=16).all(|index| oldest_after(index, 1 << 20) == Some(1)));
+        assert_eq!(oldest_after(17, 1), Some(2));
+    }
+}

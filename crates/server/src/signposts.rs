@@ -98,16 +98,13 @@ async fn keep_up_to_date(signpost: Arc<Signpost>, endpoint: Endpoint, network: A
     loop {
         let trunklines = network.topology().brokers.into_iter().skip(1).filter(|broker| broker.reachable);
         let others = network.foreign.neighbours().into_iter().map(|(name, url)| (name, vec![url]));
-        let mut urls: BTreeSet<_> = (trunklines.map(|broker| (broker.name, broker.urls)).chain(others))
+        let present: BTreeSet<_> = (trunklines.map(|broker| (broker.name, broker.urls)).chain(others))
             .filter(|(name, _)| filter.as_ref().is_none_or(|filter| filter.is_match(name).unwrap_or(false)))
             .filter_map(|(_, urls)| urls.into_iter().find(|url| url.starts_with(&prefix)))
             // Options in a URL would be obeyed by the client.
             .filter_map(|url| url.split(['?', ',']).next().filter(|url| *url != own_url).map(for_clients))
-            .take(BROKERS_MAX)
             .collect();
-        if !updates_on_remove && urls.union(&shown).count() <= BROKERS_MAX {
-            urls.extend(shown.iter().cloned());
-        }
+        let urls = to_show(present, (!updates_on_remove).then_some(&shown));
         if urls != shown {
             signpost.show(urls.iter().cloned());
             shown = urls;
@@ -118,5 +115,24 @@ async fn keep_up_to_date(signpost: Arc<Signpost>, endpoint: Endpoint, network: A
             changed = changes.changed() => changed,
             changed = neighbours.changed() => changed,
         };
+    }
+}
+
+/// `earlier` is the last list, if brokers that have left it are to stay on it.
+fn to_show(present: BTreeSet<String>, earlier: Option<&BTreeSet<String>>) -> BTreeSet<String> {
+    let all = earlier.map(|earlier| earlier | &present).filter(|all| all.len() <= BROKERS_MAX);
+    all.unwrap_or(present).into_iter().take(BROKERS_MAX).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_256_brokers_those_that_have_left_are_dropped_and_then_the_last_by_url() {
+        let urls = |ports: std::ops::Range<u16>| BTreeSet::from_iter(ports.map(|port| format!("tcp://h:{port}")));
+        assert_eq!(to_show(urls(101..356), Some(&urls(100..200))), urls(100..356));
+        assert_eq!(to_show(urls(101..357), Some(&urls(100..200))), urls(101..357));
+        assert_eq!(to_show(urls(101..358), None), urls(101..357));
     }
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{UnixListener, UnixStream};
+use tokio::task::JoinSet;
 use trunkline_sessions::{Signpost, Succession};
 
 use crate::ports::listeners_of;
@@ -74,17 +75,20 @@ pub(crate) fn receive(
     async move {
         let Some(place) = place else { return };
         let Some(socket) = bind(&place).await else { return };
-        let mut standbys: VecDeque<(String, UnixStream)> = VecDeque::new();
+        let (mut standbys, mut attending) = (VecDeque::<String>::new(), JoinSet::new());
         loop {
             let Ok((mut stream, _)) = socket.accept().await else {
                 tokio::time::sleep(RETRY_PERIOD).await;
                 continue;
             };
             let Ok(Ok(lines)) = tokio::time::timeout(READ_PATIENCE, read(&mut stream)).await else { continue };
-            standbys.retain(|(known, _)| *known != lines);
-            standbys.push_front((lines, stream));
+            // Even one that is forgotten stays connected, or it would come again at once and push out another.
+            while attending.try_join_next().is_some() {}
+            attending.spawn(async move { stream.read_u8().await });
+            standbys.retain(|known| *known != lines);
+            standbys.push_front(lines);
             standbys.truncate(STANDBYS_MAX);
-            announce(&listeners, &standbys.iter().map(|(lines, _)| lines.as_str()).collect::<Vec<_>>());
+            announce(&listeners, &standbys.iter().map(String::as_str).collect::<Vec<_>>());
             tracing::info!("a standby on this machine has made itself known");
         }
     }

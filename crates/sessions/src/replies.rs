@@ -50,3 +50,17 @@ impl Replies {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sixteen_megabytes_of_replies_are_enough() {
+        let mut replies = Replies::default();
+        replies.push(Barrier::default(), |bytes| bytes.append(&mut vec![0; (16 << 20) - 1]));
+        assert!(!replies.is_full());
+        replies.push(Barrier::default(), |bytes| bytes.push(0));
+        assert!(replies.is_full());
+    }
+}

@@ -7,7 +7,6 @@ use trunkline_message::{Address, AddressKind};
 use super::Registry;
 use crate::advisory::is_advisory;
 use crate::errand::Service;
-use crate::error::check_limit;
 use crate::limits::DESTINATIONS_MAX;
 use crate::manage::is_statistics;
 use crate::queue::{Definition, QueueCell, Role, topic_key};
@@ -76,7 +75,7 @@ impl Broker {
             registry.take_over_mirror(&member, owner);
             registry.check_owner(&member, owner.source)?;
             if member.kind.is_temporary() && registry.destination(&member).is_none() {
-                check_limit("the number of destinations", registry.destination_count + 1, DESTINATIONS_MAX)?;
+                registry.check_room()?;
                 self.add_destination(&mut registry, &member, Some(owner.clone()), turn)?;
             }
             self.ensure_destination(&mut registry, &member, turn)?;
@@ -145,6 +144,7 @@ impl Broker {
         let meter = registry.destinations[address.kind].remove(&address.name).and_then(|removed| removed.meter);
         registry.retired += meter.map(|meter| meter.arrivals()).unwrap_or_default();
         registry.destination_count -= 1;
+        registry.temporary_topic_count -= usize::from(address.kind == AddressKind::TempTopic);
         if address.kind.is_temporary() && !is_mirror {
             registry.feed_departure(0, address);
         }

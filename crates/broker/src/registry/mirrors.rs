@@ -3,8 +3,6 @@
 use trunkline_message::Address;
 
 use super::{Owner, Registry};
-use crate::error::check_limit;
-use crate::limits::DESTINATIONS_MAX;
 use crate::turn::Turn;
 use crate::{Broker, BrokerError};
 
@@ -34,7 +32,7 @@ impl Broker {
     pub(crate) fn set_mirror(&self, address: &Address, exists: bool, turn: &mut Turn) -> Result<(), BrokerError> {
         let mut registry = self.registry.write();
         if exists && address.kind.is_temporary() && !registry.has_destination(address) {
-            check_limit("the number of destinations", registry.destination_count + 1, DESTINATIONS_MAX)?;
+            registry.check_room()?;
             let owner = Owner { source: MIRRORS, connection_id: self.id() };
             self.add_destination(&mut registry, address, Some(owner), turn)
         } else if !exists && registry.is_mirror(address) {

@@ -79,7 +79,9 @@ impl<T> std::ops::IndexMut<AddressKind> for ByKind<T> {
 #[derive(Default)]
 pub(crate) struct Registry {
     destinations: ByKind<NameTree<Destination>>,
+    /// With the topics that are only listed.
     destination_count: usize,
+    temporary_topic_count: usize,
     /// Subscriptions, by the topic or pattern that they name.
     bindings: ByKind<NameTree<Arc<Binding>>>,
     /// Consumers of queue patterns, which attach to matching queues as those appear.
@@ -236,11 +238,18 @@ impl Registry {
         let meter = queue.is_none().then(Arc::default);
         if slot.replace(Destination { address: address.clone(), queue, meter, owner }).is_none() {
             self.destination_count += 1;
+            self.temporary_topic_count += usize::from(address.kind == AddressKind::TempTopic);
         }
     }
 
+    /// Whether there may be another queue, subscription or temporary destination. Other topics take none of that room.
+    fn check_room(&self) -> Result<(), BrokerError> {
+        let what = "the number of queues, subscriptions and temporary destinations";
+        check_limit(what, self.by_id.len() + self.temporary_topic_count + 1, DESTINATIONS_MAX)
+    }
+
     fn create_queue(&mut self, definition: Definition, turn: &mut Turn) -> Result<Arc<QueueCell>, BrokerError> {
-        check_limit("the number of queues and subscriptions", self.by_id.len() + 1, DESTINATIONS_MAX)?;
+        self.check_room()?;
         let queue = QueueCell::new(QueueId(self.next_queue_id), definition, &self.policies, &turn.storage);
         if queue.is_durable {
             let mut record = Record::default();
@@ -363,5 +372,23 @@ impl Registry {
 impl Destination {
     fn owner_id(&self) -> &str {
         self.owner.as_ref().map_or("", |owner| &owner.connection_id)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn temporary_topics_count_towards_two_million_and_listed_ones_do_not() {
+        let mut registry =
+            Registry { destination_count: 1_999_998, temporary_topic_count: 1_999_999, ..Registry::default() };
+        for name in ["a", "b"] {
+            assert!(registry.should_list(&Address::topic(name)));
+            registry.insert_destination(&Address::topic(name), None, None);
+        }
+        assert!(!registry.should_list(&Address::topic("c")) && registry.check_room().is_ok());
+        registry.insert_destination(&Address::new(AddressKind::TempTopic, "t"), None, None);
+        assert!(matches!(registry.check_room(), Err(BrokerError::OverLimit { max: 2_000_000, .. })));
     }
 }

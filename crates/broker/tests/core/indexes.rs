@@ -58,7 +58,7 @@ fn a_last_value_queue_refuses_new_keys_while_memory_has_no_room_for_them() {
     let node = node();
     let mut peer = node.connect();
     let count = (0..20_000).take_while(|key| peer.client.send(keyed(*key, "values").into()).is_ok()).count();
-    assert!((2000..8000).contains(&count), "it took {count} keys");
+    assert_eq!(count, MEMORY_LIMIT_BYTES / 2 / 32 + 1, "the last key that is taken makes memory short");
     peer.client.send(keyed(0, "values").into()).unwrap();
     assert_eq!(peer.drain(&node, "values").len(), count);
     peer.client.send(keyed(20_000, "values").into()).unwrap();

@@ -5,6 +5,7 @@ mod chunks;
 mod commits;
 mod corners;
 mod crowds;
+mod edges;
 mod features;
 mod harness;
 mod indexes;

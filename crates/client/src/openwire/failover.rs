@@ -235,4 +235,12 @@ mod tests {
         assert_eq!(names(&mut brokers), "tcp://b:2 tcp://a:1");
         assert_eq!(names(&mut brokers), "tcp://a:1 tcp://b:2");
     }
+
+    #[test]
+    fn only_the_first_256_announced_brokers_are_tried() {
+        let mut brokers = Brokers::parse("(tcp://a:1)?randomize=false").unwrap();
+        let connected_brokers = Some(Vec::from_iter((1..=257).map(|port| format!("tcp://b:{port}"))).join(","));
+        brokers.follow(&ConnectionControl { connected_brokers, ..Default::default() });
+        assert!(names(&mut brokers).ends_with("tcp://b:255 tcp://b:256"));
+    }
 }

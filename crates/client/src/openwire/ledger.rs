@@ -131,3 +131,22 @@ impl Audit {
 fn scoped(consumer: Key, copy: Placed) -> (Key, Placed) {
     (if copy.1.kind.is_topic() { consumer } else { 0 }, copy)
 }
+
+#[cfg(test)]
+mod tests {
+    use trunkline_openwire::ProducerId;
+
+    use super::*;
+
+    #[test]
+    fn the_audit_has_the_last_batch_4096_more_and_the_windows() {
+        let copy = |sequence| (MessageId::new(ProducerId::default(), sequence), Address::queue("q"));
+        let mut audit = Audit { windows: 100, ..Audit::new(true) };
+        for batch in [-10..4096 + 100, 5000..5010] {
+            audit.trim();
+            batch.for_each(|sequence| audit.note(1, copy(sequence)));
+        }
+        audit.interrupt();
+        assert_eq!([-1, 0, 5009].map(|sequence| audit.is_repeat(1, &copy(sequence))), [false, true, true]);
+    }
+}

@@ -5,6 +5,7 @@ mod content;
 mod cutting;
 mod delivering;
 mod embedded;
+mod limits;
 mod peers;
 mod scripted;
 mod server;

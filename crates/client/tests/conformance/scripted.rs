@@ -6,8 +6,8 @@ use trunkline_client::{Connection, Consumer, Destination, ErrorKind, Message, Mo
 use trunkline_message::Address;
 use trunkline_openwire::*;
 
-struct Broker {
-    socket: TcpStream,
+pub struct Broker {
+    pub socket: TcpStream,
     encoder: Encoder,
     decoder: Decoder,
 }
@@ -30,7 +30,7 @@ impl Broker {
         broker
     }
 
-    async fn next(&mut self) -> Frame<'static> {
+    pub async fn next(&mut self) -> Frame<'static> {
         let size_bytes = self.socket.read_u32().await.unwrap();
         let bytes = [&size_bytes.to_be_bytes(), &vec![0; size_bytes as usize][..]].concat().leak();
         self.socket.read_exact(&mut bytes[4..]).await.unwrap();
@@ -38,13 +38,13 @@ impl Broker {
         frame
     }
 
-    async fn send(&mut self, command: impl Into<Command<'_>>) {
+    pub async fn send(&mut self, command: impl Into<Command<'_>>) {
         let mut bytes = Vec::new();
         self.encoder.encode(&Frame::oneway(command), &mut bytes).unwrap();
         self.socket.write_all(&bytes).await.unwrap();
     }
 
-    async fn confirm(&mut self) -> Command<'static> {
+    pub async fn confirm(&mut self) -> Command<'static> {
         let frame = self.next().await;
         self.send(Response { correlation_id: frame.command_id }).await;
         frame.command
@@ -70,7 +70,7 @@ impl Broker {
     }
 }
 
-async fn listen() -> (TcpListener, String) {
+pub async fn listen() -> (TcpListener, String) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("tcp://{}", listener.local_addr().unwrap());
     (listener, url)
@@ -81,7 +81,7 @@ async fn start(offer: WireFormatInfo) -> (Broker, Connection, Session) {
     start_at(&url, &listener, offer, Mode::Client).await
 }
 
-async fn start_at(
+pub async fn start_at(
     url: &str,
     listener: &TcpListener,
     offer: WireFormatInfo,

@@ -7,6 +7,7 @@ mod conformance;
 mod contract;
 mod history;
 mod host;
+mod limits;
 mod members;
 mod simulation;
 #[expect(dead_code, reason = "the journal's own tests use the rest")]

@@ -21,6 +21,7 @@ pub struct Wires {
     /// Nothing passes from the first to the second.
     pub cuts: BTreeSet<(usize, usize)>,
     pub listening: BTreeSet<usize>,
+    pub call_count: usize,
     pipes: Vec<(usize, usize, Arc<Mutex<Pipe>>)>,
     calls: Vec<(usize, usize, End)>,
 }
@@ -69,6 +70,7 @@ impl Network for Plug {
             return Box::pin(async { Err(io::ErrorKind::ConnectionRefused.into()) });
         };
         let (there, back) = <(Arc<Mutex<Pipe>>, Arc<Mutex<Pipe>>)>::default();
+        wires.call_count += 1;
         wires.pipes.extend([(from, to, there.clone()), (to, from, back.clone())]);
         wires.calls.push((from, to, End { input: there.clone(), output: back.clone() }));
         Box::pin(async { Ok(Box::new(End { input: back, output: there }) as Box<dyn Stream>) })

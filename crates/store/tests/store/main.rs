@@ -6,6 +6,7 @@ mod crash;
 mod damage;
 mod full_disk;
 mod lifecycle;
+mod limits;
 mod reclaim;
 mod rescue;
 mod spill;

@@ -155,3 +155,16 @@ pub fn decode(bytes: &[u8], settings: Settings) -> io::Result<Command<'_>> {
         Decoded::NeedMore { .. } => Err(io::Error::other("a frame is cut short")),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frame_of_over_a_gigabyte_is_refused_unread() {
+        let cause =
+            |size_bytes: u32| read_frame(&mut &size_bytes.to_be_bytes()[..], FRAME_BYTES_MAX).unwrap_err().to_string();
+        assert_eq!(cause(1 << 30), "the broker closed it");
+        assert!(cause((1 << 30) + 1).contains("above the limit"));
+    }
+}

@@ -194,8 +194,15 @@ impl Download<'_> {
     /// Null if it is not JSON.
     fn json(self) -> Result<Value, Failure> {
         let (api, mut bytes) = (self.api, Vec::new());
-        let read = self.take(ANSWER_BYTES_MAX).read_to_end(&mut bytes);
+        let read = self.take(ANSWER_BYTES_MAX + 1).read_to_end(&mut bytes);
         read.map_err(|error| Failure::new(format!("the answer of {} broke off: {error}", api.place)))?;
+        if bytes.len() as u64 > ANSWER_BYTES_MAX {
+            return Err(Failure::new(format!(
+                "the answer of {} is above the limit of {} GB",
+                api.place,
+                ANSWER_BYTES_MAX >> 30
+            )));
+        }
         Ok(serde_json::from_slice(&bytes).unwrap_or_default())
     }
 }

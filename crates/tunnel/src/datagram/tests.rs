@@ -158,13 +158,28 @@ fn a_small_datagram_from_a_forged_address_is_not_amplified() {
 }
 
 #[test]
-fn a_datagram_that_is_gone_for_good_ends_the_conversation() {
+fn a_datagram_that_is_missing_for_five_seconds_ends_the_conversation() {
     let now = Instant::now();
-    let mut broker = conversation(now);
-    broker.receive(&login(), now).unwrap();
-    broker.receive(&command(3, 0), now).unwrap();
-    assert!(broker.poll(now + Duration::from_secs(6)).unwrap_err().contains("datagram 2 was lost"));
+    let [mut patient, mut broker] = [(); 2].map(|()| {
+        let mut broker = conversation(now);
+        broker.receive(&login(), now).unwrap();
+        broker.receive(&command(3, 0), now).unwrap();
+        broker
+    });
+    assert!(patient.poll(now + Duration::from_millis(4999)).is_ok());
+    assert!(broker.poll(now + Duration::from_secs(5)).unwrap_err().contains("datagram 2 was lost"));
     assert_eq!((broker.take_command(), broker.take_command()), (Some(login()), None));
+}
+
+#[test]
+fn no_more_than_256_commands_are_begun_at_once() {
+    let mut joiner = Joiner::default();
+    let mut begin = |id: i32| {
+        let first = Fragment { id, arrival: 2 * id as u64, data: command(id, 30)[..20].into(), is_last: false };
+        joiner.add(first, 999)
+    };
+    assert!((1..=256).all(|id| begin(id) == Ok(None)));
+    assert!(begin(257).unwrap_err().contains("over 256 frames"));
 }
 
 #[test]

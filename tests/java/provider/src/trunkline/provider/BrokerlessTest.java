@@ -72,6 +72,18 @@ class BrokerlessTest extends ProviderCase {
     }
 
     @Test
+    void objectThatNestsOver200DeepIsNotDeserialised() throws Exception {
+        Object[] deepest = {};
+        for (int depth = 1; depth < 200; depth++) {
+            deepest = new Object[] {deepest};
+        }
+        JMSContext context = context();
+        assertArrayEquals(deepest, (Object[]) context.createObjectMessage(deepest).getObject());
+        ObjectMessage deeper = context.createObjectMessage(new Object[] {deepest});
+        assertThrows(MessageFormatException.class, deeper::getObject);
+    }
+
+    @Test
     void whatCannotWorkIsRefusedWithItsCause() throws Exception {
         Session session = connection().createSession();
         assertThrows(InvalidSelectorException.class, () -> session.createConsumer(queue, "size >"));
