@@ -150,6 +150,17 @@ def test_a_client_id_and_a_user_name_may_hold_control_characters(raw, level, nam
     assert client.expect(Type.CONNACK)[1] == 0
 
 
+@pytest.mark.unlike_mosquitto("Mosquitto refuses control characters in every string")
+@pytest.mark.parametrize("level", ["5"])
+def test_the_properties_of_an_acknowledgement_may_hold_control_characters(raw, name):
+    client = raw().connect(name)
+    client.subscribe(name)
+    raw().connect(f"{name}-sender").publish(name, b"x", qos=1)
+    properties = b"\x1f" + field("Error\n\tat") + b"\x26" + field("trace") + field("a\n")
+    client.ack(Type.PUBACK, client.receive().id, bytes([0x80, len(properties)]) + properties)
+    client.ping()
+
+
 @own_code
 @pytest.mark.parametrize("level", ["5"])
 def test_version_5_refuses_a_request_and_goes_on(raw, name):

@@ -3,7 +3,7 @@
 use trunkline_message::{DecodeError, Reader};
 
 use crate::packet::{BRIDGE_LEVEL_BIT, connect_flag, kind, publish_flag};
-use crate::primitives::{binary, own_name, padded, string, variable, variable_bytes};
+use crate::primitives::{binary, padded, private_string, string, variable, variable_bytes};
 use crate::properties::place;
 use crate::{Ack, AckKind, Connect, Options, Packet, Properties, Publish, QoS, Reason, Version, Violation, Will};
 
@@ -189,7 +189,7 @@ impl<'a> Input<'a> {
         }
         let keep_alive_s = self.reader.u16("the keep-alive")?;
         let properties = self.properties(place::CONNECT)?;
-        let client_id = own_name(&mut self.reader, "the client id")?;
+        let client_id = private_string(&mut self.reader, "the client id")?;
         let will = has(connect_flag::WILL).then(|| self.will(will_qos, has(connect_flag::WILL_RETAIN))).transpose()?;
         // Version 3.1 lets a packet end before the credentials that its flags announce.
         let reader = &mut self.reader;
@@ -203,7 +203,7 @@ impl<'a> Input<'a> {
             client_id,
             will,
             user_name: follows(connect_flag::USER_NAME, reader)
-                .then(|| own_name(reader, "the user name"))
+                .then(|| private_string(reader, "the user name"))
                 .transpose()?,
             password: follows(connect_flag::PASSWORD, reader).then(|| binary(reader, "the password")).transpose()?,
         })

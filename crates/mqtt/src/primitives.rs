@@ -56,8 +56,8 @@ pub(crate) fn string<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result
     Ok(text)
 }
 
-/// A client's id or user name. It is passed on to nobody, so it may hold all but the null character, as in ActiveMQ.
-pub(crate) fn own_name<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result<&'a str, DecodeError> {
+/// Text that is passed on to nobody, such as a client's id or a reason. It may hold all but the null character.
+pub(crate) fn private_string<'a>(reader: &mut Reader<'a>, field: &'static str) -> Result<&'a str, DecodeError> {
     let text = utf8(reader, field)?;
     if text.contains('\0') {
         return Err(DecodeError::Invalid { field, reason: "it holds a null character" });

@@ -3,7 +3,7 @@
 use trunkline_message::{DecodeError, Reader, Writer};
 
 use crate::Violation;
-use crate::primitives::{FIELD_BYTES_MAX, binary, is_string, put_field, shortest_variable, string};
+use crate::primitives::{FIELD_BYTES_MAX, binary, is_string, private_string, put_field, shortest_variable, string};
 
 /// A bit for each packet type that has properties. A will takes the place of the reserved type 0.
 pub(crate) mod place {
@@ -119,7 +119,7 @@ impl<'a> Properties<'a> {
     fn check(self, place: u16) -> Result<(), Violation> {
         let (mut reader, mut seen) = (Reader::new(self.0), 0_u64);
         while !reader.is_empty() {
-            let (id, value) = read_one(&mut reader)?;
+            let (id, value) = read_one(&mut reader, matches!(place, place::PUBLISH | place::WILL))?;
             if id.places() & place == 0 {
                 return Err(Violation::malformed(format!("the property {id:?} does not belong in this packet")));
             }
@@ -147,7 +147,7 @@ impl<'a> Properties<'a> {
 
     pub fn iter(self) -> impl Iterator<Item = (PropertyId, Property<'a>)> {
         let mut reader = Reader::new(self.0);
-        std::iter::from_fn(move || if reader.is_empty() { None } else { read_one(&mut reader).ok() })
+        std::iter::from_fn(move || if reader.is_empty() { None } else { read_one(&mut reader, false).ok() })
     }
 
     pub fn get(self, wanted: PropertyId) -> Option<Property<'a>> {
@@ -163,8 +163,9 @@ impl<'a> Properties<'a> {
     }
 }
 
-fn read_one<'a>(reader: &mut Reader<'a>) -> Result<(PropertyId, Property<'a>), DecodeError> {
+fn read_one<'a>(reader: &mut Reader<'a>, is_passed_on: bool) -> Result<(PropertyId, Property<'a>), DecodeError> {
     let field = "a property";
+    let text = if is_passed_on { string } else { private_string };
     let code = reader.u8(field)?;
     let id = PropertyId::from_code(code).ok_or(DecodeError::UnknownCode { field, code: code.into() })?;
     let value = match id.shape() {
@@ -172,9 +173,9 @@ fn read_one<'a>(reader: &mut Reader<'a>) -> Result<(PropertyId, Property<'a>), D
         Shape::Short | Shape::PositiveShort => Property::Number(reader.u16(field)?.into()),
         Shape::Long | Shape::PositiveLong => Property::Number(reader.u32(field)?),
         Shape::PositiveVariable => Property::Number(shortest_variable(reader, field)?),
-        Shape::Text => Property::Text(string(reader, field)?),
+        Shape::Text => Property::Text(text(reader, field)?),
         Shape::Binary => Property::Binary(binary(reader, field)?),
-        Shape::Pair => Property::Pair(string(reader, field)?, string(reader, field)?),
+        Shape::Pair => Property::Pair(text(reader, field)?, text(reader, field)?),
     };
     Ok((id, value))
 }
