@@ -1,6 +1,7 @@
 //! Starting and stopping.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -14,7 +15,7 @@ use trunkline_dds::idl::Catalog;
 use crate::ros::Ros;
 use crate::supervisor::Supervisor;
 use crate::switchboard::Switchboard;
-use crate::{Host, Reach, Settings, Target};
+use crate::{Host, Reach, Route, Settings, Target};
 
 #[derive(Debug, thiserror::Error)]
 pub enum BridgeError {
@@ -51,18 +52,11 @@ impl Bridge {
         }
         let catalog = load_catalog(&settings.idl_directories)?;
         let (reach, mut participants) = (Reach::of(settings, access), BTreeMap::new());
-        let listening_domain = settings.domain.or(routes[0].domain);
-        for (at, route) in routes.iter_mut().enumerate() {
-            route.domain = route.domain.or(settings.domain);
-            let other = if let Target::Domain(other) = route.target { Some(other) } else { None };
-            for domain in [route.domain.ok_or(BridgeError::NoDomain(at + 1))?].into_iter().chain(other) {
-                if let std::collections::btree_map::Entry::Vacant(place) = participants.entry(domain) {
-                    let own = if listening_domain == Some(domain) { settings } else { &settings.for_other(domain)? };
-                    let joined = reach.participant(own, domain).name(format!("Trunkline {name}")).build();
-                    place.insert(joined.map_err(|source| BridgeError::Join { domain, source })?);
-                }
-            }
+        for (domain, own) in settings.by_domain(&routes)? {
+            let joined = reach.participant(&own, domain).name(format!("Trunkline {name}")).build();
+            participants.insert(domain, joined.map_err(|source| BridgeError::Join { domain, source })?);
         }
+        routes.iter_mut().for_each(|route| route.domain = route.domain.or(settings.domain));
         let (broker, access, settings) = (broker.clone(), access.clone(), settings.clone());
         let host =
             Arc::new(Host { broker, settings, participants, catalog, ros, access, reach, joined_at: Instant::now() });
@@ -136,12 +130,26 @@ impl Settings {
         if has_no_way && !self.transports.listen.is_empty() { Err(BridgeError::Unreachable(domain)) } else { Ok(other) }
     }
 
+    /// The domains that the routes name, each with the settings for its participant.
+    fn by_domain(&self, routes: &[Route]) -> Result<BTreeMap<u32, Self>, BridgeError> {
+        let listening_domain = self.domain.or_else(|| routes.first()?.domain);
+        let mut domains = BTreeMap::new();
+        for (at, route) in routes.iter().enumerate() {
+            let own = route.domain.or(self.domain).ok_or(BridgeError::NoDomain(at + 1))?;
+            let other = if let Target::Domain(other) = route.target { Some(other) } else { None };
+            for domain in [own].into_iter().chain(other) {
+                if let Entry::Vacant(place) = domains.entry(domain) {
+                    place.insert(if listening_domain == Some(domain) { self.clone() } else { self.for_other(domain)? });
+                }
+            }
+        }
+        Ok(domains)
+    }
+
     /// Finds what would stop a start, without joining a domain.
     pub fn check(&self) -> Result<(), BridgeError> {
         let routes = self.all_routes(&Ros::new(self)?);
-        if let Some(at) = routes.iter().position(|route| route.domain.or(self.domain).is_none()) {
-            return Err(BridgeError::NoDomain(at + 1));
-        }
+        self.by_domain(&routes)?;
         if routes.is_empty() { Ok(()) } else { load_catalog(&self.idl_directories).map(drop) }
     }
 }

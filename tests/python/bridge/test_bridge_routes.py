@@ -7,7 +7,7 @@ import struct
 import pytest
 
 from support.bridge_fixtures import numbers, values
-from support.broker import refusal, unused_host
+from support.broker import refusal, trunkline, unused_host
 from support.client import DEAD_LETTERS, Refused
 from support.dds import PEERS, reading
 from support.logins import PROTOCOLS, Denied, Http
@@ -153,6 +153,8 @@ def test_only_the_brokers_own_domain_listens(new_bridge, domain, tmp_path):
     (tmp_path / "t.toml").write_text(text.replace("[dds]", "[dds]\nudp = false"))
     options = ["--config=t.toml", f"--dds-domain={domain}", f"--listen=stomp://{unused_host()}:61613"]
     assert f"nobody can reach DDS domain {other}" in refusal(tmp_path, *options)
+    (tmp_path / "t.toml").write_text(text.replace("[dds]", f"[dds]\nudp = false\ndomain = {domain}"))
+    assert f"nobody can reach DDS domain {other}" in trunkline("check", "t.toml", cwd=tmp_path).stderr
 
 
 def test_each_right_on_a_bridged_topic_is_refused_on_each_protocol(new_bridge, cleanup, cyclone):
