@@ -3,7 +3,7 @@
 use std::net::UdpSocket;
 use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use trunkline_dds::qos::{History, ReaderQos, Reliability, ResourceLimits, WriterQos};
 use trunkline_dds::status::{Status, StatusKind};
@@ -185,5 +185,10 @@ fn a_multitopics_reader_follows_updates_parameters_and_disposals() {
     drop(labels);
     assert_eq!(next(), (Change::NoWriters, 1, 0));
     drop(reader);
-    assert!(to.own_endpoints().is_empty());
+    // The listeners' thread holds the topics' readers until the join that it is in has ended.
+    let deadline = Instant::now() + PATIENCE;
+    while !to.own_endpoints().is_empty() {
+        assert!(Instant::now() < deadline, "the topics' readers are still there");
+        thread::yield_now();
+    }
 }
