@@ -259,6 +259,10 @@ impl<'a> Encoder<'a> {
     }
 
     fn end_parameter(&mut self, start: usize, outer_origin: usize, tag: Tag) -> Result<(), EncodeError> {
+        // A length of 0 means absent, so an empty structure that is present gets padding.
+        if tag.optional && self.out.len() == start {
+            self.number(0u32);
+        }
         let length = word(self.out.len() - start)?;
         self.origin = outer_origin;
         if tag.id >= PID_RESERVED.into() {

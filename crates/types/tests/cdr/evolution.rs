@@ -146,3 +146,16 @@ fn rust_types_that_share_a_name_stay_apart() {
     let bytes = payload(&blank::<Both>(), Encoding::Xcdr1, ByteOrder::Little);
     assert_eq!(json_of(&codec::<Both>(), &bytes), r#"{"one":{"x":0,"y":0.0},"other":{"name":""}}"#);
 }
+
+#[test]
+fn an_optional_value_of_no_bytes_stays_present() {
+    types! {
+        struct Empty {}
+        #[dds(final)] struct Closed { one: Option<Empty>, two: Option<[Empty; 2]>, none: Option<Empty>, after: u8 }
+        #[dds(mutable)] struct Open { one: Option<Empty>, none: Option<Empty>, after: u8 }
+    }
+    let closed = Closed { one: Some(Empty {}), two: Some([Empty {}, Empty {}]), none: None, after: 7 };
+    assert_eq!(sent(&closed), Ok(closed));
+    let open = Open { one: Some(Empty {}), none: None, after: 7 };
+    assert_eq!(sent(&open), Ok(open));
+}
