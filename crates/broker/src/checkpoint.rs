@@ -177,7 +177,7 @@ impl Sections {
     fn put_entries(&mut self, entries: &[Entry]) -> Result<(), BrokerError> {
         let mut packer = Packer::default();
         entries.iter().for_each(|entry| packer.push(entry));
-        for run in entries.chunk_by(|left, right| left.record + 1 == right.record) {
+        for run in entries.chunk_by(|left, right| left.record.checked_add(1) == Some(right.record)) {
             match run {
                 [single] => drop(self.retained.insert(single.record)),
                 _ => drop(self.retained.insert_range(run[0].record..=run[run.len() - 1].record)),

@@ -26,3 +26,24 @@ fn seeds() -> Vec<Vec<u8>> {
     };
     sessions::logs().into_iter().map(seed).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn extreme_numbers_in_a_checkpoints_entries_overflow_nothing() {
+        let section = |kind: u8, payload: &[u8]| input::step(kind, input::with_size(payload));
+        // Each is the signed difference from the entry before: 0, -1, 1, and the two farthest.
+        let steps = ["00", "01", "02", "feffffffffffffffff01", "ffffffffffffffffff01"];
+        let mut opened_count = 0;
+        for choice in 0..steps.len().pow(3) {
+            let [position, first, second] = [1, 5, 25].map(|unit| steps[choice / unit % steps.len()]);
+            let entries = input::unhex(&format!("00 {position} 01 {first}  00 02 01 {second}"));
+            let queue = input::unhex("12 00 00 01 71 04 00");
+            let state = [section(1, &[1, 0x16]), section(2, &queue), section(3, &entries), section(5, &[])].concat();
+            opened_count += usize::from(run(&input::step(1, state)));
+        }
+        assert!(opened_count > 0);
+    }
+}
