@@ -59,6 +59,7 @@ def subscribe(options, topic_filter="t", properties=b"\0"):
         case("retain handling 3", subscribe(0x30), PROTOCOL_ERROR, own_code),
         case("no local when shared", subscribe(0x04, "$share/g/t"), PROTOCOL_ERROR, own_code),
         case("subscription id 0", subscribe(0, properties=b"\x02\x0b\0"), PROTOCOL_ERROR, own_code),
+        case("CONNECT of no version", packet(0x10, b"\0\4MQTT\x09\2\0\0", field("again")), PROTOCOL_ERROR, own_code),
         case("second CONNECT", packet(0x10, b"\0\4MQTT\5\2\0\0\0", field("again")), PROTOCOL_ERROR, own_code),
         case("a server's packet", packet(0xD0), PROTOCOL_ERROR, own_code),
         case("AUTH without a method", packet(0xF0), PROTOCOL_ERROR, own_code),

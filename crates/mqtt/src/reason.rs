@@ -49,6 +49,18 @@ impl Reason {
         }
     }
 
+    /// The nearest code that a DISCONNECT may carry, or before that a CONNACK. Each has codes that the other lacks.
+    pub fn as_farewell(self, is_connected: bool) -> Self {
+        match (self, is_connected) {
+            (_, true) if self.belongs_in(kind::DISCONNECT) => self,
+            (Self::UNSUPPORTED_PROTOCOL_VERSION | Self::CLIENT_IDENTIFIER_NOT_VALID, true) => Self::PROTOCOL_ERROR,
+            (Self::BAD_USER_NAME_OR_PASSWORD, true) => Self::NOT_AUTHORIZED,
+            (Self(0x80..=0x8a | 0x8c | 0x90 | 0x95 | 0x97 | 0x99..=0x9d | 0x9f), false) => self,
+            (Self::SERVER_SHUTTING_DOWN, false) => Self::SERVER_UNAVAILABLE,
+            _ => Self::UNSPECIFIED_ERROR,
+        }
+    }
+
     /// The return code that says the same in a CONNACK before version 5. Without one, the server just closes.
     pub fn as_return_code(self) -> Option<Self> {
         Some(Self(match self {
@@ -90,5 +102,19 @@ impl From<DecodeError> for Violation {
     #[cold]
     fn from(error: DecodeError) -> Self {
         Self::malformed(error.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_failure_becomes_one_that_its_packet_may_carry() {
+        for reason in (0x80..=0xff).map(Reason) {
+            let (last, first) = (reason.as_farewell(true), reason.as_farewell(false));
+            assert!(last.is_failure() && last.belongs_in(kind::DISCONNECT), "{reason:?}");
+            assert!(first.is_failure() && !matches!(first.0, 0x8b | 0x8d..=0x8f | 0x91..=0x94 | 0x98), "{reason:?}");
+        }
     }
 }

@@ -57,8 +57,11 @@ impl Peer {
     }
 
     pub fn write_farewell(&self, why: &Violation, is_connected: bool, out: &mut Vec<u8>) {
-        let reason =
-            if self.is_v5() { Some(why.reason) } else { why.reason.as_return_code().filter(|_| !is_connected) };
+        let reason = if self.is_v5() {
+            Some(why.reason.as_farewell(is_connected))
+        } else {
+            why.reason.as_return_code().filter(|_| !is_connected)
+        };
         let Some(reason) = reason else { return };
         self.explain(Some(why), out, |properties, out| match is_connected {
             true => Packet::Disconnect { reason, properties }.encode(self.version, out),
