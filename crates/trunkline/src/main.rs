@@ -30,6 +30,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// A freed buffer of this size goes back to the system at once. Those that a growing message leaves behind would
+/// otherwise stay resident for seconds, and add up to more than the message.
+const RETURNED_AT_ONCE_KB: std::ffi::c_long = 16 << 10;
+
 const FIRST_STEPS: &str = "To begin, run `trunkline serve`, and in another terminal:
   trunkline send orders hello
   trunkline receive orders --count 1";
@@ -86,6 +90,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, RETURNED_AT_ONCE_KB);
     let outcome = match Cli::parse().command {
         Command::Serve(args) => serve::run(args),
         Command::Send(args) => send::run(args),
