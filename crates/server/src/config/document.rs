@@ -130,17 +130,19 @@ impl Document {
 fn without_secret(line: &str) -> String {
     let (lower, is_name) =
         (line.to_ascii_lowercase(), |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter));
-    let starts = ["pas", "secr"].into_iter().flat_map(|start| lower.match_indices(start)).map(|(at, _)| at);
+    // The search for names takes quadratic time, and no more than this is quoted.
+    let head = &lower[..lower.floor_char_boundary(4 * QUOTED_CHARS_MAX)];
+    let starts = ["pas", "secr"].into_iter().flat_map(|start| head.match_indices(start)).map(|(at, _)| at);
     let name_ends = starts
         .filter(|at| {
-            lower[..*at]
+            head[..*at]
                 .trim_end_matches(is_name)
                 .trim_end()
                 .chars()
                 .next_back()
                 .is_none_or(|before| "{,.?&;".contains(before))
         })
-        .filter_map(|at| Some(at + lower[at..].find(|letter| !is_name(letter))?));
+        .filter_map(|at| Some(at + head[at..].find(|letter| !is_name(letter))?));
     let url_starts = lower.find("postgres").or(lower.find('@')).and(lower.find("://")).map(|at| at + "://".len());
     name_ends.chain(url_starts).min().map_or_else(|| line.to_owned(), |end| format!("{} ...", &line[..end]))
 }
@@ -351,5 +353,18 @@ impl<'a> Value<'a> {
     pub fn table<T>(&self, read: impl FnOnce(&mut Table<'a>) -> Result<T, Mistake>) -> Result<T, Mistake> {
         let not_a_table = || self.mistake(format!("a table is needed; write [{}] on a line of its own", self.name));
         Table::visit(self.value.get_ref().as_table().ok_or_else(not_a_table)?, read)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_of_a_megabyte_is_searched_for_secrets_at_once() {
+        let names = "pass".repeat(1 << 18);
+        assert!(without_secret(&names).starts_with(&names[..QUOTED_CHARS_MAX]));
+        assert_eq!(without_secret(&format!("password = {names}")), "password ...");
+        assert_eq!(without_secret(&format!("store = db://u:{names}@h")), "store = db:// ...");
     }
 }
