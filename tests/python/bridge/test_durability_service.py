@@ -184,7 +184,10 @@ def test_a_history_arrives_in_order_with_a_fifth_of_the_packets_lost(bridge, cyc
 
 
 def test_the_command_line_shows_what_is_kept(bridge, cyclone, domain, cleanup):
+    settled_at = time.monotonic() + 1
     fill(cyclone.writer("T", durable="transient"), *READINGS).close()
+    # Until then, a Trunkline reader counts as one that was there before the broker.
+    wait_until(lambda: time.monotonic() > settled_at, "the broker's first second to pass")
     command = cleanup.enter_context(contextlib.closing(Command(TRUNKLINE, "dds", "sub", "T", "--domain", domain)))
     assert command.values(len(READINGS)) == READINGS
 
